@@ -1,0 +1,1 @@
+"""Everything that guesses a secret or defends against a guess."""

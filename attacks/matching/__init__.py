@@ -1,0 +1,1 @@
+"""Graph matchers: which published node is which known person?"""

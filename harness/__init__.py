@@ -1,0 +1,1 @@
+"""Runs targets, observes them, bounds what they leak, and plugs the checks into pytest."""

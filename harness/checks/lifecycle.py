@@ -1,0 +1,121 @@
+"""What every check does around its own work: take a seed, show progress, report, assert."""
+
+import functools
+import random
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from numbers import Integral
+from typing import ParamSpec, TypeVar
+
+import msgspec
+
+from pytest_leakage.errors import CheckFailed, LeakageError
+from pytest_leakage.harness import scope
+from pytest_leakage.reports.results.base import CheckResult, Verdict
+from pytest_leakage.reports.text import describe
+
+P = ParamSpec("P")
+R = TypeVar("R", bound=CheckResult)
+
+PROGRESS_DELAY_SECONDS = 1.5
+
+
+def check(kind: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Time a check, name its result after the running test, and report it, or the error that ended it."""
+
+    def decorate(measure: Callable[P, R]) -> Callable[P, R]:
+        @functools.wraps(measure)
+        def reported(*args: P.args, **kwargs: P.kwargs) -> R:
+            started = time.perf_counter()
+            try:
+                result = measure(*args, **kwargs)
+            except BaseException as error:
+                failure = CheckResult(kind=kind, verdict=Verdict.ERROR, reason=_explain(error), bound=None)
+                _publish(failure, started)
+                raise
+            return _publish(result, started)
+
+        return reported
+
+    return decorate
+
+
+def _explain(error: BaseException) -> str:
+    if isinstance(error, LeakageError):
+        return str(error)
+    if isinstance(error, KeyboardInterrupt):
+        return "interrupted before a verdict"
+    # Only the type: the text of an exception from the user's code may quote a secret.
+    return f"stopped by {type(error).__name__}; see the test's output"
+
+
+def _publish(result: R, started: float) -> R:
+    here = scope.current()
+    here.checks += 1
+    name = here.test_id or f"{result.kind} check"
+    seed = "" if result.seed is None else f" --leakage-seed={result.seed}"
+    result = msgspec.structs.replace(
+        result,
+        id=f"{name} #{here.checks}" if here.test_id and here.checks > 1 else name,
+        seconds=round(time.perf_counter() - started, 3),
+        rerun=here.rerun and here.rerun + seed,
+    )
+    here.publish(result)
+    return result
+
+
+def require_pass(result: R) -> R:
+    """Fail the running test unless the verdict is a pass."""
+    __tracebackhide__ = True
+    if result.bound is None and result.kind in _BOUND_ADVICE:
+        raise LeakageError(f"no bound to hold the check to. {_BOUND_ADVICE[result.kind]}")
+    if not result.passed:
+        raise CheckFailed(describe(result))
+    return result
+
+
+_BOUND_ADVICE = {
+    "leakage": "Pass bound=, or set --leakage-bound or the leakage_bound ini key.",
+    "graph": "Pass max_fraction=, or set --leakage-max-reidentified or the leakage_max_reidentified ini key.",
+}
+
+
+@contextmanager
+def unreported() -> Iterator[None]:
+    """Keep the checks that one check runs on its way out of the summary and the reports."""
+    with scope.entered(replace(scope.current(), publish=lambda result: None)):
+        yield
+
+
+def choose_seed(seed: int | None) -> int:
+    """The argument, else the configured seed, else a fresh one."""
+    if seed is None:
+        seed = scope.current().settings.seed
+    if seed is None:
+        return random.SystemRandom().getrandbits(32)
+    if not isinstance(seed, Integral) or seed < 0:
+        raise LeakageError(f"seed must be a whole number from 0 up, not {seed!r}.")
+    return int(seed)
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Callable[..., None]]:
+    """Yield `show(fraction_done, note="")`. The bar appears only on a terminal, and only on long checks."""
+    stream = scope.current().progress
+    if stream is None:
+        yield lambda fraction, note="": None
+        return
+    from tqdm import tqdm
+
+    layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
+    with tqdm(
+        desc=label, total=1.0, file=stream, leave=False, delay=PROGRESS_DELAY_SECONDS, miniters=0, bar_format=layout
+    ) as bar:
+
+        def show(fraction: float, note: str = "") -> None:
+            bar.set_postfix_str(note, refresh=False)
+            bar.update(min(fraction, 1.0) - bar.n)
+
+        yield show

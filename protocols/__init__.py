@@ -1,0 +1,1 @@
+"""Reference protocols as runnable black boxes, each with its exact channel."""

@@ -1,0 +1,1 @@
+"""Result objects, and their rendering as text, JSON, Markdown and HTML. Nothing here computes."""

@@ -1,0 +1,1 @@
+"""Plain, frozen result objects. Their fields are the JSON format."""

@@ -1,0 +1,1 @@
+"""Turn privacy claims into tests."""
