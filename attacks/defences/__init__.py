@@ -1,0 +1,1 @@
+"""Ways to change a graph before it is published."""
