@@ -1,0 +1,127 @@
+"""How the two graphs differ, learned from the pairs matched so far, as weights for the evidence."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_leakage.attacks.matching.belief.compiled import Doubles, Floats, Ints, kernel
+from pytest_leakage.attacks.matching.belief.network import Network
+
+TRIANGLE_CLASSES, DEGREE_CLASSES = 4, 8
+CLASS_PRIOR_EDGES = 20
+"""A class of edges starts with this many that survive at the overall rate."""
+LOWEST_SURVIVAL, HIGHEST_SURVIVAL = 0.02, 0.95
+EDGE_TRUST = 0.9
+CLIQUE_DISCOUNT = 0.3
+"""The edges of a clique come and go together, so an edge in t triangles counts (1 + t) ** -this."""
+RARITY_POWER = 0.6
+DEGREE_FREEDOM = 6
+FIRST_DEGREE_VARIANCE, LOWEST_DEGREE_VARIANCE = 0.3, 0.02
+ODDS_POWER = 0.0
+
+
+class Weights(NamedTuple):
+    survival: Floats
+    """For each arc of `a`, the chance that `b` has it too."""
+    trust: Floats
+    """For each arc of `a`, the power to which its evidence is raised."""
+    rarity: Floats
+    """For each arc of `b`, how much likelier it is between true partners than by chance."""
+    degree_fit: Floats
+    """Log-likelihood ratios for (level in `a`, level in `b`). A level is a distinct degree."""
+    level_a: Ints
+    level_b: Ints
+
+
+class NoiseModel:
+    def __init__(self, a: Network, b: Network) -> None:
+        self.a, self.b = a, b
+        self.classes_a, self.classes_b = _edge_classes(a), _edge_classes(b)
+        self.trust = (EDGE_TRUST * (1 + a.triangles) ** -CLIQUE_DISCOUNT).astype(np.float32)
+        product = b.degree[b.tail].astype(np.float32) * b.degree[b.head].astype(np.float32)
+        self.rarity = len(b.head) / (product**RARITY_POWER * product.mean() ** (1 - RARITY_POWER))
+        self.degrees_a, level_a, self.count_a = np.unique(a.degree, return_inverse=True, return_counts=True)
+        self.degrees_b, level_b, self.count_b = np.unique(b.degree, return_inverse=True, return_counts=True)
+        self.levels = level_a.astype(np.int32), level_b.astype(np.int32)
+
+    def fit(self, nodes: Ints, partners: Ints) -> Weights:
+        survival_a = _survival(self.a, self.b, self.classes_a, nodes, partners)[self.classes_a]
+        rates = _survival(self.b, self.a, self.classes_b, partners, nodes)
+        survival_b = (rates / (1 - rates) ** ODDS_POWER)[self.classes_b]
+        rarity = self.rarity * survival_b / rates[self.classes_b].mean()
+        return Weights(survival_a, self.trust, rarity, self._degree_fit(nodes, partners), *self.levels)
+
+    def _degree_fit(self, nodes: Ints, partners: Ints) -> Floats:
+        scale, variance = np.sqrt(self.b.degree.mean() / self.a.degree.mean()), FIRST_DEGREE_VARIANCE
+        if len(nodes):
+            left, right = _root(self.a.degree[nodes]), _root(self.b.degree[partners])
+            scale = right.sum() / left.sum()
+            variance = max(float(np.mean((scale * left - right) ** 2)), LOWEST_DEGREE_VARIANCE)
+        gap = scale * _root(self.degrees_a)[:, None] - _root(self.degrees_b)
+        density = (1 + gap**2 / (DEGREE_FREEDOM * variance)) ** (-(DEGREE_FREEDOM + 1) / 2)
+        by_row = np.average(density, axis=1, weights=self.count_b)
+        by_column = np.average(density, axis=0, weights=self.count_a)
+        return np.asarray(np.log(density / np.sqrt(np.outer(by_row, by_column))), np.float32)
+
+
+def _root(degree: Ints) -> Doubles:
+    return np.sqrt(degree + 3 / 8)
+
+
+def _edge_classes(graph: Network) -> Ints:
+    """Random edges close few triangles and join small nodes, so those two traits foretell survival."""
+
+    def octave(counts: NDArray[np.number], classes: int) -> Ints:
+        return np.minimum(np.log2(np.maximum(counts, 1)).astype(np.int32), classes - 1)
+
+    size = octave(graph.degree, DEGREE_CLASSES)
+    ends = size[graph.tail], size[graph.head]
+    closure = octave(graph.triangles + 1, TRIANGLE_CLASSES)
+    return np.asarray((closure * DEGREE_CLASSES + np.minimum(*ends)) * DEGREE_CLASSES + np.maximum(*ends))
+
+
+def _survival(graph: Network, other: Network, classes: Ints, nodes: Ints, partners: Ints) -> Floats:
+    """For each class, the share of edges between matched nodes that the other graph has too."""
+    partner = np.full(graph.size, -1, np.int32)
+    partner[nodes] = partners
+    tally = np.bincount(
+        3 * classes + arc_fates(graph, other, partner), minlength=3 * TRIANGLE_CLASSES * DEGREE_CLASSES**2
+    ).reshape(-1, 3)
+    kept, tested = tally[:, KEPT] / 2, (tally[:, KEPT] + tally[:, LOST]) / 2
+    overall = (kept.sum() + CLASS_PRIOR_EDGES / 2) / (tested.sum() + CLASS_PRIOR_EDGES)
+    rates = (kept + CLASS_PRIOR_EDGES * overall) / (tested + CLASS_PRIOR_EDGES)
+    return np.asarray(np.clip(rates, LOWEST_SURVIVAL, HIGHEST_SURVIVAL), np.float32)
+
+
+UNTESTED, LOST, KEPT = range(3)
+
+
+def arc_fates(graph: Network, other: Network, partner: Ints) -> NDArray[np.int8]:
+    """For each arc: is it KEPT or LOST in the other graph, or UNTESTED since an end has no partner?"""
+    fates = np.full(len(graph.head), UNTESTED, np.int8)
+    _test_arcs(
+        graph.start, graph.head, other.start, other.head, partner, np.full(other.size, -1, np.int32), fates
+    )
+    return fates
+
+
+@kernel
+def _test_arcs(
+    start: Ints,
+    head: Ints,
+    other_start: Ints,
+    other_head: Ints,
+    partner: Ints,
+    beside: Ints,
+    fates: NDArray[np.int8],
+) -> None:
+    for node in range(len(partner)):
+        image = partner[node]
+        if image < 0:
+            continue
+        for arc in range(other_start[image], other_start[image + 1]):
+            beside[other_head[arc]] = node
+        for arc in range(start[node], start[node + 1]):
+            if partner[head[arc]] >= 0:
+                fates[arc] = KEPT if beside[partner[head[arc]]] == node else LOST
