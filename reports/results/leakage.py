@@ -1,0 +1,174 @@
+"""The result of a leakage check. Leakage is in bits, shares run from 0 to 1, and secrets appear by label."""
+
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+from pytest_leakage.reports.results.base import CheckResult, Record
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+class Stop(StrEnum):
+    """Why no more runs were taken."""
+
+    SETTLED = "settled"
+    ALL_RUNS = "all runs used"
+    MAX_RUNS = "max runs"
+    MAX_SECONDS = "max seconds"
+    MEMORY = "memory"
+    NEVER_REPEATS = "outputs never repeat"
+    EXACT = "exact matrix"
+
+
+class Subject(Record, frozen=True):
+    """What was measured."""
+
+    kind: str
+    """One of command, persistent, callable, traces."""
+    name: str
+    """The command with its placeholders unfilled, the function's name, or the file."""
+    sha256: dict[str, str] = {}  # noqa: RUF012
+    """For the program, each file that its arguments name, or the trace file."""
+
+
+class Interval(Record, frozen=True):
+    lower: float
+    estimate: float
+    upper: float
+
+
+class Look(Record, frozen=True):
+    """The limits after so many runs."""
+
+    runs: int
+    lower: float
+    upper: float
+
+
+class HeatMap(Record, frozen=True):
+    """`shares[s][o]` of the runs of `secrets[s]` gave `outputs[o]`. Rare outputs share a last column."""
+
+    secrets: list[str]
+    outputs: list[str]
+    shares: list[list[float]]
+    caption: str
+
+
+class TellingOutput(Record, frozen=True):
+    output: str
+    secret: str
+    share: float
+    share_otherwise: float
+
+
+class ExposedSecret(Record, frozen=True):
+    secret: str
+    bits: float
+    """How far its outputs lie from the average secret's, as a divergence."""
+
+
+class Guess(Record, frozen=True):
+    """How often a best guess, learned on earlier runs, named the secret on `runs` fresh ones."""
+
+    right: float
+    blind: float
+    runs: int
+
+
+class FieldLeak(Record, frozen=True):
+    """An estimate for one field alone. It explains a verdict and carries no confidence."""
+
+    name: str
+    bits: float
+    leaks: bool
+    """Whether the estimate stands out from chance."""
+    never_repeats: bool = False
+
+
+class JointLeak(Record, frozen=True):
+    """The smallest set of fields that tells more together than its members do apart."""
+
+    fields: list[str]
+    bits: float
+    bits_apart: float
+
+
+class Variable(Record, frozen=True):
+    """A node of the learned Bayesian network: a part of the secret, or an observed field."""
+
+    name: str
+    secret: bool
+    parents: list[str]
+    table: dict[str, dict[str, float]]
+    """Maximum-likelihood P(value | parents' values). Empty for a part of the secret, or if too large."""
+
+
+class Timing(Record, frozen=True):
+    """Elapsed times in seconds, before any rounding."""
+
+    resolution: float | None
+    noise: float
+    """The median, over secrets, of the interquartile range."""
+    edges: list[float]
+    counts: dict[str, list[int]]
+    """A histogram over `edges` for each of the first secrets; the end bins take what lies beyond."""
+    medians: dict[str, float]
+
+
+class Guard(Record, frozen=True):
+    """A test of an assumption that the limits rest on. An alarm rules out a pass."""
+
+    name: str
+    alarm: bool
+    detail: str
+
+
+class LeakageResult(CheckResult, frozen=True, kw_only=True):
+    kind: str = "leakage"
+    lower: float
+    estimate: float
+    upper: float
+    runs: int
+    metric: str = "capacity"
+    confidence: float = 0.99
+    stop: Stop = Stop.SETTLED
+    more_runs: int | None = None
+    """About how many more runs would settle an inconclusive check; None if none would."""
+    bound_source: str = ""
+    """The design that the bound was taken from, if any."""
+    subject: Subject
+    secrets: tuple[str, ...]
+    distinct_outputs: int = 0
+    observed: tuple[str, ...] = ()
+    not_observed: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    """What a reader of this verdict must know, one sentence each."""
+    assumptions: tuple[str, ...] = ()
+    guards: tuple[Guard, ...] = ()
+    history: tuple[Look, ...] = ()
+    bayes_risk: Interval | None = None
+    """With metric min-entropy: the chance that the best guess is wrong, when all secrets are equally likely."""
+    guess: Guess | None = None
+    telling: tuple[TellingOutput, ...] = ()
+    exposed: tuple[ExposedSecret, ...] = ()
+    heat_map: HeatMap | None = None
+    fields: tuple[FieldLeak, ...] = ()
+    joint: JointLeak | None = None
+    variables: tuple[Variable, ...] = ()
+    timing: Timing | None = None
+    searched: int | None = None
+    """How many secrets a search over a strategy tried, before `secrets` were measured."""
+    traces: str = ""
+    """The file that the runs were saved to, if any."""
+
+    @property
+    def network(self) -> "nx.DiGraph":
+        """The learned Bayesian network. Each node has the attributes `secret`, `parents` and `table`."""
+        import networkx as nx
+
+        graph = nx.DiGraph()
+        for node in self.variables:
+            graph.add_node(node.name, secret=node.secret, parents=node.parents, table=node.table)
+            graph.add_edges_from((parent, node.name) for parent in node.parents)
+        return graph
