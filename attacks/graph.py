@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -28,6 +29,34 @@ class Graph:
     @cached_property
     def adjacency(self) -> sp.csr_array:
         return adjacency(self.edges, len(self.ids))
+
+    @cached_property
+    def loops(self) -> int:
+        """How many edges join a node to itself."""
+        return int(np.count_nonzero(self.edges[:, 0] == self.edges[:, 1]))
+
+    @cached_property
+    def repeats(self) -> int:
+        """How many edges repeat an earlier one. Unless the graph is directed, b-a repeats a-b."""
+        ends = (self.edges if self.directed else np.sort(self.edges, axis=1)).astype(np.int64)
+        return int(np.count_nonzero(np.diff(np.sort(ends[:, 0] * len(self.ids) + ends[:, 1])) == 0))
+
+    def to_networkx(self) -> Any:
+        """The same graph with its attributes; a multigraph if any edge repeats."""
+        import networkx as nx
+
+        simple, multiple = (nx.DiGraph, nx.MultiDiGraph) if self.directed else (nx.Graph, nx.MultiGraph)
+        graph = multiple() if self.repeats else simple()
+        graph.add_nodes_from((node, _record(self.node_attributes, at)) for at, node in enumerate(self.ids))
+        graph.add_edges_from(
+            (self.ids[source], self.ids[target], _record(self.edge_attributes, at))
+            for at, (source, target) in enumerate(self.edges.tolist())
+        )
+        return graph
+
+
+def _record(attributes: Mapping[str, Sequence[object]], at: int) -> dict[str, object]:
+    return {name: values[at] for name, values in attributes.items() if values[at] is not None}
 
 
 def adjacency(edges: NDArray[np.integer], nodes: int) -> sp.csr_array:

@@ -1,0 +1,147 @@
+"""Edge lists: SNAP, KONECT, networkx's, and CSV or TSV with or without a header."""
+
+import ast
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pytest_leakage.attacks.graph import Graph
+from pytest_leakage.attacks.reading.declarations import ISOLATED, opening_comments, unescape
+from pytest_leakage.tables import Column, Table, TextFile, read_table, words
+from pytest_leakage.tables.columns import interleave
+from pytest_leakage.tables.separators import NUMBER
+
+# The words by which a header's two names differ: `from_id`, `to_id`; `user1`, `user2`.
+_ENDS = [
+    ("source", "target"), ("source", "destination"), ("src", "dst"), ("src", "dest"), ("src", "tgt"),
+    ("from", "to"), ("origin", "destination"), ("sender", "receiver"), ("sender", "recipient"),
+    ("caller", "callee"), ("follower", "followee"), ("follower", "followed"), ("citing", "cited"),
+    ("ego", "alter"), ("user", "friend"), ("parent", "child"), ("left", "right"), ("start", "end"),
+]  # fmt: skip
+_COUNTED_ENDS = [("1", "2"), ("a", "b"), ("u", "v"), ("i", "j")]
+_EDGE_WORDS = {"weight", "value", "count", "rating", "score", "sign", "time", "timestamp", "date", "type"}
+_DIRECTED = re.compile(r"^\s*(?:#\s*directed\b|%\s*asym\b)", re.I | re.M)
+_KONECT = re.compile(r"\s*%\s*(a?sym|bip)\b")
+_NETWORKX_LINE = re.compile(r"^(\S+)[ \t](\S+)[ \t](\{.*\})(?=\s*$)", re.M)
+
+
+def read_edge_list(file: TextFile, columns: Sequence[str | int] | None, header: bool | None) -> Graph:
+    comments = opening_comments(file)
+    from_networkx = _NETWORKX_LINE.match(file.text[len(comments) :][:10_000].lstrip())
+    if from_networkx:
+        file = replace(file, text=_NETWORKX_LINE.sub(_quote_dictionary, file.text))
+    named = {column.casefold() for column in columns or () if isinstance(column, str)}
+
+    def known(names: list[str]) -> bool:
+        return named <= {name.casefold() for name in names} if named else _named_ends(names) is not None
+
+    table = read_table(file, known, header=header)
+    ends = _find_ends(table, columns)
+    konect = _KONECT.match(comments)
+    graph = _join(table, ends, comments, two_kinds=bool(konect and konect[1] == "bip"))
+    has_edge = ~table.columns[ends[1]].equals("")
+    table = table if has_edge.all() else table.take(has_edge)
+    attributes: dict[str, Sequence[object]] = {}
+    for position, column in enumerate(table.columns):
+        if position in ends:
+            continue
+        if from_networkx:
+            attributes |= _dictionaries(table, column)
+        else:
+            name = _attribute_name(table, position, bool(konect))
+            attributes[name] = _attribute(unescape(column, comments), numeric=name == "weight")
+    # Gephi writes each edge's direction in a column.
+    kinds = {str(kind).casefold() for kind in set(attributes.get("Type", attributes.get("type", ())))}
+    directed = bool(_DIRECTED.search(comments)) or "directed" in kinds
+    return replace(graph, directed=directed, edge_attributes=attributes)
+
+
+def _named_ends(names: list[str]) -> tuple[int, int] | None:
+    """The positions of the two names that say they are an edge's ends."""
+    position = {tuple(words(name)): at for at, name in enumerate(names[:100])}
+    for first, second in _ENDS + _COUNTED_ENDS:
+        for name, at in position.items():
+            other = tuple(second if word == first else word for word in name)
+            # A bare `a,b` or `1,2` is an edge, and `start_time` is no node.
+            bare = len(name) == 1 and first in ("1", "a")
+            if other != name and other in position and not bare and not _EDGE_WORDS.intersection(name):
+                return at, position[other]
+    return None
+
+
+def _find_ends(table: Table, columns: Sequence[str | int] | None) -> tuple[int, int]:
+    if columns is not None:
+        ends = [] if isinstance(columns, str) else [table.find(column, "columns=") for column in columns]
+        if len(ends) != 2 or ends[0] == ends[1]:
+            raise table.error("columns= takes two different columns, those that hold an edge's ends.")
+        return ends[0], ends[1]
+    if table.names and (named := _named_ends(table.names)):
+        return named
+    width = len(table.columns)
+    if width > 4 and width - len(table.lines) in (-1, 0, 1):
+        raise table.error(
+            "this looks like an adjacency matrix. Pass it as a scipy sparse matrix; "
+            "if it is an edge list, read it with load_graph(path, columns=(0, 1))."
+        )
+    if table.names and not all(_EDGE_WORDS.intersection(words(name)) for name in table.names[2:]):
+        left, right = (column.map(str.strip).values for column in table.columns[:2])
+        if len(left) == len(table.lines) or set(left).isdisjoint(right):
+            raise table.error(
+                "the header does not say which columns hold an edge's ends. Name them source and target, "
+                f"or read the file with load_graph(path, columns=(..., ...)). {table.listing()}"
+            )
+    return 0, 1
+
+
+def _join(table: Table, ends: tuple[int, int], comments: str, two_kinds: bool) -> Graph:
+    """The nodes and edges, without attributes."""
+    left, right = (table.columns[position] for position in ends)
+    notes = table.notes
+    if two_kinds:
+        left, right = left.map("left {}".format), right.map("right {}".format)
+        notes += ('the columns number two kinds of node, which are named "left 1", "right 1" and so on',)
+    nodes = interleave(left, right)
+    missing = nodes.map(str.strip).equals("")
+    unexpected = missing[::2] if ISOLATED in comments else missing[::2] | missing[1::2]
+    if unexpected.any():
+        raise table.error("one end of the edge is empty. Correct the line, or remove it.", unexpected)
+    if missing.any():
+        nodes = nodes.take(~missing)
+    nodes = unescape(nodes, comments)
+    edges = nodes.codes[np.repeat(~missing[1::2], 2)[~missing]].reshape(-1, 2)
+    return Graph(nodes.values, edges, source=table.source, notes=notes)
+
+
+def _attribute_name(table: Table, position: int, konect: bool) -> str:
+    if table.names:
+        name = table.name(position)
+        first_weight = name.casefold() == "weight" and "weight" not in table.names
+        return "weight" if first_weight else name
+    if position == 2 and all(NUMBER.fullmatch(value.strip()) for value in table.columns[2].values):
+        return "weight"
+    return "time" if konect and position == 3 else table.name(position)
+
+
+def _attribute(column: Column, numeric: bool) -> Sequence[object]:
+    values: list[object] = [value or None for value in column.values]
+    if numeric and all(NUMBER.fullmatch(value) for value in column.values if value):
+        # `1,234` could be a thousand or a fraction, and as text it singles out the same edges.
+        if not any(re.search(r",\d{3}$", value) for value in column.values):
+            values = [float(value.replace(",", ".")) if value else None for value in column.values]
+    return column.spread(values)
+
+
+def _quote_dictionary(line: re.Match[str]) -> str:
+    return '{}\t{}\t"{}"'.format(line[1], line[2], line[3].replace('"', '""'))
+
+
+def _dictionaries(table: Table, column: Column) -> dict[str, Sequence[object]]:
+    """The attributes that networkx writes after each edge, as in `{'weight': 4}`."""
+    try:
+        records = [dict(ast.literal_eval(value)) for value in column.values]
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        return {table.name(2): column.cells()}
+    names = dict.fromkeys(name for record in records for name in record)
+    return {str(name): column.spread([record.get(name) for record in records]) for name in names}

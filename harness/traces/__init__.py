@@ -1,0 +1,1 @@
+"""Trace files: the runs we save, and the ones people already have."""

@@ -1,0 +1,47 @@
+"""Telling a trace file's format from its contents, and handing it to its reader."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from pytest_leakage.harness.traces.foreign import leakiest
+from pytest_leakage.harness.traces.foreign.arff import read_arff
+from pytest_leakage.harness.traces.foreign.json_lines import read_json_lines
+from pytest_leakage.harness.traces.foreign.selection import TraceTable, is_header, select
+from pytest_leakage.tables import read_table, read_text
+
+_FIRST_LINE = re.compile(r"(?:\s*+(?:[#%]|//).*+)*+\s*+(.{0,10000})")
+_JSON = re.compile(r'\{\s*(?:"[^"]*"\s*:|$)|\[[^\[\]]*\]\s*$|\[\s*(?:[\[{"]|$)')
+
+
+def read_traces(
+    path: str | os.PathLike[str],
+    *,
+    secret: str | int | None = None,
+    columns: Sequence[str | int] | None = None,
+    header: bool | None = None,
+) -> TraceTable | leakiest.ChannelTable:
+    """Read every row of a trace file, or a channel matrix.
+
+    `secret` and `columns` choose the secret and the observed columns, by name or by position from 0.
+    By default the secret is the column named "secret", the first where there is no header and the last
+    in ARFF; every other column is observed. `header` says whether a CSV or TSV file has one.
+    """
+    file = read_text(path)
+    first = found[1].strip() if (found := _FIRST_LINE.match(file.text)) else ""
+    if isinstance(columns, str):
+        columns = [columns]
+    if leakiest.MATRIX_START.match(first):
+        if secret is not None or columns is not None:
+            raise file.error("a channel matrix has no columns to choose from. Leave out secret and columns.")
+        return leakiest.read_channel(file)
+    if first.lower().startswith(("@relation", "@attribute")) or file.suffix == ".arff":
+        return select(read_arff(file), -1 if secret is None else secret, columns)
+    if leakiest.PAIR.fullmatch(first):
+        table = leakiest.read_observations(file)
+    elif _JSON.match(first) or file.suffix in (".jsonl", ".ndjson", ".json"):
+        return select(read_json_lines(file), secret, columns, padded=False)
+    else:
+        chosen = [secret, *(columns or ())]
+        table = read_table(file, lambda names: is_header(names, chosen), header=header, exact=True)
+    return select(table, secret, columns)

@@ -1,0 +1,162 @@
+"""Columns held as integer codes and distinct strings, which is what keeps large files small."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import count, islice
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.tables.text import TextFile, excerpt
+
+MAX_COLUMNS = 100_000
+MAX_CELLS = 250_000_000
+
+T = TypeVar("T")
+_BATCH_CELLS = 2**14
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    codes: NDArray[np.int32]
+    """For each row, in file order, a position in `values`."""
+    values: list[str]
+    """The distinct strings, in order of first appearance."""
+
+    @classmethod
+    def of(cls, cells: Sequence[str]) -> "Column":
+        coder = Coder()
+        coder.extend(cells)
+        return coder.column()
+
+    def cells(self) -> list[str]:
+        return self.spread(self.values)
+
+    def spread(self, per_value: Sequence[T]) -> list[T]:
+        """For each row, the item of `per_value` that stands for its value."""
+        cells: list[T] = np.fromiter(per_value, object, len(per_value))[self.codes].tolist()
+        return cells
+
+    def map(self, change: Callable[[str], str]) -> "Column":
+        """The column with each value changed. Values that become equal are merged."""
+        changed = list(map(change, self.values))
+        if changed == self.values:
+            return self
+        merged = Column.of(changed)
+        return Column(merged.codes[self.codes], merged.values)
+
+    def take(self, rows: NDArray[np.bool_]) -> "Column":
+        return _in_order_of_appearance(self.codes[rows], self.values)
+
+    def equals(self, value: str) -> NDArray[np.bool_]:
+        """Which rows hold `value`."""
+        rows: NDArray[np.bool_] = self.codes == (self.values.index(value) if value in self.values else -1)
+        return rows
+
+
+def interleave(left: Column, right: Column) -> Column:
+    """One column that alternates between the two, with the values they share merged."""
+    both = Column.of(left.values + right.values)
+    codes = np.column_stack([both.codes[left.codes], both.codes[len(left.values) :][right.codes]])
+    return _in_order_of_appearance(codes.ravel(), both.values)
+
+
+def _in_order_of_appearance(codes: NDArray[np.int32], values: list[str]) -> Column:
+    first = np.full(len(values), len(codes), np.int32)
+    np.minimum.at(first, codes, np.arange(len(codes), dtype=np.int32))
+    order = np.argsort(first)[: np.count_nonzero(first < len(codes))]
+    renamed = np.empty(len(values), np.int32)
+    renamed[order] = np.arange(len(order))
+    return Column(renamed[codes], [values[code] for code in order.tolist()])
+
+
+class Coder:
+    """Builds a column a batch at a time."""
+
+    def __init__(self) -> None:
+        self._code_of: defaultdict[str, int] = defaultdict(count().__next__)
+        self._codes = array("i")
+
+    def extend(self, cells: Sequence[str]) -> None:
+        codes = np.fromiter(map(self._code_of.__getitem__, cells), np.int32, len(cells))
+        self._codes.frombytes(codes.tobytes())
+
+    def column(self) -> Column:
+        return Column(np.frombuffer(self._codes, np.int32), list(self._code_of))
+
+
+def check_size(file: TextFile, width: int) -> None:
+    if width > MAX_COLUMNS or width * file.line_count > MAX_CELLS:
+        raise file.error(
+            f"more than {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells, which is the limit. Use a part of it."
+        )
+
+
+def code_rows(rows: Iterable[Sequence[str]], width: int) -> list[Column]:
+    """The columns of rows that each have `width` cells."""
+    coders = [Coder() for _ in range(width)]
+    remaining = iter(rows)
+    while batch := list(islice(remaining, _BATCH_CELLS // width + 16)):
+        for coder, cells in zip(coders, zip(*batch, strict=True), strict=True):
+            coder.extend(cells)
+    return [coder.column() for coder in coders]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    source: str
+    names: list[str] | None
+    """The header, if there is one."""
+    columns: list[Column]
+    lines: NDArray[np.int32]
+    """For each row, the number of the line on which it starts."""
+    notes: tuple[str, ...] = ()
+    """What was skipped, and how the file was understood."""
+    empty_rows: int = 0
+    """How many rows of separators only were skipped."""
+
+    def name(self, position: int) -> str:
+        """A name that no other column has."""
+        name = self.names[position] if self.names else ""
+        if self.names and self.names.count(name) > 1:
+            return f"{name} (column {position})".lstrip()
+        return name or f"column {position}"
+
+    def find(self, column: str | int, option: str) -> int:
+        """The position of a column given by name, in any letter case, or by position from 0."""
+        width, names = len(self.columns), self.names or []
+        if isinstance(column, str):
+            found = [at for at, name in enumerate(names) if name == column] or [
+                at for at, name in enumerate(names) if name.casefold() == column.strip().casefold()
+            ]
+            if len(found) == 1:
+                return found[0]
+            if found:
+                raise self.error(f"several columns are named {excerpt(column)}. Give {option} a position.")
+            if not column.removeprefix("-").isdecimal():
+                raise self.error(f"{option} names no column: {excerpt(column)}. {self.listing()}")
+        if not -width <= int(column) < width:
+            raise self.error(f"{option} names column {column}, which does not exist. {self.listing()}")
+        return int(column) % width
+
+    def listing(self) -> str:
+        """A sentence that tells the user what there is to choose from."""
+        if self.names is None:
+            return f"There is no header, and the columns are numbered 0 to {len(self.columns) - 1}."
+        shown = ", ".join(map(excerpt, self.names[:12])) + (", …" if len(self.names) > 12 else "")
+        return f"The columns, numbered from 0, are {shown}."
+
+    def take(self, rows: NDArray[np.bool_]) -> "Table":
+        return replace(self, columns=[column.take(rows) for column in self.columns], lines=self.lines[rows])
+
+    def noting(self, note: str) -> "Table":
+        return replace(self, notes=(*self.notes, note))
+
+    def error(self, message: str, rows: NDArray[np.bool_] | None = None) -> LeakageError:
+        """An error that points at the first of `rows`."""
+        line = None if rows is None else int(self.lines[rows.argmax()])
+        return TextFile(self.source, "").error(message, line)
