@@ -1,1 +1,40 @@
 """Reference protocols as runnable black boxes, each with its exact channel."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pytest_leakage.protocols.base import Protocol as Protocol
+    from pytest_leakage.protocols.channel import Channel as Channel
+    from pytest_leakage.protocols.crowds import Crowds as Crowds
+    from pytest_leakage.protocols.dining import Dining as Dining
+    from pytest_leakage.protocols.geometric import Geometric as Geometric
+    from pytest_leakage.protocols.mix import ThresholdMix as ThresholdMix
+    from pytest_leakage.protocols.prism import prism_channel as prism_channel
+    from pytest_leakage.protocols.randomized_response import RandomizedResponse as RandomizedResponse
+    from pytest_leakage.protocols.secret_sharing import SecretSharing as SecretSharing
+    from pytest_leakage.protocols.unary_encoding import UnaryEncoding as UnaryEncoding
+
+# Loaded on first use: a protocol that runs as a program must not import numpy, or itself twice.
+_MODULES = {
+    "Channel": "channel",
+    "Crowds": "crowds",
+    "Dining": "dining",
+    "Geometric": "geometric",
+    "Protocol": "base",
+    "RandomizedResponse": "randomized_response",
+    "SecretSharing": "secret_sharing",
+    "ThresholdMix": "mix",
+    "UnaryEncoding": "unary_encoding",
+    "prism_channel": "prism",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_MODULES)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 MAX_CASES = 5_000_000
 """The most cases, over all secrets, that an exact channel is summed from."""
 
-# Not the `random` module's own generator, which a test suite may seed; and forked workers must not share coins.
+# Not the global generator, which a test suite may seed. Forked workers must not share coins either.
 _coins = Random()
 os.register_at_fork(after_in_child=_coins.seed)
 

@@ -19,11 +19,14 @@ class Number:
     count: Literal["one", "several", "either"]
 
     def parse(self, text: str) -> object:
-        values = tuple(self.kind(part) for part in text.split(",") if part.strip())
+        try:
+            values = tuple(self.kind(part) for part in text.split(","))
+        except ValueError:
+            return text  # For `checked` to refuse, with the range.
         return values[0] if len(values) == 1 and self.count != "several" else values
 
     def checked(self, name: str, value: Any) -> object:
-        if self.count == "one" or (self.count == "either" and isinstance(value, Real)):
+        if self.count == "one" or (self.count == "either" and isinstance(value, Real | str)):
             return self._in_range(name, value)
         if isinstance(value, str) or not hasattr(value, "__iter__"):
             raise LeakageError(f"{name} must be a list of numbers, not {value!r}.")

@@ -44,7 +44,7 @@ def _parser(protocol_type: type[Protocol]) -> argparse.ArgumentParser:
 
 
 def _serve(protocol: Protocol) -> None:
-    """Answer all the requests that have arrived with one write, which suits lock-step and pipelined callers."""
+    """Answer all that has arrived with one write, which suits lock-step and pipelined callers alike."""
     secrets = {b"%d" % secret: secret for secret in protocol.secrets}
     run, coins = protocol.run, Random()
 

@@ -1,0 +1,70 @@
+"""A bound taken from a specification: the program leaks no more than this design should."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.stats.capacity import channel_capacity, min_entropy_leakage
+from pytest_leakage.protocols.base import Protocol
+from pytest_leakage.protocols.channel import Channel, channel_of
+
+# A correct program sits exactly at its design's leakage, where no number of runs gives a verdict. The upper
+# limit also keeps a margin in proportion to the leakage, so the default tolerance has both parts.
+TOLERANCE_BITS = 0.005
+TOLERANCE_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Design:
+    """As `bound=`: what a protocol, channel or matrix leaks, plus `tolerance` bits.
+
+    The default tolerance is 0.005 bit plus 5% of the design's leakage. Leaking no more than a design does
+    not mean behaving like it; `assert_conformance` tests that.
+    """
+
+    model: Any
+    tolerance: float | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        tolerance: object = self.tolerance
+        if tolerance is not None and not (isinstance(tolerance, Real) and 0 < float(tolerance) < math.inf):
+            raise LeakageError(
+                f"a design's tolerance must be a number of bits above 0, not {tolerance!r}. "
+                "With none at all, even a correct program could never pass."
+            )
+
+
+def resolve_bound(bound: Any, metric: str, secrets: Iterable[Any] | None = None) -> tuple[float, str]:
+    """The bound in bits, and where it came from. Only the design's rows for `secrets` count."""
+    if isinstance(bound, str | bytes):
+        raise LeakageError(f"bound must be a number of bits or a design, not the text {bound!r}.")
+    design = bound if isinstance(bound, Design) else Design(bound)
+    channel = channel_of(design.model)
+    if secrets is not None:
+        channel = channel.lined_up_with(secrets)
+    bits = exact_leakage(channel, metric)
+    tolerance = (
+        TOLERANCE_BITS + TOLERANCE_SHARE * bits if design.tolerance is None else float(design.tolerance)
+    )
+    source = (
+        f"{name_of(design.model, channel)}, which leaks {bits:.4f} bits, plus a tolerance of {tolerance:.3g}"
+    )
+    return bits + tolerance, source
+
+
+def exact_leakage(channel: Channel, metric: str) -> float:
+    if metric == "capacity":
+        return channel_capacity(channel.matrix).bits
+    if metric == "min-entropy":
+        return min_entropy_leakage(channel.matrix)
+    raise LeakageError(f"metric must be 'capacity' or 'min-entropy', not {metric!r}.")
+
+
+def name_of(model: Any, channel: Channel) -> str:
+    """A model as reports name it. A channel's own secrets stay out of it."""
+    if isinstance(model, Protocol):
+        return repr(model)
+    return f"a channel of {len(channel.secrets)} secrets and {len(channel.outputs)} outputs"
