@@ -126,10 +126,9 @@ def _attribute_name(table: Table, position: int, konect: bool) -> str:
 
 def _attribute(column: Column, numeric: bool) -> Sequence[object]:
     values: list[object] = [value or None for value in column.values]
-    if numeric and all(NUMBER.fullmatch(value) for value in column.values if value):
-        # `1,234` could be a thousand or a fraction, and as text it singles out the same edges.
-        if not any(re.search(r",\d{3}$", value) for value in column.values):
-            values = [float(value.replace(",", ".")) if value else None for value in column.values]
+    # `1,234` could be a thousand or a fraction, and as text it singles out the same edges.
+    if numeric and all(NUMBER.fullmatch(value) and value[-4:-3] != "," for value in column.values if value):
+        values = [float(value.replace(",", ".")) if value else None for value in column.values]
     return column.spread(values)
 
 

@@ -18,7 +18,8 @@ EdgeRecord = tuple[Hashable, Hashable, Attributes]
 def from_records(nodes: Mapping[Any, Attributes], edges: Iterable[EdgeRecord], directed: bool) -> Graph:
     """Raises KeyError for an edge that ends at a node not in `nodes`."""
     position = {node: at for at, node in enumerate(nodes)}
-    ends, edge_records = [], []
+    ends: list[int] = []
+    edge_records = []
     for source, target, attributes in edges:
         ends += position[source], position[target]
         edge_records.append(attributes)

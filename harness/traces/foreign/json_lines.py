@@ -28,7 +28,7 @@ def read_json_lines(file: TextFile) -> Table:
             kinds |= set(map(type, batch))
             if kinds not in ({dict}, {list}):
                 raise file.error("the rows must all be objects or all be arrays. Write them one way.")
-            records = batch if dict in kinds else [dict(enumerate(row)) for row in batch]
+            records: list[Any] = batch if dict in kinds else [dict(enumerate(row)) for row in batch]
             for key in dict.fromkeys(key for record in records for key in record if key not in coders):
                 check_size(file, len(coders) + 1)
                 coders[key] = Coder()
