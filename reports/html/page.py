@@ -1,0 +1,60 @@
+"""Filling the templates."""
+
+import base64
+import hashlib
+from importlib.resources import files
+from operator import attrgetter
+
+import jinja2
+from markupsafe import Markup
+
+from pytest_leakage.reports import summary
+from pytest_leakage.reports.html import charts
+from pytest_leakage.reports.results.audit import Audit
+from pytest_leakage.reports.results.base import CheckResult
+from pytest_leakage.reports.text.escaping import printable
+
+PACKAGE = "pytest_leakage.reports.html"
+
+
+def render_html(audit: Audit) -> str:
+    style = (files(PACKAGE) / "style.css").read_text(encoding="utf-8")
+    # The page's security policy admits this one style sheet, by its hash, and nothing else.
+    style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    page = _environment().get_template("page.j2")
+    return page.render(audit=audit, style=Markup(style), style_hash=style_hash)
+
+
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(PACKAGE),
+        autoescape=True,
+        finalize=_inert,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(charts=charts, summary=summary)
+    environment.tests["bare"] = lambda check: type(check) is CheckResult
+    environment.filters.update(
+        bits=summary.bits,
+        percent=summary.percent,
+        clipped=printable,
+        duration=charts.duration,
+        grouped="{:,}".format,
+        pairs=lambda records, *names: map(attrgetter(*names), records),
+        sentence=_sentence,
+    )
+    return environment
+
+
+def _inert(value: object) -> object:
+    """Applied to all that a template prints, so that none can forget it."""
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _sentence(text: str) -> str:
+    """With a full stop, and a capital unless the first word may be a name, such as a file's."""
+    if text.partition(" ")[0].rstrip(",:").isalpha():
+        text = text[0].upper() + text[1:]
+    return text if text.endswith((".", "?", "!")) else f"{text}."

@@ -1,0 +1,81 @@
+"""A run and its checks in a few words, as the HTML and Markdown reports open."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from pytest_leakage.reports.results.audit import Audit
+from pytest_leakage.reports.results.base import CheckResult, Verdict
+from pytest_leakage.reports.results.conformance import ConformanceResult
+from pytest_leakage.reports.results.crossing import CrossingResult
+from pytest_leakage.reports.results.graph import GraphResult
+from pytest_leakage.reports.results.leakage import LeakageResult
+from pytest_leakage.reports.results.sweep import SweepResult
+
+WORST_FIRST = (Verdict.FAIL, Verdict.ERROR, Verdict.INCONCLUSIVE, Verdict.PASS)
+MARKS = {Verdict.FAIL: "✕", Verdict.ERROR: "!", Verdict.INCONCLUSIVE: "?", Verdict.PASS: "✓"}
+
+
+def bits(value: float, direction: str = "nearest") -> str:
+    whole = math.floor if direction == "down" else math.ceil if direction == "up" else round
+    return f"{whole(value * 1e4) / 1e4:g}"
+
+
+def worst_first(checks: Sequence[CheckResult]) -> list[CheckResult]:
+    return sorted(checks, key=lambda check: WORST_FIRST.index(check.verdict))
+
+
+def headline(audit: Audit) -> str:
+    total = len(audit.checks)
+    not_passed = sum(not check.passed for check in audit.checks)
+    if not total:
+        return "No check ran"
+    if not_passed:
+        return "The check did not pass" if total == 1 else f"{not_passed:,} of {total:,} checks did not pass"
+    if audit.incomplete:
+        return "The run is incomplete"
+    return "The check passed" if total == 1 else f"All {total:,} checks passed"
+
+
+def tally(checks: Sequence[CheckResult]) -> dict[Verdict, int]:
+    return Counter(check.verdict for check in worst_first(checks))
+
+
+def percent(share: float) -> str:
+    """A share that is neither 0 nor 1 is never shown as 0% or 100%."""
+    digits = 3
+    while share < 1 and float(f"{100 * share:.{digits}g}") == 100 and digits < 17:
+        digits += 1
+    return f"{100 * share:.{digits}g}%"
+
+
+def measured(check: CheckResult) -> str:
+    """The figure that the verdict rests on."""
+    match check:
+        case LeakageResult():
+            return f"{bits(check.lower, 'down')} to {bits(check.upper, 'up')} bits"
+        case GraphResult():
+            return f"{percent(check.reidentified)} named"
+        case SweepResult(mildest=mildest) if mildest:
+            return f"{percent(mildest.reidentified)} named"
+        case SweepResult(points=points) if points:
+            return f"{percent(min(point.reidentified for point in points))} named at best"
+        case ConformanceResult():
+            return f"distance up to {bits(check.distance_limit, 'up')}"
+        case CrossingResult():
+            return f"holds at {check.safe:.10g}, broken at {check.unsafe:.10g}"
+    return "nothing"
+
+
+def allowed(check: CheckResult) -> str:
+    """The bound, in the unit of `measured`."""
+    if check.bound is None:
+        return "none set"
+    match check:
+        case GraphResult() | SweepResult():
+            return f"{100 * check.bound:.6g}%"
+        case CrossingResult() if "anonymity" in check.quantity:
+            return f"at least {check.bound:.6g} senders"
+        case LeakageResult() | CrossingResult():
+            return f"{check.bound:.6g} bits"
+    return f"{check.bound:.6g}"
