@@ -1,6 +1,7 @@
 """Check-ins from a file or from rows: who was where, and when."""
 
 import os
+import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -83,12 +84,7 @@ def _read_file(
     path: str | os.PathLike[str], columns: Sequence[str | int] | None, header: bool | None
 ) -> Table:
     """A table of user, time and place."""
-    named = {column.casefold() for column in columns or () if isinstance(column, str)}
-
-    def known(names: list[str]) -> bool:
-        return sum(name.casefold() in named or _role(name) is not None for name in names) >= 2
-
-    table = read_table(read_text(path), known, header=header)
+    table = read_table(read_text(path), _is_header, chosen=columns or (), header=header)
     positions = _find_columns(table) if columns is None else [table.find(c, "columns=") for c in columns]
     if len(positions) not in (3, 4) or len(set(positions)) < len(positions):
         raise table.error(
@@ -100,12 +96,27 @@ def _read_file(
         date, clock = moment
         moment = [Column.of(list(map(_combine, date.cells(), clock.cells())))]
     used = "user, time and place come from " + ", ".join(repr(table.name(at)) for at in positions)
-    return Table(table.source, None, [user, moment[0], place], table.lines, (*table.notes, used))
+    return Table(
+        table.source,
+        None,
+        [user, moment[0], place.map(_as_it_looks)],
+        table.lines,
+        (*table.notes, used, *user.lookalikes()),
+    )
+
+
+def _as_it_looks(place: str) -> str:
+    """One spelling of accents and spaces, so that a place is not split in two."""
+    return " ".join(unicodedata.normalize("NFKC", place).split())
 
 
 def _combine(date: str, clock: str) -> str:
     # A spreadsheet may show a date as its midnight.
     return f"{date.removesuffix('00:00:00').rstrip('T ')} {clock}" if date and clock else ""
+
+
+def _is_header(names: list[str]) -> bool:
+    return sum(_role(name) is not None for name in names) >= 2
 
 
 def _role(name: str) -> str | None:

@@ -9,9 +9,10 @@ ESCAPED = "# An apostrophe that opens a cell keeps it text and is not part of it
 ISOLATED = "# A row with an empty target is a node without edges"
 
 _OPENING_COMMENTS = re.compile(r"(?:sep=.*+)?(?:\s*+[#%].*+)*+")
-# Anything else a spreadsheet might run as a formula, or turn into a number, date or truth value.
+# Anything else a spreadsheet might run as a formula, or turn into a number, date or truth value;
+# and our column names could be taken for a header.
 _SAFE = re.compile(
-    r"0|[1-9][0-9]{0,10}|(?!(?:true|false)\Z|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W*\d)"
+    r"0|[1-9][0-9]{0,10}|(?!(?:true|false|source|target|published|original)\Z|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W*\d)"
     r"[^\W\d].*(?<!\s)",
     re.I | re.S,
 )

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from pytest_leakage.attacks.graph import Graph
-from pytest_leakage.attacks.reading.declarations import ISOLATED, opening_comments, unescape
+from pytest_leakage.attacks.reading.declarations import ESCAPED, ISOLATED, opening_comments, unescape
 from pytest_leakage.tables import Column, Table, TextFile, read_table, words
 from pytest_leakage.tables.columns import interleave
 from pytest_leakage.tables.separators import NUMBER
@@ -32,16 +32,11 @@ def read_edge_list(file: TextFile, columns: Sequence[str | int] | None, header: 
     from_networkx = _NETWORKX_LINE.match(file.text[len(comments) :][:10_000].lstrip())
     if from_networkx:
         file = replace(file, text=_NETWORKX_LINE.sub(_quote_dictionary, file.text))
-    named = {column.casefold() for column in columns or () if isinstance(column, str)}
-
-    def known(names: list[str]) -> bool:
-        return named <= {name.casefold() for name in names} if named else _named_ends(names) is not None
-
-    table = read_table(file, known, header=header)
+    table = read_table(file, _is_header, chosen=columns or (), header=header)
     ends = _find_ends(table, columns)
     konect = _KONECT.match(comments)
     graph = _join(table, ends, comments, two_kinds=bool(konect and konect[1] == "bip"))
-    has_edge = ~table.columns[ends[1]].equals("")
+    has_edge = ~table.columns[ends[1]].blank()
     table = table if has_edge.all() else table.take(has_edge)
     attributes: dict[str, Sequence[object]] = {}
     for position, column in enumerate(table.columns):
@@ -51,6 +46,7 @@ def read_edge_list(file: TextFile, columns: Sequence[str | int] | None, header: 
             attributes |= _dictionaries(table, column)
         else:
             name = _attribute_name(table, position, bool(konect))
+            name = name.removeprefix("'") if ESCAPED in comments else name
             attributes[name] = _attribute(unescape(column, comments), numeric=name == "weight")
     # Gephi writes each edge's direction in a column.
     kinds = {str(kind).casefold() for kind in set(attributes.get("Type", attributes.get("type", ())))}
@@ -58,10 +54,16 @@ def read_edge_list(file: TextFile, columns: Sequence[str | int] | None, header: 
     return replace(graph, directed=directed, edge_attributes=attributes)
 
 
-def _named_ends(names: list[str]) -> tuple[int, int] | None:
+def _is_header(names: list[str]) -> bool | None:
+    if _named_ends(names, _ENDS):
+        return True
+    return None if _named_ends(names, _COUNTED_ENDS) else False
+
+
+def _named_ends(names: list[str], pairs: list[tuple[str, str]]) -> tuple[int, int] | None:
     """The positions of the two names that say they are an edge's ends."""
     position = {tuple(words(name)): at for at, name in enumerate(names[:100])}
-    for first, second in _ENDS + _COUNTED_ENDS:
+    for first, second in pairs:
         for name, at in position.items():
             other = tuple(second if word == first else word for word in name)
             # A bare `a,b` or `1,2` is an edge, and `start_time` is no node.
@@ -77,7 +79,7 @@ def _find_ends(table: Table, columns: Sequence[str | int] | None) -> tuple[int, 
         if len(ends) != 2 or ends[0] == ends[1]:
             raise table.error("columns= takes two different columns, those that hold an edge's ends.")
         return ends[0], ends[1]
-    if table.names and (named := _named_ends(table.names)):
+    if table.names and (named := _named_ends(table.names, _ENDS + _COUNTED_ENDS)):
         return named
     width = len(table.columns)
     if width > 4 and width - len(table.lines) in (-1, 0, 1):
@@ -85,14 +87,21 @@ def _find_ends(table: Table, columns: Sequence[str | int] | None) -> tuple[int, 
             "this looks like an adjacency matrix. Pass it as a scipy sparse matrix; "
             "if it is an edge list, read it with load_graph(path, columns=(0, 1))."
         )
-    if table.names and not all(_EDGE_WORDS.intersection(words(name)) for name in table.names[2:]):
-        left, right = (column.map(str.strip).values for column in table.columns[:2])
-        if len(left) == len(table.lines) or set(left).isdisjoint(right):
-            raise table.error(
-                "the header does not say which columns hold an edge's ends. Name them source and target, "
-                f"or read the file with load_graph(path, columns=(..., ...)). {table.listing()}"
-            )
+    if table.names and _ends_in_doubt(table, table.names):
+        raise table.error(
+            "the header does not say which columns hold an edge's ends. Name them source and target, "
+            f"or read the file with load_graph(path, columns=(..., ...)). {table.listing()}"
+        )
     return 0, 1
+
+
+def _ends_in_doubt(table: Table, names: list[str]) -> bool:
+    """Whether the first two columns may be something else, such as a row number or a date."""
+    describes_edge = [not _EDGE_WORDS.isdisjoint(words(name)) for name in names]
+    if any(describes_edge[:2]) or all(describes_edge[2:]):
+        return any(describes_edge[:2])
+    left, right = (column.map(str.strip).values for column in table.columns[:2])
+    return len(left) == len(table.lines) or set(left).isdisjoint(right)
 
 
 def _join(table: Table, ends: tuple[int, int], comments: str, two_kinds: bool) -> Graph:
@@ -103,7 +112,7 @@ def _join(table: Table, ends: tuple[int, int], comments: str, two_kinds: bool) -
         left, right = left.map("left {}".format), right.map("right {}".format)
         notes += ('the columns number two kinds of node, which are named "left 1", "right 1" and so on',)
     nodes = interleave(left, right)
-    missing = nodes.map(str.strip).equals("")
+    missing = nodes.blank()
     unexpected = missing[::2] if ISOLATED in comments else missing[::2] | missing[1::2]
     if unexpected.any():
         raise table.error("one end of the edge is empty. Correct the line, or remove it.", unexpected)
@@ -111,7 +120,7 @@ def _join(table: Table, ends: tuple[int, int], comments: str, two_kinds: bool) -
         nodes = nodes.take(~missing)
     nodes = unescape(nodes, comments)
     edges = nodes.codes[np.repeat(~missing[1::2], 2)[~missing]].reshape(-1, 2)
-    return Graph(nodes.values, edges, source=table.source, notes=notes)
+    return Graph(nodes.values, edges, source=table.source, notes=notes + nodes.lookalikes())
 
 
 def _attribute_name(table: Table, position: int, konect: bool) -> str:

@@ -4,18 +4,25 @@ import re
 from collections.abc import Iterator
 
 from pytest_leakage.attacks.graph import Graph
-from pytest_leakage.attacks.reading.records import EdgeRecord, from_records, named_by_label, numbered
+from pytest_leakage.attacks.reading.records import (
+    Attributes,
+    EdgeRecord,
+    from_records,
+    named_by_label,
+    numbered,
+)
 from pytest_leakage.tables import TextFile
 from pytest_leakage.tables.separators import NUMBER
 from pytest_leakage.tables.text import excerpt
 
 _CELL = re.compile(r'"([^"]*)"|(\S+)')
+_NO_ATTRIBUTES: Attributes = {}
 _DIRECTED = {"*arcs", "*arcslist", "*matrix"}
 _SECTIONS = {"*network", "*vertices", "*edges", "*edgeslist", *_DIRECTED}
 
 
 def read_pajek(file: TextFile) -> Graph:
-    nodes: dict[str, dict[str, object]] = {}
+    nodes: dict[str, Attributes] = {}
     edges: list[EdgeRecord] = []
     section, row, directed = "", 0, False
     for number, line in enumerate(file.lines(), 1):
@@ -29,7 +36,7 @@ def read_pajek(file: TextFile) -> Graph:
             if section == "*vertices":
                 if len(cells) < 2 or not cells[1].isdecimal() or len(cells[1]) > 18:
                     raise file.error("*Vertices is not followed by their number. Add it.", number)
-                nodes = {node: {} for node in numbered(int(cells[1]), start=1)}
+                nodes = dict.fromkeys(numbered(int(cells[1]), start=1), _NO_ATTRIBUTES)
             continue
         row += 1
         if section == "*vertices" and cells[0] in nodes:

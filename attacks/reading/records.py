@@ -9,7 +9,7 @@ import numpy as np
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.errors import LeakageError
 
-MAX_NODES = 20_000_000
+MAX_NODES = 10_000_000
 
 Attributes = Mapping[str, object]
 EdgeRecord = tuple[Hashable, Hashable, Attributes]

@@ -43,7 +43,7 @@ def _read_file(path: str | os.PathLike[str]) -> dict[Hashable, Hashable]:
     table = read_table(file, _is_header)
     chosen = [table.columns[position] for position in _find_columns(table)]
     for column in chosen:
-        if (empty := column.map(str.strip).equals("")).any():
+        if (empty := column.blank()).any():
             raise table.error("an id is empty. Correct the line, or remove it.", empty)
     published, original = (unescape(column, comments) for column in chosen)
     for column, other, side in ((published, original, "published"), (original, published, "original")):
@@ -60,7 +60,7 @@ def _read_file(path: str | os.PathLike[str]) -> dict[Hashable, Hashable]:
 
 def _is_header(names: list[str]) -> bool:
     vocabulary = _PUBLISHED | _ORIGINAL | _NEUTRAL
-    return sum(not vocabulary.isdisjoint(words(name)) for name in names) >= 2
+    return sum(bool(name) and vocabulary.issuperset(words(name) or [name]) for name in names) >= 2
 
 
 def _find_columns(table: Table) -> tuple[int, int]:

@@ -71,12 +71,12 @@ def _write_edge_list(graph: Graph, ids: list[str], stream: BinaryIO, suffix: str
     cells = np.array(list(map(_cell, ids)), object)
     attributes = [list(map(_attribute_cell, values)) for values in graph.edge_attributes.values()]
     isolated = cells[np.bincount(graph.edges.ravel(), minlength=len(ids)) == 0]
+    names = ["source", "target", *map(_cell, graph.edge_attributes)]
     declared = {
         DIRECTED: graph.directed,
-        ESCAPED: _any_escaped(chain(cells, *attributes)),
+        ESCAPED: _any_escaped(chain(cells, names, *attributes)),
         ISOLATED: len(isolated) > 0,
     }
-    names = ["source", "target", *map(_cell, graph.edge_attributes)]
     rows = chain(
         zip(*cells[graph.edges].T.tolist(), *attributes, strict=True),
         ([node] + [""] * (len(names) - 1) for node in isolated),
@@ -89,7 +89,8 @@ def _write_table(
 ) -> None:
     separator = "," if suffix == ".csv" else "\t"
     # Tools that read bare edge lists expect a comment where spreadsheets expect a header.
-    header = ("" if suffix in (".csv", ".tsv") else "# ") + separator.join(names)
+    commented = suffix not in (".csv", ".tsv") and all(map(str.isidentifier, names))
+    header = "# " * commented + separator.join(names)
     lines = chain(comments, [header], map(separator.join, rows))
     while batch := list(islice(lines, 2**16)):
         stream.write(("\n".join(batch) + "\n").encode())
@@ -103,7 +104,7 @@ def _cell(text: str) -> str:
 def _attribute_cell(value: object) -> str:
     if value is None:
         return ""
-    return str(value) if isinstance(value, float | int | Real) else _cell(str(value))
+    return str(value) if isinstance(value, Real) else _cell(str(value))
 
 
 def _any_escaped(cells: Iterable[str]) -> bool:

@@ -37,11 +37,9 @@ def read_traces(
         return leakiest.read_channel(file)
     if first.lower().startswith(("@relation", "@attribute")) or file.suffix == ".arff":
         return select(read_arff(file), -1 if secret is None else secret, columns)
+    if _JSON.match(first) or file.suffix in (".jsonl", ".ndjson", ".json"):
+        return select(read_json_lines(file), secret, columns)
     if leakiest.PAIR.fullmatch(first):
-        table = leakiest.read_observations(file)
-    elif _JSON.match(first) or file.suffix in (".jsonl", ".ndjson", ".json"):
-        return select(read_json_lines(file), secret, columns, padded=False)
-    else:
-        chosen = [secret, *(columns or ())]
-        table = read_table(file, lambda names: is_header(names, chosen), header=header, exact=True)
-    return select(table, secret, columns)
+        return select(leakiest.read_observations(file), secret, columns, typed=True)
+    table = read_table(file, is_header, chosen=[secret, *(columns or ())], header=header, exact=True)
+    return select(table, secret, columns, typed=True)

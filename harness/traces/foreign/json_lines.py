@@ -11,6 +11,7 @@ import numpy as np
 from pytest_leakage.tables import Column, Table, TextFile
 from pytest_leakage.tables.columns import Coder, check_size
 from pytest_leakage.tables.lines import ContentLines
+from pytest_leakage.tables.text import NO_ROWS
 
 # Numbers stay as they were written, since 1.0 and 1.00 are different outputs. Bytes tell them from strings.
 _DECODER = json.JSONDecoder(parse_float=str.encode, parse_int=str.encode, parse_constant=str.encode)
@@ -39,7 +40,7 @@ def read_json_lines(file: TextFile) -> Table:
     except RecursionError:
         raise lines.error("the JSON is nested too deeply. Store the value as a string.") from None
     if not coders:
-        raise file.error("there are no rows. Check that the file was written to its end.")
+        raise file.error(NO_ROWS)
     names = list(map(str, coders)) if dict in kinds else None
     columns = [_readable(coder.column()) for coder in coders.values()]
     return Table(

@@ -1,5 +1,6 @@
 """Choosing the secret and the observed columns of a table."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,8 @@ import numpy as np
 from pytest_leakage.tables import Column, Table, words
 
 _COLUMN_WORDS = {"secret", "input", "output", "observation", "observed", "observable", "stdout", "label"}
+_TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|mean|average):?", re.I)
+_STRAY_EMPTY_ROWS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,18 +21,14 @@ class TraceTable:
     """What was skipped, and how the file was understood."""
 
 
-def is_header(names: list[str], chosen: Sequence[str | int | None]) -> bool:
-    """Whether cells hold the names that the user chose or, failing any, a usual one."""
-    named = {name.strip().casefold() for name in chosen if isinstance(name, str) and not name.isdecimal()}
-    if named:
-        return not named.isdisjoint(name.casefold() for name in names)
+def is_header(names: list[str]) -> bool:
     return any(_is_secret(name) or " ".join(words(name)) in _COLUMN_WORDS for name in names)
 
 
 def select(
-    table: Table, secret: str | int | None, columns: Sequence[str | int] | None, padded: bool = True
+    table: Table, secret: str | int | None, columns: Sequence[str | int] | None, typed: bool = False
 ) -> TraceTable:
-    """`padded` says that spaces around a value may be the format's and not the program's."""
+    """In a `typed` table, spaces around a value and whole rows may be a person's and not the program's."""
     hidden = _find_secret(table) if secret is None else table.find(secret, "secret")
     notes = [*table.notes, f"the secret is {_describe(table, hidden)}"]
     if columns is None:
@@ -41,20 +40,34 @@ def select(
         seen = [table.find(column, "columns") for column in columns]
     if not seen or hidden in seen:
         raise table.error(f"choose at least one observed column, and not the secret's. {table.listing()}")
-    if table.empty_rows and "" in table.columns[hidden].values:
-        raise table.error(
-            "this row's secret is empty, so rows of empty cells may be runs too, or filler. "
-            "Give the empty secret a name.",
-            table.columns[hidden].equals(""),
-        )
     chosen = {at: table.columns[at] for at in (hidden, *seen)}
-    for at, column in chosen.items() if padded else ():
-        trimmed = column.map(str.strip)
-        if len(trimmed.values) == len(column.values):
-            chosen[at] = trimmed
-        else:
-            notes.append(f"values in {_describe(table, at)} that differ only by spaces were kept apart")
+    if typed:
+        _refuse_doubtful_rows(table, chosen[hidden])
+        for at, column in chosen.items():
+            trimmed = column.map(str.strip)
+            if len(trimmed.values) == len(column.values):
+                chosen[at] = trimmed
+            else:
+                notes.append(f"values in {_describe(table, at)} that differ only by spaces are kept apart")
+    notes += chosen[hidden].lookalikes()
     return TraceTable(chosen.pop(hidden), {table.name(at): chosen[at] for at in chosen}, tuple(notes))
+
+
+def _refuse_doubtful_rows(table: Table, secret: Column) -> None:
+    """Runs with an empty secret can look like a sheet's filler, and its units and totals like runs."""
+    blank, empty = secret.blank(), table.empty_lines
+    # A sheet may have an empty row after each secret's group, and any number at the end.
+    between = empty[empty < table.lines[-1]]
+    if len(between) > len(secret.values) + _STRAY_EMPTY_ROWS or (len(empty) and blank.any()):
+        raise table.error(
+            f"rows of empty cells, as on line {empty[0]}, could be filler or runs with an empty secret. "
+            "Remove them, or give the empty secret a name."
+        )
+    if blank[0] and blank.sum() == 1 and table.names:
+        raise table.error("only this row has no secret. If it gives units, remove it.", blank)
+    last = secret.codes == secret.codes[-1]
+    if last.sum() == 1 and _TOTAL.fullmatch(secret.values[-1].strip()):
+        raise table.error("this row looks like a total and not a run. Remove it.", last)
 
 
 def _is_secret(name: str) -> bool:

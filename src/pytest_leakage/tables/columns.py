@@ -1,10 +1,12 @@
 """Columns held as integer codes and distinct strings, which is what keeps large files small."""
 
+import unicodedata
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from itertools import count, islice
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import count, filterfalse, islice
 from typing import TypeVar
 
 import numpy as np
@@ -18,6 +20,7 @@ MAX_CELLS = 250_000_000
 
 T = TypeVar("T")
 _BATCH_CELLS = 2**14
+_COMPARED_VALUES = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +54,20 @@ class Column:
 
     def take(self, rows: NDArray[np.bool_]) -> "Column":
         return _in_order_of_appearance(self.codes[rows], self.values)
+
+    def blank(self) -> NDArray[np.bool_]:
+        """Which rows hold nothing, or only spaces."""
+        blank: NDArray[np.bool_] = ~np.fromiter(map(bool, map(str.strip, self.values)), bool)[self.codes]
+        return blank
+
+    def lookalikes(self) -> tuple[str, ...]:
+        """A note if two values may be one thing typed two ways. Merging them would be a guess."""
+        seen: dict[str, str] = {}
+        for value in filterfalse(str.isdecimal, self.values[:_COMPARED_VALUES]):
+            twin = seen.setdefault(unicodedata.normalize("NFKC", value).casefold().strip().rstrip("."), value)
+            if twin != value:
+                return (f"{excerpt(twin)} and {excerpt(value)} look alike but are kept apart",)
+        return ()
 
     def equals(self, value: str) -> NDArray[np.bool_]:
         """Which rows hold `value`."""
@@ -116,14 +133,18 @@ class Table:
     """For each row, the number of the line on which it starts."""
     notes: tuple[str, ...] = ()
     """What was skipped, and how the file was understood."""
-    empty_rows: int = 0
-    """How many rows of separators only were skipped."""
+    empty_lines: NDArray[np.int32] = field(default_factory=lambda: np.empty(0, np.int32))
+    """Where rows of separators only were skipped."""
+
+    @cached_property
+    def _name_counts(self) -> Counter[str]:
+        return Counter(self.names)
 
     def name(self, position: int) -> str:
         """A name that no other column has."""
         name = self.names[position] if self.names else ""
-        if self.names and self.names.count(name) > 1:
-            return f"{name} (column {position})".lstrip()
+        if name and self._name_counts[name] > 1:
+            return f"{name} (column {position})"
         return name or f"column {position}"
 
     def find(self, column: str | int, option: str) -> int:
@@ -153,8 +174,8 @@ class Table:
     def take(self, rows: NDArray[np.bool_]) -> "Table":
         return replace(self, columns=[column.take(rows) for column in self.columns], lines=self.lines[rows])
 
-    def noting(self, note: str) -> "Table":
-        return replace(self, notes=(*self.notes, note))
+    def noting(self, *notes: str) -> "Table":
+        return replace(self, notes=(*self.notes, *notes))
 
     def error(self, message: str, rows: NDArray[np.bool_] | None = None) -> LeakageError:
         """An error that points at the first of `rows`."""

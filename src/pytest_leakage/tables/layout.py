@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from pytest_leakage.tables.rows import Row
 from pytest_leakage.tables.separators import NUMBER
 from pytest_leakage.tables.text import TextFile, excerpt
 
-KnownHeader = Callable[[list[str]], bool]
-"""Whether cells are column names that the caller knows."""
+KnownHeader = Callable[[list[str]], bool | None]
+"""Whether cells are column names that the caller knows; None if, like `user_a,user_b`, they may be data."""
 
 _MAX_TITLE_ROWS = 20
 _DIGITS = re.compile(r"\d+")
@@ -22,8 +22,7 @@ def words(name: str) -> list[str]:
     return [word.casefold() for word in _WORD.findall(name)]
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     titles: int
     """How many rows come before the header or the data."""
     header: bool
@@ -61,14 +60,17 @@ class _Sample:
         self._last_seen = {_shape(cell): at for cells, at in first_seen.items() for cell in cells}
 
     def known_header(self, known: KnownHeader) -> int | None:
-        """The last row that names known columns, with no row of data above it."""
-        found = None
+        """The row that names known columns, with no row of data above it."""
+        found, found_width = None, 0
         for at in self._top:
             like_data = self._like_data(at)
             if all(like_data):
                 break
-            if len(like_data) > 1 and known(self.rows[at]):
-                found = at
+            sure = known(self.rows[at])
+            fits = len(like_data) > 1 and (sure or (sure is None and not any(like_data)))
+            # A title can hold the same words, but then it has another number of cells.
+            if fits and len(like_data) != found_width:
+                found, found_width = at, len(like_data)
             elif found is not None:
                 break
         return found

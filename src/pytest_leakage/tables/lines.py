@@ -7,7 +7,7 @@ import numpy as np
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.tables.columns import Table, check_size, code_rows
-from pytest_leakage.tables.text import TextFile, plural
+from pytest_leakage.tables.text import NO_ROWS, TextFile, plural
 
 
 class ContentLines:
@@ -44,5 +44,5 @@ class ContentLines:
         before = len(self.numbers)
         columns = code_rows(rows, width)
         if len(self.numbers) == before:
-            raise self.file.error("there are no rows. Check that the file was written to its end.")
+            raise self.file.error(NO_ROWS)
         return Table(self.file.name, names, columns, np.array(self.numbers, np.int32)[before:], self.notes())

@@ -14,12 +14,13 @@ from pytest_leakage.tables.text import MAX_BYTES, TextFile, excerpt
 SPACE = " "
 """As a separator it stands for any run of spaces and tabs."""
 COMMENT_MARKS = ("#", "%", "//")
-PLAIN_COMMENT = re.compile(r"\s*(?:[#%]+|//+)(?: |[-=*]*\s*$)")
+PLAIN_COMMENT = re.compile(r"[ \t]*(?:[#%]+|//+)(?: |[-=*]*\r*$)")
 """A mark and a space. `#python,#java` may be data."""
 MAX_LINE_LENGTH = 2**24
 
 _MARKED_LINE = re.compile(r"^[ \t]*(?:[#%]|//)| # ", re.M)
 _BLOCK_LENGTH = 2**16
+_LENGTH_PER_COLUMN = 256
 _ROW_END = "\0"
 
 
@@ -79,10 +80,11 @@ class Splitter:
         self.offset, self.line = end, self.line + rows
         return [cells[position::step] for position in range(width)]
 
-    def block_end(self) -> int:
-        text = self.file.text
-        end = text.find("\n", self.offset + _BLOCK_LENGTH) + 1 or len(text)
-        if end - self.offset > _BLOCK_LENGTH + MAX_LINE_LENGTH:
+    def block_end(self, width: int) -> int:
+        """Blocks are small enough to stay in the cache, yet hold many rows of even a wide table."""
+        text, length = self.file.text, min(max(_BLOCK_LENGTH, _LENGTH_PER_COLUMN * width), MAX_LINE_LENGTH)
+        end = text.find("\n", self.offset + length) + 1 or len(text)
+        if end - self.offset > length + MAX_LINE_LENGTH:
             line = self.line + text.count("\n", self.offset, end - 1)
             raise self.file.error(f"longer than {MAX_LINE_LENGTH:,} characters, which is the limit.", line)
         return end
@@ -123,8 +125,8 @@ class Splitter:
             return self._split(line.rstrip("\r\n"))
         if self.separator == SPACE:
             line = _tidy_outside_quotes(line)
-        elif line.count('"') % 2 == 0 and line.rstrip().endswith('"'):
-            line = line.rstrip()
+        elif line.count('"') % 2 == 0 and line.rstrip(" \r\n").endswith('"'):
+            line = line.rstrip(" \r\n")
         try:
             return next(self._reader(chain([line], following)))
         except csv.Error:

@@ -1,6 +1,5 @@
 """Telling from a file's first lines what separates its cells."""
 
-import csv
 import re
 from collections import Counter
 from typing import NamedTuple
@@ -21,11 +20,9 @@ class Fit(NamedTuple):
 
 def fit(lines: list[str], separator: str) -> Fit:
     if separator == SPACE:
-        lines = [SPACE.join(line.partition(" # ")[0].split()) for line in lines]
-    reader = csv.reader(
-        (line.replace("\r", "") for line in lines), delimiter=separator, skipinitialspace=True
-    )
-    widths = [len(cells) for cells in reader]
+        widths = [len(line.partition(" # ")[0].split()) for line in lines]
+    else:
+        widths = [line.count(separator) + 1 for line in lines]
     # Of equally common widths the latest wins, because titles come first.
     counts = Counter(width for width in reversed(widths) if width > 1)
     width, rows = counts.most_common(1)[0] if counts else (1, 0)
@@ -35,9 +32,7 @@ def fit(lines: list[str], separator: str) -> Fit:
 def choose_separator(file: TextFile, lines: list[str], exact: bool) -> str:
     fits = {separator: fit(lines, separator) for separator in NAMES}
     spaces = fits.pop(SPACE)
-    # Quotes hide other separators only from the right one, so look at what lies outside them.
-    unquoted = re.sub(r'"[^"]*"', "", "".join(lines))
-    fits = {mark: found for mark, found in fits.items() if found.share >= 0.5 and mark in unquoted}
+    fits = {mark: found for mark, found in fits.items() if found.share >= 0.5}
     if not fits:
         return SPACE
     most = max(found.share for found in fits.values())

@@ -16,9 +16,10 @@ from pytest_leakage.errors import LeakageError
 
 MAX_BYTES = 2**30
 MAX_LINES = 50_000_000
+NO_ROWS = "there are no rows. Check that it is the right file and was written to its end."
 
-# Each maps different bytes to different text, so a wrong guess cannot merge two values.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+# In order of preference. Each maps different bytes to different text, so a wrong guess merges nothing.
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "latin_1"]
 _GZIP = b"\x1f\x8b"
 _PACKED = re.compile(
     rb"PK\x03\x04|\xd0\xcf\x11\xe0|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|.{257}ustar[\0 ]", re.S
@@ -75,8 +76,8 @@ def read_text(path: str | os.PathLike[str]) -> TextFile:
     if _PACKED.match(data):
         raise LeakageError(f"{name} is a workbook or an archive. Unpack it, or save it as CSV.")
     # Program output looks like noise, so no amount of disorder may rule an encoding out.
-    decoded = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=float("inf")).best()
-    text = str(decoded or "")
+    fitting = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=float("inf"))
+    text = str(min(fitting, key=lambda fit: _ENCODINGS.index(fit.encoding)))
     if "\n" not in text:
         text = text.replace("\r", "\n")
     file = TextFile(name, text)
