@@ -29,7 +29,7 @@ _FORMATS: list[tuple[re.Pattern[str], Callable[[TextFile], Graph]]] = [
     (re.compile(r"\s*%%?MatrixMarket", re.I), read_matrix_market),
     (re.compile(r"\s*<(?:\?xml|!--|!DOCTYPE|(?:\w+:)?(?:graphml|gexf)\b)"), read_markup),
     (re.compile(r"(?:\s*+[%#].*+)*+\s*+\*(?:network|vertices)\b", re.I), read_pajek),
-    (re.compile(r'(?:\s*+(?:#.*+|\w++[ \t]++(?:"[^"]*+"|[\d.]++)))*+\s*+graph\s*\['), read_gml),
+    (re.compile(r'(?:\s*+(?:#.*+|[A-Za-z]++[ \t]++(?:"[^"]*+"|[\d.]++)))*+\s*+graph\s*\['), read_gml),
 ]
 _UNREAD_SUFFIXES = {".gml", ".graphml", ".gexf", ".mtx", ".json", ".dot", ".gv", ".adjlist", ".npz", ".pkl"}
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from pytest_leakage.tables import Column, Table, TextFile
-from pytest_leakage.tables.columns import Coder, check_size
+from pytest_leakage.tables.coding import Coder
+from pytest_leakage.tables.columns import check_size
 from pytest_leakage.tables.lines import ContentLines
 from pytest_leakage.tables.text import NO_ROWS
 
@@ -42,7 +43,7 @@ def read_json_lines(file: TextFile) -> Table:
     if not coders:
         raise file.error(NO_ROWS)
     names = list(map(str, coders)) if dict in kinds else None
-    columns = [_readable(coder.column()) for coder in coders.values()]
+    columns = [_readable(Column(*coder.finish())) for coder in coders.values()]
     return Table(
         file.name, names, columns, np.resize(np.array(lines.numbers, np.int32), count), lines.notes()
     )

@@ -1,18 +1,18 @@
 """Columns held as integer codes and distinct strings, which is what keeps large files small."""
 
 import unicodedata
-from array import array
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import count, filterfalse, islice
+from itertools import filterfalse, islice
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pytest_leakage.errors import LeakageError
+from pytest_leakage.tables.coding import Coder, renumber
 from pytest_leakage.tables.text import TextFile, excerpt
 
 MAX_COLUMNS = 100_000
@@ -34,7 +34,7 @@ class Column:
     def of(cls, cells: Sequence[str]) -> "Column":
         coder = Coder()
         coder.extend(cells)
-        return coder.column()
+        return cls(*coder.finish())
 
     def cells(self) -> list[str]:
         return self.spread(self.values)
@@ -83,27 +83,8 @@ def interleave(left: Column, right: Column) -> Column:
 
 
 def _in_order_of_appearance(codes: NDArray[np.int32], values: list[str]) -> Column:
-    first = np.full(len(values), len(codes), np.int32)
-    np.minimum.at(first, codes, np.arange(len(codes), dtype=np.int32))
-    order = np.argsort(first)[: np.count_nonzero(first < len(codes))]
-    renamed = np.empty(len(values), np.int32)
-    renamed[order] = np.arange(len(order))
-    return Column(renamed[codes], [values[code] for code in order.tolist()])
-
-
-class Coder:
-    """Builds a column a batch at a time."""
-
-    def __init__(self) -> None:
-        self._code_of: defaultdict[str, int] = defaultdict(count().__next__)
-        self._codes = array("i")
-
-    def extend(self, cells: Sequence[str]) -> None:
-        codes = np.fromiter(map(self._code_of.__getitem__, cells), np.int32, len(cells))
-        self._codes.frombytes(codes.tobytes())
-
-    def column(self) -> Column:
-        return Column(np.frombuffer(self._codes, np.int32), list(self._code_of))
+    codes, order = renumber(codes, len(values))
+    return Column(codes, np.array(values, object)[order].tolist())
 
 
 def check_size(file: TextFile, width: int) -> None:
@@ -120,7 +101,7 @@ def code_rows(rows: Iterable[Sequence[str]], width: int) -> list[Column]:
     while batch := list(islice(remaining, _BATCH_CELLS // width + 16)):
         for coder, cells in zip(coders, zip(*batch, strict=True), strict=True):
             coder.extend(cells)
-    return [coder.column() for coder in coders]
+    return [Column(*coder.finish()) for coder in coders]
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,8 @@ from itertools import islice
 
 import numpy as np
 
-from pytest_leakage.tables.columns import MAX_COLUMNS, Coder, Table
+from pytest_leakage.tables.coding import Coder
+from pytest_leakage.tables.columns import MAX_COLUMNS, Column, Table
 from pytest_leakage.tables.filler import without_empty_columns, without_empty_rows, without_repeated_header
 from pytest_leakage.tables.layout import KnownHeader, find_layout
 from pytest_leakage.tables.opening import SAMPLE_ROWS, Opening, read_opening
@@ -105,7 +106,9 @@ def _read_rows(splitter: Splitter, names: list[str] | None, width: int) -> Table
             block = [cells[position::width] for position in range(width)]
         for coder, column in zip(coders, block, strict=True):
             coder.extend(column)
-    return Table(file.name, names, [coder.column() for coder in coders], np.frombuffer(lines, np.int32))
+    return Table(
+        file.name, names, [Column(*coder.finish()) for coder in coders], np.frombuffer(lines, np.int32)
+    )
 
 
 def _refitted(splitter: Splitter, row: Row, least: int, width: int) -> list[str]:

@@ -69,8 +69,8 @@ class _Sample:
             sure = known(self.rows[at])
             fits = len(like_data) > 1 and (sure or (sure is None and not any(like_data)))
             # A title can hold the same words, but then it has another number of cells.
-            if fits and len(like_data) != found_width:
-                found, found_width = at, len(like_data)
+            if fits and len(self.rows[at]) != found_width:
+                found, found_width = at, len(self.rows[at])
             elif found is not None:
                 break
         return found

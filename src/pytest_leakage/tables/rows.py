@@ -138,7 +138,9 @@ class Splitter:
 
     def _split(self, line: str) -> list[str]:
         if self.separator == SPACE:
-            return list(filter(None, line.replace("\t", SPACE).split(SPACE)))
+            line = line.replace("\t", SPACE).strip(SPACE)
+            cells = line.split(SPACE)
+            return list(filter(None, cells)) if 2 * SPACE in line or not line else cells
         cells = line.split(self.separator)
         return [cell.lstrip(SPACE) for cell in cells] if self.padded else cells
 
