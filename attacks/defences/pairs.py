@@ -25,3 +25,13 @@ def decode(codes: NDArray[np.int64]) -> Edges:
     high -= high * (high - 1) // 2 > codes
     high += high * (high + 1) // 2 <= codes
     return np.column_stack([codes - high * (high - 1) // 2, high]).astype(np.int32)
+
+
+def is_new(proposed: Edges, taken: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """Which proposed edges are no loop, no repeat of an earlier one, and not among the sorted codes `taken`."""
+    proper = np.flatnonzero(proposed[:, 0] != proposed[:, 1])
+    codes, first = np.unique(encode(proposed[proper]), return_index=True)
+    free = np.searchsorted(taken, codes) == np.searchsorted(taken, codes, side="right")
+    new = np.zeros(len(proposed), bool)
+    new[proper[first[free]]] = True
+    return new

@@ -1,0 +1,71 @@
+"""A graph that is ready to publish, and the key to it that must stay private."""
+
+import os
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from pytest_leakage.attacks.graph import Graph
+from pytest_leakage.attacks.reading import write_graph, write_truth
+from pytest_leakage.errors import LeakageError
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Release:
+    arrays: Graph
+    """The published graph as arrays. Every check accepts it, and it is faster than `graph`."""
+    truth: dict[Hashable, Hashable]
+    """Published id -> original id. Whoever holds it undoes the anonymization."""
+    notes: tuple[str, ...]
+    """What the original had that the release leaves out, such as directions or attributes."""
+    source: str
+    """The file that the original came from, if any."""
+
+    @cached_property
+    def graph(self) -> "nx.Graph":
+        """The published graph, for networkx."""
+        return self.arrays.to_networkx()
+
+    def write(self, graph_path: str | os.PathLike[str], truth_path: str | os.PathLike[str]) -> None:
+        """Write the graph, and the truth to a file that only its owner can read. Both are written or neither."""
+        graph_file, truth_file = Path(graph_path), Path(truth_path)
+        if _same_file(graph_file, truth_file):
+            raise LeakageError(f"{graph_file} is named for both the graph and the truth. Give two paths.")
+        for path in (graph_file, truth_file):
+            if self.source and _same_file(path, Path(self.source)):
+                raise LeakageError(f"{path} holds the original graph. Choose another path.")
+        # A new graph beside an old truth would be scored against the wrong people, and pass.
+        with _draft(graph_file) as graph_draft, _draft(truth_file) as truth_draft:
+            write_graph(self.arrays, graph_draft)
+            write_truth(self.truth, truth_draft)
+
+    def __repr__(self) -> str:
+        # pytest prints this in tracebacks, so it must not show the truth.
+        return f"<Release of {len(self.arrays.ids):,} nodes and {len(self.arrays.edges):,} edges>"
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    # Letter case is ignored, as it is on macOS.
+    return os.path.realpath(one).casefold() == os.path.realpath(other).casefold()
+
+
+@contextmanager
+def _draft(target: Path) -> Iterator[Path]:
+    """A path with the same name, which tells the writers the format, that replaces `target` at the end."""
+    if target.is_dir():
+        raise LeakageError(f"cannot write {target}: it is a folder. Name a file.")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".draft-", dir=target.parent) as folder:
+            draft = Path(folder, target.name)
+            yield draft
+            draft.replace(target)
+    except OSError as error:
+        raise LeakageError(f"cannot write {target}: {error.strerror}. Choose another path.") from error
