@@ -101,7 +101,7 @@ def _read_file(
         None,
         [user, moment[0], place.map(_as_it_looks)],
         table.lines,
-        (*table.notes, used, *user.lookalikes()),
+        (*table.notes, used, *user.lookalikes("user")),
     )
 
 

@@ -120,7 +120,7 @@ def _join(table: Table, ends: tuple[int, int], comments: str, two_kinds: bool) -
         nodes = nodes.take(~missing)
     nodes = unescape(nodes, comments)
     edges = nodes.codes[np.repeat(~missing[1::2], 2)[~missing]].reshape(-1, 2)
-    return Graph(nodes.values, edges, source=table.source, notes=notes + nodes.lookalikes())
+    return Graph(nodes.values, edges, source=table.source, notes=notes + nodes.lookalikes("id"))
 
 
 def _attribute_name(table: Table, position: int, konect: bool) -> str:

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from pytest_leakage.attacks.mobility import contact_graph, meetings, simulate_checkins
 from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.checks.graph import measure_reidentification
 
 HOUR = 3600
 
@@ -89,3 +90,15 @@ def test_planted_contacts_are_recovered():
         set(map(frozenset, social.edges)),
     )
     assert len(found & planted) > 0.75 * max(len(found), len(planted))
+
+
+def test_people_are_reidentified_from_their_checkins():
+    social = nx.powerlaw_cluster_graph(300, 5, 0.3, seed=0)
+    pseudonym = {person: f"p{person * 131 % 307}" for person in social}
+    checkins = [(pseudonym[person], *visit) for person, *visit in simulate_checkins(social, seed=0)]
+    truth = {published: person for person, published in pseudonym.items()}
+    result = measure_reidentification(
+        contact_graph(checkins), original=social, truth=truth, max_fraction=0.05, attacker="blind", seed=0
+    )
+    assert (result.verdict, result.giveaways) == ("fail", ())
+    assert result.reidentified > 0.8

@@ -91,7 +91,7 @@ def test_what_networkx_writes_is_the_same_graph(tmp_path, write):
 def test_ids_are_text_in_order_of_appearance(saved):
     graph = load_graph(saved("007,7\nNA, 007\nna,7.0\n"))
     assert graph.ids == ["007", "7", "NA", "na", "7.0"]
-    assert "'NA' and 'na' look alike but are kept apart" in graph.notes
+    assert graph.notes[-1].startswith("kept apart 1 id that only letter case")
 
 
 @pytest.mark.parametrize(

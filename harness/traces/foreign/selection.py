@@ -49,7 +49,7 @@ def select(
                 chosen[at] = trimmed
             else:
                 notes.append(f"values in {_describe(table, at)} that differ only by spaces are kept apart")
-    notes += chosen[hidden].lookalikes()
+    notes += chosen[hidden].lookalikes("secret")
     return TraceTable(chosen.pop(hidden), {table.name(at): chosen[at] for at in chosen}, tuple(notes))
 
 

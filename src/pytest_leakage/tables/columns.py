@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.tables.coding import Coder, renumber
-from pytest_leakage.tables.text import TextFile, excerpt
+from pytest_leakage.tables.text import TextFile, excerpt, plural
 
 MAX_COLUMNS = 100_000
 MAX_CELLS = 250_000_000
@@ -60,14 +60,16 @@ class Column:
         blank: NDArray[np.bool_] = ~np.fromiter(map(bool, map(str.strip, self.values)), bool)[self.codes]
         return blank
 
-    def lookalikes(self) -> tuple[str, ...]:
-        """A note if two values may be one thing typed two ways. Merging them would be a guess."""
-        seen: dict[str, str] = {}
-        for value in filterfalse(str.isdecimal, self.values[:_COMPARED_VALUES]):
-            twin = seen.setdefault(unicodedata.normalize("NFKC", value).casefold().strip().rstrip("."), value)
-            if twin != value:
-                return (f"{excerpt(twin)} and {excerpt(value)} look alike but are kept apart",)
-        return ()
+    def lookalikes(self, noun: str) -> tuple[str, ...]:
+        """A note if values may be one thing typed two ways. It quotes none, because reports travel."""
+        values = list(filterfalse(str.isdecimal, self.values[:_COMPARED_VALUES]))
+        plain = {unicodedata.normalize("NFKC", value).casefold().strip().rstrip(".") for value in values}
+        if len(plain) == len(values):
+            return ()
+        alike = plural(len(values) - len(plain), noun)
+        return (
+            f"kept apart {alike} that only letter case, spaces, a full stop or an encoding tell from another",
+        )
 
     def equals(self, value: str) -> NDArray[np.bool_]:
         """Which rows hold `value`."""
