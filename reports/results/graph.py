@@ -23,7 +23,7 @@ class GraphInput(Record, frozen=True, kw_only=True):
     """Distinct undirected edges, without loops."""
     loops: int
     repeats: int
-    """Rows that join a pair already joined, in either direction."""
+    """Edges that repeat an earlier one."""
     directed: bool
     notes: tuple[str, ...] = ()
 

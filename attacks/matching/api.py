@@ -1,0 +1,62 @@
+"""Matching two graphs, in the user's own ids."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+
+from pytest_leakage.attacks.matching.base import Attack
+from pytest_leakage.attacks.matching.registry import resolve_attack
+from pytest_leakage.attacks.matching.shuffled import NO_PAIRS, generator, match_shuffled
+from pytest_leakage.attacks.reading import GraphSource, TruthSource, load_truth
+from pytest_leakage.attacks.risk.inputs import IdIndex, checked_pairs, load
+from pytest_leakage.errors import LeakageError
+
+
+@dataclass(frozen=True, repr=False)
+class GraphMatch:
+    pairs: dict[Hashable, Hashable]
+    """Published node -> auxiliary node, one to one. Nodes that were not matched are left out."""
+    confidence: dict[Hashable, float]
+    """For each key of `pairs`, from 0 to 1. It ranks the matches, and is no probability."""
+
+    def __repr__(self) -> str:
+        # pytest prints this in tracebacks, so it must not name anyone.
+        return f"<GraphMatch of {len(self.pairs):,} pairs>"
+
+
+def match_graphs(
+    published: GraphSource,
+    auxiliary: GraphSource,
+    *,
+    attack: str | Attack | None = None,
+    known: TruthSource | None = None,
+    seed: int | None = None,
+) -> GraphMatch:
+    """Guess which node of `auxiliary` each node of `published` is, from their edges alone.
+
+    `known` is a dict or two-column file of (published, auxiliary) pairs to start from. The graphs may differ
+    in size and overlap only in part. Ids, order, direction, weights and attributes play no part.
+
+    >>> import networkx as nx
+    >>> families = nx.florentine_families_graph()
+    >>> match_graphs(nx.relabel_nodes(families, str.upper), families, seed=0).pairs["MEDICI"]
+    'Medici'
+
+    Unrelated graphs are matched too, wrongly. To score a match, use `measure_reidentification`.
+    """
+    if seed is not None and (not isinstance(seed, Integral) or seed < 0):
+        raise LeakageError(f"seed must be a whole number from 0 up, not {seed!r}.")
+    method = resolve_attack(attack)
+    left, right = load(published, "published"), load(auxiliary, "auxiliary")
+    seeds = NO_PAIRS
+    if known is not None and known != {}:
+        seeds = checked_pairs(load_truth(known), IdIndex(left.ids), IdIndex(right.ids), "known", "auxiliary")
+    partner, confidence = match_shuffled(method, left.adjacency, right.adjacency, seeds, generator(seed))
+    matched = np.flatnonzero(partner >= 0)
+    nodes = [left.ids[place] for place in matched.tolist()]
+    return GraphMatch(
+        {node: right.ids[place] for node, place in zip(nodes, partner[matched].tolist(), strict=True)},
+        dict(zip(nodes, confidence[matched].tolist(), strict=True)),
+    )

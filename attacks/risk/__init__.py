@@ -1,0 +1,1 @@
+"""How many people in a released graph can be named, and why."""

@@ -1,0 +1,1 @@
+"""Ways to name people that need no matching: ids, order and attributes."""

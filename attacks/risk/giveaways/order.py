@@ -1,0 +1,75 @@
+"""Ids, nodes or edges that come in an order which the original also has."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from pytest_leakage.attacks.graph import Graph
+from pytest_leakage.attacks.risk.giveaways.columns import as_numbers
+from pytest_leakage.attacks.risk.giveaways.finding import Finding, Named, at_ends, by_any, pair_keys
+from pytest_leakage.attacks.risk.giveaways.in_step import in_step
+from pytest_leakage.attacks.risk.inputs import Positions
+from pytest_leakage.attacks.risk.truth import Pairing
+
+
+def order_findings(pairing: Pairing, rows: Positions) -> Iterator[Finding]:
+    """`rows` holds each published edge's row in the original."""
+    published, original = pairing.published, pairing.original
+
+    def carried_over(order: Positions) -> Positions:
+        return np.where(pairing.truth >= 0, order[pairing.truth], -1)
+
+    node_orders = _distinct(
+        [carried_over(order) for order in (*_id_ranks(original), np.arange(len(original.ids)))]
+    )
+    known_orders = [*node_orders, carried_over(_first_as_source(original))]
+
+    def following(*orders: Positions) -> Named:
+        return by_any(in_step(order, known) for order in orders for known in known_orders)
+
+    yield Finding(
+        "id rank",
+        "sorting the published ids puts people in the original's order",
+        "Hand out the ids in a random order.",
+        following(*_distinct(_id_ranks(published))),
+    )
+    yield Finding(
+        "node order",
+        "the nodes are listed in the original's order",
+        "Shuffle the nodes and the edges before writing them.",
+        following(np.arange(len(published.ids))),
+    )
+    listed, nodes = np.arange(len(published.edges)), len(original.ids)
+    edges_named = in_step(listed, rows)
+    # Edges that were sorted before the ids were replaced, by either end, are in order even if they are new.
+    for order in node_orders:
+        for ranks in (order, np.where(order >= 0, nodes - 1 - order, -1)):
+            edges_named = np.maximum(edges_named, in_step(listed, pair_keys(ranks[published.edges], nodes)))
+    yield Finding(
+        "edge order",
+        "the edges are listed in the original's order",
+        "Shuffle the edges, and the two ends of each, before writing them.",
+        np.maximum(at_ends(pairing, edges_named), following(_first_as_source(published))),
+    )
+
+
+def _id_ranks(graph: Graph) -> list[Positions]:
+    """Each node's place when ids are sorted by value, with "n9" before "n10", and when sorted as text."""
+    texts = list(map(str, graph.ids))
+    as_text = np.argsort(sorted(range(len(texts)), key=texts.__getitem__))
+    numbers = as_numbers(texts)
+    by_value = np.lexsort(
+        (as_text, np.array(list(map(len, texts)), np.float64) if numbers is None else numbers)
+    )
+    return [np.argsort(by_value), as_text]
+
+
+def _first_as_source(graph: Graph) -> Positions:
+    """The row in which each node first stands on the left. Rewiring the right-hand ends keeps this order."""
+    rows = np.full(len(graph.ids), len(graph.edges))
+    np.minimum.at(rows, graph.edges[:, 0], np.arange(len(graph.edges)))
+    return np.where(rows < len(graph.edges), rows, -1)
+
+
+def _distinct(orders: Sequence[Positions]) -> list[Positions]:
+    return list({order.tobytes(): order for order in orders}.values())

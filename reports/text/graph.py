@@ -1,0 +1,69 @@
+"""A re-identification result as lines of text."""
+
+from pytest_leakage.reports.results.base import Verdict
+from pytest_leakage.reports.results.graph import AttackerScore, GraphInput, GraphResult
+from pytest_leakage.reports.text.escaping import printable
+
+HEADINGS = {Verdict.PASS: "PASS", Verdict.FAIL: "EXPOSED", Verdict.INCONCLUSIVE: "INCONCLUSIVE"}
+LISTED_NODES = 3
+ID_LENGTH = 40
+
+
+def share_of(share: float, limit: float | None = None) -> str:
+    """A percentage, with the digits that it takes not to look like the limit, or like none or all."""
+    marks = {0, 1} if limit is None else {0, 1, limit}
+    for digits in range(1, 10):
+        shown = f"{share:.{digits}%}"
+        if all(share == mark or shown != f"{mark:.{digits}%}" for mark in marks):
+            break
+    return shown
+
+
+def lines(result: GraphResult) -> list[str]:
+    details = [f"{HEADINGS[result.verdict]} {result.id}: {result.reason}"]
+    details += [_attacker(attacker, result) for attacker in result.attackers]
+    details += [
+        f"giveaway: {found.description} ({found.people:,} people, {share_of(found.share)}). {found.fix}"
+        for found in result.giveaways
+    ]
+    if result.verdict is not Verdict.PASS:
+        details += _who(result)
+    details += [what_was_read(graph) for graph in result.inputs]
+    details.append(f"assumed: {' '.join(result.assumed)}")
+    if result.not_used:
+        details.append(f"not covered: {' '.join(result.not_used)}")
+    if result.verdict is not Verdict.FAIL:
+        details.append(result.caveat)
+    return details
+
+
+def what_was_read(graph: GraphInput) -> str:
+    counts = f"{graph.nodes:,} nodes, {graph.edges:,} edges, {graph.loops:,} loops, {graph.repeats:,} repeats"
+    source = f"{graph.source}, " if graph.source else ""
+    return "; ".join([f"{graph.role}: {source}{counts}", *graph.notes])
+
+
+def _attacker(attacker: AttackerScore, result: GraphResult) -> str:
+    trials = f", worst of {len(attacker.trials)} trials" if len(attacker.trials) > 1 else ""
+    return (
+        f"{attacker.name} attacker ({attacker.description}): {share_of(attacker.reidentified, result.bound)} "
+        f"of {attacker.scored:,} by the {result.attack} attack{trials}"
+    )
+
+
+def _who(result: GraphResult) -> list[str]:
+    bands = (
+        f"{band.low}{f'–{band.high}' if band.high > band.low else ''}: {band.risk:.0%}"
+        for band in result.by_degree
+    )
+    unique = result.unique
+    return [
+        f"risk by degree: {', '.join(bands)}",
+        *(
+            f"exposed: {printable(node.node, ID_LENGTH)} (degree {node.degree:,}, risk {node.risk:.0%}): "
+            f"{node.cause}"
+            for node in result.most_exposed[:LISTED_NODES]
+        ),
+        f"unique: {unique.degree:,} by degree, {unique.neighbour_degrees:,} by neighbours' degrees, "
+        f"{unique.two_hops:,} at two hops; twins cap a blind attack at {share_of(result.twin_cap)}",
+    ]

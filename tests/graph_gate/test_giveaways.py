@@ -1,0 +1,162 @@
+import hashlib
+import random
+from dataclasses import replace
+
+import networkx as nx
+import numpy as np
+import pytest
+from releases import give_up, shuffled, social
+
+from pytest_leakage.attacks.defences.anonymizing import anonymize
+from pytest_leakage.attacks.defences.methods import METHODS
+from pytest_leakage.attacks.graph import Graph
+from pytest_leakage.attacks.reading import load_graph
+from pytest_leakage.attacks.risk.giveaways.search import find_giveaways
+from pytest_leakage.attacks.risk.truth import pair_by_truth
+from pytest_leakage.harness.checks.graph import measure_reidentification
+
+ORIGINAL = social()
+
+
+def found(published, truth, original=ORIGINAL):
+    """The largest share that each kind of giveaway names."""
+    findings = find_giveaways(pair_by_truth(load_graph(published), load_graph(original), truth))
+    return {finding.name: round(finding.named.mean(), 2) for finding in reversed(findings)}
+
+
+def as_file(rows):
+    """A graph as an edge list gives it, with nodes in order of first appearance."""
+    ids = list(dict.fromkeys(node for row in rows for node in row))
+    place = {node: at for at, node in enumerate(ids)}
+    return Graph(ids, np.array([[place[node] for node in row] for row in rows], np.int32))
+
+
+def with_nodes(**attributes):
+    graph = ORIGINAL.copy()
+    for name, value in attributes.items():
+        nx.set_node_attributes(graph, {node: value(node) for node in graph}, name)
+    return graph
+
+
+def test_kept_ids_fail_whatever_the_attack_makes_of_them():
+    published, _ = shuffled(ORIGINAL, names={node: node for node in ORIGINAL})
+    result = measure_reidentification(published, original=ORIGINAL, noise=1, attack=give_up, max_fraction=0.5)
+    assert (result.verdict, result.reidentified) == ("fail", 1)
+    assert [(giveaway.name, giveaway.people) for giveaway in result.giveaways] == [("ids", 300)]
+    assert result.most_exposed[0].cause == "given away by ids"
+
+
+@pytest.mark.parametrize(
+    ("rename", "expected"),
+    [
+        (str, {"ids": 1}),
+        (lambda node: hashlib.sha256(str(node).encode()).hexdigest()[:12], {"ids": 1}),
+        (lambda node: node if node < 30 else f"x{node * 7919 % 1009}", {"ids": 0.1}),
+        (lambda node: 5000 + 3 * node, {"id rank": 1}),
+        (lambda node: f"user{900 - node}", {"id rank": 1}),
+        (lambda node: 1000 + sorted(ORIGINAL, key=str).index(node), {"id rank": 1}),
+    ],
+)
+def test_ids_that_follow_the_original(rename, expected):
+    assert (
+        found(*shuffled(ORIGINAL, names={node: rename(node) for node in ORIGINAL})).items()
+        >= expected.items()
+    )
+
+
+def test_ids_handed_out_in_file_order_even_with_people_dropped():
+    original, _ = shuffled(ORIGINAL)
+    kept = [node for place, node in enumerate(original) if place % 5]
+    names = {node: f"n{place}" for place, node in enumerate(kept)}
+    assert found(*shuffled(original.subgraph(kept), names=names), original) == {"id rank": 1}
+
+
+def test_relabelling_in_networkx_keeps_the_order():
+    _, truth = shuffled(ORIGINAL)
+    published = nx.relabel_nodes(ORIGINAL, {old: new for new, old in truth.items()})
+    assert found(published, truth) == {"node order": 1, "edge order": 1}
+
+
+@pytest.mark.parametrize("change", ["noise", "sorted", "rewired"])
+def test_edge_order_shows_through_changes(change):
+    rng = random.Random(0)
+    rows = rng.sample(list(ORIGINAL.edges), ORIGINAL.number_of_edges())
+    fresh = [tuple(rng.sample(range(300), 2)) for _ in rows]
+    changed = {
+        "noise": [rng.choice(options)[:: rng.choice([1, -1])] for options in zip(rows, fresh, strict=True)],
+        "sorted": [row[:: rng.choice([1, -1])] for row in sorted(fresh, key=sorted)],
+        "rewired": [(row[0], new[1]) for row, new in zip(rows, fresh, strict=True)],
+    }[change]
+    names = {old: new for new, old in shuffled(ORIGINAL)[1].items()}
+    published = as_file([(names[left], names[right]) for left, right in changed])
+    truth = {names[old]: old for old in ORIGINAL if names[old] in published.ids}
+    assert found(published, truth, as_file(rows))["edge order"] > 0.7
+
+
+@pytest.mark.parametrize(
+    ("published", "original", "share"),
+    [
+        ({"mail": "{}@example.org".format}, {"mail": "{}@example.org".format}, 1),
+        ({"mail": "{}@example.org".format}, {}, 1),
+        ({"old": float}, {}, 1),
+        ({"pay": lambda node: str(node * 3.0)}, {"salary": lambda node: node * 3}, 1),
+        ({"pay": lambda node: node * 0.37 + 0.001}, {"pay": lambda node: node * 3}, 1),
+        ({"home": lambda node: f"h{node // 2}"}, {"home": lambda node: f"h{node // 2}"}, 0.5),
+        (
+            *[{"a": lambda node: node % 7, "b": lambda node: node // 7 % 7, "c": lambda node: node // 49}]
+            * 2,
+            1,
+        ),
+        (*[{"sex": lambda node: "mf"[node % 2]}] * 2, None),
+        ({"sex": lambda node: "mf"[node % 2]}, {}, None),
+        ({"tag": lambda node: random.Random(node).random()}, {"tag": float}, None),
+    ],
+)
+def test_node_attributes(published, original, share):
+    assert found(*shuffled(with_nodes(**published)), with_nodes(**original)).get("node attribute") == share
+
+
+def test_a_label_that_repeats_the_published_id_is_harmless():
+    published, truth = shuffled(ORIGINAL)
+    nx.set_node_attributes(published, {node: str(node) for node in published}, "label")
+    assert found(published, truth) == {}
+
+
+@pytest.mark.parametrize(
+    ("weight", "singles_out"),
+    [(random.Random.random, True), (lambda rng: rng.randint(1, 30), True), (bool, False)],
+)
+def test_edge_weights(weight, singles_out):
+    original, rng = ORIGINAL.copy(), random.Random(0)
+    nx.set_edge_attributes(original, {edge: weight(rng) for edge in original.edges}, "weight")
+    share = found(*shuffled(original), original).get("edge attribute", 0)
+    assert share > 0.8 if singles_out else share == 0
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_nothing_is_found_in_our_own_releases(method):
+    parameter = METHODS[method].parameter
+    options = {parameter.name: parameter.strengths(300, 1200)[0]} if parameter else {}
+    release = anonymize(ORIGINAL, method, seed=0, **options)
+    assert found(release.graph, release.truth) == found(release.arrays, release.truth) == {}
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        nx.karate_club_graph(),
+        nx.star_graph(200),
+        nx.caveman_graph(100, 2),
+        nx.caveman_graph(12, 12),
+        nx.balanced_tree(6, 3),
+        nx.complete_bipartite_graph(20, 20),
+        nx.barabasi_albert_graph(400, 1, seed=0),
+    ],
+)
+def test_no_false_alarm_when_both_files_are_sorted(graph):
+    original = as_file(sorted(graph.edges))
+    for seed in range(15):
+        published, truth = shuffled(graph, seed)
+        rows = sorted(map(sorted, published.edges))
+        assert found(as_file(rows), truth, original) == {}
+        assert found(replace(load_graph(published), edge_attributes={}), truth, original) == {}

@@ -1,0 +1,95 @@
+"""A wrong truth makes a perfect attack look like a failed one, so none may end in a pass."""
+
+import networkx as nx
+import pytest
+from releases import give_up, shuffled, social
+
+from pytest_leakage.attacks.defences.anonymizing import anonymize
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.checks.graph import measure_reidentification
+
+ORIGINAL = social()
+PUBLISHED, TRUTH = shuffled(ORIGINAL)
+
+
+def measure(published=PUBLISHED, **options):
+    defaults = {"original": ORIGINAL, "max_fraction": 0.05, "seed": 0, "trials": 1}
+    return measure_reidentification(published, **defaults | options)
+
+
+def test_the_right_truth_names_nearly_everyone():
+    result = measure(truth=TRUTH)
+    assert result.reidentified > 0.95
+    assert not result.giveaways
+
+
+def test_numbers_in_a_file_are_the_numbers_of_a_graph_in_memory(tmp_path):
+    (tmp_path / "truth.csv").write_text("".join(f"{new},{old}\n" for new, old in TRUTH.items()))
+    nx.write_edgelist(PUBLISHED, tmp_path / "release.txt", data=False)
+    assert measure(truth=tmp_path / "truth.csv").reidentified > 0.95
+    assert measure(tmp_path / "release.txt", truth=TRUTH).reidentified > 0.95
+
+
+@pytest.mark.parametrize(
+    ("truth", "message"),
+    [
+        (TRUTH | {"ghost": "nobody"}, "not in the published graph: 1 of 301"),
+        (TRUTH | {0: "nobody"}, "not in the original graph"),
+        (TRUTH | {0: TRUTH[1]}, "not one to one"),
+        (TRUTH | {0: str(TRUTH[1])}, "not one to one"),
+        ({old: new for new, old in TRUTH.items()}, "swapped"),
+        (shuffled(ORIGINAL, seed=9)[1], "truth seems to be wrong"),
+        (None, "renumbered"),
+    ],
+)
+def test_a_bad_truth_is_an_error(truth, message):
+    with pytest.raises(LeakageError, match=message):
+        measure(truth=truth)
+
+
+@pytest.mark.parametrize("options", [{"attacker": "seeded"}, {"attack": give_up}, {"max_fraction": None}])
+def test_a_stale_truth_is_caught_whoever_attacks(options):
+    with pytest.raises(LeakageError, match="truth seems to be wrong"):
+        measure(truth=shuffled(ORIGINAL, seed=9)[1], **options)
+
+
+def test_fresh_ids_need_a_truth_the_right_way_round():
+    release = anonymize(ORIGINAL, "relabel", seed=0)
+    with pytest.raises(LeakageError, match="share no ids"):
+        measure(release.graph)
+    with pytest.raises(LeakageError, match="swapped"):
+        measure(release.graph, truth={old: new for new, old in release.truth.items()})
+
+
+@pytest.mark.parametrize(
+    "graph", [nx.gnm_random_graph(300, 1500, seed=1), nx.random_regular_graph(6, 300, 1)]
+)
+def test_a_renumbered_random_graph_does_not_pass_for_an_unrelated_one(graph):
+    with pytest.raises(LeakageError, match="--leakage-truth"):
+        measure(shuffled(graph)[0], original=graph)
+
+
+def test_unrelated_graphs_score_chance_and_pass():
+    published, truth = shuffled(social(seed=2), names={node: f"p{node * 7 % 300}" for node in range(300)})
+    with_truth = measure(published, truth=dict(zip(truth, TRUTH.values(), strict=True)))
+    first, second = (nx.gnm_random_graph(300, 1500, seed=seed) for seed in (1, 2))
+    without = measure(first, original=second)
+    assert with_truth.passed
+    assert without.passed
+    assert max(with_truth.reidentified, without.reidentified) < 0.03
+    assert "taken to be unrelated" in " ".join(without.assumed)
+
+
+def test_the_share_is_of_the_people_in_both_graphs():
+    crowded = nx.disjoint_union(PUBLISHED.subgraph(range(300)), nx.cycle_graph(6000))
+    truth = {place: TRUTH[node] for place, node in enumerate(PUBLISHED.subgraph(range(300)))}
+    result = measure(crowded, truth=truth, attacker="seeded")
+    assert (result.nodes, result.common) == (6300, 300)
+    assert result.reidentified > 0.9
+
+
+def test_a_truth_that_leaves_people_out_cannot_pass_unless_vouched_for():
+    part = dict(list(TRUTH.items())[::3])
+    assert measure(truth=part, noise=1).verdict == "inconclusive"
+    assert measure(truth=part, noise=1, complete_truth=True).verdict == "pass"
+    assert measure(truth=part).verdict == "fail"
