@@ -85,7 +85,7 @@ class Channel:
                 return self.restricted_to(by_text[text] for text in texts)
         if len(labels) != len(self.secrets):
             raise LeakageError(
-                f"cannot tell which of the model's {len(self.secrets)} rows the {len(labels)} secrets stand for. "
+                f"cannot match {len(labels)} secrets to the model's {len(self.secrets)} rows. "
                 "Give one secret for each row, or a mapping from the model's secrets to the program's."
             )
         return self

@@ -36,7 +36,7 @@ class Number:
         accepted, noun = (Integral, "a whole number") if self.kind is int else (Real, "a number")
         if not isinstance(value, accepted) or not self.low <= float(value) <= self.high:
             raise LeakageError(f"{name} must be {noun} from {self.low:g} to {self.high:g}, not {value!r}.")
-        return self.kind(value)
+        return self.kind(float(value))
 
 
 @dataclass(frozen=True)

@@ -37,12 +37,12 @@ def endings(space: StateSpace, seen: NDArray[np.int64]) -> tuple[NDArray[np.int6
     ends_as = sparse.csr_array(
         (np.ones(final.sum()), (np.flatnonzero(final), outcome_of.ravel())), shape=(states, len(outcomes))
     )
-    # With final states made dead ends, (I - moves)^-1 counts visits, and a final state is visited at most once.
+    # (I - moves)^-1 counts visits. Final states are made dead ends, so a run visits just one, once.
     moves = sparse.diags_array((~final).astype(float)) @ steps
     visits = splu((sparse.eye_array(states) - moves).tocsc())
 
     if choices > states:
-        # If each choice keeps the expected value of a random score of the outcome, no scheduler can move the odds.
+        # If every choice keeps the mean of a random score of the outcome, no scheduler can move the odds.
         expected = visits.solve(ends_as @ np.random.default_rng(0).random(len(outcomes)))
         if np.abs(space.choices @ expected - expected[space.owners]).max() > CHOICE_TOLERANCE:
             raise LeakageError(

@@ -67,7 +67,7 @@ class Model:
             )
         if unknown := [name for name in constants if name not in self.unset_constants]:
             raise LeakageError(
-                f"constants= names {', '.join(unknown)}, but the constants that {self.path} leaves unset are: "
+                f"constants= names {', '.join(unknown)}, but those that {self.path} leaves unset are: "
                 f"{', '.join(self.unset_constants) or 'none'}."
             )
         plain = {name: np.asarray(value).tolist() for name, value in constants.items()}

@@ -1,0 +1,137 @@
+"""Redraw Figures 2 to 4 of the protocol paper from black-box runs, over the exact curves.
+
+python benchmarks/paper_figures.py                        # all three, into docs/images
+python benchmarks/paper_figures.py --figures 2 --out /tmp  # a part
+"""
+
+import argparse
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from itertools import repeat
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from pytest_leakage.files import replacing
+from pytest_leakage.harness.checks.leakage import measure_leakage
+from pytest_leakage.harness.stats.capacity import channel_capacity
+from pytest_leakage.harness.targets import Persistent
+from pytest_leakage.protocols import Crowds, Dining, Protocol
+
+POINTS = [step / 10 for step in range(11)]
+CURVE = np.linspace(0, 1, 101).tolist()
+CONFIDENCE = 0.99
+LARGEST_ERROR = 0.02
+
+
+@dataclass(frozen=True)
+class Plan:
+    title: str
+    axis: str
+    runs: int
+    """For each point. The plain estimate's bias is about secrets x outputs / (1.4 x runs) bits."""
+    panels: dict[str, Callable[[float], Protocol]]
+
+
+def crowds(honest, corrupt_counts, runs):
+    panels = {f"{corrupt} corrupt": partial(Crowds, honest, corrupt) for corrupt in corrupt_counts}
+    return Plan(f"Crowds, {honest} honest nodes", "forwarding probability", runs, panels)
+
+
+FIGURES = {
+    2: Plan(
+        "Dining cryptographers",
+        "probability of heads",
+        150_000,
+        {f"{diners} diners": partial(Dining, diners) for diners in (3, 4, 5)},
+    ),
+    3: crowds(10, (1, 2, 5, 10), 200_000),
+    4: crowds(100, (10, 20, 50, 100), 1_000_000),
+}
+# Each interval takes an equal share of the error, so that all of them hold at once.
+POINT_CONFIDENCE = 1 - (1 - CONFIDENCE) / sum(len(plan.panels) * len(POINTS) for plan in FIGURES.values())
+
+
+def measure(protocol, runs):
+    result = measure_leakage(
+        Persistent(protocol.argv), protocol.secrets, runs=runs, confidence=POINT_CONFIDENCE
+    )
+    return result.lower, result.estimate, result.upper, result.runs
+
+
+def exact(protocol_at, values):
+    return np.array([channel_capacity(protocol_at(value).channel()).bits for value in values])
+
+
+def draw(plan, measured, path):
+    figure = Figure(figsize=(3.2 * len(plan.panels), 4.8), layout="constrained")
+    grid = figure.subplots(2, len(plan.panels), sharex=True, sharey="row", height_ratios=[2, 1])
+    for (whole, close), (name, protocol_at) in zip(grid.T, plan.panels.items(), strict=True):
+        lower, estimate, upper, _ = measured[name]
+        style = {
+            "yerr": [estimate - lower, upper - estimate],
+            "fmt": "o",
+            "markersize": 3.5,
+            "color": "#c2410c",
+        }
+        whole.plot(CURVE, exact(protocol_at, CURVE), color="#1d4ed8", linewidth=1.2, label="exact")
+        whole.errorbar(POINTS, estimate, label="black-box estimate and interval", **style)
+        whole.set(title=name)
+        close.axhspan(-LARGEST_ERROR, LARGEST_ERROR, color="0.92", label=f"within {LARGEST_ERROR} bit")
+        close.axhline(0, color="#1d4ed8", linewidth=1.2)
+        close.errorbar(POINTS, estimate - exact(protocol_at, POINTS), capsize=2, linewidth=1, **style)
+        close.set(xlabel=plan.axis)
+    grid[0, 0].set(ylabel="capacity (bits)")
+    grid[1, 0].set(ylabel="less the exact value")
+    figure.suptitle(
+        f"{plan.title}: {plan.runs:,} runs a point; all intervals hold together at {CONFIDENCE:.0%}"
+    )
+    handles = [handle for axes in grid[:, 0] for handle in axes.get_legend_handles_labels()[0]]
+    figure.legend(handles=handles, loc="outside lower center", ncols=len(handles), frameon=False)
+    with replacing(path) as stream:
+        figure.savefig(stream, format="png", dpi=110)
+
+
+def redraw(number, pool, folder):
+    """Measure and draw one figure, print its row of the table, and say whether it met both targets."""
+    plan, started = FIGURES[number], time.perf_counter()
+    pending = {
+        name: pool.map(measure, map(at, POINTS), repeat(plan.runs)) for name, at in plan.panels.items()
+    }
+    measured = {name: np.array(list(points)).T for name, points in pending.items()}
+    draw(plan, measured, folder / f"paper-figure-{number}.png")
+
+    lower, estimate, upper, runs = np.hstack(list(measured.values()))
+    truth = np.hstack([exact(protocol_at, POINTS) for protocol_at in plan.panels.values()])
+    held = (lower - 1e-9 <= truth) & (truth <= upper + 1e-9)  # The solver's own tolerance.
+    error = np.abs(estimate - truth).max()
+    print(
+        f"| {number}: {plan.title} | {held.sum()} of {len(held)} | {error:.4f} | {np.median(upper - lower):.3f} "
+        f"| {runs.sum():,.0f} | {time.perf_counter() - started:.0f} |",
+        flush=True,
+    )
+    return held.all() and error <= LARGEST_ERROR
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--figures", type=int, nargs="+", choices=FIGURES, default=list(FIGURES))
+    parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "docs" / "images")
+    parser.add_argument("--jobs", type=int, default=1, help="points measured side by side")
+    options = parser.parse_args()
+    print("| figure | intervals that hold | largest error (bits) | median width (bits) | runs | seconds |")
+    print("| --- | --- | --- | --- | --- | --- |")
+    with ProcessPoolExecutor(options.jobs) as pool:
+        met = [redraw(number, pool, options.out) for number in options.figures]
+    sys.exit(
+        0 if all(met) else f"An interval missed, or an estimate is off by more than {LARGEST_ERROR} bit."
+    )
+
+
+if __name__ == "__main__":
+    main()

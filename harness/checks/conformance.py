@@ -1,0 +1,154 @@
+"""Testing whether a program's outputs follow a model."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.analysis.criteria import choose_criteria
+from pytest_leakage.harness.checks.design import name_of
+from pytest_leakage.harness.checks.lifecycle import check, choose_seed, require_pass
+from pytest_leakage.harness.observers.view import Observe
+from pytest_leakage.harness.sampling.budget import choose_budget
+from pytest_leakage.harness.sampling.secrets import Secrets
+from pytest_leakage.harness.sampling.tally import tally
+from pytest_leakage.harness.stats import conformance as stats
+from pytest_leakage.protocols.channel import channel_of
+from pytest_leakage.reports.results.base import Verdict
+from pytest_leakage.reports.results.conformance import ConformanceResult, Difference
+from pytest_leakage.reports.text.escaping import printable
+
+DIFFERENCES = 5
+OUTPUT_CHARACTERS = 80
+OTHER_OUTPUTS = "(other outputs that the model lacks)"
+
+
+@check("conformance")
+def measure_conformance(
+    target: Any,
+    model: Any,
+    secrets: Any = None,
+    *,
+    tolerance: float = 0.05,
+    observe: Observe = None,
+    confidence: float | None = None,
+    runs: int | None = None,
+    workers: int | None = None,
+    seed: int | None = None,
+) -> ConformanceResult:
+    """Test whether each secret's outputs follow `model`: a protocol, a channel or a matrix.
+
+    A program that follows it fails with probability at most 1 - confidence. A pass does not show that the
+    two are equal, only that no secret's outputs are further than `tolerance` from the model's, in total
+    variation distance.
+
+    >>> from pytest_leakage.protocols import Dining
+    >>> measure_conformance(Dining(heads=0.6), Dining(heads=0.5)).verdict.value
+    'fail'
+    """
+    if not (isinstance(tolerance, Real) and 1e-6 <= tolerance < 1):
+        raise LeakageError(
+            f"tolerance must be a distance from 1e-6 to below 1, such as 0.05, not {tolerance!r}."
+        )
+    confidence = choose_criteria(0, None, confidence, 1).confidence
+    alpha, seed, whole = 1 - confidence, choose_seed(seed), channel_of(model)
+    chosen = Secrets(whole.secrets if secrets is None else secrets)
+    channel, count = whole.lined_up_with(chosen.given), len(chosen.labels)
+    enough = count * stats.runs_to_certify(channel.matrix, tolerance, alpha)
+    planned = min(enough, choose_budget(count, None, None, None).runs) if runs is None else runs
+
+    seen = tally(target, chosen.given, runs=planned, observe=observe, workers=workers, seed=seed)
+    outputs, counts = _tabulate(seen.counts, channel.outputs)
+    expected = np.pad(channel.matrix, [(0, 0), (0, len(outputs) - len(channel.outputs))])
+    p_value, distance = (
+        stats.mismatch_p_value(counts, expected),
+        stats.distance_limit(counts, expected, alpha),
+    )
+    shares = counts / counts.sum(axis=1, keepdims=True)
+
+    if not counts[:, : len(channel.outputs)].any():
+        verdict = Verdict.FAIL
+        reason = (
+            f"No output is one of the model's, such as {_text(channel.outputs[0])[:OUTPUT_CHARACTERS]!r}. If they "
+            "are only spelled differently, pass observe= or use the model's seen_through()."
+        )
+    elif p_value <= alpha:
+        evidence = (
+            "some are impossible in it" if counts[expected == 0].any() else f"p ≤ {max(p_value, 1e-300):.2g}"
+        )
+        verdict, reason = Verdict.FAIL, f"The outputs do not follow the model: {evidence}."
+    elif seen.alarm:
+        verdict, reason = Verdict.INCONCLUSIVE, f"No number of runs would give a pass, because {seen.alarm}."
+    else:
+        verdict = Verdict.PASS if distance <= tolerance else Verdict.INCONCLUSIVE
+        reason = f"No mismatch was found, but one in up to {np.ceil(1e4 * distance) / 100:g}% of a secret's runs could have hidden."
+        if verdict is Verdict.INCONCLUSIVE:
+            reason += (
+                f" That is above the tolerance of {100 * tolerance:g}%; take runs={max(enough, 2 * counts.sum())}, "
+                "or raise tolerance=."
+            )
+    return ConformanceResult(
+        verdict=verdict,
+        reason=chosen.redactor.hide_text(reason),
+        bound=float(tolerance),
+        seed=seed,
+        model=name_of(model, channel),
+        confidence=confidence,
+        secrets=count,
+        runs=int(counts.sum()),
+        p_value=p_value,
+        distance_limit=distance,
+        differences=tuple(
+            Difference(
+                secret=chosen.labels[secret],
+                output=printable(chosen.redactor.hide_text(_text(outputs[output])), OUTPUT_CHARACTERS),
+                observed=float(shares[secret, output]),
+                expected=float(expected[secret, output]),
+            )
+            for secret, output in stats.worst_cells(counts, expected, DIFFERENCES)
+        ),
+    )
+
+
+def assert_conformance(target: Any, model: Any, secrets: Any = None, **options: Any) -> ConformanceResult:
+    """`measure_conformance`, failing the test unless the verdict is a pass."""
+    __tracebackhide__ = True
+    return require_pass(measure_conformance(target, model, secrets, **options))
+
+
+def _tabulate(
+    tallies: Sequence[Counter[Hashable]], known: Sequence[Hashable]
+) -> tuple[list[Hashable], stats.Counts]:
+    """Counts under the model's outputs, then the commonest that it lacks, then all the rest together."""
+    totals: Counter[Hashable] = Counter()
+    for counted in tallies:
+        totals.update(counted)
+    columns = {output: column for column, output in enumerate(known)}
+    # A program's reply is text. Each output of the model stands for one observation at most, so none are merged.
+    unclaimed = {_text(output): column for output, column in columns.items() if output not in totals}
+    outputs = [*known, OTHER_OUTPUTS]
+    for observation, _ in totals.most_common():
+        if observation in columns:
+            continue
+        if unclaimed and _text(observation) in unclaimed:
+            columns[observation] = unclaimed.pop(_text(observation))
+        elif len(outputs) <= len(known) + DIFFERENCES:
+            columns[observation] = len(outputs)
+            outputs.append(observation)
+    counts = np.zeros((len(tallies), len(outputs)), np.int64)
+    for row, counted in zip(counts, tallies, strict=True):
+        np.add.at(
+            row, [columns.get(observation, len(known)) for observation in counted], list(counted.values())
+        )
+    return outputs, counts
+
+
+def _text(output: Hashable) -> str:
+    return (
+        output.removesuffix(b"\n").decode(errors="backslashreplace")
+        if isinstance(output, bytes)
+        else str(output)
+    )

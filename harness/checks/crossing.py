@@ -1,0 +1,212 @@
+"""Searching for the value of a parameter at which a design, or a black box, crosses a bound."""
+
+import math
+import time
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.analysis.criteria import NO_BOUND, Criteria, choose_criteria
+from pytest_leakage.harness.checks import lifecycle
+from pytest_leakage.harness.checks.design import exact_leakage
+from pytest_leakage.harness.checks.leakage import measure_leakage
+from pytest_leakage.harness.observers.view import Observe
+from pytest_leakage.harness.sampling.budget import choose_budget
+from pytest_leakage.harness.sampling.secrets import Secrets
+from pytest_leakage.harness.stats.bracket import Span, narrow
+from pytest_leakage.protocols.base import Protocol
+from pytest_leakage.protocols.channel import channel_of
+from pytest_leakage.reports.results.base import Verdict
+from pytest_leakage.reports.results.crossing import CrossingResult, Probe
+
+Over = range | tuple[float, float]
+
+SCANNED_VALUES = 33
+ROUNDING = 1e-9
+BUDGET_SHARE = 0.25
+"""Of what is left, for one probe. A value at the crossing would swallow any budget."""
+IS_SAFE = {Verdict.PASS: True, Verdict.FAIL: False, Verdict.INCONCLUSIVE: None}
+
+
+@lifecycle.check("crossing")
+def find_crossing(
+    design: Callable[[Any], Any],
+    *,
+    over: Over,
+    bound: Any = None,
+    anonymity: float | None = None,
+    metric: str | None = None,
+    precision: float | None = None,
+) -> CrossingResult:
+    """Where `design(value)`, a protocol, channel or matrix, crosses `bound` bits or stops being k-anonymous.
+
+    >>> from pytest_leakage.protocols import Crowds
+    >>> find_crossing(lambda corrupt: Crowds(20, corrupt, 0.75), over=range(1, 21), anonymity=2).safe
+    8
+
+    Two crossings that lie within a 32nd of the range can go unnoticed.
+    """
+    span = Span.of(over, precision, default_share=1e-6)
+    quantity, limit = _claim(choose_criteria(bound, metric, None, 1), "anonymity", anonymity, bound, metric)
+    _require_function("design", design)
+    probes: dict[float, Probe] = {}
+
+    def is_safe(value: float) -> bool:
+        channel = channel_of(design(value))
+        level = exact_leakage(channel, quantity) if anonymity is None else channel.anonymity()
+        safe = (level - limit if anonymity is None else limit - level) <= ROUNDING
+        probes[value] = Probe(value, Verdict.PASS if safe else Verdict.FAIL, level, level)
+        return safe
+
+    scanned = {value: is_safe(value) for value in span.grid(SCANNED_VALUES)}
+    crossings = [(one, other) for one, other in pairwise(scanned) if scanned[one] != scanned[other]]
+    if len(crossings) > 1:
+        places = " and ".join(f"between {one:.6g} and {other:.6g}" for one, other in crossings[:3])
+        raise LeakageError(f"the bound is crossed more than once: {places}. Narrow over= to one crossing.")
+    one, other = crossings[0] if crossings else (span.low, span.high)
+    safe, unsafe = narrow(span, *_safe_then_unsafe(probes[one], probes[other], quantity), is_safe)
+    return CrossingResult(
+        verdict=Verdict.PASS,
+        reason=_between(safe, unsafe),
+        bound=limit,
+        quantity=quantity,
+        safe=safe,
+        unsafe=unsafe,
+        confidence=None,
+        runs=0,
+        probes=tuple(probes[value] for value in sorted(probes)),
+    )
+
+
+@lifecycle.check("crossing")
+def measure_crossing(
+    target: Callable[[Any], Any],
+    secrets: Iterable[Any] | Callable[[Any], Iterable[Any]],
+    *,
+    over: Over,
+    bound: Any = None,
+    average_anonymity: float | None = None,
+    metric: str | None = None,
+    precision: float | None = None,
+    observe: Observe = None,
+    confidence: float | None = None,
+    max_runs: int | None = None,
+    max_seconds: float | None = None,
+    workers: int | None = None,
+    seed: int | None = None,
+) -> CrossingResult:
+    """Bracket where the black box `target(value)` crosses a bound. Confidence and budget cover the whole search.
+
+    `secrets` may be a function of the value. Only the values that were tried are certified: that the rest
+    of the range follows them is the caller's assumption.
+    """
+    span = Span.of(over, precision, default_share=1 / 16)
+    criteria = choose_criteria(bound, metric, confidence, 1)
+    quantity, limit = _claim(criteria, "average anonymity", average_anonymity, bound, metric)
+    _require_function("target", target)
+    secrets = secrets if callable(secrets) else Secrets(secrets).given
+    seed, budget = lifecycle.choose_seed(seed), choose_budget(2, None, max_runs, max_seconds)
+    seeds, deadline = np.random.default_rng(seed), time.monotonic() + budget.seconds
+    most_probes = 2 + span.most_probes
+    probes: dict[float, Probe] = {}
+    doubts: dict[float, str] = {}
+
+    def is_safe(value: float) -> bool | None:
+        tried = Secrets(secrets(value) if callable(secrets) else secrets).given
+        runs = int(BUDGET_SHARE * (budget.runs - sum(probe.runs for probe in probes.values())))
+        seconds = BUDGET_SHARE * (deadline - time.monotonic())
+        bits = limit if average_anonymity is None else math.log2(len(tried) / limit)
+        if bits < 0:  # Even a blind guess among so few senders is right too often.
+            probes[value] = Probe(value, Verdict.FAIL, 1.0, float(len(tried)))
+            return False
+        if runs < len(tried) or seconds <= 0:
+            doubts[value] = "The budget is spent; raise max_runs= or max_seconds=."
+            return None
+        result = measure_leakage(
+            target(value),
+            tried,
+            bound=bits,
+            observe=observe,
+            metric=criteria.metric if average_anonymity is None else "min-entropy",
+            confidence=1 - (1 - criteria.confidence) / most_probes,
+            max_runs=runs,
+            max_seconds=seconds,
+            workers=workers,
+            seed=int(seeds.integers(2**32)),
+        )
+        lower, upper = result.lower, result.upper
+        if average_anonymity is not None:
+            lower, upper = len(tried) / 2**upper, len(tried) / 2**lower
+        probes[value] = Probe(value, result.verdict, lower, upper, result.runs)
+        if result.verdict is Verdict.INCONCLUSIVE:
+            doubts[value] = result.reason
+        return IS_SAFE[result.verdict]
+
+    with lifecycle.unreported():
+        for end in (span.low, span.high):
+            if is_safe(end) is None:
+                raise LeakageError(
+                    f"cannot tell whether {end:.6g}, an end of over=, keeps the bound. {doubts[end]}"
+                )
+        safe, unsafe = narrow(
+            span, *_safe_then_unsafe(probes[span.low], probes[span.high], quantity), is_safe
+        )
+    reached, reason = span.resolves(safe, unsafe), _between(safe, unsafe)
+    if not reached:
+        value, doubt = min(doubts.items(), key=lambda item: abs(item[0] - span.middle(safe, unsafe)))
+        reason += f" That is wider than the precision of {span.precision:.3g}. At {value:.6g}: {doubt}"
+    return CrossingResult(
+        verdict=Verdict.PASS if reached else Verdict.INCONCLUSIVE,
+        reason=reason,
+        bound=limit,
+        seed=seed,
+        quantity=quantity,
+        safe=safe,
+        unsafe=unsafe,
+        confidence=criteria.confidence,
+        runs=sum(probe.runs for probe in probes.values()),
+        probes=tuple(probes[value] for value in sorted(probes)),
+    )
+
+
+def _claim(
+    criteria: Criteria, name: str, k: float | None, bound: Any, metric: str | None
+) -> tuple[str, float]:
+    """The quantity to search on and its limit: the anonymity called `name` if `k` is given, else bits."""
+    if k is None:
+        if criteria.bits is None:
+            raise LeakageError(NO_BOUND)
+        return criteria.metric, criteria.bits
+    if bound is not None or metric is not None:
+        raise LeakageError(f"a search on {name} takes no bound= or metric=. Give one or the other.")
+    if not (isinstance(k, Real) and 1 < k < math.inf):
+        raise LeakageError(f"{name} must be a number of senders above 1, not {k!r}.")
+    return name, float(k)
+
+
+def _require_function(name: str, given: object) -> None:
+    # A protocol is callable too, but with a secret.
+    if not callable(given) or isinstance(given, Protocol):
+        raise LeakageError(f"{name} must be a function of the parameter, such as lambda p: Dining(heads=p).")
+
+
+def _safe_then_unsafe(one: Probe, other: Probe, quantity: str) -> tuple[float, float]:
+    if one.verdict is other.verdict:
+        levels = " and ".join(f"{_level(probe)} at {probe.value:.6g}" for probe in (one, other))
+        side = "kept" if one.verdict is Verdict.PASS else "broken"
+        raise LeakageError(
+            f"no crossing found: the bound is {side} at both ends, with {quantity} {levels}. Change over=."
+        )
+    return (one.value, other.value) if one.verdict is Verdict.PASS else (other.value, one.value)
+
+
+def _level(probe: Probe) -> str:
+    return f"{probe.lower:.4g}" if probe.lower == probe.upper else f"{probe.lower:.3g} to {probe.upper:.3g}"
+
+
+def _between(safe: float, unsafe: float) -> str:
+    return f"The bound is crossed between {min(safe, unsafe):.10g} and {max(safe, unsafe):.10g}."
