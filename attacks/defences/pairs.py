@@ -28,7 +28,7 @@ def decode(codes: NDArray[np.int64]) -> Edges:
 
 
 def is_new(proposed: Edges, taken: NDArray[np.int64]) -> NDArray[np.bool_]:
-    """Which proposed edges are no loop, no repeat of an earlier one, and not among the sorted codes `taken`."""
+    """Which edges are no loop, no repeat of an earlier one, and not among the sorted codes `taken`."""
     proper = np.flatnonzero(proposed[:, 0] != proposed[:, 1])
     codes, first = np.unique(encode(proposed[proper]), return_index=True)
     free = np.searchsorted(taken, codes) == np.searchsorted(taken, codes, side="right")

@@ -34,7 +34,7 @@ class Release:
         return self.arrays.to_networkx()
 
     def write(self, graph_path: str | os.PathLike[str], truth_path: str | os.PathLike[str]) -> None:
-        """Write the graph, and the truth to a file that only its owner can read. Both are written or neither."""
+        """Write both files or neither. Only its owner can read the truth."""
         graph_file, truth_file = Path(graph_path), Path(truth_path)
         if _same_file(graph_file, truth_file):
             raise LeakageError(f"{graph_file} is named for both the graph and the truth. Give two paths.")

@@ -48,7 +48,7 @@ def _possible_cuts(ranked: Degrees, k: int) -> NDArray[np.int64]:
 
 
 def with_even_sum(target: Degrees, k: int, rng: np.random.Generator) -> Degrees:
-    """Degrees sum to an even number. If these do not, lower as few as possible by one, keeping k-anonymity."""
+    """Degrees must sum to an even number. Lower as few as possible by one, keeping k-anonymity."""
     if target.sum() % 2 == 0:
         return target
     size = np.bincount(target)
