@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 if TYPE_CHECKING:
     from pytest_leakage.reports.results.base import CheckResult
@@ -18,13 +18,13 @@ if TYPE_CHECKING:
 class Settings:
     """Defaults for the arguments that a check leaves out."""
 
-    bound: float | None = None
+    bound: Any = None
     confidence: float = 0.99
     max_runs: int = 1_000_000
     max_seconds: float = 300.0
     seed: int | None = None
     workers: int = 1
-    observe: tuple[str, ...] | None = None
+    observe: Any = None
     metric: str = "capacity"
     max_reidentified: float | None = None
     save_traces: Path | None = None
@@ -35,8 +35,8 @@ class Settings:
 class Scope:
     settings: Settings = field(default_factory=Settings)
     test_id: str = ""
-    rerun: str = ""
-    """The command line that runs the current test again, less its seed."""
+    rerun: Callable[[], str] = str
+    """Gives the command line that runs the current test again, less its seed."""
     progress: TextIO | None = None
     """A terminal to draw progress bars on."""
     publish: Callable[["CheckResult"], None] = lambda result: None

@@ -60,7 +60,7 @@ def _publish(result: R, started: float) -> R:
         result,
         id=f"{name} #{here.checks}" if here.test_id and here.checks > 1 else name,
         seconds=round(time.perf_counter() - started, 3),
-        rerun=here.rerun and here.rerun + seed,
+        rerun=(line := here.rerun()) and line + seed,
     )
     here.publish(result)
     return result
@@ -111,7 +111,13 @@ def progress(label: str) -> Iterator[Callable[..., None]]:
 
     layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
     with tqdm(
-        desc=label, total=1.0, file=stream, leave=False, delay=PROGRESS_DELAY_SECONDS, miniters=0, bar_format=layout
+        desc=label,
+        total=1.0,
+        file=stream,
+        leave=False,
+        delay=PROGRESS_DELAY_SECONDS,
+        miniters=0,
+        bar_format=layout,
     ) as bar:
 
         def show(fraction: float, note: str = "") -> None:

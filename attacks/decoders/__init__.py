@@ -1,0 +1,1 @@
+"""Learning to guess a secret from outputs that never repeat."""

@@ -1,0 +1,1 @@
+"""Saying where a leak is. Nothing here affects a verdict."""

@@ -1,0 +1,109 @@
+"""Which outputs tell most, and about which secrets."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from pytest_leakage.harness.analysis.observations import Observations
+from pytest_leakage.harness.analysis.redaction import Redactor
+from pytest_leakage.harness.observers.frozen import Frozen, thaw
+from pytest_leakage.harness.stats.capacity import BIT, Floats
+from pytest_leakage.harness.stats.counts import Counts
+from pytest_leakage.reports.results.leakage import ExposedSecret, HeatMap, TellingOutput
+from pytest_leakage.reports.text.escaping import printable
+
+LISTED = 5
+MAP_SECRETS = 32
+MAP_OUTPUTS = 31
+SHOWN_CHARACTERS = 80
+COMPARED_OUTPUTS = 2000
+
+
+def namer(observations: Observations, redactor: Redactor) -> Callable[[int], str]:
+    """Shows an observation by the parts of it that are not the same in all."""
+    values = observations.values
+    sample = [values[code] for code in range(0, len(values), 1 + len(values) // COMPARED_OUTPUTS)]
+    columns = range(len(observations.names))
+    varying = [index for index in columns if len({row[index] for row in sample}) > 1] or columns[:1]
+
+    def text(value: Frozen) -> str:
+        plain = thaw(value)
+        raw = plain if isinstance(plain, bytes) else str(plain).encode(errors="backslashreplace")
+        return printable(redactor.hide(raw), SHOWN_CHARACTERS)
+
+    # A final line break is left out only if every output has it, as it may be the very leak.
+    lines = {i for i in varying if all(isinstance(v := row[i], bytes) and v[-1:] == b"\n" for row in sample)}
+
+    def name(code: int) -> str:
+        parts = []
+        for index in varying:
+            shown = text(values[code][index])
+            shown = shown.removesuffix("\\n") if index in lines else shown
+            shown = shown if shown and shown == shown.strip() else f'"{shown}"'
+            bare = len(varying) == 1 and observations.names[index] in (
+                "stdout",
+                "return value",
+                "observer",
+                "output",
+            )
+            parts.append(shown if bare else f"{observations.names[index]} {shown}")
+        return ", ".join(parts) or "(nothing)"
+
+    return name
+
+
+def _divergence_terms(counts: Counts) -> tuple[Floats, Floats]:
+    """Each cell's part of its secret's divergence from the average, and the average's share of its output."""
+    average = counts.by_output(counts.frequency)[counts.output] / counts.secrets
+    return counts.frequency * np.log(counts.frequency / average), average
+
+
+def telling_outputs(
+    counts: Counts, labels: Sequence[str], name: Callable[[int], str]
+) -> tuple[TellingOutput, ...]:
+    terms, average = _divergence_terms(counts)
+    terms[counts.count < 3] = 0  # An output that was seen once or twice tells nothing about the next run.
+    frequency = counts.frequency
+    return tuple(
+        TellingOutput(
+            output=name(int(counts.output[cell])),
+            secret=labels[counts.secret[cell]],
+            share=float(frequency[cell]),
+            share_otherwise=max(
+                0.0, float(average[cell] * counts.secrets - frequency[cell]) / (counts.secrets - 1)
+            ),
+        )
+        for cell in _largest(terms, LISTED)
+        if terms[cell] > 1e-12
+    )
+
+
+def exposed_secrets(counts: Counts, labels: Sequence[str]) -> tuple[ExposedSecret, ...]:
+    bits = counts.by_secret(_divergence_terms(counts)[0]) / BIT
+    return tuple(ExposedSecret(labels[s], float(bits[s])) for s in _largest(bits, LISTED) if bits[s] > 1e-12)
+
+
+def heat_map(counts: Counts, labels: Sequence[str], name: Callable[[int], str]) -> HeatMap:
+    terms = _divergence_terms(counts)[0]
+    secrets = np.sort(_largest(counts.by_secret(terms), MAP_SECRETS))
+    shown = np.isin(counts.secret, secrets)
+    weight = counts.by_output(counts.frequency * shown)
+    named = sorted((name(code), code) for code in _largest(weight, MAP_OUTPUTS) if weight[code])
+    named.sort(key=lambda both: len(both[0]))  # So that 2 comes before 10.
+    column = np.full(len(weight), len(named))
+    column[[code for _, code in named]] = np.arange(len(named))
+    shares = np.zeros((len(secrets), len(named) + 1))
+    cells = np.searchsorted(secrets, counts.secret[shown]), column[counts.output[shown]]
+    np.add.at(shares, cells, counts.frequency[shown])
+    outputs = [text for text, _ in named] + (["(all others)"] if shares[:, -1].any() else [])
+    rows = "All" if len(secrets) == len(labels) else f"The {len(secrets)} most exposed of"
+    columns = "all" if len(named) == len(weight) else f"the {len(named)} most frequent of"
+    caption = f"{rows} {len(labels):,} secrets, and {columns} {len(weight):,} distinct outputs."
+    return HeatMap(
+        [labels[s] for s in secrets], outputs, shares[:, : len(outputs)].round(4).tolist(), caption
+    )
+
+
+def _largest(values: Floats, count: int) -> list[int]:
+    top = np.argpartition(-values, count)[:count] if len(values) > count else np.arange(len(values))
+    return sorted(top.tolist(), key=lambda index: (-values[index], index))

@@ -1,0 +1,101 @@
+"""Where reports arrive: gathering results, and deciding whether the run as a whole vouches for anything."""
+
+import json
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.plugin.option_table import OPTIONS, OUTPUTS
+from pytest_leakage.harness.plugin.options import Chosen
+
+if TYPE_CHECKING:
+    from pytest_leakage.harness.plugin.publishing import Publisher
+
+LIMITED_KINDS = {"bound": ("leakage", "crossing"), "max_reidentified": ("graph", "sweep")}
+DRY_RUNS = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test")
+
+
+class Gathering:
+    def __init__(
+        self, config: pytest.Config, chosen: Chosen, leftovers: Callable[[], list[dict[str, Any]]]
+    ) -> None:
+        self._config = config
+        self._chosen = chosen
+        self._leftovers = leftovers
+        self._checks: list[tuple[float, dict[str, Any]]] = []
+        self._failed_tests: set[str] = set()
+        self._gaps: list[str] = []
+        self._errors: list[str] = []
+        self._publisher = (
+            self._new_publisher() if any(option.name in chosen.values for option in OUTPUTS) else None
+        )
+
+    def _new_publisher(self) -> "Publisher":
+        from pytest_leakage.harness.plugin.publishing import Publisher
+
+        return Publisher(self._config, self._chosen)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        position, checks = json.loads(report.leakage_checks) if hasattr(report, "leakage_checks") else (0, [])
+        self._checks += [(position, check) for check in checks]
+        if report.failed and checks:
+            self._failed_tests.add(report.nodeid)
+        elif report.failed and report.when != "teardown":
+            self._gaps.append(report.nodeid)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._gaps.append(report.nodeid)
+
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        if any(self._config.getoption(name, False) for name in DRY_RUNS):
+            return
+        checks = [check for _, check in sorted(self._checks, key=lambda both: both[0])] + self._leftovers()
+        finished = exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
+        for name, kinds in LIMITED_KINDS.items():
+            if (
+                name in self._chosen.on_command_line
+                and finished
+                and not any(c["kind"] in kinds for c in checks)
+            ):
+                starter = (
+                    "assert_leakage or --leakage-cmd"
+                    if name == "bound"
+                    else "assert_reidentification or --leakage-graph"
+                )
+                self._errors.append(
+                    f"{OPTIONS[name].flag} was given, but no check ran that it applies to. Use {starter}."
+                )
+        if checks or self._publisher:
+            self._publisher = self._publisher or self._new_publisher()
+            try:
+                self._publisher.publish(checks, self._incomplete(session, exitstatus))
+            except LeakageError as error:
+                self._errors.append(str(error))
+        if self._errors and finished:
+            session.exitstatus = pytest.ExitCode.USAGE_ERROR
+
+    def _incomplete(self, session: pytest.Session, exitstatus: int) -> str:
+        reasons = list(self._errors)
+        if exitstatus not in (
+            pytest.ExitCode.OK,
+            pytest.ExitCode.TESTS_FAILED,
+            pytest.ExitCode.NO_TESTS_COLLECTED,
+        ):
+            reasons.append("The run was interrupted, so later checks did not run.")
+        elif session.shouldfail or session.shouldstop:
+            reasons.append("The run stopped at a failure, so later checks did not run.")
+        if self._gaps:
+            first = min(self._gaps)
+            reasons.append(
+                f"{len(self._gaps)} tests or files failed without reaching a check, such as {first}."
+            )
+        return " ".join(reasons)
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self._publisher:
+            self._publisher.summarize(terminalreporter, self._failed_tests)
+        for error in self._errors:
+            terminalreporter.line(f"ERROR: {error}", red=True)

@@ -1,0 +1,118 @@
+"""The terminal summary and the report files. Imported only if a check ran or a file is wanted."""
+
+import platform
+import subprocess
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.files import replacing
+from pytest_leakage.harness.plugin.option_table import OPTIONS
+from pytest_leakage.harness.plugin.options import Chosen
+from pytest_leakage.reports.compare import moved_apart
+from pytest_leakage.reports.json_file import check_from_data, read_audit, render_json
+from pytest_leakage.reports.results.audit import Audit
+from pytest_leakage.reports.text import describe
+from pytest_leakage.reports.text.escaping import printable
+
+LIBRARIES = ("pytest-leakage", "pytest", "numpy", "scipy", "scikit-learn", "networkx", "numba", "hypothesis")
+DETAILED_PASSES = 10
+INPUTS = ("traces", "graph", "original", "truth")
+
+
+class Publisher:
+    def __init__(self, config: pytest.Config, chosen: Chosen) -> None:
+        self._root = config.rootpath
+        self._compare: Path | None = chosen.values.get("compare")
+        self._paths: dict[str, Path] = {
+            n: chosen.values[n] for n in ("json", "report", "markdown") if n in chosen.values
+        }
+        self._written: list[Path] = []
+        self._audit = Audit()
+        taken = {chosen.values[name].resolve(): name for name in INPUTS if name in chosen.values}
+        try:
+            for name, path in self._paths.items():
+                if path.is_dir():
+                    raise LeakageError(f"{OPTIONS[name].flag} names the folder {path}. Name a file.")
+                if (other := taken.setdefault(path.resolve(), name)) != name:
+                    raise LeakageError(
+                        f"{OPTIONS[name].flag} would overwrite the file of {OPTIONS[other].flag}."
+                    )
+            # Read now: the same path may be about to take this run's results.
+            self._earlier = read_audit(self._compare) if self._compare else None
+        except LeakageError as error:
+            raise pytest.UsageError(str(error)) from None
+
+    def publish(self, data: list[dict[str, Any]], incomplete: str) -> None:
+        checks = tuple(map(check_from_data, data))
+        self._audit = Audit(
+            checks=checks,
+            incomplete=incomplete,
+            compared_with=self._compare.name if self._compare else "",
+            changes=moved_apart(self._earlier, checks) if self._earlier else (),
+            created=datetime.now(UTC).isoformat(timespec="seconds"),
+            commit=_commit(self._root) if self._paths else "",
+            versions=_versions() if self._paths else {},
+        )
+        problems = []
+        for name, path in self._paths.items():
+            try:
+                with replacing(path) as file:
+                    file.write(_render(name, self._audit).encode(errors="backslashreplace"))
+                self._written.append(path)
+            except LeakageError as error:
+                problems.append(str(error))
+        if problems:
+            raise LeakageError(" ".join(problems))
+
+    def summarize(self, terminal: pytest.TerminalReporter, failed_tests: set[str]) -> None:
+        audit = self._audit
+        if audit.checks or self._written:
+            terminal.section("leakage")
+        explained = terminal.config.getoption("tbstyle") not in ("no", "line")
+        for check in audit.checks:
+            headline, *details = describe(check).split("\n")
+            terminal.line(headline, green=check.passed, red=not check.passed)
+            # A failure has been shown in full above.
+            brief = (
+                len(audit.checks) > DETAILED_PASSES
+                if check.passed
+                else explained and check.id in failed_tests
+            )
+            for line in () if brief else details:
+                terminal.line(line)
+        for change in audit.changes:
+            terminal.line(printable(f"MOVED {change.id}: {change.detail}"), yellow=True)
+        for path in self._written:
+            terminal.line(printable(f"wrote {path}"))
+
+
+def _render(name: str, audit: Audit) -> str:
+    if name == "report":
+        from pytest_leakage.reports.html import render_html
+
+        return render_html(audit)
+    if name == "markdown":
+        from pytest_leakage.reports.markdown import render_markdown
+
+        return render_markdown(audit)
+    return render_json(audit)
+
+
+def _commit(folder: Path) -> str:
+    argv = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+    try:
+        return subprocess.run(argv, cwd=folder, capture_output=True, text=True, timeout=10).stdout.strip()
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+
+
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version(), "system": f"{platform.system()} {platform.machine()}"}
+    return versions | {
+        found.name: found.version for name in LIBRARIES for found in metadata.distributions(name=name)
+    }

@@ -1,0 +1,1 @@
+"""Taking runs: which secrets, in which order, and when to stop."""

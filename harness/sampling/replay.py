@@ -1,0 +1,65 @@
+"""The replay guard: do two fresh processes toss the same coins?
+
+Given what each secret's outputs were, all their orders are equally likely if runs are independent. So an
+honest process repeats a transcript with probability at most one over the number of those orders.
+"""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Hashable, Sequence
+
+from pytest_leakage.harness.analysis.log import Log
+from pytest_leakage.harness.sampling.schedule import Schedule
+from pytest_leakage.harness.sampling.sources import Source
+from pytest_leakage.harness.stats.counts import Ints
+from pytest_leakage.reports.results.leakage import Guard
+
+CHANCE = 5e-5
+"""For each of at most two comparisons."""
+QUICK_SECONDS = 0.4
+MAX_RUNS = 2**17
+
+
+def log_orders(secret: Sequence[int], output: Sequence[Hashable]) -> float:
+    cells = Counter(zip(secret, output, strict=True))
+    return sum(math.lgamma(n + 1) for n in Counter(secret).values()) - sum(
+        math.lgamma(n + 1) for n in cells.values()
+    )
+
+
+def is_replay(secret: Sequence[int], first: Sequence[Hashable], second: Sequence[Hashable]) -> bool:
+    return first == second and log_orders(secret, first) >= -math.log(CHANCE)
+
+
+def replay_guard(source: Source, schedule: Schedule, log: Log, secret: Ints, output: Ints) -> Guard:
+    """`secret` and `output` are the runs so far. They only show how long a transcript must be to be telling."""
+    runs = 32
+    while runs < min(len(secret), MAX_RUNS):
+        if log_orders(secret[:runs].tolist(), output[:runs].tolist()) > -3 * math.log(CHANCE):
+            break
+        runs *= 2
+    plan = schedule.draw(2 * runs)
+
+    def transcript() -> list[Hashable]:
+        return [log.view.see(outcome) for outcome in source.repeat(plan.requests)]
+
+    started = time.time()
+    first = transcript()
+    quick = time.time() - started < QUICK_SECONDS
+    second = transcript()
+    if first != second and quick and int(time.time()) != int(started):
+        first, second = (
+            second,
+            transcript(),
+        )  # The clock ticked, which would have changed a seed taken from it.
+    # The guard's runs get the same public inputs and drawn secrets too, so only equal requests are compared.
+    numbers: dict[Hashable, int] = {}
+    groups = [numbers.setdefault(request, len(numbers)) for request in plan.requests]
+    if is_replay(groups, first, second):
+        detail = (
+            f"two fresh processes gave the same {len(first)} replies, so the program has a fixed seed, one taken "
+            "from the clock, or a counter in place of coins: seed it from the operating system"
+        )
+        return Guard("replay", True, detail)
+    return Guard("replay", False, "two fresh processes did not repeat each other's coins")

@@ -1,0 +1,75 @@
+"""Rounds: each runs every secret once, in a fresh random order, so that drift cannot line up with a secret."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.observers.frozen import Frozen, freeze
+from pytest_leakage.harness.sampling.secrets import AnyOf, Secrets
+from pytest_leakage.harness.stats.counts import Ints
+from pytest_leakage.harness.targets.base import Target
+
+REMEMBERED_DRAWS = 200_000
+
+
+class Plan(NamedTuple):
+    secret: Ints
+    public: list[Frozen] | None
+    requests: list[Any]
+
+
+class Schedule:
+    """What it hands out depends on the seed alone, and not on how many rounds are asked for at a time."""
+
+    def __init__(self, target: Target, secrets: Secrets, public: Any, seed: int | list[int]) -> None:
+        self.secrets = secrets
+        self.has_public = public is not None
+        self._target = target
+        self._orders, self._draws = np.random.default_rng(seed).spawn(2)
+        self._drawn = 0
+        self._public_labels = public if isinstance(public, Mapping) else None
+        self._public = public if public is None or isinstance(public, AnyOf) else AnyOf(public)
+        self._requests = np.empty(len(secrets.values), dtype=object)
+        shared = self._draw_public()[1:]
+        for index in range(len(secrets.values)):
+            self._requests[index] = target.prepare((self._draw_secret(index), *shared))
+        if target.kind != "callable" and not secrets.drawn:
+            if len(set(self._requests)) == 1:
+                raise LeakageError(
+                    "the secret never reaches the program: every secret gives it the same input."
+                )
+            secrets.require_distinct(list(self._requests), "give the program the same input")
+        if self.has_public and not target.takes_public():
+            raise LeakageError("the public input never reaches the program. Put {public} in the command.")
+
+    def draw(self, runs: int) -> Plan:
+        """Only the last round of a check may be cut short."""
+        count = len(self._requests)
+        keys = self._orders.random((-(-runs // count), count))
+        secret = keys.argsort(axis=1).ravel()[:runs].astype(np.int16)
+        if not self.has_public and not self.secrets.drawn:
+            return Plan(secret, None, self._requests[secret].tolist())
+        public, requests = [], []
+        for index in secret.tolist():
+            drawn = self._draw_public()
+            public += drawn[:1]
+            requests.append(self._target.prepare((self._draw_secret(index), *drawn[1:])))
+        return Plan(secret, public if self.has_public else None, requests)
+
+    def _draw_public(self) -> tuple[Any, ...]:
+        """What the observer knows, and the value itself; or nothing."""
+        if self._public is None:
+            return ()
+        drawn = self._public.draw(self._draws)
+        return freeze(drawn), (drawn if self._public_labels is None else self._public_labels[drawn])
+
+    def _draw_secret(self, index: int) -> Any:
+        value = self.secrets.values[index]
+        if isinstance(value, AnyOf):
+            value = value.draw(self._draws)
+            self._drawn += 1
+            if self._drawn <= REMEMBERED_DRAWS:
+                self.secrets.redactor.add(value, self.secrets.labels[index])
+        return value

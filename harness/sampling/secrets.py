@@ -1,0 +1,110 @@
+"""The secrets of a check, with the labels by which they appear."""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping, Set
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.analysis.criteria import MAX_SECRETS, check_secret_count
+from pytest_leakage.harness.analysis.redaction import Redactor
+from pytest_leakage.harness.observers.frozen import freeze
+from pytest_leakage.reports.text.escaping import printable
+
+LABEL_CHARACTERS = 60
+
+
+class AnyOf:
+    """A class of values, from which each run draws afresh: a list, or a function of a numpy Generator.
+
+        {"known": AnyOf(accounts), "unknown": AnyOf(lambda rng: f"{rng.integers(10**9)}@example.org")}
+
+    The check then measures what a run tells about the class, and not about the value within it.
+    """
+
+    def __init__(self, values: Iterable[Any] | Callable[[np.random.Generator], Any]) -> None:
+        self._generate = values if callable(values) else None
+        self._values = [] if callable(values) else listed(values, "AnyOf", 10**7)
+        if not self._generate and not self._values:
+            raise LeakageError("there is nothing to draw from: the list of values is empty.")
+
+    def draw(self, rng: np.random.Generator) -> Any:
+        return self._generate(rng) if self._generate else self._values[rng.integers(len(self._values))]
+
+
+class Secrets:
+    def __init__(self, secrets: Any) -> None:
+        self.labelled = isinstance(secrets, Mapping)
+        self.values = list(secrets.values()) if self.labelled else listed(secrets, "secrets", MAX_SECRETS)
+        check_secret_count(len(self.values))
+        self.drawn = any(isinstance(value, AnyOf) for value in self.values)
+        if self.drawn and not self.labelled:
+            raise LeakageError(
+                'a class of secrets needs a label: secrets={"known": AnyOf(...), "unknown": ...}.'
+            )
+        self.labels = labels_for(list(secrets) if self.labelled else self.values)
+        self.given = dict(secrets) if self.labelled else self.values
+        self.redactor = Redactor()
+        if self.labelled:
+            for label, value in zip(self.labels, self.values, strict=True):
+                self.redactor.add(value, label)
+        self.require_distinct(list(map(identity, self.values)), "are the same")
+
+    def require_distinct(self, keys: list[Any], problem: str) -> None:
+        first: dict[Any, int] = {}
+        for index, key in enumerate(keys):
+            if (earlier := first.setdefault(key, index)) != index:
+                raise LeakageError(
+                    f"a secret is repeated: {self.labels[earlier]} and {self.labels[index]} {problem}. "
+                    "Give each secret once."
+                )
+
+    def parts(self) -> dict[str, list[int]]:
+        """For secrets that are dicts, tuples or dataclasses: each part that varies, its values numbered."""
+        split = [_parts(value) for value in self.values]
+        parts = {}
+        for name in split[0] if all(each.keys() == split[0].keys() for each in split) else ():
+            numbers: dict[Any, int] = {}
+            numbered = [numbers.setdefault(identity(each[name]), len(numbers)) for each in split]
+            if len(numbers) > 1:
+                parts[f"secret.{printable(str(name))}"] = numbered
+        return parts
+
+
+def listed(values: Any, name: str, most: int) -> list[Any]:
+    """One more than `most` is kept, for the caller to refuse."""
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        raise LeakageError(f"{name} must be a list of values, not a single {type(values).__name__}.")
+    if isinstance(values, Set):
+        values = sorted(values, key=repr)  # The order of a set changes from one process to the next.
+    return list(islice(values.tolist() if isinstance(values, np.ndarray) else values, most + 1))
+
+
+def labels_for(values: list[Any]) -> list[str]:
+    labels = [
+        printable(value if isinstance(value, str | bytes) else str(value), LABEL_CHARACTERS)
+        for value in values
+    ]
+    labels = [label if label and label == label.strip() else f'"{label}"' for label in labels]
+    if len(set(labels)) < len(labels):
+        return [f"{label} (#{number})" for number, label in enumerate(labels, 1)]
+    return labels
+
+
+def identity(value: Any) -> Any:
+    try:
+        return freeze(value)
+    except LeakageError:
+        return "object", id(value)
+
+
+def _parts(value: Any) -> Mapping[Any, Any]:
+    if isinstance(value, Mapping):
+        return value
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, tuple | list):
+        return dict(zip(getattr(value, "_fields", range(len(value))), value, strict=True))
+    return {}

@@ -1,0 +1,40 @@
+"""Upper confidence limits that hold at every sample size at once. docs/method.md has the proofs."""
+
+import math
+
+CAPACITY_LINES = (
+    (5.5, 0.15),
+    (2.5, 0.3),
+    (1.3, 0.45),
+    (0.7, 0.6),
+    (0.36, 0.75),
+    (0.15, 0.9),
+    (0.06, 1),
+    (0.02, 1),
+)
+"""Pairs (θ, β). Each gives a valid limit; a large θ is tightest on few runs and a small θ on many."""
+GUESS_RATES = tuple(2.0**-power for power in range(-2, 10))
+
+
+def capacity_upper(observed: float, rounds: float, risk: float) -> float:
+    """A limit on capacity, from the capacity of the frequencies observed over so many runs of each secret."""
+    slack = math.log(len(CAPACITY_LINES) / risk) / rounds
+    return min((theta * observed + slack) / drift(theta, beta) for theta, beta in CAPACITY_LINES)
+
+
+def drift(theta: float, beta: float) -> float:
+    """The constant g of the proof."""
+    a = theta * beta
+    return a * min(1, 2 - a - beta)
+
+
+def min_entropy_upper(observed: float, rounds: float, secrets: int, risk: float) -> float:
+    """A limit on min-entropy leakage, from that of the observed frequencies."""
+    slack = math.log(len(GUESS_RATES) / risk) / rounds
+    hits = math.exp(observed)
+    return math.log(
+        min(
+            secrets * math.expm1(-(theta * hits + slack) / secrets) / math.expm1(-theta)
+            for theta in GUESS_RATES
+        )
+    )

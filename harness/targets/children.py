@@ -1,0 +1,126 @@
+"""Starting processes so that none outlives its check. Each child leads a process group of its own."""
+
+import os
+import signal
+import subprocess
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from types import FrameType
+from typing import Any
+
+from pytest_leakage.errors import LeakageError
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+PYTHON_IGNORES = (signal.SIGPIPE, signal.SIGXFSZ)
+
+
+class Children:
+    def __init__(self) -> None:
+        self._alive: dict[int, subprocess.Popen[bytes] | None] = {}
+        self._closed = False
+        self._lock = threading.RLock()
+        self._starting = False
+        self._postponed: int | None = None
+        self._handlers: dict[int, Callable[[int, FrameType | None], Any] | int] = {}
+        if threading.current_thread() is threading.main_thread():
+            for number in STOP_SIGNALS:
+                handler = signal.getsignal(number)
+                if handler is not None and handler != signal.SIG_IGN:
+                    self._handlers[number] = handler
+                    signal.signal(number, self._on_signal)
+
+    def _on_signal(self, number: int, frame: FrameType | None) -> None:
+        handler = self._handlers[number]
+        if self._starting:
+            self._postponed = number  # The new child's pid is not on record yet.
+        elif callable(handler):
+            handler(number, frame)
+        else:
+            self.close()
+            signal.raise_signal(number)
+
+    def start(
+        self,
+        program: str,
+        argv: Sequence[bytes],
+        env: Mapping[bytes, bytes],
+        cwd: str | None,
+        fds: Sequence[int],
+    ) -> int:
+        """Start a child with `fds` as its stdin, stdout and stderr."""
+        with self._lock:
+            if self._closed:
+                raise LeakageError("the check was stopped.")
+            self._starting = True
+            try:
+                if cwd is None:  # posix_spawn is the quicker call, but it cannot change directory.
+                    actions = [(os.POSIX_SPAWN_DUP2, fd, stream) for stream, fd in enumerate(fds)]
+                    pid = os.posix_spawn(
+                        program, tuple(argv), env, file_actions=actions, setpgroup=0, setsigdef=PYTHON_IGNORES
+                    )
+                    self._alive[pid] = None
+                    return pid
+                stdin, stdout, stderr = fds
+                process = subprocess.Popen(
+                    argv,
+                    executable=program,
+                    env=env,
+                    cwd=cwd,
+                    stdin=stdin,
+                    stdout=stdout,
+                    stderr=stderr,
+                    process_group=0,
+                )
+                self._alive[process.pid] = process
+                return process.pid
+            except OSError as error:
+                raise LeakageError(
+                    f"cannot start {program}: {error.strerror}. A script needs a #! line that names an installed "
+                    "interpreter, and a long secret belongs on stdin or in a file."
+                ) from None
+            finally:
+                self._starting = False
+                if self._postponed is not None:
+                    number, self._postponed = self._postponed, None
+                    signal.raise_signal(number)
+
+    def poll(self, pid: int) -> int | None:
+        """The exit status if the child has ended. Whatever it left running is killed then."""
+        with self._lock:
+            done, status = os.waitpid(pid, os.WNOHANG)
+            if not done:
+                return None
+            _kill_group(pid)
+            return self._forget(pid, status)
+
+    def kill(self, pid: int) -> int:
+        """End the child and its group. The status is the child's own if it had ended already."""
+        with self._lock:
+            if pid not in self._alive:
+                return -signal.SIGKILL
+            _kill_group(pid)
+            try:
+                os.kill(pid, signal.SIGKILL)  # It may have left its group.
+                return self._forget(pid, os.waitpid(pid, 0)[1])
+            except (ProcessLookupError, ChildProcessError):  # An interrupt came just after it was reaped.
+                return self._forget(pid, signal.SIGKILL)
+
+    def _forget(self, pid: int, status: int) -> int:
+        code = os.waitstatus_to_exitcode(status)
+        if process := self._alive.pop(pid):
+            process.returncode = code
+        return code
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for pid in list(self._alive):
+                self.kill(pid)
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
+
+
+def _kill_group(pid: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):  # macOS says EPERM for a group of zombies.
+        os.killpg(pid, signal.SIGKILL)

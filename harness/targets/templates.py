@@ -1,0 +1,80 @@
+"""Putting a secret into an argument, a line or a file. Substitution is literal and happens once."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Mapping
+from enum import Enum
+from typing import Any
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.targets.base import Inputs
+
+Template = str | bytes | int | float | os.PathLike[str] | Callable[..., Any]
+"""Text with placeholders, or a function of the secret (and of the public input, if there is one)."""
+
+PLACEHOLDER = re.compile(rb"\{(secret_file|secret|public)(?:\.(\w+))?\}")
+
+
+def mentions(template: Template | None, name: str) -> bool:
+    if template is None or callable(template):
+        return template is not None and name != "secret_file"
+    return any(found[1] == name.encode() for found in PLACEHOLDER.finditer(as_bytes(template)))
+
+
+def fill(template: Template, inputs: Inputs) -> bytes:
+    return b"".join(fill_around_file(template, inputs))
+
+
+def fill_around_file(template: Template, inputs: Inputs) -> tuple[bytes, ...]:
+    """The filled text, in pieces that the path of the secret's file goes between."""
+    if callable(template):
+        return (as_bytes(template(*inputs)),)
+
+    def value(found: re.Match[bytes]) -> bytes:
+        if found[1] == b"public" and len(inputs) < 2:
+            raise LeakageError("the command uses {public}, but the check has no public input. Pass public=.")
+        whole = inputs[found[1] == b"public"]
+        return as_bytes(_part(whole, found[2].decode()) if found[2] else whole)
+
+    return tuple(PLACEHOLDER.sub(value, piece) for piece in as_bytes(template).split(b"{secret_file}"))
+
+
+def _part(whole: Any, name: str) -> Any:
+    try:
+        if isinstance(whole, Mapping):
+            return whole[name]
+        return whole[int(name)] if name.isdigit() else getattr(whole, name)
+    except (LookupError, AttributeError, TypeError):
+        raise LeakageError(
+            f"a placeholder asks for the part {name!r}, which a {type(whole).__name__} input does not have."
+        ) from None
+
+
+def as_bytes(value: Any) -> bytes:
+    """Bytes as they are, lists and dicts as JSON, anything else as it prints."""
+    if isinstance(value, bytes | bytearray | memoryview):
+        return bytes(value)
+    if isinstance(value, Enum):
+        return as_bytes(value.value)
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    try:
+        if isinstance(value, list | tuple | dict):
+            return json.dumps(value).encode()
+        if type(value).__str__ is not object.__str__ or type(value).__repr__ is not object.__repr__:
+            return os.fsencode(value if isinstance(value, str | os.PathLike) else str(value))
+    except (TypeError, UnicodeEncodeError):
+        pass
+    raise LeakageError(
+        f"a {type(value).__name__} value cannot be written as text for the program. In place of the "
+        "placeholder, give a function that turns the secret into bytes."
+    )
+
+
+def shown(template: Template) -> str:
+    return (
+        f"<{getattr(template, '__name__', 'function')}>"
+        if callable(template)
+        else os.fsdecode(as_bytes(template))
+    )

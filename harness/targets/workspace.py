@@ -1,0 +1,57 @@
+"""The private files of one run: its fresh directory, and the file that holds its secret."""
+
+import os
+import shutil
+from pathlib import Path
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.targets.run import Files
+
+
+class Workspace:
+    """Runs take turns at the same paths, so that a program that prints them does not look random."""
+
+    def __init__(self, root: Path) -> None:
+        root.mkdir()
+        self.secret_file = root / "secret"
+        self.directory = root / "run"
+        self._given: dict[str, bytes] = {}
+
+    def write_secret(self, secret: bytes) -> bytes:
+        self.secret_file.unlink(missing_ok=True)
+        self.secret_file.write_bytes(secret)
+        return bytes(self.secret_file)
+
+    def enter(self, files: tuple[tuple[str, bytes], ...]) -> str:
+        self.directory.mkdir()
+        self._given = {os.path.normpath(name): content for name, content in files}
+        for name, content in files:
+            (self.directory / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.directory / name).write_bytes(content)
+        return str(self.directory)
+
+    def leave(self, max_bytes: int) -> Files:
+        """What the run made, changed or removed. The directory is gone afterwards."""
+        found = {}
+        try:
+            for path in sorted(self.directory.rglob("*")):
+                name = str(path.relative_to(self.directory))
+                if path.is_symlink():
+                    found[name + "@"] = bytes(path.readlink())
+                elif path.is_file():
+                    max_bytes -= path.stat().st_size
+                    if max_bytes < 0:
+                        raise LeakageError(
+                            "one run's files are larger than max_output=. Raise it if that is meant."
+                        )
+                    found[name] = path.read_bytes()
+                elif not any(given.startswith(name + "/") for given in self._given):
+                    found[name + "/"] = b""
+            shutil.rmtree(self.directory)
+        except OSError as error:
+            raise LeakageError(f"cannot collect the files that a run left: {error}.") from None
+        written = Files(
+            {name: content for name, content in found.items() if self._given.get(name) != content}
+        )
+        written.update({f"{name} (removed)": b"" for name in self._given if name not in found})
+        return written

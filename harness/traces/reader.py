@@ -1,0 +1,128 @@
+"""Reading a saved trace file back, a stretch of rounds at a time."""
+
+import os
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import msgspec
+import numpy as np
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.analysis.redaction import Redactor
+from pytest_leakage.harness.observers.frozen import Frozen, thaw
+from pytest_leakage.harness.stats.counts import Ints
+from pytest_leakage.harness.targets.run import Files, Run
+from pytest_leakage.harness.traces.format import (
+    NAME,
+    VERSION,
+    EndLine,
+    Header,
+    Line,
+    Round,
+    RunLine,
+    ValueLine,
+    value_from_json,
+)
+
+STRETCH_BYTES = 2**20
+
+
+class Stretch(NamedTuple):
+    secret: Ints
+    outcomes: list[Any]
+    public: list[Frozen] | None
+    nanoseconds: list[int]
+
+
+def is_saved(path: str | os.PathLike[str]) -> bool:
+    try:
+        with Path(path).open("rb") as file:
+            start = file.read(64)
+    except OSError as error:
+        raise LeakageError(f"cannot read the trace file {os.fspath(path)}: {error.strerror}.") from None
+    return start.lstrip().startswith(b"{") and f'"{NAME}"'.encode() in start
+
+
+class TraceReader:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._outcomes: list[Any] = []
+        self._values: dict[int, Frozen] = {}
+        self._line = 1
+        self.redactor = Redactor()
+        self.end: EndLine | None = None
+        """Known once all has been read. None if the file was cut short."""
+        try:
+            first = msgspec.json.decode(file.readline(), type=dict[str, Any])
+            if first.get("version") != VERSION:
+                raise LeakageError(
+                    f"{file.name} has trace format {first.get('version')!r}, and this release reads format {VERSION}. "
+                    "Upgrade pytest-leakage."
+                )
+            self.header = msgspec.convert(first, Header)
+        except msgspec.MsgspecError as error:
+            raise self._damaged(error) from None
+
+    def stretches(self) -> Iterator[Stretch]:
+        decode = msgspec.json.Decoder(Line).decode
+        while lines := self._file.readlines(STRETCH_BYTES):
+            rounds = []
+            try:
+                for text in lines:
+                    self._line += 1
+                    if text.isspace():
+                        continue
+                    if self.end:
+                        raise ValueError("there is more after the closing line")
+                    line = decode(text)
+                    if type(line) is Round:
+                        rounds.append(line)
+                    else:
+                        self._note(line)
+            except (msgspec.MsgspecError, ValueError, LookupError, TypeError) as error:
+                if text.endswith(b"\n") or self.end:  # Only the last line may be unfinished.
+                    raise self._damaged(error) from None
+            if rounds:
+                yield self._stretch(rounds)
+
+    def _note(self, line: RunLine | ValueLine | EndLine) -> None:
+        if isinstance(line, EndLine):
+            self.end = line
+            return
+        if line.id != len(self._outcomes):
+            raise ValueError(
+                f"expected the definition of id {len(self._outcomes)}, so a line is missing or repeated"
+            )
+        if isinstance(line, RunLine):
+            files = (
+                None if line.files is None else Files({os.fsdecode(name): data for name, data in line.files})
+            )
+            self._outcomes.append(Run(line.stdout, line.stderr, line.exit, line.ending, files))
+        else:
+            self._values[line.id] = value_from_json(line.value)
+            self._outcomes.append(thaw(self._values[line.id], keep_types=True))
+        for piece, label in line.hide:
+            self.redactor.add_piece(piece, label)
+
+    def _stretch(self, rounds: list[Round]) -> Stretch:
+        secret = np.fromiter(chain.from_iterable([each.secrets for each in rounds]), np.int64)
+        ids = list(chain.from_iterable([each.outcomes for each in rounds]))
+        public = list(chain.from_iterable([each.public or () for each in rounds]))
+        nanoseconds = list(chain.from_iterable([each.nanoseconds or () for each in rounds]))
+        complete = len(secret) == len(ids) > 0 and len(public) in (0, len(ids))
+        if not complete or len(nanoseconds) != len(ids) * self.header.timed:
+            raise self._damaged("the lists of a round at or before it differ in length")
+        known = min(ids) >= 0 and max(ids) < len(self._outcomes) and self._values.keys() >= set(public)
+        if not known or secret.min() < 0 or secret.max() >= len(self.header.secrets):
+            raise self._damaged("a round at or before it names an unknown secret or output")
+        outcomes = list(map(self._outcomes.__getitem__, ids))
+        return Stretch(
+            secret.astype(np.int16), outcomes, [self._values[at] for at in public] or None, nanoseconds
+        )
+
+    def _damaged(self, problem: object) -> LeakageError:
+        return LeakageError(
+            f"{self._file.name} is damaged at line {self._line}: {problem}. Restore it, or save the runs again."
+        )
