@@ -1,6 +1,5 @@
 """A run and its checks in a few words, as the HTML and Markdown reports open."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -11,14 +10,11 @@ from pytest_leakage.reports.results.crossing import CrossingResult
 from pytest_leakage.reports.results.graph import GraphResult
 from pytest_leakage.reports.results.leakage import LeakageResult
 from pytest_leakage.reports.results.sweep import SweepResult
+from pytest_leakage.reports.text.graph import share_of
+from pytest_leakage.reports.text.leakage import bits
 
 WORST_FIRST = (Verdict.FAIL, Verdict.ERROR, Verdict.INCONCLUSIVE, Verdict.PASS)
 MARKS = {Verdict.FAIL: "✕", Verdict.ERROR: "!", Verdict.INCONCLUSIVE: "?", Verdict.PASS: "✓"}
-
-
-def bits(value: float, direction: str = "nearest") -> str:
-    whole = math.floor if direction == "down" else math.ceil if direction == "up" else round
-    return f"{whole(value * 1e4) / 1e4:g}"
 
 
 def worst_first(checks: Sequence[CheckResult]) -> list[CheckResult]:
@@ -41,25 +37,17 @@ def tally(checks: Sequence[CheckResult]) -> dict[Verdict, int]:
     return Counter(check.verdict for check in worst_first(checks))
 
 
-def percent(share: float) -> str:
-    """A share that is neither 0 nor 1 is never shown as 0% or 100%."""
-    digits = 3
-    while share < 1 and float(f"{100 * share:.{digits}g}") == 100 and digits < 17:
-        digits += 1
-    return f"{100 * share:.{digits}g}%"
-
-
 def measured(check: CheckResult) -> str:
     """The figure that the verdict rests on."""
     match check:
         case LeakageResult():
             return f"{bits(check.lower, 'down')} to {bits(check.upper, 'up')} bits"
         case GraphResult():
-            return f"{percent(check.reidentified)} named"
+            return f"{share_of(check.reidentified, check.bound)} named"
         case SweepResult(mildest=mildest) if mildest:
-            return f"{percent(mildest.reidentified)} named"
+            return f"{share_of(mildest.reidentified, check.bound)} named"
         case SweepResult(points=points) if points:
-            return f"{percent(min(point.reidentified for point in points))} named at best"
+            return f"{share_of(min(point.reidentified for point in points), check.bound)} named at best"
         case ConformanceResult():
             return f"distance up to {bits(check.distance_limit, 'up')}"
         case CrossingResult():

@@ -52,9 +52,10 @@ def shares(values: Iterable[float | None]) -> Axis:
 
 def times(edges: Sequence[float]) -> Axis:
     """From the first edge to the last, as the end bins of a histogram hold what lies beyond them."""
-    ticks = linear(edges, lambda seconds: duration(seconds, digits=6)).ticks
-    inside = {tick: label for tick, label in ticks.items() if edges[0] <= tick <= edges[-1]}
-    return Axis(edges[0], edges[-1], inside) if edges[0] < edges[-1] else linear(edges, duration)
+    unit, size = ("ms", 1e-3) if edges[-1] >= 1e-3 else ("µs", 1e-6)
+    wider = linear(edges, lambda seconds: f"{seconds / size:.7g} {unit}")
+    inside = {tick: label for tick, label in wider.ticks.items() if edges[0] <= tick <= edges[-1]}
+    return Axis(edges[0], edges[-1], inside) if len(inside) > 1 else wider
 
 
 def runs(history: Sequence[Look]) -> Axis:
@@ -81,12 +82,6 @@ def outline(counts: Sequence[int], edges: Sequence[float], x: Axis) -> str:
 def shade(share: float, darkest: float) -> int:
     """Shade 0 is kept for what was never seen."""
     return math.ceil(SHADES * share / darkest) if share else 0
-
-
-def duration(seconds: float, digits: int = 4) -> str:
-    units = (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9))
-    unit, size = next(((unit, size) for unit, size in units if abs(seconds) >= size), units[0])
-    return f"{seconds / size:.{digits}g} {unit}"
 
 
 @dataclass(frozen=True)

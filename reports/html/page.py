@@ -13,6 +13,8 @@ from pytest_leakage.reports.html import charts
 from pytest_leakage.reports.results.audit import Audit
 from pytest_leakage.reports.results.base import CheckResult
 from pytest_leakage.reports.text.escaping import printable
+from pytest_leakage.reports.text.graph import share_of
+from pytest_leakage.reports.text.leakage import bits, duration
 
 PACKAGE = "pytest_leakage.reports.html"
 
@@ -37,10 +39,11 @@ def _environment() -> jinja2.Environment:
     environment.globals.update(charts=charts, summary=summary)
     environment.tests["bare"] = lambda check: type(check) is CheckResult
     environment.filters.update(
-        bits=summary.bits,
-        percent=summary.percent,
+        bits=bits,
+        percent=share_of,
+        level=lambda confidence: f"{100 * confidence:.10g}%",
         clipped=printable,
-        duration=charts.duration,
+        duration=duration,
         grouped="{:,}".format,
         pairs=lambda records, *names: map(attrgetter(*names), records),
         sentence=_sentence,

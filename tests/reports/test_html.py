@@ -54,10 +54,6 @@ def test_limits_are_rounded_outwards():
     assert 0.3 < upper < 0.31
 
 
-def test_a_share_short_of_all_is_not_shown_as_all():
-    assert [summary.percent(share) for share in (0, 0.0004, 0.99996, 1)] == ["0%", "0.04%", "99.996%", "100%"]
-
-
 def test_results_with_nothing_to_draw_still_render():
     zeros = {
         "lower": 0,

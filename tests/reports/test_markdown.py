@@ -27,9 +27,9 @@ def test_each_check_has_a_row_and_the_worst_come_first():
     assert markdown.startswith("## Leakage audit: 3 of 6 checks did not pass\n")
     assert [row[:4] for row in rows(markdown)] == [
         ["✕ Fail", "x", "0.25 to 0.5 bits", "0.1 bits"],
-        ["✕ Fail", "x graph", "40% named", "5%"],
+        ["✕ Fail", "x graph", "40.0% named", "5%"],
         ["! Error", "x error", "nothing", "none set"],
-        ["✓ Pass", "x sweep", "2% named", "5%"],
+        ["✓ Pass", "x sweep", "2.0% named", "5%"],
         ["✓ Pass", "x conformance", "distance up to 0.04", "0.05"],
         ["✓ Pass", "x crossing", "holds at 0.6, broken at 0.7", "0.05 bits"],
     ]
