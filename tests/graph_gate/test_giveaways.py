@@ -90,7 +90,8 @@ def test_edge_order_shows_through_changes(change):
     names = {old: new for new, old in shuffled(ORIGINAL)[1].items()}
     published = as_file([(names[left], names[right]) for left, right in changed])
     truth = {names[old]: old for old in ORIGINAL if names[old] in published.ids}
-    assert found(published, truth, as_file(rows))["edge order"] > 0.7
+    on_the_left = len({left for left, _ in rows}) / 300
+    assert found(published, truth, as_file(rows))["edge order"] >= round(on_the_left, 2)
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,11 @@ def test_no_graph_is_safer_than_guessing():
 
 
 def test_twins_share_their_risk():
-    result = measure(nx.star_graph(10), attacker="blind")
+    def by_degree(problem):
+        left, right = (np.argsort(graph.sum(axis=1)) for graph in (problem.published, problem.auxiliary))
+        return Matching(right[np.argsort(left)], np.ones(len(left)))
+
+    result = measure(nx.star_graph(10), attack=by_degree, attacker="blind")
     assert result.risk == pytest.approx({0: 1} | dict.fromkeys(range(1, 11), 0.1))
     assert result.reidentified == pytest.approx(result.twin_cap) == pytest.approx(2 / 11)
     assert [(band.low, band.nodes, round(band.risk, 3)) for band in result.by_degree] == [
@@ -175,7 +179,7 @@ def test_bad_options_are_errors(options, message):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("", "empty|no edges"), ("1 2\n2 3\n4\n3 5\n", "line 3"), ("1 1\n2 2\n", "self-loop")],
+    [("", "no rows"), ("1 2\n2 3\n4\n3 5\n", "line 3"), ("1 1\n2 2\n", "self-loop")],
 )
 def test_bad_files_are_errors(tmp_path, text, message):
     (tmp_path / "release.txt").write_text(text)

@@ -1,0 +1,26 @@
+"""A sweep as lines of text."""
+
+from pytest_leakage.reports.results.sweep import SweepPoint, SweepResult
+from pytest_leakage.reports.text.graph import share_of, what_was_read
+
+
+def lines(result: SweepResult) -> list[str]:
+    width = max(len(point.label) for point in result.points)
+    return [
+        f"{result.verdict.upper()} {result.id}: {result.reason}",
+        f"{'setting':{width}}    named  utility",
+        *(
+            f"{point.label:{width}}  {share_of(point.reidentified, result.bound):>7}  {point.utility:7.2f}"
+            f"{_outcome(point)}"
+            for point in result.points
+        ),
+        *map(what_was_read, result.inputs),
+        f"assumed: {' '.join(result.assumed)}",
+        result.caveat,
+    ]
+
+
+def _outcome(point: SweepPoint) -> str:
+    if point.confirmation is None:
+        return "  passed one draw" if point.passed else ""
+    return "  passed, and again on a fresh draw" if point.passed else "  passed, then failed on a fresh draw"
