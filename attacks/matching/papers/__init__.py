@@ -1,0 +1,1 @@
+"""Published attacks, written from their descriptions. docs/attacks.md lists what had to be chosen."""
