@@ -12,6 +12,7 @@ from pytest_leakage.attacks.defences.methods import METHODS, checked_strength
 from pytest_leakage.attacks.risk.assessment import assess
 from pytest_leakage.attacks.risk.trials import Plan
 from pytest_leakage.attacks.risk.truth import Pairing
+from pytest_leakage.attacks.utility import Baseline, measure_utility
 from pytest_leakage.errors import LeakageError
 
 Methods = str | Iterable[str] | Mapping[str, float | Iterable[float] | None] | None

@@ -14,6 +14,7 @@ from pytest_leakage.attacks.risk.attacker import Knowledge
 from pytest_leakage.attacks.risk.inputs import describe_input, load
 from pytest_leakage.attacks.risk.settings import Draw, Methods, list_settings, try_setting
 from pytest_leakage.attacks.risk.trials import Plan
+from pytest_leakage.attacks.utility import Baseline
 from pytest_leakage.harness.checks import lifecycle
 from pytest_leakage.harness.checks.graph import choose_limit
 from pytest_leakage.harness.cluster import ordered_map
@@ -35,18 +36,18 @@ def sweep_defences(
     seed: int | None = None,
     **knowledge: float,
 ) -> SweepResult:
-    """Release `graph` under each setting of `anonymize`, attack it, and name the mildest setting that passes.
+    """Release `graph` under each setting of `anonymize`, attack it, and name the mildest one that passes.
 
-    `methods` is a list of names, or a dict such as {"hay": [0.2, 0.5], "k-degree": [10]}. Each setting gets one
-    trial of each attacker. Those that pass are drawn afresh and attacked `trials` times, highest utility first,
-    until one passes again. The attacker's options are those of `measure_reidentification`.
+    `methods` is a list of names, or a dict such as {"hay": [0.2, 0.5], "k-degree": [10]}. Each setting gets
+    one trial of each attacker. Those that pass are drawn afresh and attacked `trials` times, highest utility
+    first, until one passes again. The attacker's options are those of `measure_reidentification`.
 
     >>> import networkx as nx
     >>> graph = nx.powerlaw_cluster_graph(200, 3, 0.3, seed=1)
     >>> sweep_defences(graph, {"hay": [0.1, 0.9]}, max_fraction=0.1).mildest.options
     {'noise': 0.9}
 
-    The sweep chooses a setting. The release that is then made with it is another draw, and needs its own check.
+    The sweep chooses a setting. A release made with it is another draw, and needs its own check.
     """
     limit, seed = choose_limit(max_fraction), lifecycle.choose_seed(seed)
     plan = Plan(attack=attack, attacker=attacker, trials=trials, knowledge=Knowledge(**knowledge))
@@ -54,7 +55,7 @@ def sweep_defences(
     read = describe_input(graph, original, "original")
     settings = list_settings(methods, read.nodes, read.edges)
     # Workers get the edges only: no ids and no attributes.
-    bare = Graph(range(read.nodes), original.edges)
+    bare = Baseline(Graph(range(read.nodes), original.edges), seed=seed)
     first_seeds, fresh_seeds = generator(seed).integers(2**63, size=(2, len(settings))).tolist()
     draws = [
         Draw(bare, setting, replace(plan, trials=1), limit, first, with_utility=True)
@@ -106,7 +107,7 @@ def sweep_defences(
         inputs=(read,),
         assumed=(
             *plan.assumptions("the original"),
-            f"The worst counts of an attacker who {' and one who '.join(map(plan.describe, plan.attackers))}.",
+            f"Tried: an attacker who {', and one who '.join(map(plan.describe, plan.attackers))}.",
             "Each release is a simple undirected graph with fresh ids and no attributes.",
         ),
     )
