@@ -65,7 +65,10 @@ def _draft(target: Path) -> Iterator[Path]:
         target.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".draft-", dir=target.parent) as folder:
             draft = Path(folder, target.name)
-            yield draft
+            try:
+                yield draft
+            except LeakageError as error:
+                raise LeakageError(str(error).replace(str(draft), str(target))) from error
             draft.replace(target)
     except OSError as error:
         raise LeakageError(f"cannot write {target}: {error.strerror}. Choose another path.") from error
