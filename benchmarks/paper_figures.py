@@ -34,7 +34,7 @@ class Plan:
     title: str
     axis: str
     runs: int
-    """For each point. The plain estimate's bias is about secrets x outputs / (1.4 x runs) bits."""
+    """For each point. Uncorrected, the estimate's bias is about secrets x outputs / (1.4 x runs) bits."""
     panels: dict[str, Callable[[float], Protocol]]
 
 
@@ -50,7 +50,7 @@ FIGURES = {
         150_000,
         {f"{diners} diners": partial(Dining, diners) for diners in (3, 4, 5)},
     ),
-    3: crowds(10, (1, 2, 5, 10), 200_000),
+    3: crowds(10, (1, 2, 5, 10), 500_000),
     4: crowds(100, (10, 20, 50, 100), 1_000_000),
 }
 # Each interval takes an equal share of the error, so that all of them hold at once.
@@ -87,10 +87,8 @@ def draw(plan, measured, path):
         close.errorbar(POINTS, estimate - exact(protocol_at, POINTS), capsize=2, linewidth=1, **style)
         close.set(xlabel=plan.axis)
     grid[0, 0].set(ylabel="capacity (bits)")
-    grid[1, 0].set(ylabel="less the exact value")
-    figure.suptitle(
-        f"{plan.title}: {plan.runs:,} runs a point; all intervals hold together at {CONFIDENCE:.0%}"
-    )
+    grid[1, 0].set(ylabel="error (bits)")
+    figure.suptitle(f"{plan.title}: {plan.runs:,} runs a point; joint confidence {CONFIDENCE:.0%}")
     handles = [handle for axes in grid[:, 0] for handle in axes.get_legend_handles_labels()[0]]
     figure.legend(handles=handles, loc="outside lower center", ncols=len(handles), frameon=False)
     with replacing(path) as stream:
@@ -111,8 +109,8 @@ def redraw(number, pool, folder):
     held = (lower - 1e-9 <= truth) & (truth <= upper + 1e-9)  # The solver's own tolerance.
     error = np.abs(estimate - truth).max()
     print(
-        f"| {number}: {plan.title} | {held.sum()} of {len(held)} | {error:.4f} | {np.median(upper - lower):.3f} "
-        f"| {runs.sum():,.0f} | {time.perf_counter() - started:.0f} |",
+        f"| {number}: {plan.title} | {held.sum()} of {len(held)} | {error:.4f} | "
+        f"{np.median(upper - lower):.3f} | {runs.sum():,.0f} | {time.perf_counter() - started:.0f} |",
         flush=True,
     )
     return held.all() and error <= LARGEST_ERROR

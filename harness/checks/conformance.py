@@ -1,5 +1,6 @@
 """Testing whether a program's outputs follow a model."""
 
+import math
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from numbers import Real
@@ -63,33 +64,19 @@ def measure_conformance(
     seen = tally(target, chosen.given, runs=planned, observe=observe, workers=workers, seed=seed)
     outputs, counts = _tabulate(seen.counts, channel.outputs)
     expected = np.pad(channel.matrix, [(0, 0), (0, len(outputs) - len(channel.outputs))])
-    p_value, distance = (
-        stats.mismatch_p_value(counts, expected),
-        stats.distance_limit(counts, expected, alpha),
-    )
+    p_value = stats.mismatch_p_value(counts, expected)
+    distance = stats.distance_limit(counts, expected, alpha)
     shares = counts / counts.sum(axis=1, keepdims=True)
 
-    if not counts[:, : len(channel.outputs)].any():
-        verdict = Verdict.FAIL
-        reason = (
-            f"No output is one of the model's, such as {_text(channel.outputs[0])[:OUTPUT_CHARACTERS]!r}. If they "
-            "are only spelled differently, pass observe= or use the model's seen_through()."
-        )
-    elif p_value <= alpha:
-        evidence = (
-            "some are impossible in it" if counts[expected == 0].any() else f"p ≤ {max(p_value, 1e-300):.2g}"
-        )
-        verdict, reason = Verdict.FAIL, f"The outputs do not follow the model: {evidence}."
+    if p_value <= alpha:
+        verdict, reason = Verdict.FAIL, _mismatch(counts, expected, p_value, outputs[0])
     elif seen.alarm:
         verdict, reason = Verdict.INCONCLUSIVE, f"No number of runs would give a pass, because {seen.alarm}."
+    elif distance <= tolerance:
+        verdict, reason = Verdict.PASS, _no_mismatch(distance)
     else:
-        verdict = Verdict.PASS if distance <= tolerance else Verdict.INCONCLUSIVE
-        reason = f"No mismatch was found, but one in up to {np.ceil(1e4 * distance) / 100:g}% of a secret's runs could have hidden."
-        if verdict is Verdict.INCONCLUSIVE:
-            reason += (
-                f" That is above the tolerance of {100 * tolerance:g}%; take runs={max(enough, 2 * counts.sum())}, "
-                "or raise tolerance=."
-            )
+        advice = f"To get within the tolerance of {100 * tolerance:g}%, take runs={max(enough, 2 * planned)}."
+        verdict, reason = Verdict.INCONCLUSIVE, f"{_no_mismatch(distance)} {advice}"
     return ConformanceResult(
         verdict=verdict,
         reason=chosen.redactor.hide_text(reason),
@@ -119,6 +106,22 @@ def assert_conformance(target: Any, model: Any, secrets: Any = None, **options: 
     return require_pass(measure_conformance(target, model, secrets, **options))
 
 
+def _mismatch(counts: stats.Counts, expected: stats.Matrix, p_value: float, example: Hashable) -> str:
+    if not counts[:, expected.any(axis=0)].any():
+        return (
+            f"No output is one of the model's, such as {_text(example)[:OUTPUT_CHARACTERS]!r}. If they are "
+            "only spelled differently, pass observe= or use the model's seen_through()."
+        )
+    if counts[expected == 0].any():
+        return "The program gives outputs that the model rules out."
+    return f"The outputs do not follow the model: p is at most {max(p_value, 1e-300):.2g}."
+
+
+def _no_mismatch(distance: float) -> str:
+    percent = math.ceil(1e4 * distance) / 100
+    return f"No mismatch was found, but one in up to {percent:g}% of a secret's runs could have hidden."
+
+
 def _tabulate(
     tallies: Sequence[Counter[Hashable]], known: Sequence[Hashable]
 ) -> tuple[list[Hashable], stats.Counts]:
@@ -127,7 +130,7 @@ def _tabulate(
     for counted in tallies:
         totals.update(counted)
     columns = {output: column for column, output in enumerate(known)}
-    # A program's reply is text. Each output of the model stands for one observation at most, so none are merged.
+    # Replies are text. An output of the model stands for one observation at most, so none are merged.
     unclaimed = {_text(output): column for output, column in columns.items() if output not in totals}
     outputs = [*known, OTHER_OUTPUTS]
     for observation, _ in totals.most_common():

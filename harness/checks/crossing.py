@@ -99,7 +99,7 @@ def measure_crossing(
     workers: int | None = None,
     seed: int | None = None,
 ) -> CrossingResult:
-    """Bracket where the black box `target(value)` crosses a bound. Confidence and budget cover the whole search.
+    """Bracket where the black box `target(value)` crosses a bound. Confidence and budget cover all probes.
 
     `secrets` may be a function of the value. Only the values that were tried are certified: that the rest
     of the range follows them is the caller's assumption.

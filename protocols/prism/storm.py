@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy import sparse
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.stats.capacity import ROW_SUM_TOLERANCE
 from pytest_leakage.protocols.prism.chain import StateSpace
+from pytest_leakage.tables.text import read_text
 
 try:
     import stormpy
@@ -26,9 +28,7 @@ MAX_STATES = 3_000_000
 
 class Model:
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path)
-        if not self.path.is_file():
-            raise LeakageError(f"cannot read the model {self.path}: there is no such file.")
+        self.path, self._source = os.fspath(path), read_text(path).text
         program = self._parse()
         if program.model_type.name not in ("DTMC", "MDP"):
             raise LeakageError(
@@ -56,9 +56,12 @@ class Model:
         return _as_arrays(built, values)
 
     def _parse(self) -> Any:
-        with self._storm_errors():
+        # Storm parses only files, and only in UTF-8.
+        with self._storm_errors(), TemporaryDirectory() as folder:
+            copy = Path(folder, "model.pm")
+            copy.write_bytes(self._source.encode())
             # Simplifying would turn a variable that never changes, such as the secret, into a constant.
-            return stormpy.parse_prism_program(self.path, prism_compatibility=True, simplify=False)
+            return stormpy.parse_prism_program(copy, prism_compatibility=True, simplify=False)
 
     def _definitions(self, constants: Mapping[str, Any]) -> dict[str, Any]:
         if unset := [name for name in self.unset_constants if name not in constants]:

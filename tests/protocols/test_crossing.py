@@ -37,7 +37,7 @@ def test_min_entropy_of_a_bare_matrix():
 
 @pytest.mark.parametrize(("honest", "forward"), [(21, 0.75), (20, 0.75), (100, 0.8)])
 def test_two_anonymity_is_probable_innocence(honest, forward):
-    # Reiter and Rubin: honest + corrupt >= forward / (forward - 1/2) * (corrupt + 1). The first case is a tie.
+    # Reiter and Rubin: honest + corrupt >= forward / (forward - 1/2) * (corrupt + 1). The first is a tie.
     ratio = forward / (forward - 0.5)
     most = floor((honest - ratio) / (ratio - 1))
     found = find_crossing(lambda corrupt: Crowds(honest, corrupt, forward), over=range(1, 200), anonymity=2)

@@ -36,8 +36,8 @@ init x = 2 & y = 2 endinit
 
 @pytest.fixture
 def read(tmp_path):
-    def reading(text, **options):
-        (tmp_path / "model.pm").write_bytes(text.encode())
+    def reading(text, encoding="utf-8", **options):
+        (tmp_path / "model.pm").write_bytes(text.encode(encoding))
         coin = {"secret": "s", "secrets": [0, 1], "observe": "out", "constants": {"p": 0.75}}
         defaults = coin if "const int s" in text else {"secret": "s", "observe": ["x", "y"]}
         return prism_channel(tmp_path / "model.pm", **defaults | options)
@@ -82,6 +82,12 @@ def test_booleans_formulas_and_conditions_are_read_when_the_run_ends(read, capfd
     channel = read(COIN.replace("\n", "\r\n"), observe=["done", "lied", "out = 0"])
     assert channel.row(1) == pytest.approx({"1 0 0": 0.75, "1 1 1": 0.25})
     assert capfd.readouterr() == ("", "")
+
+
+@needs_storm
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_model_saved_on_windows(read, encoding):
+    assert read(f"// Pièce truquée\r\n{COIN}", encoding).row(0) == pytest.approx({"0": 0.75, "1": 0.25})
 
 
 @needs_storm
