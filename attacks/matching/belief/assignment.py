@@ -1,21 +1,32 @@
 """From beliefs to a one-to-one matching."""
 
+from typing import NamedTuple
+
 import numpy as np
 import scipy.sparse as sp
 
 from pytest_leakage.attacks.matching.belief.compiled import Floats, Ints, kernel
+from pytest_leakage.attacks.matching.belief.network import Network
 
 
-def assign(beliefs: sp.coo_array) -> tuple[Ints, Floats]:
-    """Each node's partner, or -1, and the belief in it. The surest pairs choose first."""
-    order = np.argsort(-beliefs.data, kind="stable")
-    nodes, options = beliefs.row[order].astype(np.int32), beliefs.col[order].astype(np.int32)
-    partner, owner = (np.full(size, -1, np.int32) for size in beliefs.shape)
+class Guess(NamedTuple):
+    partner: Ints
+    """For each node of `a` its node of `b`, or -1."""
+    belief: Floats
+
+
+def assign(a: Network, b: Network, beliefs: sp.csr_array) -> Guess:
+    """The surest pairs choose first. Nodes left over, mostly twins, are paired beside matched neighbours."""
+    pairs = beliefs.tocoo()
+    order = np.argsort(-pairs.data, kind="stable")
+    nodes, options = pairs.row[order].astype(np.int32), pairs.col[order].astype(np.int32)
+    partner, owner = np.full(a.size, -1, np.int32), np.full(b.size, -1, np.int32)
     _take_in_turn(nodes, options, partner, owner)
     taken = partner[nodes] == options
-    belief = np.zeros(len(partner), np.float32)
-    belief[nodes[taken]] = beliefs.data[order[taken]]
-    return partner, belief
+    belief = np.zeros(a.size, np.float32)
+    belief[nodes[taken]] = np.minimum(pairs.data[order[taken]], 1)
+    _pair_leftovers(a.start, a.head, b.start, b.head, belief, partner, owner)
+    return Guess(partner, belief)
 
 
 @kernel
@@ -24,3 +35,22 @@ def _take_in_turn(nodes: Ints, options: Ints, partner: Ints, owner: Ints) -> Non
         node, option = nodes[pair], options[pair]
         if partner[node] < 0 and owner[option] < 0:
             partner[node], owner[option] = option, node
+
+
+@kernel
+def _pair_leftovers(
+    start_a: Ints, head_a: Ints, start_b: Ints, head_b: Ints, belief: Floats, partner: Ints, owner: Ints
+) -> None:
+    """Zip the free neighbours of each likely pair, from the lowest degree up."""
+    for anchor in range(len(partner) - 1, -1, -1):
+        if belief[anchor] < 0.5:
+            continue
+        left, right = start_a[anchor + 1] - 1, start_b[partner[anchor] + 1] - 1
+        while left >= start_a[anchor] and right >= start_b[partner[anchor]]:
+            node, option = head_a[left], head_b[right]
+            if partner[node] >= 0:
+                left -= 1
+            elif owner[option] >= 0:
+                right -= 1
+            else:
+                partner[node], owner[option] = option, node

@@ -1,25 +1,56 @@
-"""The stages of the default attack, in order."""
+"""The default attack from end to end. The published graph is `a` throughout, and the auxiliary one `b`.
+
+1. Set isolated nodes aside and number the rest by falling degree (`network`).
+2. If the graphs are the same but for their ids, find the isomorphism (`exact`).
+3. Otherwise (`inexact`) find first pairs (`starts`), spread them over the graph (`spreading`), regrow what
+   several runs agree on (`consensus`), and make the result one to one (`assignment`).
+4. Pair the nodes that are left.
+"""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pytest_leakage.attacks.matching.base import Matching, Problem
-from pytest_leakage.attacks.matching.belief.assignment import assign
-from pytest_leakage.attacks.matching.belief.hubs import match_hubs
+from pytest_leakage.attacks.matching.belief.crew import hire
+from pytest_leakage.attacks.matching.belief.exact.search import match_exactly
+from pytest_leakage.attacks.matching.belief.inexact import InexactMatcher
 from pytest_leakage.attacks.matching.belief.network import by_falling_degree
-from pytest_leakage.attacks.matching.belief.propagation import propagate
-from pytest_leakage.attacks.matching.belief.seeds import Seeds
+from pytest_leakage.attacks.matching.belief.starts.seeds import Seeds, one_to_one
+
+KNOWN_BELIEF = 0.95
+"""A known pair is strong evidence, but a few edges that disagree overrule it."""
 
 
 def match(problem: Problem) -> Matching:
+    """Match as many nodes as the smaller graph has. A pure guess has a confidence of about zero."""
     (a, ids_a), (b, ids_b) = by_falling_degree(problem.published), by_falling_degree(problem.auxiliary)
-    result = Matching(np.full(a.size, -1, np.int64), np.zeros(a.size))
-    if len(a.head) and len(b.head):
-        nodes, partners = np.argsort(ids_a)[problem.known[:, 0]], np.argsort(ids_b)[problem.known[:, 1]]
-        known = np.full(a.size, -1, np.int32)
-        known[nodes] = partners
-        seeds = Seeds(nodes, partners, np.ones(len(nodes))) if len(nodes) else match_hubs(a, b, problem.rng)
-        partner, belief = assign(propagate(a, b, seeds, known))
-        result.partner[ids_a] = np.where(partner >= 0, ids_b[partner], -1)
-        result.confidence[ids_a] = np.minimum(belief, 1)
+    pairs = np.asarray(problem.known, np.int64).reshape(-1, 2)
+    known = one_to_one(
+        np.argsort(ids_a).astype(np.int32)[pairs[:, 0]],
+        np.argsort(ids_b).astype(np.int32)[pairs[:, 1]],
+        np.full(len(pairs), KNOWN_BELIEF, np.float32),
+    )
+    partner, confidence = np.full(len(ids_a), -1, np.int64), np.zeros(len(ids_a))
+    if a.size and b.size:
+        linked = known.where((known.nodes < a.size) & (known.partners < b.size))
+        guess = match_exactly(a, b, linked, problem.rng)
+        if guess is None:
+            with hire() as crew:
+                guess = InexactMatcher(a, b, linked, problem.rng, crew).match(problem.progress)
+        partner[: a.size], confidence[: a.size] = guess
+    _pair_the_rest(partner, confidence, known, len(ids_b))
     problem.progress(1.0)
-    return result
+    rank = np.argsort(ids_a)
+    return Matching(np.append(ids_b, -1).astype(np.int64)[partner[rank]], confidence[rank])
+
+
+def _pair_the_rest(
+    partner: NDArray[np.int64], confidence: NDArray[np.float64], known: Seeds, size_b: int
+) -> None:
+    """Known pairs whose nodes are both still free, then the others from the lowest degree up."""
+    unopposed = known.where((partner[known.nodes] < 0) & ~np.isin(known.partners, partner))
+    partner[unopposed.nodes], confidence[unopposed.nodes] = unopposed.partners, unopposed.belief
+    nodes, options = np.flatnonzero(partner < 0)[::-1], np.setdiff1d(np.arange(size_b), partner)[::-1]
+    count = min(len(nodes), len(options))
+    partner[nodes[:count]] = options[:count]
+    confidence[nodes[:count]] = 1 / max(len(nodes), len(options), 2)

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import NDArray
 
 from pytest_leakage.attacks.matching.belief.compiled import Floats, Ints, kernel
 
@@ -50,16 +51,28 @@ class Network:
     def weighted(self, weights: np.ndarray) -> sp.csr_array:
         return sp.csr_array((weights, self.head, self.start), shape=self.matrix.shape)
 
+    def neighbour_hash(self, labels: NDArray[np.uint64]) -> NDArray[np.uint64]:
+        """For each node a hash of its neighbours' labels, in whatever order they come."""
+        return np.asarray(self.weighted(np.ones(len(self.head), np.uint64)) @ scramble(labels))
+
     def among(self, nodes: Ints) -> "Network":
         """The subgraph on these nodes, numbered in the order given."""
         return Network(self.matrix[nodes][:, nodes].sorted_indices())
 
 
 def by_falling_degree(matrix: sp.csr_array) -> tuple[Network, Ints]:
-    """The renumbered graph, and the old number of each of its nodes."""
+    """The renumbered graph without its isolated nodes, and all the old numbers in the new order."""
     whole = Network(matrix)
     order = np.argsort(-whole.degree, kind="stable").astype(np.int32)
-    return whole.among(order), order
+    return whole.among(order[: np.count_nonzero(whole.degree)]), order
+
+
+def scramble(labels: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """Mix the bits, so that sums of different labels differ."""
+    for _ in range(3):
+        labels = (labels + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+        labels ^= labels >> np.uint64(32)
+    return labels
 
 
 @kernel

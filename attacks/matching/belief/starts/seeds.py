@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pytest_leakage.attacks.matching.belief.compiled import Floats, Ints
 
@@ -12,11 +13,19 @@ class Seeds(NamedTuple):
     partners: Ints
     belief: Floats
 
+    def where(self, chosen: NDArray[np.bool_ | np.intp]) -> "Seeds":
+        return Seeds(self.nodes[chosen], self.partners[chosen], self.belief[chosen])
+
+
+def one_to_one(nodes: Ints, partners: Ints, belief: Floats) -> Seeds:
+    """Seeds in which no node appears twice: its first pair stands."""
+    kept = np.intersect1d(*(np.unique(side, return_index=True)[1] for side in (nodes, partners)))
+    return Seeds(nodes, partners, belief).where(kept)
+
 
 def mutual_best(table: Floats) -> Seeds:
     """The cells of a table of probabilities that are the largest of both their row and their column."""
     best = table.argmax(axis=1).astype(np.int32)
     belief = table.max(axis=1)
     nodes = np.flatnonzero(belief >= table.max(axis=0)[best]).astype(np.int32)
-    nodes = nodes[np.unique(best[nodes], return_index=True)[1]]
-    return Seeds(nodes, best[nodes], belief[nodes])
+    return one_to_one(nodes, best[nodes], belief[nodes])

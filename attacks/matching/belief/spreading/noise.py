@@ -5,20 +5,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.matching.belief.compiled import Doubles, Floats, Ints, kernel
+from pytest_leakage.attacks.matching.belief.compiled import Doubles, Floats, Ints
 from pytest_leakage.attacks.matching.belief.network import Network
+from pytest_leakage.attacks.matching.belief.overlap import KEPT, LOST, arc_fates
 
 TRIANGLE_CLASSES, DEGREE_CLASSES = 4, 8
 CLASS_PRIOR_EDGES = 20
 """A class of edges starts with this many that survive at the overall rate."""
 LOWEST_SURVIVAL, HIGHEST_SURVIVAL = 0.02, 0.95
 EDGE_TRUST = 0.9
-CLIQUE_DISCOUNT = 0.3
+CLIQUE_DISCOUNT = 0.37
 """The edges of a clique come and go together, so an edge in t triangles counts (1 + t) ** -this."""
-RARITY_POWER = 0.6
+RARITY_POWER = 0.4
+"""Chance links two nodes in proportion to the product of their degrees, which is believed to this power."""
 DEGREE_FREEDOM = 6
+"""Of the Student t on the gap between the square roots of two degrees."""
 FIRST_DEGREE_VARIANCE, LOWEST_DEGREE_VARIANCE = 0.3, 0.02
-ODDS_POWER = 0.0
 
 
 class Weights(NamedTuple):
@@ -40,16 +42,16 @@ class NoiseModel:
         self.classes_a, self.classes_b = _edge_classes(a), _edge_classes(b)
         self.trust = (EDGE_TRUST * (1 + a.triangles) ** -CLIQUE_DISCOUNT).astype(np.float32)
         product = b.degree[b.tail].astype(np.float32) * b.degree[b.head].astype(np.float32)
-        self.rarity = len(b.head) / (product**RARITY_POWER * product.mean() ** (1 - RARITY_POWER))
+        typical = np.exp(np.log(product).mean())
+        self.rarity = len(b.head) / typical * (typical / product) ** RARITY_POWER
         self.degrees_a, level_a, self.count_a = np.unique(a.degree, return_inverse=True, return_counts=True)
         self.degrees_b, level_b, self.count_b = np.unique(b.degree, return_inverse=True, return_counts=True)
         self.levels = level_a.astype(np.int32), level_b.astype(np.int32)
 
     def fit(self, nodes: Ints, partners: Ints) -> Weights:
-        survival_a = _survival(self.a, self.b, self.classes_a, nodes, partners)[self.classes_a]
-        rates = _survival(self.b, self.a, self.classes_b, partners, nodes)
-        survival_b = (rates / (1 - rates) ** ODDS_POWER)[self.classes_b]
-        rarity = self.rarity * survival_b / rates[self.classes_b].mean()
+        survival_a = _survival(self.a, self.b, self.classes_a, nodes, partners)
+        survival_b = _survival(self.b, self.a, self.classes_b, partners, nodes)
+        rarity = self.rarity * survival_b / survival_b.mean()
         return Weights(survival_a, self.trust, rarity, self._degree_fit(nodes, partners), *self.levels)
 
     def _degree_fit(self, nodes: Ints, partners: Ints) -> Floats:
@@ -82,7 +84,7 @@ def _edge_classes(graph: Network) -> Ints:
 
 
 def _survival(graph: Network, other: Network, classes: Ints, nodes: Ints, partners: Ints) -> Floats:
-    """For each class, the share of edges between matched nodes that the other graph has too."""
+    """For each arc, the share of its class's edges between matched nodes that the other graph has too."""
     partner = np.full(graph.size, -1, np.int32)
     partner[nodes] = partners
     tally = np.bincount(
@@ -91,37 +93,4 @@ def _survival(graph: Network, other: Network, classes: Ints, nodes: Ints, partne
     kept, tested = tally[:, KEPT] / 2, (tally[:, KEPT] + tally[:, LOST]) / 2
     overall = (kept.sum() + CLASS_PRIOR_EDGES / 2) / (tested.sum() + CLASS_PRIOR_EDGES)
     rates = (kept + CLASS_PRIOR_EDGES * overall) / (tested + CLASS_PRIOR_EDGES)
-    return np.asarray(np.clip(rates, LOWEST_SURVIVAL, HIGHEST_SURVIVAL), np.float32)
-
-
-UNTESTED, LOST, KEPT = range(3)
-
-
-def arc_fates(graph: Network, other: Network, partner: Ints) -> NDArray[np.int8]:
-    """For each arc: is it KEPT or LOST in the other graph, or UNTESTED since an end has no partner?"""
-    fates = np.full(len(graph.head), UNTESTED, np.int8)
-    _test_arcs(
-        graph.start, graph.head, other.start, other.head, partner, np.full(other.size, -1, np.int32), fates
-    )
-    return fates
-
-
-@kernel
-def _test_arcs(
-    start: Ints,
-    head: Ints,
-    other_start: Ints,
-    other_head: Ints,
-    partner: Ints,
-    beside: Ints,
-    fates: NDArray[np.int8],
-) -> None:
-    for node in range(len(partner)):
-        image = partner[node]
-        if image < 0:
-            continue
-        for arc in range(other_start[image], other_start[image + 1]):
-            beside[other_head[arc]] = node
-        for arc in range(start[node], start[node + 1]):
-            if partner[head[arc]] >= 0:
-                fates[arc] = KEPT if beside[partner[head[arc]]] == node else LOST
+    return np.asarray(np.clip(rates, LOWEST_SURVIVAL, HIGHEST_SURVIVAL).astype(np.float32)[classes])

@@ -1,35 +1,47 @@
 """A first guess at the hubs: soft matching of the two graphs' cores, in a dense table of bounded size."""
 
+from functools import partial
+
 import numpy as np
 import scipy.sparse as sp
 
 from pytest_leakage.attacks.matching.belief.compiled import Floats
-from pytest_leakage.attacks.matching.belief.likeness import likeness
+from pytest_leakage.attacks.matching.belief.crew import Crew
 from pytest_leakage.attacks.matching.belief.network import Network
-from pytest_leakage.attacks.matching.belief.seeds import Seeds, mutual_best
+from pytest_leakage.attacks.matching.belief.progress import Progress
+from pytest_leakage.attacks.matching.belief.starts.likeness import likeness
+from pytest_leakage.attacks.matching.belief.starts.seeds import Seeds, mutual_best
 
 CORE_SIZE = 1000
 STEPS = 30
 LIKENESS_WEIGHT = 0.3
-FIRST_SHARPNESS, LAST_SHARPNESS = 0.3, 0.75
+FIRST_SHARPNESS, LAST_SHARPNESS = 0.2, 0.6
 """The weight of shared neighbours grows from step to step, so that early guesses stay soft."""
 CLIQUE_DISCOUNT = 0.25
-DAMPING = 0.3
-BALANCING_ROUNDS = 5
+DAMPING = 0.1
+BALANCING_ROUNDS = 2
 LOWEST_LOG = -30.0
 
 
-def match_hubs(a: Network, b: Network, rng: np.random.Generator) -> Seeds:
+def match_hubs(a: Network, b: Network, rng: np.random.Generator, crew: Crew, progress: Progress) -> Seeds:
     size = min(CORE_SIZE, a.size, b.size)
     prior = LIKENESS_WEIGHT * likeness(a, b, (size, size), rng)
     core = np.arange(size, dtype=np.int32)
     (trust_a, rarity_a), (trust_b, rarity_b) = _edge_weights(a.among(core)), _edge_weights(b.among(core))
     prices = np.zeros(size, np.float32)
     table = _balance(prior.copy(), prices)
-    for sharpness in np.geomspace(FIRST_SHARPNESS, LAST_SHARPNESS, STEPS, dtype=np.float32):
-        support = trust_a @ np.log1p(rarity_b @ table.T).T + (trust_b @ np.log1p(rarity_a @ table).T).T
-        table = DAMPING * table + (1 - DAMPING) * _balance(prior + sharpness * support, prices)
+    for step, sharpness in enumerate(np.geomspace(FIRST_SHARPNESS, LAST_SHARPNESS, STEPS, dtype=np.float32)):
+        from_a, from_b = crew.run(
+            [partial(_support, trust_a, rarity_b, table), partial(_support, trust_b, rarity_a, table.T)]
+        )
+        table = DAMPING * table + (1 - DAMPING) * _balance(prior + sharpness * (from_a + from_b.T), prices)
+        progress((step + 1) / STEPS)
     return mutual_best(table)
+
+
+def _support(trust: sp.csr_array, rarity: sp.csr_array, table: Floats) -> Floats:
+    """For each pair, how well the row's neighbours are matched by the column's. Each counts with a log."""
+    return np.asarray(trust @ np.log1p(rarity @ table.T).T)
 
 
 def _edge_weights(core: Network) -> tuple[sp.csr_array, sp.csr_array]:

@@ -1,0 +1,1 @@
+"""Matching a graph to an exact copy of itself."""

@@ -1,0 +1,126 @@
+"""Find an isomorphism: refine, pair two nodes that still look alike, refine again, back up at a dead end."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
+
+from pytest_leakage.attacks.matching.belief.assignment import Guess
+from pytest_leakage.attacks.matching.belief.compiled import Ints
+from pytest_leakage.attacks.matching.belief.exact.partition import Partition
+from pytest_leakage.attacks.matching.belief.network import Network
+from pytest_leakage.attacks.matching.belief.starts.seeds import Seeds
+
+BASE_STEPS, STEPS_PER_ARC = 1_000_000_000, 100
+"""The effort after which the search gives up."""
+STEPS_PER_TRY = 1000
+"""What trying a pair costs in Python, in steps of refinement."""
+KNOWN_ORDERS = 8
+"""On a symmetric graph a wrong known pair that comes first shuts out the right ones, so reorder them."""
+ORBIT_SAMPLES = 7
+
+
+def match_exactly(a: Network, b: Network, known: Seeds, rng: np.random.Generator) -> Guess | None:
+    """An isomorphism that agrees with as many known pairs as it can, or None if none is found.
+
+    A node's belief is one over the number of nodes that symmetry lets stand in for it.
+    """
+    if not np.array_equal(a.degree, b.degree):
+        return None
+    partition = Partition(a, b)
+    if not partition.refine():
+        return None
+    search = _Search(partition, a, b, rng)
+    blind = partition.count
+    for pairs in (_most_consistent(partition, known, rng), []):
+        partition.undo(blind)
+        for node, option in pairs:
+            partition.pair(node, option)
+        if (partner := search.complete()) is not None:
+            return Guess(partner, (1 / _orbit_sizes(search, partner)).astype(np.float32))
+        if not pairs:
+            break
+    return None
+
+
+def _most_consistent(partition: Partition, known: Seeds, rng: np.random.Generator) -> list[list[int]]:
+    blind = partition.count
+    pairs = np.column_stack([known.nodes, known.partners])
+    best: list[list[int]] = []
+    for _ in range(KNOWN_ORDERS):
+        accepted = [pair for pair in rng.permutation(pairs).tolist() if partition.pair(*pair)]
+        partition.undo(blind)
+        best = max(best, accepted, key=len)
+        if 2 * len(best) >= len(pairs):
+            break
+    return best
+
+
+class _Search:
+    def __init__(self, partition: Partition, a: Network, b: Network, rng: np.random.Generator) -> None:
+        self.partition, self.rng = partition, rng
+        self.limit = BASE_STEPS + STEPS_PER_ARC * len(a.head)
+        self.met_dead_end = False
+        self.component, other = (connected_components(graph.matrix)[1] for graph in (a, b))
+        self.component_size = np.concatenate([np.bincount(part)[part] for part in (self.component, other)])
+
+    def complete(self) -> Ints | None:
+        """A random isomorphism that respects the partition, which is left as it was."""
+        partition = self.partition
+        before = partition.count
+        # A component at a time, so that backing up never undoes a finished one without need.
+        open_nodes = np.flatnonzero(partition.cell_sizes() > 1)
+        queue = open_nodes[np.argsort(self.component[open_nodes], kind="stable")].tolist()
+        choices: list[tuple[int, Iterator[bool]]] = []
+        position = 0
+        while partition.count < partition.nodes:
+            while len(partition.options(queue[position])) == 1:
+                position += 1
+            choices.append((position, self._pairings(queue[position])))
+            while not next(choices[-1][1], False):
+                choices.pop()
+                if not choices:
+                    return None
+            position = choices[-1][0]
+        partner = partition.partners()
+        partition.undo(before)
+        return partner
+
+    def _pairings(self, node: int) -> Iterator[bool]:
+        """Pair the node with each option that refinement allows, in turn."""
+        partition = self.partition
+        before = partition.count
+        for option in self._options(node):
+            fits = self.component_size[option] == self.component_size[node]
+            if fits and partition.pair(node, option - partition.nodes):
+                yield True
+                partition.undo(before)
+            self.met_dead_end = True
+            partition.steps += STEPS_PER_TRY
+            if partition.steps > self.limit:
+                return
+
+    def _options(self, node: int) -> Iterator[int]:
+        """In random order. The first nearly always works, so the rest are not listed until it fails."""
+        options = self.partition.options(node)
+        first = int(options[int(self.rng.random() * len(options))])
+        yield first
+        options = self.partition.options(node)
+        self.partition.steps += len(options)
+        alike = self.component_size[options] == self.component_size[node]
+        yield from map(int, self.rng.permutation(options[alike & (options != first)]))
+
+
+def _orbit_sizes(search: _Search, partner: Ints) -> Ints:
+    """Cells are unions of orbits. After a dead end they are too large, so sample the symmetries instead."""
+    if not search.met_dead_end:
+        return search.partition.cell_sizes()
+    samples = []
+    for _ in range(ORBIT_SAMPLES):
+        if (sample := search.complete()) is None:
+            return search.partition.cell_sizes()
+        samples.append(sample)
+    ends = np.tile(partner, ORBIT_SAMPLES), np.concatenate(samples)
+    orbit = connected_components(sp.csr_array((np.ones(len(ends[0])), ends), shape=(len(partner),) * 2))[1]
+    return np.asarray(np.bincount(orbit)[orbit[partner]], np.int32)

@@ -1,0 +1,1 @@
+"""Sparse belief propagation: from a few pairs to the whole graph."""

@@ -1,0 +1,199 @@
+"""What a node's neighbours say about who it is. These kernels only read the shared state, so threads can.
+
+A neighbour that believes it is the *place* l in `b` sends a *message*: "you are probably next to l".
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pytest_leakage.attacks.matching.belief.compiled import Floats, Ints, kernel
+from pytest_leakage.attacks.matching.belief.network import Network
+from pytest_leakage.attacks.matching.belief.spreading.noise import Weights
+from pytest_leakage.attacks.matching.belief.spreading.state import CANDIDATES, Arcs, Beliefs, Findings
+
+FAINTEST_MESSAGE = 0.01
+FAINTEST_VOTE = 0.05
+"""Places weaker than this nominate nobody, unless there are at most FEW_PLACES."""
+FEW_PLACES = 32
+WIDEST_VOTE = 256
+"""A hub nominates only this many of its neighbours: those whose rank by degree is nearest the node's."""
+KEPT_BELIEF = 0.02
+"""A candidate believed this much stays on the shortlist."""
+CERTAIN_VOTE = 1e4
+NO_SCORE = -1e30
+
+
+class Desk(NamedTuple):
+    """One thread's working space. Each node leaves it as it found it."""
+
+    latest: Ints
+    """For each node of `b`, the latest message that names it as a place, or -1."""
+    earlier: Ints
+    """For each message, the one before it with the same place, or -1."""
+    sender: Ints
+    """For each message, which of the node's edges it came along."""
+    odds: Floats
+    places: Ints
+    strength: Floats
+    """For each node of `b`, the summed weight of its messages."""
+    votes: Floats
+    nominees: Ints
+    support: Floats
+    """For each of the node's edges, the odds that it is kept if the candidate in hand is right."""
+    backers: Ints
+
+    @classmethod
+    def blank(cls, a: Network, b: Network) -> "Desk":
+        messages = (int(a.degree.max()) + 1) * CANDIDATES
+        return cls(
+            latest=np.full(b.size, -1, np.int32),
+            earlier=np.zeros(messages, np.int32),
+            sender=np.zeros(messages, np.int32),
+            odds=np.zeros(messages, np.float32),
+            places=np.zeros(messages, np.int32),
+            strength=np.zeros(b.size, np.float32),
+            votes=np.zeros(b.size, np.float32),
+            nominees=np.zeros(b.size + 1, np.int32),
+            support=np.zeros(messages, np.float32),
+            backers=np.zeros(messages, np.int32),
+        )
+
+
+@kernel
+def examine(
+    nodes: Ints,
+    offsets: Ints,
+    arcs: Arcs,
+    weights: Weights,
+    old: Findings,
+    state: Beliefs,
+    desk: Desk,
+    new: Findings,
+) -> None:
+    """Fill a row of `new` for each node. Its rows of `new.cavity` begin at its offset."""
+    for row in range(len(nodes)):
+        node = nodes[row]
+        places = _listen(node, arcs, weights, old, state, desk)
+        nominees = _nominate(node, places, arcs, weights, old, state, desk)
+        _shortlist(node, nominees, weights, state, desk, new, row)
+        _weigh(node, arcs, weights, state, desk, new, row, offsets[row])
+        for index in range(places):
+            desk.latest[desk.places[index]] = -1
+            desk.strength[desk.places[index]] = 0
+
+
+@kernel
+def _listen(node: int, arcs: Arcs, weights: Weights, old: Findings, state: Beliefs, desk: Desk) -> int:
+    """File each neighbour's beliefs by place, with this node's own influence on them taken out."""
+    messages = places = 0
+    for arc in range(arcs.start_a[node], arcs.start_a[node + 1]):
+        other, back = arcs.head_a[arc], arcs.reverse_a[arc]
+        matched = np.float32(1e-30)
+        for slot in range(old.candidate.shape[1]):
+            matched += state.belief[other, slot] * old.cavity[back, slot]
+        total = matched + state.doubt[other]
+        gain = weights.survival[arc] / (1 - weights.survival[arc] * matched / total)
+        for slot in range(old.candidate.shape[1]):
+            share = state.belief[other, slot] * old.cavity[back, slot] / total
+            if share > FAINTEST_MESSAGE:
+                place = old.candidate[other, slot]
+                if desk.latest[place] < 0:
+                    desk.places[places] = place
+                    places += 1
+                desk.earlier[messages], desk.latest[place] = desk.latest[place], messages
+                desk.sender[messages], desk.odds[messages] = arc - arcs.start_a[node], gain * share
+                desk.strength[place] += share * weights.trust[arc] * np.sqrt(gain)
+                messages += 1
+    return places
+
+
+@kernel
+def _nominate(
+    node: int, places: int, arcs: Arcs, weights: Weights, old: Findings, state: Beliefs, desk: Desk
+) -> int:
+    """Each place votes for its neighbours: a rough, cheap stand-in for the evidence."""
+    count = 0
+    for index in range(places):
+        place = desk.places[index]
+        strength = desk.strength[place]
+        if strength < FAINTEST_VOTE and places > FEW_PLACES:
+            continue
+        low, high = arcs.start_b[place], arcs.start_b[place + 1]
+        if high - low > WIDEST_VOTE:
+            arc = arcs.start_a[node] + desk.sender[desk.latest[place]]
+            first, end = arcs.start_a[arcs.head_a[arc]], arcs.start_a[arcs.head_a[arc] + 1]
+            centre = low + (high - low) * (arcs.reverse_a[arc] - first) // (end - first)
+            low = min(max(centre - WIDEST_VOTE // 2, low), high - WIDEST_VOTE)
+            high = low + WIDEST_VOTE
+        vote = np.sqrt(strength) * np.log1p(strength * weights.rarity[(low + high) // 2])
+        for arc in range(low, high):
+            option = arcs.head_b[arc]
+            desk.nominees[count] = option
+            count += desk.votes[option] == 0
+            desk.votes[option] += vote
+    for slot in range(-1, old.candidate.shape[1]):
+        option = state.pin[node] if slot < 0 else old.candidate[node, slot]
+        if option >= 0 and (slot < 0 or state.belief[node, slot] > KEPT_BELIEF):
+            desk.nominees[count] = option
+            count += desk.votes[option] == 0
+            desk.votes[option] += CERTAIN_VOTE
+    return count
+
+
+@kernel
+def _shortlist(
+    node: int, nominees: int, weights: Weights, state: Beliefs, desk: Desk, new: Findings, row: int
+) -> None:
+    """Keep the best nominees, in order, with their rough scores in place of evidence."""
+    last = new.candidate.shape[1] - 1
+    for slot in range(last + 1):
+        new.candidate[row, slot], new.evidence[row, slot] = -1, NO_SCORE
+    level = weights.level_a[node]
+    for index in range(nominees):
+        option = desk.nominees[index]
+        score = desk.votes[option] + weights.degree_fit[level, weights.level_b[option]] - state.price[option]
+        desk.votes[option] = 0
+        if score > new.evidence[row, last]:
+            slot = last
+            while slot > 0 and new.evidence[row, slot - 1] < score:
+                new.candidate[row, slot] = new.candidate[row, slot - 1]
+                new.evidence[row, slot] = new.evidence[row, slot - 1]
+                slot -= 1
+            new.candidate[row, slot], new.evidence[row, slot] = option, score
+
+
+@kernel
+def _weigh(
+    node: int, arcs: Arcs, weights: Weights, state: Beliefs, desk: Desk, new: Findings, row: int, offset: int
+) -> None:
+    """The evidence for each candidate: its degree, and a term for each edge that it would keep."""
+    first = arcs.start_a[node]
+    degree = arcs.start_a[node + 1] - first
+    for edge in range(degree):
+        for slot in range(new.cavity.shape[1]):
+            new.cavity[offset + edge, slot] = 1
+    for slot in range(new.candidate.shape[1]):
+        option = new.candidate[row, slot]
+        if option < 0:
+            break
+        backers = 0
+        # Reading a hub's whole list for each of its leaves would take quadratic time.
+        for arc in range(
+            arcs.start_b[option], min(arcs.start_b[option + 1], arcs.start_b[option] + WIDEST_VOTE * degree)
+        ):
+            message = desk.latest[arcs.head_b[arc]]
+            while message >= 0:
+                edge = desk.sender[message]
+                desk.backers[backers] = edge
+                backers += desk.support[edge] == 0
+                desk.support[edge] += desk.odds[message] * weights.rarity[arc]
+                message = desk.earlier[message]
+        evidence = weights.degree_fit[weights.level_a[node], weights.level_b[option]]
+        for index in range(backers):
+            edge = desk.backers[index]
+            term = weights.trust[first + edge] * np.log(np.float32(1) + desk.support[edge])
+            desk.support[edge] = 0
+            new.cavity[offset + edge, slot] = np.exp(-term)
+            evidence += term
+        new.evidence[row, slot] = evidence + (state.pin_evidence[node] if option == state.pin[node] else 0)

@@ -1,0 +1,116 @@
+"""The schedule of belief propagation: who is examined when, and when to stop."""
+
+from functools import partial
+
+import numpy as np
+import scipy.sparse as sp
+
+from pytest_leakage.attacks.matching.belief.compiled import Floats, Ints
+from pytest_leakage.attacks.matching.belief.crew import Crew
+from pytest_leakage.attacks.matching.belief.network import Network
+from pytest_leakage.attacks.matching.belief.progress import Progress
+from pytest_leakage.attacks.matching.belief.spreading.competition import adopt, compete
+from pytest_leakage.attacks.matching.belief.spreading.evidence import Desk, examine
+from pytest_leakage.attacks.matching.belief.spreading.noise import NoiseModel
+from pytest_leakage.attacks.matching.belief.spreading.state import CANDIDATES, Arcs, Findings, seeded
+from pytest_leakage.attacks.matching.belief.starts.seeds import Seeds
+
+FULL_SWEEPS = 2
+"""After these, only nodes with enough news are examined."""
+NEWS, NEWS_PER_EDGE = 0.2, 0.05
+FEWEST_GROWING_SWEEPS, MOST_GROWING_SWEEPS = 6, 1000
+LEAST_GROWTH = 0.02
+"""Growing ends when a sweep settles fewer nodes than this share of those it examined."""
+AVERAGED_SWEEPS = 8
+FAINTEST_AVERAGED = 1e-4
+REFIT_EVERY = 3
+BATCHES = 32
+"""A batch's nodes are examined from the same state, so the result does not depend on the threads."""
+FEWEST_ARCS_TO_SHARE = 1500
+GROWING_CAUTION, FINAL_CAUTION = -0.5, -1.5
+"""The log weight of "none of the candidates", for each node of `b` that is still free. It is higher
+while the matching grows, when a wrong guess would spread."""
+
+
+class Spreader:
+    def __init__(self, a: Network, b: Network, crew: Crew) -> None:
+        self.a, self.b, self.crew = a, b, crew
+        self.model = NoiseModel(a, b)
+        self.arcs = Arcs(a.start, a.head, a.reverse, b.start, b.head)
+        cuts = np.unique(np.searchsorted(a.start, np.linspace(0, len(a.head), BATCHES + 1)))
+        self.batches = np.split(np.arange(a.size, dtype=np.int32), cuts[1:-1])
+        self.desks = [Desk.blank(a, b) for _ in range(crew.size)]
+        self.fresh = Findings.blank(int(np.diff(cuts).max()), int(np.diff(a.start[cuts]).max()))
+        self.work = np.zeros((3, CANDIDATES))
+        self.patience = (NEWS + NEWS_PER_EDGE * a.degree).astype(np.float32)
+
+    def spread(self, seeds: Seeds, pins: Seeds, progress: Progress) -> sp.csr_array:
+        """Beliefs for every node, averaged over the last sweeps since those of near twins keep swinging."""
+        self.findings, self.state = seeded(self.a, self.b, seeds, pins)
+        settled = work = 0.0
+        for sweep in range(MOST_GROWING_SWEEPS):
+            if sweep < FEWEST_GROWING_SWEEPS or work > REFIT_EVERY * self.a.size:
+                self._refit()
+                work = 0
+            examined = self._sweep(
+                GROWING_CAUTION, everyone=sweep < FULL_SWEEPS, all_compete=sweep < FEWEST_GROWING_SWEEPS
+            )
+            work += examined
+            before, settled = settled, float(np.square(self.state.belief).sum())
+            progress((1 - 0.8 ** (sweep + 1)) / 2)
+            if sweep + 1 >= FEWEST_GROWING_SWEEPS and settled - before <= LEAST_GROWTH * examined:
+                break
+        total = sp.csr_array((self.a.size, self.b.size), dtype=np.float32)
+        for sweep in range(AVERAGED_SWEEPS):
+            if sweep % REFIT_EVERY == 0:
+                self._refit()
+            self._sweep(FINAL_CAUTION, everyone=False, all_compete=True)
+            nodes, partners, belief = self._above(FAINTEST_AVERAGED)
+            total += sp.csr_array((belief, (nodes, partners)), shape=total.shape)
+            progress((1 + (sweep + 1) / AVERAGED_SWEEPS) / 2)
+        return total / AVERAGED_SWEEPS
+
+    def _above(self, floor: float) -> tuple[Ints, Ints, Floats]:
+        cells = np.flatnonzero(self.state.belief > floor)
+        nodes = (cells // CANDIDATES).astype(np.int32)
+        return nodes, self.findings.candidate.ravel()[cells], self.state.belief.ravel()[cells]
+
+    def _refit(self) -> None:
+        self.weights = self.model.fit(*self._above(0.5)[:2])
+
+    def _sweep(self, caution: float, *, everyone: bool, all_compete: bool) -> int:
+        """Go through the nodes by falling degree. Returns how many were examined."""
+        state, examined = self.state, 0
+        unmatched = caution + float(np.log1p(np.exp(-state.price).sum()))
+        for batch in self.batches:
+            span = slice(batch[0], batch[-1] + 1)
+            due = batch if everyone else batch[state.news[span] > self.patience[span]]
+            if len(due):
+                self._examine(due)
+            compete(batch if all_compete else due, self.arcs, self.findings, state, unmatched, self.work)
+            examined += len(due)
+        return examined
+
+    def _examine(self, nodes: Ints) -> None:
+        ends = np.cumsum(self.a.degree[nodes], dtype=np.int32)
+        offsets = ends - self.a.degree[nodes]
+        shares = self.crew.size if ends[-1] >= FEWEST_ARCS_TO_SHARE else 1
+        fresh, jobs = self.fresh, []
+        for share, desk in enumerate(self.desks[:shares]):
+            rows = slice(len(nodes) * share // shares, len(nodes) * (share + 1) // shares)
+            part = Findings(fresh.candidate[rows], fresh.evidence[rows], fresh.cavity)
+            jobs.append(
+                partial(
+                    examine,
+                    nodes[rows],
+                    offsets[rows],
+                    self.arcs,
+                    self.weights,
+                    self.findings,
+                    self.state,
+                    desk,
+                    part,
+                )
+            )
+        self.crew.run(jobs)
+        adopt(nodes, offsets, self.arcs, fresh, self.findings, self.state, self.work)
