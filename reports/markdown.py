@@ -9,7 +9,7 @@ from pytest_leakage.reports.results.base import CheckResult
 from pytest_leakage.reports.text.escaping import printable
 
 # A word that no Markdown dialect turns into markup, a link, a mention, an emoji or a formula.
-PLAIN_WORD = re.compile(r"""[("']?(?:[^\W_]+(?:[-'][^\W_]+|[.,]\d+)*%?|[=≤≥±×−])?[)"']?[.,;:?]?""")
+PLAIN_WORD = re.compile(r"""[("']?(?:[^\W_]+(?:[-'=][^\W_]+|[.,]\d+)*%?|[=≤≥±×−])?[)"']?[.,;:?]?""")
 
 
 def render_markdown(audit: Audit) -> str:

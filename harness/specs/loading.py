@@ -1,6 +1,7 @@
 """From a spec file to its checks, by name."""
 
 import contextlib
+import re
 import tomllib
 from collections.abc import Callable
 from functools import partial
@@ -12,6 +13,7 @@ from pytest_leakage.harness.specs.checks import Check, read_check
 from pytest_leakage.harness.specs.section import Section, advice, within
 from pytest_leakage.tables import read_text
 
+UNFIT_NAME = re.compile(r"^\s*$|::|[\x00-\x1f\x7f-\x9f]")
 HOW_TO_START = "Start each check with the line [[check]], and put its keys below that."
 
 
@@ -30,7 +32,7 @@ def load_spec(path: Path) -> dict[str, Callable[[], object]]:
             check = read_check(section, folder)
             if name in checks:
                 raise LeakageError("an earlier check has the same 'name'. Give each its own.")
-            if not name.strip() or not name.isprintable() or "::" in name:
+            if UNFIT_NAME.search(name):
                 raise LeakageError("'name' becomes the name of a test. Give one line of text, without '::'.")
         checks[name] = partial(_run, check, folder, place)
     return checks

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from string import ascii_uppercase
 
 from pytest_leakage.reports.results.leakage import Look, Variable
 
@@ -82,6 +83,12 @@ def outline(counts: Sequence[int], edges: Sequence[float], x: Axis) -> str:
 def shade(share: float, darkest: float) -> int:
     """Shade 0 is kept for what was never seen."""
     return math.ceil(SHADES * share / darkest) if share else 0
+
+
+def letters(column: int) -> str:
+    """As a spreadsheet names its columns."""
+    rest, last = divmod(column, len(ascii_uppercase))
+    return (letters(rest - 1) if rest else "") + ascii_uppercase[last]
 
 
 @dataclass(frozen=True)

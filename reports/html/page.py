@@ -23,11 +23,11 @@ def render_html(audit: Audit) -> str:
     style = (files(PACKAGE) / "style.css").read_text(encoding="utf-8")
     # The page's security policy admits this one style sheet, by its hash, and nothing else.
     style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
-    page = _environment().get_template("page.j2")
-    return page.render(audit=audit, style=Markup(style), style_hash=style_hash)
+    page = _environment(audit).get_template("page.j2")
+    return page.render(style=Markup(style), style_hash=style_hash)
 
 
-def _environment() -> jinja2.Environment:
+def _environment(audit: Audit) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(PACKAGE),
         autoescape=True,
@@ -36,7 +36,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(charts=charts, summary=summary)
+    environment.globals.update(audit=audit, charts=charts, summary=summary)
     environment.tests["bare"] = lambda check: type(check) is CheckResult
     environment.filters.update(
         bits=bits,

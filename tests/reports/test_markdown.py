@@ -10,7 +10,7 @@ from pytest_leakage.reports.results.audit import Audit, Change
 from pytest_leakage.reports.results.base import Verdict
 from pytest_leakage.reports.text.escaping import printable
 
-PIECES = [*"`|\\*_~[]()<>&#!$@:;.-'\" \n\x1ba1", "www.example.org", "a@example.org", "&lt;", "<b>", "``"]
+PIECES = [*"`|\\*_~[]()<>&#!$@:;.=-'\" \n\x1ba1", "www.example.org", "a@example.org", "&lt;", "<b>", "``"]
 
 
 def parsed(markdown):
