@@ -18,7 +18,8 @@ def read_design(section: Section) -> Design:
             # The protocol checks the values of its own parameters.
             names = ["protocol", *(field.name for field in dataclasses.fields(protocol))]
             options = section.read(keys.DESIGN | dict.fromkeys(names, keys.Key(Any, "")), "this protocol")
-            tolerance, _ = options.pop("tolerance", None), options.pop("protocol")
+            del options["protocol"]
+            tolerance = options.pop("tolerance", None)
             return Design(protocol(**options), tolerance=tolerance)
         case "matrix":
             options = section.read(keys.MATRIX, "a design from a matrix")
