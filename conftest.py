@@ -1,1 +1,19 @@
+import pytest
+
+from pytest_leakage.harness import scope
+
 pytest_plugins = ["pytester"]
+
+
+@pytest.fixture(autouse=True)
+def _unreported_checks():
+    """Most checks in this suite leak on purpose, and do not belong in its own summary."""
+    with scope.entered(scope.Scope()):
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _no_waiting_for_the_clock(request, monkeypatch):
+    """A deterministic program is held for two ticks of the clock. Only the tests of that need wait."""
+    if not request.node.get_closest_marker("real_clock"):
+        monkeypatch.setattr("pytest_leakage.harness.sampling.experiment.CLOCK_TICKS", 0)

@@ -24,5 +24,5 @@ def candidates(table: Table, secret: Ints) -> list[Reading]:
         from pytest_leakage.attacks.decoders import models
 
         ranked = dict(sorted(survey.features.items(), key=lambda item: -item[1].evidence))
-        found += [models.forest(table, secret, ranked), models.logistic(table, secret, ranked)]
+        found += [fit(table, secret, ranked) for fit in (models.forest, models.logistic, models.linear)]
     return found

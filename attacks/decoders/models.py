@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 from pytest_leakage.attacks.decoders.survey import Finding
 from pytest_leakage.attacks.decoders.symbols import Ints, Reading
-from pytest_leakage.attacks.decoders.table import Feature, Floats, Table
+from pytest_leakage.attacks.decoders.table import Feature, Floats, Kind, Table
 
 PREDICTED_CELLS = 2**21
 MAX_WEIGHTS = 200_000
@@ -41,6 +41,19 @@ def logistic(table: Table, secret: Ints, features: Mapping[Feature, Finding]) ->
         return csr_matrix((np.ones(columns.size), columns.ravel(), starts), (len(columns), offsets[used]))
 
     return _guess(LogisticRegression(C=0.05, max_iter=30), one_hot, table, secret)
+
+
+def linear(table: Table, secret: Ints, features: Mapping[Feature, Finding]) -> Reading:
+    """The same for numbers, which need one weight each and so far fewer runs."""
+    numbers = [feature for feature in features if feature.kind is Kind.NUMBER] or list(features)
+    chosen = numbers[: MAX_WEIGHTS // (int(secret.max()) + 1)]
+    ordered = [np.sort(table.values(feature)) for feature in chosen]
+
+    def ranks(runs: Table) -> Floats:
+        columns = [seen.searchsorted(runs.values(feature)) for feature, seen in zip(chosen, ordered, strict=True)]
+        return np.column_stack(columns) / len(secret) - 0.5
+
+    return _guess(LogisticRegression(C=0.3, max_iter=30), ranks, table, secret)
 
 
 def _guess(model: Any, inputs: Callable[[Table], Any], table: Table, secret: Ints) -> Reading:

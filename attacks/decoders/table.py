@@ -64,7 +64,7 @@ class Table:
 
     def values(self, feature: Feature) -> Floats:
         """The feature of each run."""
-        return self._distinct(feature.kind, *feature.fields)[self.rows]
+        return self._distinct(feature.kind, *feature.fields).take(self.rows)
 
     def variety(self, field: Field) -> int:
         return len(np.unique(self._distinct(Kind.VALUE, field)))

@@ -52,7 +52,7 @@ def conclude_runs(limits: Limits, log: Log, known: Circumstances) -> LeakageResu
     secret, output = limits.runs()
     if limits.lower <= limits.criteria.nats:
         log.require_success()
-        log.require_files()
+        log.require_sight()
     known.guards.insert(0, shuffle_guard(secret, log.without_time(output)))
     known.not_observed = log.view.unobserved()
     if log.wrote_files and not log.view.looks_at("files"):
@@ -94,8 +94,8 @@ def conclude(limits: Limits, known: Circumstances, secret: Ints, output: Ints) -
             "exceeded. Lower it, or try more secrets."
         )
     interval = Interval(limits.lower / BIT, estimate / BIT, max(limits.upper, limits.lower) / BIT)
-    name = outputs.namer(limits.observations, known.redactor)
-    repeats = counts.outputs_seen(1) < counts.runs / 4
+    shown, observations = outputs.without_windows(counts, limits.observations, secret, output)
+    name = outputs.namer(observations, known.redactor)
     subject = known.subject
     return LeakageResult(
         **ruling._asdict(),
@@ -118,9 +118,9 @@ def conclude(limits: Limits, known: Circumstances, secret: Ints, output: Ints) -
         history=tuple(limits.history[:: -(1 + len(limits.history) // HISTORY_LOOKS)][::-1]),
         bayes_risk=bayes_risk(interval, limits.secrets) if criteria.metric == "min-entropy" else None,
         guess=limits.guess(),
-        telling=outputs.telling_outputs(counts, known.labels, name),
-        exposed=outputs.exposed_secrets(counts, known.labels) if repeats else (),
-        heat_map=outputs.heat_map(counts, known.labels, name),
+        telling=outputs.telling_outputs(shown, known.labels, name),
+        exposed=outputs.exposed_secrets(shown, known.labels),
+        heat_map=outputs.heat_map(shown, known.labels, name),
         fields=study.leaks(),
         joint=study.joint(),
         variables=study.network(known.parts, known.labels),

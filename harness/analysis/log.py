@@ -9,7 +9,7 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.observations import PUBLIC, Numbering, Observations
 from pytest_leakage.harness.analysis.stopwatch import Stopwatch
 from pytest_leakage.harness.observers.frozen import Frozen, freeze, size_of
-from pytest_leakage.harness.observers.ready import FilesWritten
+from pytest_leakage.harness.observers.ready import FilesWritten, Observer
 from pytest_leakage.harness.observers.view import View
 from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.targets.run import Ending, Run
@@ -47,7 +47,7 @@ class Log(dict[Run, int]):
             numbers = map(
                 self.__getitem__ if self.view.pure and self.view.program else self._number, outcomes
             )
-        output = np.fromiter(numbers, np.int32)
+        output: Ints = np.fromiter(numbers, np.int32)
         if self.stopwatch:
             output = self.stopwatch.add(output, np.array(nanoseconds, np.int64))
             nanoseconds.clear()
@@ -103,8 +103,11 @@ class Log(dict[Run, int]):
         }.get(self.failure.ending, "The program must answer each line with a line, until stdin ends.")
         raise LeakageError(f"every run failed ({self.failure.summary()}). {advice}")
 
-    def require_files(self) -> None:
-        for index, observer in enumerate(self.view.observers.values()):
+    def require_sight(self) -> None:
+        """Nor must an observer pass a program by looking in the wrong place."""
+        for index, (name, observer) in enumerate(self.view.observers.items()):
+            if not isinstance(observer, Observer) and all(seen[index] is None for seen in self._numbers):
+                raise LeakageError(f"the function {name} in observe= returned None on every run. Return what it sees.")
             if isinstance(observer, FilesWritten) and all(seen[index] == NO_FILES for seen in self._numbers):
                 raise LeakageError(
                     f"no run left a file that matches {observer.pattern} in its fresh directory. Correct the "

@@ -7,6 +7,8 @@ from pytest_leakage.harness.stats.counts import Counts
 
 SMALLEST_SOUGHT = 0.002
 """Nats. A smaller leak in outputs that never repeat is not searched for."""
+STILL_LEARNING = 10
+"""A decoder that has found something gets so many times the runs to find the rest."""
 FARTHEST = 1e4
 """A forecast of more than so many times the runs taken means that the leak is at the bound."""
 
@@ -27,10 +29,14 @@ def _singles_after(counts: Counts, runs: int) -> float:
 def nothing_to_find(limits: Limits) -> bool:
     """Whether decoders have had runs enough to show a leak above the bound, and show none."""
     sought = max(limits.criteria.nats, SMALLEST_SOUGHT)
-    if limits.counts.runs < max(1000, 50 * limits.secrets, 100 / sought):
+    patience = max(1000, 50 * limits.secrets, 100 / sought)
+    if limits.counts.runs < patience:
         return False
     decoder = limits.decoder()
-    return limits.metric.held_out(decoder) + 3 * decoder.score(decoder.uniform)[1] < sought
+    score, error = decoder.score(decoder.uniform)
+    if score > 2 * error and limits.counts.runs < STILL_LEARNING * patience:
+        return False
+    return limits.metric.held_out(decoder) + 3 * error < sought
 
 
 def more_runs(limits: Limits, estimate: float) -> int | None:

@@ -78,6 +78,7 @@ def analyze_traces(
         return msgspec.structs.replace(result, subject=subject, traces=os.fspath(traces))
     secrets, secret_codes, log, output = _number_pairs(traces, _value_view(observe))
     known = Circumstances(Subject("traces", "(secret, observation) pairs"), labels_for(secrets), seed=seed)
+    log.require_sight()
     return analyze_rows(secret_codes, output, log.observations, criteria(secrets), known)
 
 
@@ -110,6 +111,7 @@ def _analyze_table(
             continue
         log = Log(_value_view(observe), len(known.labels), (), public=False)
         codes = log.add(column.values, None, [])[column.codes]
+        log.require_sight()
         for index, observer in enumerate(log.observations.names):
             names.append(
                 observer.replace("stdout", name) if "stdout" in observer else f"{observer} of {name}"

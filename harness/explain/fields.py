@@ -1,5 +1,6 @@
 """Which fields leak, alone or together, and which never repeat."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -61,8 +62,10 @@ class FieldStudy:
     def _bits(self, finding: Finding) -> float:
         present, secret = np.unique(self._secret, return_inverse=True)
         counts = Counts.of(len(present), secret, np.unique(finding.symbols, return_inverse=True)[1])
-        estimate = self._limits.metric.estimate(counts)
-        return max(0.0, self._limits.metric.held_out(Decoder(counts)) if estimate is None else estimate) / BIT
+        metric = self._limits.metric
+        estimate = metric.estimate(counts) if finding.evidence > self._survey.threshold else None
+        nats = metric.held_out(Decoder(counts)) if estimate is None else estimate
+        return min(max(0.0, nats), math.log(len(present))) / BIT
 
     def _name(self, field: Field) -> str:
         return printable(self._redactor.hide_text(str(field)), 80)

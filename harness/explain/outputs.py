@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from pytest_leakage.harness.analysis.observations import Observations
+from pytest_leakage.harness.analysis.observations import WINDOW, Numbering, Observations
 from pytest_leakage.harness.analysis.redaction import Redactor
 from pytest_leakage.harness.observers.frozen import Frozen, thaw
 from pytest_leakage.harness.stats.capacity import BIT, Floats
-from pytest_leakage.harness.stats.counts import Counts
+from pytest_leakage.harness.stats.counts import Counts, Ints
 from pytest_leakage.reports.results.leakage import ExposedSecret, HeatMap, TellingOutput
 from pytest_leakage.reports.text.escaping import printable
 
@@ -17,6 +17,17 @@ MAP_SECRETS = 32
 MAP_OUTPUTS = 31
 SHOWN_CHARACTERS = 80
 COMPARED_OUTPUTS = 2000
+
+
+def without_windows(
+    counts: Counts, observations: Observations, secret: Ints, output: Ints
+) -> tuple[Counts, Observations]:
+    """Time windows matter to the limits, but would only split what a reader wants to see together."""
+    if observations.names[-1] != WINDOW:
+        return counts, observations
+    numbers = Numbering()
+    merged = np.array([numbers[values[:-1]] for values in observations.values])
+    return Counts.of(counts.secrets, secret, merged[output]), Observations(observations.names[:-1], numbers.listed)
 
 
 def namer(observations: Observations, redactor: Redactor) -> Callable[[int], str]:
@@ -46,7 +57,7 @@ def namer(observations: Observations, redactor: Redactor) -> Callable[[int], str
                 "observer",
                 "output",
             )
-            parts.append(shown if bare else f"{observations.names[index]} {shown}")
+            parts.append(shown if bare else f"{observations.names[index]}: {shown}")
         return ", ".join(parts) or "(nothing)"
 
     return name
@@ -62,8 +73,10 @@ def telling_outputs(
     counts: Counts, labels: Sequence[str], name: Callable[[int], str]
 ) -> tuple[TellingOutput, ...]:
     terms, average = _divergence_terms(counts)
-    terms[counts.count < 3] = 0  # An output that was seen once or twice tells nothing about the next run.
     frequency = counts.frequency
+    # Half the G statistic of each cell against the rest. Among so many cells, a small one is chance.
+    deviance = counts.per_secret[counts.secret] * (terms - frequency + average) / (1 - 1 / counts.secrets)
+    terms[deviance < np.log(len(terms)) + 1] = 0
     return tuple(
         TellingOutput(
             output=name(int(counts.output[cell])),
@@ -79,7 +92,12 @@ def telling_outputs(
 
 
 def exposed_secrets(counts: Counts, labels: Sequence[str]) -> tuple[ExposedSecret, ...]:
-    bits = counts.by_secret(_divergence_terms(counts)[0]) / BIT
+    """Each divergence less Miller and Madow's bias. On few runs none can be estimated."""
+    if counts.sparse:
+        return ()
+    terms, average = _divergence_terms(counts)
+    bias = counts.by_secret((1 - counts.frequency) * (1 - counts.frequency / (counts.secrets * average)))
+    bits = (counts.by_secret(terms) - bias / (2 * counts.per_secret)) / BIT
     return tuple(ExposedSecret(labels[s], float(bits[s])) for s in _largest(bits, LISTED) if bits[s] > 1e-12)
 
 

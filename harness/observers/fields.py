@@ -33,9 +33,10 @@ class Splitter:
     def split(self, observations: Sequence[tuple[Frozen, ...]]) -> dict[str, list[Atom]]:
         """For each field its value in each observation, None where it is absent."""
         self._columns, self._rows = {}, len(observations)
-        for index, self._root in enumerate(self._names):
-            for self._row, observation in enumerate(observations):
-                self._walk(self._root, thaw(observation[index]), 0)
+        for index, name in enumerate(self._names):
+            for row, observation in enumerate(observations):
+                self._root, self._row = name, row
+                self._walk(name, thaw(observation[index]), 0)
         return self._columns
 
     def _walk(self, name: str, value: Any, depth: int) -> None:

@@ -112,7 +112,8 @@ def thaw(frozen: Frozen, *, keep_types: bool = False) -> Any:
         case _:
             value = thaw(contents[0])
     if keep_types and type(value).__name__ != name and not isinstance(value, bool | None):
-        value = _stand_in(type(value))(value)
+        base: type = type(value)
+        value = _stand_in(base)(value)
         value.frozen = frozen
     return value
 

@@ -61,6 +61,10 @@ class View:
             self._add(name, _from_name(one) if isinstance(one, str) else one)
         if not self.observers and not self.time:
             raise LeakageError("observe= is empty, so nothing could ever leak. Name what the observer sees.")
+        if not program and not self.time and not self.looks_at("stdout"):
+            raise LeakageError(
+                "this observer sees nothing of what a function returns. Leave out observe=, or give a function."
+            )
         if program and any(isinstance(one, Mask) for one in self.observers.values()):
             for rest in (Stream("stdout"), Stream("stderr"), ExitStatus()):
                 if not self.looks_at(rest.source, functions=False):

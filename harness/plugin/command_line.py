@@ -16,7 +16,7 @@ from pytest_leakage.harness.plugin.options import Chosen
 
 def check_program(chosen: Chosen, config: pytest.Config) -> None:
     values = chosen.values
-    shared = _given(chosen, "timeout", "build") | {"cwd": chosen.folder("cmd")}
+    shared: dict[str, Any] = _given(chosen, "timeout", "build") | {"cwd": chosen.folder("cmd")}
     target: leakage.Command | leakage.Persistent
     if "persistent" in values:
         for name in _given(chosen, "ok_exits", "fresh_dir"):

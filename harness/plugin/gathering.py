@@ -88,9 +88,9 @@ class Gathering:
         elif session.shouldfail or session.shouldstop:
             reasons.append("The run stopped at a failure, so later checks did not run.")
         if self._gaps:
-            first = min(self._gaps)
+            first, more = min(self._gaps), f" and {len(self._gaps) - 1} more" if self._gaps[1:] else ""
             reasons.append(
-                f"{len(self._gaps)} tests or files failed without reaching a check, such as {first}."
+                f"{first}{more} failed without reaching a check."
             )
         return " ".join(reasons)
 

@@ -73,7 +73,7 @@ class Chosen:
             where = f"the ini key {option.key}"
             try:
                 value = self._config.getini(option.key)
-            except (TypeError, ValueError):
+            except (TypeError, ValueError, pytest.UsageError):
                 raise LeakageError(f"{where} must be {option.kind.wanted}.") from None
         if value is None or value is False:
             return

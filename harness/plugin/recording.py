@@ -78,7 +78,8 @@ class Recording:
 
     def _rerun(self, item: pytest.Item) -> str:
         flags = item.flags if isinstance(item, CheckItem) else None
-        target = flags or [shlex.quote(item.config.cwd_relative_nodeid(item.nodeid))]
+        path = os.path.relpath(item.path, item.config.invocation_params.dir)
+        target = flags or [shlex.quote(f"{path}::{item.nodeid.partition('::')[2]}")]
         names = [
             o.name for o in SETTINGS if o.name in self._chosen.on_command_line and o.name not in NOT_REPEATED
         ]

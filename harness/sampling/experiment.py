@@ -14,6 +14,7 @@ from pytest_leakage.harness.analysis.log import MAX_BYTES, Log
 from pytest_leakage.harness.sampling.budget import Budget
 from pytest_leakage.harness.sampling.sources import Chunk, Source
 from pytest_leakage.harness.stats.capacity import BIT
+from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.reports.results.leakage import Stop
 
 GROWTH = 0.12
@@ -53,7 +54,8 @@ class Experiment:
         if self._clock_in_doubt() and (self._near_a_pass() or goal > self._budget.runs / 2):
             time.sleep(1.02 - time.time() % 1)
             self._ticks_left -= 1
-        secrets, outputs = [], []
+        secrets: list[Ints] = []
+        outputs = []
         while not secrets or (self._runs < goal and not self._spent()):
             plan, outcomes, nanoseconds = self._record(self._source.take(goal - self._runs))
             secrets.append(plan.secret)

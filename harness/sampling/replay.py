@@ -17,6 +17,7 @@ from pytest_leakage.reports.results.leakage import Guard
 
 CHANCE = 5e-5
 """For each of at most two comparisons."""
+POOL = 8
 QUICK_SECONDS = 0.4
 MAX_RUNS = 2**17
 
@@ -39,10 +40,12 @@ def replay_guard(source: Source, schedule: Schedule, log: Log, secret: Ints, out
         if log_orders(secret[:runs].tolist(), output[:runs].tolist()) > -3 * math.log(CHANCE):
             break
         runs *= 2
-    plan = schedule.draw(2 * runs)
+    # A few requests over and over: drawn secrets and public inputs might never repeat, and show nothing.
+    pool = schedule.draw(max(len(schedule.secrets.values), POOL)).requests
+    groups = list(range(len(pool))) * math.ceil(4 * runs / len(pool))
 
     def transcript() -> list[Hashable]:
-        return [log.view.see(outcome) for outcome in source.repeat(plan.requests)]
+        return [log.view.see(outcome) for outcome in source.repeat([pool[group] for group in groups])]
 
     started = time.time()
     first = transcript()
@@ -53,9 +56,6 @@ def replay_guard(source: Source, schedule: Schedule, log: Log, secret: Ints, out
             second,
             transcript(),
         )  # The clock ticked, which would have changed a seed taken from it.
-    # The guard's runs get the same public inputs and drawn secrets too, so only equal requests are compared.
-    numbers: dict[Hashable, int] = {}
-    groups = [numbers.setdefault(request, len(numbers)) for request in plan.requests]
     if is_replay(groups, first, second):
         detail = (
             f"two fresh processes gave the same {len(first)} replies, so the program has a fixed seed, one taken "

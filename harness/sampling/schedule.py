@@ -49,9 +49,10 @@ class Schedule:
         count = len(self._requests)
         keys = self._orders.random((-(-runs // count), count))
         secret = keys.argsort(axis=1).ravel()[:runs].astype(np.int16)
-        if not self.has_public and not self.secrets.drawn:
+        if not (self.has_public or self.secrets.drawn or self._target.varies()):
             return Plan(secret, None, self._requests[secret].tolist())
-        public, requests = [], []
+        public: list[Frozen] = []
+        requests = []
         for index in secret.tolist():
             drawn = self._draw_public()
             public += drawn[:1]

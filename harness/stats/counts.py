@@ -76,6 +76,11 @@ class Counts:
         """For each cell, its share of its secret's runs."""
         return self.count / self.per_secret[self.secret]
 
+    @property
+    def sparse(self) -> bool:
+        """Whether so many cells hold a single run that frequencies say little."""
+        return bool(np.count_nonzero(self.count == 1) > self.runs / 10)
+
     def by_secret(self, values: Ints | Floats) -> Floats:
         return np.bincount(self.secret, values, self.secrets).astype(np.float64, copy=False)
 

@@ -10,22 +10,24 @@ import numpy as np
 from pytest_leakage.harness.stats.capacity import Floats
 from pytest_leakage.harness.stats.counts import Counts, Ints
 
-SMOOTHING = 2.0 ** np.arange(-5, 12)
+SMOOTHING = np.exp2(np.arange(-5, 12, dtype=np.float64))
 """Candidate numbers of pseudo-runs, which tell nothing of the secret, to add to each output."""
 TUNING_CELLS = 20_000
 SCORE_FLOOR = 0.02
+ENOUGH_RUNS = 10
 
 
 class Decoder:
     def __init__(self, counts: Counts) -> None:
         self.counts = counts
-        seen = counts.per_secret > 0
-        self.uniform = seen / seen.sum()
+        # A secret with hardly any runs beside others with many would only add noise, so it is never guessed.
+        seen = counts.per_secret >= np.clip(np.sort(counts.per_secret)[-2:].min() / 2, 1, ENOUGH_RUNS)
+        self.uniform: Floats = seen / seen.sum()
         # What one run of each secret weighs, so that all secrets weigh alike whatever their counts.
-        self._unit = counts.runs / np.maximum(counts.per_secret, 1)
+        self._unit = seen * counts.runs / np.maximum(counts.per_secret, 1)
         self._weight = counts.count * self._unit[counts.secret]
         cells = slice(None, None, 1 + len(counts.keys) // TUNING_CELLS)
-        scores = self._held_out(self.uniform, SMOOTHING[:, None], cells) @ counts.frequency[cells]
+        scores = self._held_out(self.uniform, SMOOTHING[:, None], cells) @ self._weight[cells]
         self._smoothing = float(SMOOTHING[scores.argmax()])
 
     def _mass(self, prior: Floats) -> Floats:

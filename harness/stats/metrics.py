@@ -107,7 +107,7 @@ class ShannonCapacity(Metric):
         return decoder.score(self._prior(decoder))[0]
 
     def estimate(self, counts: Counts) -> float | None:
-        if np.count_nonzero(counts.count == 1) > counts.runs / 10:
+        if counts.sparse:
             return None
         found = certify(counts.channel(), 1e-7)
         joint = found.prior[counts.secret] * counts.frequency

@@ -12,14 +12,23 @@ CAPACITY_LINES = (
     (0.06, 1),
     (0.02, 1),
 )
-"""Pairs (θ, β). Each gives a valid limit; a large θ is tightest on few runs and a small θ on many."""
+"""Pairs (θ, β). Each gives a supermartingale; a large θ does best on few runs and a small θ on many."""
+NEWTON_STEPS = 3
 GUESS_RATES = tuple(2.0**-power for power in range(-2, 10))
 
 
 def capacity_upper(observed: float, rounds: float, risk: float) -> float:
     """A limit on capacity, from the capacity of the frequencies observed over so many runs of each secret."""
-    slack = math.log(len(CAPACITY_LINES) / risk) / rounds
-    return min((theta * observed + slack) / drift(theta, beta) for theta, beta in CAPACITY_LINES)
+    goal = math.log(len(CAPACITY_LINES) / risk)
+    lines = [(rounds * drift(theta, beta), rounds * theta * observed) for theta, beta in CAPACITY_LINES]
+    # The limit is the C at which Σ exp(slope · C − cost) reaches e^goal. The log of that sum is convex and
+    # rising, so Newton's steps from where one line alone reaches it never go below the answer.
+    limit = min((goal + cost) / slope for slope, cost in lines)
+    for _ in range(NEWTON_STEPS):
+        terms = [(slope, math.exp(slope * limit - cost - goal)) for slope, cost in lines]
+        total = sum(term for _, term in terms)
+        limit -= math.log(total) * total / sum(slope * term for slope, term in terms)
+    return limit
 
 
 def drift(theta: float, beta: float) -> float:

@@ -55,6 +55,10 @@ class Target(ABC):
     def set_up(self) -> None:  # noqa: B027
         """Get ready for a check, or raise if there is nothing to run."""
 
+    def varies(self) -> bool:
+        """Whether the same inputs may give another request next time, as when a function draws a nonce."""
+        return False
+
     def takes_public(self) -> bool:
         return True
 

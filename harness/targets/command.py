@@ -75,9 +75,8 @@ class Command(Program):
                 )
         super().set_up()
 
-    def takes_public(self) -> bool:
-        templates = [*self.argv, *self.env.values(), *self.files.values(), self.stdin]
-        return any(mentions(template, "public") for template in templates)
+    def templates(self) -> list[Template | None]:
+        return [*self.argv, *self.env.values(), *self.files.values(), self.stdin]
 
     def prepare(self, inputs: Inputs) -> Invocation:
         argv = tuple(fill_around_file(word, inputs) for word in self.argv)

@@ -161,7 +161,7 @@ class Conversation:
         process.stderr.clear()
 
     def _refuse_strays(self, process: LineProcess, expected: int) -> None:
-        if process.lines > expected or process.stdout[-1:] not in (b"", b"\n"):
+        if process.lines > expected or (process.stdout and not process.stdout.endswith(b"\n")):
             raise self._stray(process.stdout)
 
     def _stray(self, output: bytearray) -> LeakageError:

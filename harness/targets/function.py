@@ -32,6 +32,8 @@ class Function(Target):
         self.function = function
 
     def subject(self) -> Subject:
+        if hasattr(self.function, "channel"):  # A bundled protocol, which prints with its parameters.
+            return Subject(self.kind, repr(self.function))
         named = self.function if hasattr(self.function, "__qualname__") else type(self.function)
         return Subject(self.kind, named.__qualname__)
 

@@ -71,8 +71,8 @@ class Persistent(Program):
         refuse_nul(map(as_bytes, [*self.argv, *self.env.values()]))
         super().set_up()
 
-    def takes_public(self) -> bool:
-        return mentions(self.line, "public")
+    def templates(self) -> list[Template | None]:
+        return [self.line]
 
     def prepare(self, inputs: Inputs) -> bytes:
         line = fill(self.line, inputs).removesuffix(b"\n")

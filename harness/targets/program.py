@@ -5,6 +5,7 @@ import math
 import os
 import shlex
 import shutil
+from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -54,6 +55,16 @@ class Program(Target):
             self._built = True
         self.path = self.find(shown(self.argv[0]))
 
+    @abstractmethod
+    def templates(self) -> list[Template | None]:
+        """Everything that is filled in for a run."""
+
+    def takes_public(self) -> bool:
+        return any(mentions(template, "public") for template in self.templates())
+
+    def varies(self) -> bool:
+        return any(map(callable, self.templates()))
+
     def find(self, name: str) -> str:
         if "/" not in name:
             search = shown(self.env["PATH"]) if "PATH" in self.env else None
@@ -70,7 +81,7 @@ class Program(Target):
         path = Path(self.cwd or "", name).absolute()
         if not path.is_file():
             raise LeakageError(
-                f"program {name} does not exist (looked for {path}). Build it, or correct the path."
+                f"program {name} does not exist. Build it, or correct the path."
             )
         if not os.access(path, os.X_OK):
             raise LeakageError(

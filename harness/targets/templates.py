@@ -55,6 +55,8 @@ def as_bytes(value: Any) -> bytes:
     """Bytes as they are, lists and dicts as JSON, anything else as it prints."""
     if isinstance(value, bytes | bytearray | memoryview):
         return bytes(value)
+    if type(value) is int:
+        return b"%d" % value
     if isinstance(value, Enum):
         return as_bytes(value.value)
     if hasattr(value, "tolist"):
@@ -62,7 +64,7 @@ def as_bytes(value: Any) -> bytes:
     try:
         if isinstance(value, list | tuple | dict):
             return json.dumps(value).encode()
-        if type(value).__str__ is not object.__str__ or type(value).__repr__ is not object.__repr__:
+        if any({"__str__", "__repr__"} & vars(kind).keys() for kind in type(value).__mro__[:-1]):
             return os.fsencode(value if isinstance(value, str | os.PathLike) else str(value))
     except (TypeError, UnicodeEncodeError):
         pass

@@ -77,7 +77,7 @@ class TraceReader:
                     if self.end:
                         raise ValueError("there is more after the closing line")
                     line = decode(text)
-                    if type(line) is Round:
+                    if isinstance(line, Round):
                         rounds.append(line)
                     else:
                         self._note(line)

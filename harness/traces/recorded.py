@@ -97,7 +97,7 @@ def analyze_rows(
     if per_secret.min() < per_secret.max() / 2:
         known.notes.append(
             f"Secrets have {per_secret.min():,} to {per_secret.max():,} rows each. All are used, but the upper limit "
-            f"is only as tight as the fewest allow (secret {known.labels[per_secret.argmin()]})."
+            f"is only as tight as the fewest allow (secret {known.labels[int(per_secret.argmin())]})."
         )
     known.assumptions.append(
         "No row was left out, and how many each secret has did not depend on its outputs."

@@ -1,0 +1,149 @@
+"""Programs that a plain harness misjudges, each a real process, each beside an honest twin."""
+
+import functools
+
+import pytest
+from programs import compiled, server, sh
+
+from pytest_leakage import Command, FilesWritten, LeakageError, Mask, measure_leakage
+
+check = functools.partial(measure_leakage, secrets=[0, 1], bound=0.1, seed=0)
+FAIR = "print(int(secret) ^ coins.getrandbits(1))"
+SEEDED_C = """
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+int main(int argc, char **argv) { printf("%%d\\n", %s); }
+"""
+
+
+def alarms(result):
+    return " ".join(guard.detail for guard in result.guards if guard.alarm)
+
+
+def test_the_honest_persistent_twin_passes(tmp_path):
+    result = check(server(tmp_path, FAIR))
+    assert result.passed
+    assert [(guard.name, guard.alarm) for guard in result.guards] == [("shuffle", False), ("replay", False)]
+
+
+@pytest.mark.real_clock
+def test_the_honest_spawned_twin_passes():
+    result = check(sh("echo ok"))
+    assert result.passed
+    assert "single output" in result.notes[0]
+
+
+def test_a_typo_is_an_error_that_shows_stderr():
+    with pytest.raises(LeakageError, match=r"every run failed.*--no-such-flag"):
+        check(Command(["sort", "--no-such-flag", "{secret}"]))
+
+
+def test_a_secret_that_never_arrives_is_an_error():
+    with pytest.raises(LeakageError, match="never reaches"):
+        check(Command(["echo", "secret"]))
+
+
+@pytest.mark.parametrize("trouble", ["kill -SEGV $$", "sleep 60"])
+def test_a_crash_or_hang_for_one_secret_fails(trouble):
+    assert check(sh(f"ulimit -c 0; echo ok; [ $1 = 0 ] || {trouble}", timeout=0.1)).verdict == "fail"
+
+
+def test_a_banner_is_an_error_until_it_is_declared(tmp_path):
+    with pytest.raises(LeakageError, match="Welcome"):
+        check(server(tmp_path, "print(secret)", "print('Welcome')"))
+    assert check(server(tmp_path, FAIR, "print('Welcome', flush=True)", banner=1)).passed
+
+
+def test_coins_held_by_a_clock_never_pass(tmp_path):
+    # A clock that ticks every 50 runs, so that the test need not last for many seconds.
+    result = check(server(tmp_path, "if count % 50 == 0: coin = coins.getrandbits(1)\nprint(int(secret) ^ coin)"))
+    assert not result.passed
+    assert "clock" in alarms(result) + " ".join(result.notes)
+
+
+@pytest.mark.real_clock
+def test_coins_from_the_real_clock_never_pass_even_if_one_second_shows_no_leak(tmp_path):
+    result = check(Command([compiled(tmp_path, SEEDED_C % "(int) (time(0) % 2)"), "{secret}"]))
+    assert result.verdict == "inconclusive"
+    assert "clock" in result.reason
+
+
+def test_a_fixed_seed_never_passes(tmp_path):
+    persistent = check(server(tmp_path, FAIR, "coins.seed(1)"))
+    assert persistent.verdict == "inconclusive"
+    assert "fixed seed" in persistent.reason
+    spawned = check(Command([compiled(tmp_path, SEEDED_C % "atoi(argv[1]) ^ rand() % 2"), "{secret}"]))
+    assert spawned.verdict == "fail"
+    assert "fixed seed" in spawned.notes[0]
+
+
+def test_a_fixed_seed_is_found_beside_a_masked_nonce_or_drawn_public_inputs(tmp_path):
+    body = "print(int(secret[0]) ^ coins.getrandbits(1), 'id=' + os.urandom(4).hex())"
+    program = server(tmp_path, body, "coins.seed(1)", line="{secret} {public}")
+    assert "fixed seed" in check(program, observe=Mask(r"id=(\w+)"), public=[0, 1]).reason
+
+
+@pytest.mark.parametrize(
+    ("setup", "body", "cause"),
+    [
+        ("last = '0'", "print(last); last = secret", "previous secret"),
+        ("queue = ['0'] * 3", "queue.append(secret); print(queue.pop(0))", "earlier secret"),
+        ("", "print(int(secret) ^ count % 2)", "state"),
+        ("start = coins.randrange(5)", "print((int(secret) + start + count) % 5)", "previous run"),
+    ],
+)
+def test_state_never_passes(tmp_path, setup, body, cause):
+    result = check(server(tmp_path, body, setup))
+    assert not result.passed
+    assert cause in alarms(result)
+
+
+def test_drift_or_a_counter_does_not_read_as_a_leak(tmp_path):
+    for body in ("print(count % 2)", "print(count // 150)"):
+        result = check(server(tmp_path, body), max_runs=600)
+        assert (result.verdict, result.lower) == ("inconclusive", 0)
+
+
+def test_a_nonce_is_inconclusive_and_the_suggested_mask_settles_it(tmp_path):
+    body = "print('status ok nonce', f'{{coins.getrandbits(64):016x}}', {})"
+    result = check(server(tmp_path, body.format("0")))
+    assert (result.verdict, result.stop, result.more_runs) == ("inconclusive", "outputs never repeat", None)
+    assert [field.name for field in result.fields if field.never_repeats] == ["stdout word 4"]
+    mask = eval(result.reason.partition("observe=")[2], {"Mask": Mask})
+    assert check(server(tmp_path, body.format("0")), observe=mask).passed
+    assert check(server(tmp_path, body.format("secret")), observe=mask).verdict == "fail"
+
+
+def test_a_reply_left_in_a_buffer_gets_advice(tmp_path):
+    with pytest.raises(LeakageError, match="flush"):
+        check(server(tmp_path, "print(secret); continue", timeout=0.5))
+
+
+def test_a_chatty_program_does_not_stall(tmp_path):
+    assert check(server(tmp_path, "print('x' * 1000, file=sys.stderr); print('y' * 1000)"), runs=1500).passed
+
+
+@pytest.mark.parametrize("workers", [1, 4])
+def test_runs_do_not_share_an_output_file(workers):
+    assert check(sh("echo $1 > out"), observe=FilesWritten(), workers=workers).verdict == "fail"
+    assert check(sh("echo ok > out"), observe="files", workers=workers).passed
+
+
+def test_an_observer_that_reads_a_shared_file_sees_each_run_in_turn(tmp_path):
+    out = tmp_path / "out"
+    for program in (sh(f"echo $1 > {out}"), server(tmp_path, f"open({str(out)!r}, 'w').write(secret); print()")):
+        assert check(program, observe=lambda run: out.read_text(), runs=600).estimate > 0.99
+
+
+@pytest.mark.parametrize(("first", "second"), [("ok", "ok "), ("ok\\n", "ok\\r\\n"), ("\\376", "\\377")])
+def test_output_is_compared_as_bytes(first, second):
+    result = check(sh(f"if [ $1 = 0 ]; then printf '{first}'; else printf '{second}'; fi"))
+    assert result.verdict == "fail"
+    assert len(set(result.heat_map.outputs)) == 2
+
+
+def test_a_time_out_of_sight_of_the_observer_is_mentioned():
+    result = check(sh("echo ok; [ $1 = 0 ] || exit 9"), observe="stdout")
+    assert "exit status" in result.not_observed
+    assert "Some runs failed" in result.notes[0]
