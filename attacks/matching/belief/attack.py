@@ -4,18 +4,17 @@
 2. If the graphs are the same but for their ids, find the isomorphism (`exact`).
 3. Otherwise (`inexact`) find first pairs (`starts`), spread them over the graph (`spreading`), regrow what
    several runs agree on (`consensus`), and make the result one to one (`assignment`).
-4. Pair the nodes that are left.
+4. Say how sure each match is (`confidence`), and pair the nodes that are left.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pytest_leakage.attacks.matching.base import Matching, Problem
 from pytest_leakage.attacks.matching.belief.crew import hire
 from pytest_leakage.attacks.matching.belief.exact.search import match_exactly
 from pytest_leakage.attacks.matching.belief.inexact import InexactMatcher
 from pytest_leakage.attacks.matching.belief.network import by_falling_degree
-from pytest_leakage.attacks.matching.belief.starts.seeds import Seeds, one_to_one
+from pytest_leakage.attacks.matching.belief.starts.seeds import one_to_one
 
 KNOWN_BELIEF = 0.95
 """A known pair is strong evidence, but a few edges that disagree overrule it."""
@@ -31,26 +30,24 @@ def match(problem: Problem) -> Matching:
         np.full(len(pairs), KNOWN_BELIEF, np.float32),
     )
     partner, confidence = np.full(len(ids_a), -1, np.int64), np.zeros(len(ids_a))
+    same = a.size == b.size == 0
     if a.size and b.size:
         linked = known.where((known.nodes < a.size) & (known.partners < b.size))
         guess = match_exactly(a, b, linked, problem.rng)
+        same = guess is not None
         if guess is None:
             with hire() as crew:
                 guess = InexactMatcher(a, b, linked, problem.rng, crew).match(problem.progress)
         partner[: a.size], confidence[: a.size] = guess
-    _pair_the_rest(partner, confidence, known, len(ids_b))
+
+    unopposed = known.where((partner[known.nodes] < 0) & ~np.isin(known.partners, partner))
+    partner[unopposed.nodes], confidence[unopposed.nodes] = unopposed.partners, unopposed.belief
+    nodes, options = np.flatnonzero(partner < 0), np.setdiff1d(np.arange(len(ids_b)), partner)
+    if count := min(len(nodes), len(options)):
+        # From the lowest degree up, so that isolated nodes get each other.
+        partner[nodes[-count:]] = options[-count:]
+        confidence[nodes[-count:]] = 1 / max(len(nodes), len(options)) if same else 0
+
     problem.progress(1.0)
     rank = np.argsort(ids_a)
     return Matching(np.append(ids_b, -1).astype(np.int64)[partner[rank]], confidence[rank])
-
-
-def _pair_the_rest(
-    partner: NDArray[np.int64], confidence: NDArray[np.float64], known: Seeds, size_b: int
-) -> None:
-    """Known pairs whose nodes are both still free, then the others from the lowest degree up."""
-    unopposed = known.where((partner[known.nodes] < 0) & ~np.isin(known.partners, partner))
-    partner[unopposed.nodes], confidence[unopposed.nodes] = unopposed.partners, unopposed.belief
-    nodes, options = np.flatnonzero(partner < 0)[::-1], np.setdiff1d(np.arange(size_b), partner)[::-1]
-    count = min(len(nodes), len(options))
-    partner[nodes[:count]] = options[:count]
-    confidence[nodes[:count]] = 1 / max(len(nodes), len(options), 2)

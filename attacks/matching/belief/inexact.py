@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from pytest_leakage.attacks.matching.belief.assignment import Guess, assign
+from pytest_leakage.attacks.matching.belief.confidence import calibrate
 from pytest_leakage.attacks.matching.belief.consensus import SURE, regrow
 from pytest_leakage.attacks.matching.belief.crew import Crew
 from pytest_leakage.attacks.matching.belief.network import Network
@@ -15,9 +16,8 @@ from pytest_leakage.attacks.matching.belief.progress import Progress, between, p
 from pytest_leakage.attacks.matching.belief.spreading.sweeps import Spreader
 from pytest_leakage.attacks.matching.belief.starts.colours import match_colours
 from pytest_leakage.attacks.matching.belief.starts.hubs import match_hubs
-from pytest_leakage.attacks.matching.belief.starts.seeds import Seeds, one_to_one
+from pytest_leakage.attacks.matching.belief.starts.seeds import Seeds
 from pytest_leakage.attacks.matching.belief.starts.trees import looks_random, match_trees
-from pytest_leakage.attacks.matching.belief.twins import allow_for_twins
 
 TAKE_OFF = 0.2
 """A matching has taken off when it is sure of this share of the smaller graph's unknown nodes."""
@@ -57,7 +57,7 @@ class InexactMatcher:
             seeds = match_trees(self.a, self.b, self.crew, part(last, 0, 3))
             attempt = self._spread(seeds, self.known, part(last, 1, 3))
             best = max(best, self._regrown(attempt, part(last, 2, 3)), key=_quality)
-        return allow_for_twins(self.a, self.b, best.guess, self.known.nodes)
+        return calibrate(self.a, self.b, best.guess, self.known.nodes)
 
     def _attempts(self, progress: Progress) -> Iterator[_Attempt]:
         stage, later = between(progress, 0, FIRST_START_ENDS), between(progress, FIRST_START_ENDS, STARTS_END)
@@ -68,7 +68,7 @@ class InexactMatcher:
         yield self._spread(hubs, self.known, part(stage, 1, 2))
         colours = match_colours(self.a, self.b)
         if len(colours.nodes) >= FEWEST_COLOUR_SEEDS:
-            pins = one_to_one(*map(np.concatenate, zip(self.known, colours, strict=True)))
+            pins = self.known.joined(colours)
             yield self._spread(pins, pins, part(later, 1, 2))
 
     def _spread(self, seeds: Seeds, pins: Seeds, progress: Progress) -> _Attempt:

@@ -85,7 +85,7 @@ class Partition:
 
     def partners(self) -> Ints:
         """The matching, once every cell holds one pair."""
-        return self._cells.members[1, self._cells.column[: self.nodes]] - self.nodes
+        return np.asarray(self._cells.members[1, self._cells.column[: self.nodes]] - self.nodes)
 
     def _refine(self, done: int, touched: int) -> bool:
         before = self.count

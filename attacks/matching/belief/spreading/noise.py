@@ -68,14 +68,14 @@ class NoiseModel:
 
 
 def _root(degree: Ints) -> Doubles:
-    return np.sqrt(degree + 3 / 8)
+    return np.asarray(np.sqrt(degree + 3 / 8))
 
 
 def _edge_classes(graph: Network) -> Ints:
     """Random edges close few triangles and join small nodes, so those two traits foretell survival."""
 
     def octave(counts: NDArray[np.number], classes: int) -> Ints:
-        return np.minimum(np.log2(np.maximum(counts, 1)).astype(np.int32), classes - 1)
+        return np.asarray(np.log2(np.clip(counts, 1, 2 ** (classes - 1))), np.int32)
 
     size = octave(graph.degree, DEGREE_CLASSES)
     ends = size[graph.tail], size[graph.head]

@@ -47,7 +47,7 @@ class Beliefs(NamedTuple):
     claim: Doubles
     """The odds on each candidate if no other node wanted it."""
     demand: Doubles
-    """For each node of `b`, its largest claim and the sum of the others, apart so that neither is rounded away."""
+    """For each node of `b`, its largest claim and the sum of the rest, which it would round away."""
     price: Floats
     """For each node of `b`, log(1 + all claims)."""
     news: Floats
@@ -83,4 +83,4 @@ def seeded(a: Network, b: Network, seeds: Seeds, pins: Seeds) -> tuple[Findings,
 
 def _odds(seeds: Seeds) -> Floats:
     belief = np.minimum(seeds.belief, SUREST_SEED)
-    return belief / (1 - belief)
+    return np.asarray(belief / (1 - belief))

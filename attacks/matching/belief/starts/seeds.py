@@ -16,10 +16,14 @@ class Seeds(NamedTuple):
     def where(self, chosen: NDArray[np.bool_ | np.intp]) -> "Seeds":
         return Seeds(self.nodes[chosen], self.partners[chosen], self.belief[chosen])
 
+    def joined(self, other: "Seeds") -> "Seeds":
+        """These pairs, and those of the other that do not clash with them."""
+        return one_to_one(*(np.append(mine, theirs) for mine, theirs in zip(self, other, strict=True)))
+
 
 def one_to_one(nodes: Ints, partners: Ints, belief: Floats) -> Seeds:
     """Seeds in which no node appears twice: its first pair stands."""
-    kept = np.intersect1d(*(np.unique(side, return_index=True)[1] for side in (nodes, partners)))
+    kept = np.intersect1d(np.unique(nodes, return_index=True)[1], np.unique(partners, return_index=True)[1])
     return Seeds(nodes, partners, belief).where(kept)
 
 

@@ -59,7 +59,7 @@ def match_trees(a: Network, b: Network, crew: Crew, progress: Progress) -> Seeds
         progress((step + 1) / MOST_STEPS)
         if np.mean(table.ratio.max(axis=1) > b.size / 2) >= ENOUGH_MATCHED:
             break
-    return mutual_best(table.ratio / b.size)
+    return mutual_best(np.asarray(table.ratio / b.size))
 
 
 class _Table:
@@ -75,7 +75,7 @@ class _Table:
         spans = [slice(row, row + BLOCK_ROWS) for row in range(0, a.size, BLOCK_ROWS)]
         self.blocks = [(rows, a.matrix[rows]) for rows in spans]
         shape = a.size, b.size
-        self.ratio = np.exp(self.log_ratio)[a.degree]
+        self.ratio: Floats = np.exp(self.log_ratio)[a.degree]
         """The likelihood ratio of each pair. Within a step it also holds the slopes, then the scores."""
         self.message, self.previous, self.own, self.relayed, self.relayed_slope = (
             np.zeros(shape, np.float32) for _ in range(5)
@@ -104,8 +104,8 @@ class _Table:
         slope_a, slope_b = neighbours @ self.ratio, self._over_b(self.ratio[rows])
         slope, message_b = self._over_b(slope_a), self._over_b(self.message[rows])
         quiet_a, quiet_b = slope_a * self.unheard_b[rows], slope_b * self.unheard_a[rows]
-        heard_a = neighbours @ self.message - self.echo * (slope_a - quiet_a)
-        heard_b = message_b - self.echo * (slope_b - quiet_b)
+        heard_a = np.asarray(neighbours @ self.message - self.echo * (slope_a - quiet_a))
+        heard_b = np.asarray(message_b - self.echo * (slope_b - quiet_b))
         self.unheard_a[rows], self.unheard_b[rows] = (
             np.exp(-self.curve * heard_a),
             np.exp(-self.curve * heard_b),
