@@ -6,16 +6,17 @@ assignment that leaves the fewest edges in only one of the graphs.
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse.csgraph import dijkstra
 
 from pytest_leakage.attacks.matching.base import Matching, Problem
 from pytest_leakage.attacks.matching.papers.pairing import Nodes, Pairing, Table, highest, unit_rows
 from pytest_leakage.attacks.matching.papers.two_hops import degrees
+from pytest_leakage.errors import LeakageError
 
 WINDOW = 500
 """Nodes of each graph that are compared in one round."""
-CANDIDATES = 10
 ACCEPTED = 0.25
 """The share of a round's pairs that is kept. The rest wait for more matched neighbours."""
 NEIGHBOURS = 20
@@ -26,7 +27,10 @@ REFINEMENTS = 3
 WEIGHTS = {"centrality": 0.1, "neighbourhood": 0.3, "references": 0.2, "landmarks": 0.4}
 
 
-def match(problem: Problem) -> Matching:
+def match(problem: Problem, *, candidates: int = 50) -> Matching:
+    """`candidates` is the length of each node's shortlist."""
+    if candidates < 1:
+        raise LeakageError(f"candidates must be at least 1, not {candidates!r}.")
     graphs = problem.published, problem.auxiliary
     degree = [degrees(graph) for graph in graphs]
     references = min(REFERENCES, *map(len, degree))
@@ -44,7 +48,8 @@ def match(problem: Problem) -> Matching:
             [WEIGHTS[name] * ours[left] @ features[1][name][right].T for name, ours in features[0].items()],
             axis=0,
         )
-        _match_window(problem, pairing, left, right, similarity)
+        shortlisted = similarity >= np.sort(similarity, axis=1)[:, -min(candidates, len(right)), None]
+        _match_window(problem, pairing, left, right, similarity, shortlisted)
         problem.progress(pairing.share_done())
     return pairing.matching()
 
@@ -65,7 +70,7 @@ def _distances(graph: sp.csr_array, sources: Nodes) -> Table:
     """A row for each node. What cannot be reached is one step beyond the farthest that can."""
     distances = dijkstra(graph, indices=sources, unweighted=True).T
     reached = np.isfinite(distances)
-    return np.where(reached, distances, distances[reached].max() + 1)
+    return np.asarray(np.where(reached, distances, distances[reached].max() + 1))
 
 
 def _highest_neighbour_degrees(graph: sp.csr_array) -> Table:
@@ -79,9 +84,15 @@ def _highest_neighbour_degrees(graph: sp.csr_array) -> Table:
     return table
 
 
-def _match_window(problem: Problem, pairing: Pairing, left: Nodes, right: Nodes, similarity: Table) -> None:
+def _match_window(
+    problem: Problem,
+    pairing: Pairing,
+    left: Nodes,
+    right: Nodes,
+    similarity: Table,
+    shortlisted: NDArray[np.bool_],
+) -> None:
     """Each edge that a pair has in both graphs lowers the error by two, so maximise their number."""
-    shortlisted = similarity >= np.sort(similarity, axis=1)[:, -min(CANDIDATES, len(right)), None]
     ours, theirs = problem.published[left], problem.auxiliary[right]
     matched = np.flatnonzero(pairing.partner >= 0)
     settled = (ours[:, matched] @ theirs[:, pairing.partner[matched]].T).toarray()

@@ -8,7 +8,7 @@ from scipy.special import entr
 from pytest_leakage.attacks.matching.papers.pairing import Table
 from pytest_leakage.attacks.matching.papers.two_hops import degrees, walk_blocks
 
-BINS_PER_DOUBLING = 2
+BINS_PER_DOUBLING = 4
 
 
 def degree_bin(degree: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -14,7 +14,7 @@ BLOCK_WALKS = 4_000_000
 
 
 def degrees(graph: sp.csr_array) -> NDArray[np.int64]:
-    return np.diff(graph.indptr).astype(np.int64)
+    return np.asarray(np.diff(graph.indptr), np.int64)
 
 
 def check_walks(problem: Problem) -> None:
