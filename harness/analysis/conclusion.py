@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
+from pytest_leakage.harness.analysis import bayes_risk
 from pytest_leakage.harness.analysis.guards import shuffle_guard
 from pytest_leakage.harness.analysis.limits import Limits, best_estimate
 from pytest_leakage.harness.analysis.log import Log
@@ -85,7 +86,8 @@ def conclude(limits: Limits, known: Circumstances, secret: Ints, output: Ints) -
     before = limits.upper, limits.observed
     limits.look(1e-7)
     limits.upper, limits.observed = min(before, (limits.upper, limits.observed))
-    estimate = min(max(best_estimate(limits, secret, output), limits.lower), max(limits.upper, limits.lower))
+    estimate, learned = best_estimate(limits, secret, output)
+    estimate = min(max(estimate, limits.lower), max(limits.upper, limits.lower))
     study = FieldStudy(limits, secret, output, known.redactor)
     ruling = rule(limits, estimate, known.guards, known.stop, study, known.obstacle)
     if cannot_fail(limits):
@@ -94,6 +96,12 @@ def conclude(limits: Limits, known: Circumstances, secret: Ints, output: Ints) -
             "exceeded. Lower it, or try more secrets."
         )
     interval = Interval(limits.lower / BIT, estimate / BIT, max(limits.upper, limits.lower) / BIT)
+    risk = None
+    if criteria.metric == "min-entropy" and counts.per_secret.max() - counts.per_secret.min() <= 1:
+        risk = bayes_risk.at_equal_odds(interval, limits.secrets)
+    elif criteria.metric == "min-entropy":
+        risk = bayes_risk.at_observed_odds(counts, secret, output, learned, criteria.risk)
+        known.notes.append("The Bayes risk takes each secret to be as likely as its share of the rows.")
     shown, observations = outputs.without_windows(counts, limits.observations, secret, output)
     name = outputs.namer(observations, known.redactor)
     subject = known.subject
@@ -116,7 +124,7 @@ def conclude(limits: Limits, known: Circumstances, secret: Ints, output: Ints) -
         assumptions=(*ASSUMPTIONS, *known.assumptions),
         guards=tuple(known.guards),
         history=tuple(limits.history[:: -(1 + len(limits.history) // HISTORY_LOOKS)][::-1]),
-        bayes_risk=bayes_risk(interval, limits.secrets) if criteria.metric == "min-entropy" else None,
+        bayes_risk=risk,
         guess=limits.guess(),
         telling=outputs.telling_outputs(shown, known.labels, name),
         exposed=outputs.exposed_secrets(shown, known.labels),
@@ -125,10 +133,4 @@ def conclude(limits: Limits, known: Circumstances, secret: Ints, output: Ints) -
         joint=study.joint(),
         variables=study.network(known.parts, known.labels),
         timing=known.timing,
-    )
-
-
-def bayes_risk(leakage: Interval, secrets: int) -> Interval:
-    return Interval(
-        *(max(0.0, 1 - 2**bits / secrets) for bits in (leakage.upper, leakage.estimate, leakage.lower))
     )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 from numpy.typing import ArrayLike
 
-from pytest_leakage.harness.analysis.conclusion import bayes_risk
+from pytest_leakage.harness.analysis.bayes_risk import at_equal_odds
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.stats.capacity import channel_capacity, min_entropy_leakage
 from pytest_leakage.reports.results.base import Verdict
@@ -51,5 +51,5 @@ def conclude_exact(
         assumptions=(
             "The matrix holds exact probabilities. Frequencies from runs need the runs themselves.",
         ),
-        bayes_risk=bayes_risk(leak, len(labels)) if criteria.metric == "min-entropy" else None,
+        bayes_risk=at_equal_odds(leak, len(labels)) if criteria.metric == "min-entropy" else None,
     )

@@ -106,12 +106,16 @@ class Limits:
         )
 
 
-def best_estimate(limits: Limits, secret: Ints, output: Ints) -> float:
-    """From all the runs afresh, so that it does not depend on how they were batched."""
+def best_estimate(limits: Limits, secret: Ints, output: Ints) -> tuple[float, Counts | None]:
+    """From all the runs afresh, so that it does not depend on how they were batched.
+
+    Also the counts of the learned reading, if the estimate needed one.
+    """
     estimate = limits.metric.estimate(limits.counts)
-    if estimate is None:
-        decoders = [Decoder(limits.counts)]
-        if worth_learning(limits.counts):
-            decoders.append(Learned(limits.observations, limits.secrets, secret, output).decoder)
-        estimate = max(map(limits.metric.held_out, decoders))
-    return max(estimate, 0.0)
+    if estimate is not None:
+        return max(estimate, 0.0), None
+    estimate = max(limits.metric.held_out(Decoder(limits.counts)), 0.0)
+    if not worth_learning(limits.counts):
+        return estimate, None
+    learned = Learned(limits.observations, limits.secrets, secret, output).decoder
+    return max(estimate, limits.metric.held_out(learned)), learned.counts

@@ -23,6 +23,7 @@ MAX_SAMPLE_RUNS = 40_000
 LISTED_FIELDS = 24
 NETWORK_FIELDS = 10
 NETWORK_PARTS = 12
+WELL_FILLED = 10
 SHORT_TEXT = 16
 
 
@@ -63,7 +64,9 @@ class FieldStudy:
         present, secret = np.unique(self._secret, return_inverse=True)
         counts = Counts.of(len(present), secret, np.unique(finding.symbols, return_inverse=True)[1])
         metric = self._limits.metric
-        estimate = metric.estimate(counts) if finding.evidence > self._survey.threshold else None
+        # The plain estimate flatters a reading that was the best of many, unless its cells are well filled.
+        trusted = finding.evidence > self._survey.threshold and counts.runs > WELL_FILLED * len(counts.keys)
+        estimate = metric.estimate(counts) if trusted else None
         nats = metric.held_out(Decoder(counts)) if estimate is None else estimate
         return min(max(0.0, nats), math.log(len(present))) / BIT
 
@@ -93,15 +96,11 @@ class FieldStudy:
     def leaks(self) -> tuple[FieldLeak, ...]:
         unrepeated = [Field(name) for name in self.unrepeated()]
         listed = dict.fromkeys([*self._fields[:LISTED_FIELDS], *unrepeated[:LISTED_FIELDS]])
-        return tuple(
-            FieldLeak(
-                self._name(field),
-                self._bits(self._survey.fields[field]),
-                self._strength(field) > 0,
-                field in unrepeated,
-            )
+        leaks = [
+            FieldLeak(self._name(field), self._bits(self._survey.fields[field]), self._strength(field) > 0, field in unrepeated)
             for field in listed
-        )
+        ]
+        return tuple(sorted(leaks, key=lambda leak: -leak.bits * leak.leaks))
 
     def joint(self) -> JointLeak | None:
         if not self._joint:

@@ -51,12 +51,7 @@ def namer(observations: Observations, redactor: Redactor) -> Callable[[int], str
             shown = text(values[code][index])
             shown = shown.removesuffix("\\n") if index in lines else shown
             shown = shown if shown and shown == shown.strip() else f'"{shown}"'
-            bare = len(varying) == 1 and observations.names[index] in (
-                "stdout",
-                "return value",
-                "observer",
-                "output",
-            )
+            bare = len(columns) == 1 or (len(varying) == 1 and observations.names[index] == "stdout")
             parts.append(shown if bare else f"{observations.names[index]}: {shown}")
         return ", ".join(parts) or "(nothing)"
 

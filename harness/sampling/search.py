@@ -1,21 +1,18 @@
 """Searching a Hypothesis strategy for secrets whose outputs differ. Its runs choose secrets and decide nothing."""
 
 import math
-import random
 import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import hypothesis
 import numpy as np
-from hypothesis.errors import HypothesisException, NoSuchExample
 from hypothesis.strategies import SearchStrategy
 
-from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.log import Log
 from pytest_leakage.harness.observers.view import View
+from pytest_leakage.harness.sampling.hypothesis_search import find
 from pytest_leakage.harness.sampling.secrets import identity
 from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.targets.base import Mode, Session, Target
@@ -49,31 +46,16 @@ def search(
     show: Callable[[float, str], None],
 ) -> Found:
     """`key` names the check in Hypothesis's database, where a witness is kept for the next run."""
-    settings = hypothesis.settings(max_examples=examples, deadline=None, verbosity=hypothesis.Verbosity.quiet)
+    (simplest,) = find(strategy, lambda _: True, examples=examples, seed=seed)
     with closing(target.open(replace(mode, lock_step=True))) as session:
-        try:
-            simplest = hypothesis.find(
-                strategy, lambda _: True, settings=hypothesis.settings(settings, database=None)
-            )
-            probe = _Probe(target, session, view, simplest, bound, time.monotonic() + seconds)
+        probe = _Probe(target, session, view, simplest, bound, time.monotonic() + seconds)
 
-            def differs(secret: Any) -> bool:
-                show(len(probe.tried) / examples, f"{len(probe.tried):,} secrets tried")
-                return probe.differs(secret)
+        def differs(secret: Any) -> bool:
+            show(len(probe.tried) / examples, f"{len(probe.tried):,} secrets tried")
+            return probe.differs(secret)
 
-            try:
-                found = hypothesis.find(
-                    strategy,
-                    differs,
-                    settings=settings,
-                    random=random.Random(seed),
-                    database_key=key.encode(),
-                )
-                witness = [simplest, found]
-            except NoSuchExample:
-                witness = None
-        except HypothesisException as error:
-            raise LeakageError(f"the strategy for the secrets cannot be searched: {error}") from None
+        found = find(strategy, differs, examples=examples, seed=seed, name=key)
+    witness = [simplest, *found] if found else None
     ranked = sorted(probe.tried.values(), key=lambda tried: -tried.surprise)
     return Found(witness, [tried.secret for tried in ranked[:SHORTLIST]], len(ranked))
 

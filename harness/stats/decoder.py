@@ -18,13 +18,14 @@ ENOUGH_RUNS = 10
 
 
 class Decoder:
-    def __init__(self, counts: Counts) -> None:
+    def __init__(self, counts: Counts, *, balanced: bool = True) -> None:
+        """Unless `balanced`, guesses favour the secrets that have more runs."""
         self.counts = counts
         # A secret with hardly any runs beside others with many would only add noise, so it is never guessed.
         seen = counts.per_secret >= np.clip(np.sort(counts.per_secret)[-2:].min() / 2, 1, ENOUGH_RUNS)
         self.uniform: Floats = seen / seen.sum()
         # What one run of each secret weighs, so that all secrets weigh alike whatever their counts.
-        self._unit = seen * counts.runs / np.maximum(counts.per_secret, 1)
+        self._unit = seen * counts.runs / np.maximum(counts.per_secret, 1) if balanced else np.ones(len(seen))
         self._weight = counts.count * self._unit[counts.secret]
         cells = slice(None, None, 1 + len(counts.keys) // TUNING_CELLS)
         scores = self._held_out(self.uniform, SMOOTHING[:, None], cells) @ self._weight[cells]
@@ -87,7 +88,7 @@ class Decoder:
         return np.where(ties > 0, named / np.maximum(ties, 1), 1 / counts.secrets)
 
     def held_out_hits(self) -> float:
-        """The chance of a right guess on a fresh run, summed over the secrets."""
+        """The chance of a right guess on a fresh run."""
         counts = self.counts
         first = np.zeros(len(counts.per_output))
         np.maximum.at(first, counts.output, self._weight)
@@ -99,7 +100,7 @@ class Decoder:
         alone = top & (counts.by_output(top.astype(np.float64))[counts.output] == 1)
         rival = second[counts.output]
         chance = np.where(np.isclose(rest, rival), np.where(rival > 0, 0.5, 1 / counts.secrets), rest > rival)
-        return float(counts.frequency @ (alone * chance))
+        return float(np.average(alone * chance, weights=self._weight))
 
 
 def _lookup(values: Floats, index: Ints) -> Floats:

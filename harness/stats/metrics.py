@@ -151,7 +151,7 @@ class MinEntropy(Metric):
         self.bettors.settle(stakes, np.array(gains), batch.runs)
 
     def held_out(self, decoder: Decoder) -> float:
-        return math.log(max(decoder.held_out_hits(), 1))
+        return math.log(max(decoder.held_out_hits() * np.count_nonzero(decoder.uniform), 1))
 
     def estimate(self, counts: Counts) -> float | None:
         if counts.outputs_seen(1) > counts.runs / 4:

@@ -39,11 +39,10 @@ def drift(theta: float, beta: float) -> float:
 
 def min_entropy_upper(observed: float, rounds: float, secrets: int, risk: float) -> float:
     """A limit on min-entropy leakage, from that of the observed frequencies."""
-    slack = math.log(len(GUESS_RATES) / risk) / rounds
-    hits = math.exp(observed)
-    return math.log(
-        min(
-            secrets * math.expm1(-(theta * hits + slack) / secrets) / math.expm1(-theta)
-            for theta in GUESS_RATES
-        )
-    )
+    return math.log(secrets * share_upper(math.exp(observed) / secrets, rounds * secrets, risk))
+
+
+def share_upper(observed: float, trials: float, risk: float) -> float:
+    """A limit on the average expectation of independent values from 0 to 1."""
+    slack = math.log(len(GUESS_RATES) / risk) / trials
+    return min(math.expm1(-theta * observed - slack) / math.expm1(-theta) for theta in GUESS_RATES)

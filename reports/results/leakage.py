@@ -148,7 +148,7 @@ class LeakageResult(CheckResult, frozen=True, kw_only=True):
     guards: tuple[Guard, ...] = ()
     history: tuple[Look, ...] = ()
     bayes_risk: Interval | None = None
-    """With metric min-entropy: the chance that the best guess is wrong, when all secrets are equally likely."""
+    """With metric min-entropy: the chance that the best guess is wrong, with secrets as common as in the runs."""
     guess: Guess | None = None
     telling: tuple[TellingOutput, ...] = ()
     exposed: tuple[ExposedSecret, ...] = ()

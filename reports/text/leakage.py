@@ -1,6 +1,6 @@
 """A leakage result as lines of text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from typing import Literal
 
@@ -10,6 +10,7 @@ from pytest_leakage.reports.results.leakage import LeakageResult, Stop
 HEADINGS = {Verdict.PASS: "PASS", Verdict.FAIL: "LEAK", Verdict.INCONCLUSIVE: "INCONCLUSIVE"}
 ROUNDING = {"down": ROUND_FLOOR, "up": ROUND_CEILING, "nearest": ROUND_HALF_EVEN}
 LISTED_FIELDS = 4
+LISTED_NAMES = 8
 
 
 def bits(value: float, rounding: Literal["down", "up", "nearest"]) -> str:
@@ -27,7 +28,9 @@ def duration(seconds: float) -> str:
 
 
 def percent(share: float) -> str:
-    return f"{share:.0%}" if share in (0, 1) or 0.095 <= share < 0.995 else f"{share:.1%}"
+    if 1e-12 < share < 0.0005:
+        return "under 0.1%"
+    return f"{share:.0%}" if share <= 1e-12 or share == 1 or 0.095 <= share < 0.995 else f"{share:.1%}"
 
 
 def lines(result: LeakageResult) -> list[str]:
@@ -49,7 +52,7 @@ def lines(result: LeakageResult) -> list[str]:
     details += [f"note: {note}" for note in result.notes]
     if result.observed:
         unseen = f". Not observed: {', '.join(result.not_observed)}" if result.not_observed else ""
-        details.append(f"observed: {', '.join(result.observed)}{unseen}")
+        details.append(f"observed: {_listed(result.observed, LISTED_NAMES)}{unseen}")
     return details
 
 
@@ -74,9 +77,8 @@ def _where(result: LeakageResult) -> Iterator[str]:
         )
     leaking = [field for field in result.fields if field.leaks]
     if leaking and (len(result.fields) > 1 or not result.telling):
-        named = [f"{field.name} ({field.bits:.2g})" for field in leaking[:LISTED_FIELDS]]
-        more = f" and {len(leaking) - LISTED_FIELDS} more" if len(leaking) > LISTED_FIELDS else ""
-        yield f"leaks through, in bits: {', '.join(named)}{more}"
+        named = [f"{field.name} ({field.bits:.2g})" for field in leaking]
+        yield f"leaks through, in bits: {_listed(named, LISTED_FIELDS)}"
     if joint := result.joint:
         apart = f"{joint.bits_apart:.2g} apart" if joint.bits_apart else "nothing apart"
         yield f"leak jointly: {' and '.join(joint.fields)}, about {joint.bits:.2g} bits together and {apart}"
@@ -87,3 +89,7 @@ def _where(result: LeakageResult) -> Iterator[str]:
                 yield f"{part} reaches {', '.join(reached)}"
     if guess := result.guess:
         yield f"one guess is right {percent(guess.right)} of the time (blind: {percent(guess.blind)})"
+
+
+def _listed(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -1,0 +1,34 @@
+"""The chance that the best guess of the secret is wrong, when secrets are as common as they are in the runs."""
+
+import numpy as np
+
+from pytest_leakage.harness.stats.counts import Counts, Ints
+from pytest_leakage.harness.stats.decoder import Decoder
+from pytest_leakage.harness.stats.upper import share_upper
+from pytest_leakage.reports.results.leakage import Interval
+
+TEST_EVERY = 4
+
+
+def at_equal_odds(leakage: Interval, secrets: int) -> Interval:
+    """From min-entropy leakage in bits."""
+    return Interval(*(max(0.0, 1 - 2**bits / secrets) for bits in (leakage.upper, leakage.estimate, leakage.lower)))
+
+
+def at_observed_odds(counts: Counts, secret: Ints, output: Ints, learned: Counts | None, risk: float) -> Interval:
+    """For unequal counts that were fixed beforehand. `learned` counts a learned reading, if outputs seldom repeat."""
+    best = np.zeros(len(counts.per_output))
+    np.maximum.at(best, counts.output, counts.count)
+    own = best.sum() / counts.runs
+    fresh = Decoder(counts, balanced=False).held_out_hits()
+    right = (own + fresh) / 2 if learned is None else max(fresh, Decoder(learned, balanced=False).held_out_hits())
+
+    test = np.zeros(len(secret), dtype=bool)
+    test[np.argsort(secret, kind="stable")[::TEST_EVERY]] = True
+    held, rest = (Counts.of(counts.secrets, secret[rows], output[rows]) for rows in (test, ~test))
+    wrong = 1 - float(held.count @ Decoder(rest, balanced=False).hits(held)) / held.runs
+    # The held-out rows have slightly other odds, which can move the risk by no more than this.
+    mismatch = float(np.abs(held.per_secret / held.runs - counts.per_secret / counts.runs).sum()) / 2
+    lower = max(0.0, 1 - share_upper(own, counts.runs, risk))
+    upper = max(lower, min(1.0, share_upper(wrong, held.runs, risk) + mismatch))
+    return Interval(lower, min(max(1 - float(right), lower), upper), upper)
