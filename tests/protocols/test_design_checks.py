@@ -91,7 +91,7 @@ def test_too_few_runs_never_pass_and_say_how_many_would():
     program = seeded(RandomizedResponse())
     result = measure_conformance(program, FLIP, runs=100, seed=0)
     assert result.verdict == "inconclusive"
-    advised = int(result.reason.partition("runs=")[2].partition(",")[0])
+    advised = int(result.reason.partition("runs=")[2].removesuffix("."))
     assert measure_conformance(program, FLIP, runs=advised, seed=0).passed
 
 
