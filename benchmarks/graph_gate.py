@@ -121,13 +121,13 @@ def write_large_release(folder, edges):
     ends = rng.choice(nodes, (edges, 2), p=weights / weights.sum())
     original = Graph(list(map(str, range(nodes))), edge_list(adjacency(ends, nodes)))
     release = anonymize(original, "hay", noise=0.1, seed=1)
-    write_graph(original, folder / "original.txt")
-    write_graph(release.arrays, folder / "release.txt")
+    write_graph(original, folder / "original.csv")
+    write_graph(release.arrays, folder / "release.csv")
     write_truth(release.truth, folder / "truth.csv")
 
 
 def gate_large_release(folder):
-    cells = gate(folder / "release.txt", original=folder / "original.txt", truth=folder / "truth.csv")
+    cells = gate(folder / "release.csv", original=folder / "original.csv", truth=folder / "truth.csv")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     return *cells, f"{peak:,.0f}"
 

@@ -65,11 +65,11 @@ class Draw:
 
 
 def try_setting(draw: Draw) -> tuple[float, dict[str, float]]:
-    """The share that is named, and how much of each property survives."""
+    """The share that is named, and how much of each property survives: nothing, if no edge is left."""
     release = anonymize(draw.original.graph, draw.setting.method, seed=draw.seed, **draw.setting.options)
     truth = np.array([release.truth[node] for node in release.arrays.ids], np.int64)
     outcome = assess(Pairing(release.arrays, draw.original.graph, truth), draw.plan, draw.seed, draw.limit)
-    if not draw.with_utility:
+    if not draw.with_utility or not len(release.arrays.edges):
         return outcome.reidentified, {}
     measures = measure_utility(release.arrays, draw.original, truth=release.truth).measures
     return outcome.reidentified, {name: measure.similarity for name, measure in measures.items()}

@@ -43,7 +43,7 @@ def sweep_defences(
     first, until one passes again. The attacker's options are those of `measure_reidentification`.
 
     >>> import networkx as nx
-    >>> graph = nx.powerlaw_cluster_graph(200, 3, 0.3, seed=1)
+    >>> graph = nx.powerlaw_cluster_graph(300, 3, 0.3, seed=1)
     >>> sweep_defences(graph, {"hay": [0.1, 0.9]}, max_fraction=0.1).mildest.options
     {'noise': 0.9}
 
@@ -75,7 +75,7 @@ def sweep_defences(
                     label=setting.label,
                     reidentified=share,
                     passed=limit is not None and share <= limit,
-                    utility=fmean(measures.values()),
+                    utility=fmean(measures.values() or [0]),
                     measures=measures,
                 )
             )

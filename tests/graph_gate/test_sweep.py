@@ -7,7 +7,7 @@ import pytest
 from releases import give_up, social
 
 from pytest_leakage.attacks.defences.anonymizing import anonymize
-from pytest_leakage.attacks.defences.methods import METHODS
+from pytest_leakage.attacks.defences.methods import METHODS, Method
 from pytest_leakage.attacks.matching.registry import resolve_attack
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import scope
@@ -56,6 +56,11 @@ def test_every_method_is_swept_by_default_and_no_limit_is_inconclusive():
     result = sweep_defences(social(40), attack=give_up, seed=0)
     assert {point.method for point in result.points} == set(METHODS)
     assert (result.verdict, result.mildest) == ("inconclusive", None)
+
+
+def test_a_release_with_no_edges_left_has_no_utility(monkeypatch):
+    monkeypatch.setitem(METHODS, "erase", Method(lambda edges, nodes, strength, rng: edges[:0], None))
+    assert sweep("erase").mildest.utility == 0
 
 
 @pytest.mark.parametrize(

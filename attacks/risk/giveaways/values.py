@@ -32,7 +32,7 @@ def node_findings(pairing: Pairing) -> Iterator[Finding]:
     ids = column(published.ids)
     yield Finding(
         "ids",
-        "the published ids are the original's ids, attributes or plain hashes",
+        "the published ids are taken from the original, as they were or hashed",
         FRESH_IDS,
         np.maximum(
             _looked_up(text_column(published.ids), _id_columns(published, original), truth),
