@@ -1,5 +1,7 @@
 """Unordered pairs of nodes as single numbers, so that no n × n array is ever needed."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,7 +10,7 @@ Edges = NDArray[np.int32]
 
 
 def pair_count(nodes: int) -> int:
-    return nodes * (nodes - 1) // 2
+    return math.comb(nodes, 2)  # A Python integer even for a numpy one, which would overflow.
 
 
 def encode(edges: NDArray[np.integer]) -> NDArray[np.int64]:

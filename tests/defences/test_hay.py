@@ -25,7 +25,7 @@ def test_a_complete_graph_stays_complete(nodes, noise):
 
 def test_the_stated_share_of_a_sparse_graph_is_replaced():
     edges = np.arange(2000).reshape(-1, 2)
-    noisy = as_set(hay_noise(edges, 10**6, 0.25, np.random.default_rng(0)))
+    noisy = as_set(hay_noise(edges, np.int32(10**6), 0.25, np.random.default_rng(0)))
     assert (len(noisy), len(noisy & as_set(edges))) == (1000, 750)
 
 
