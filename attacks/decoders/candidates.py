@@ -11,7 +11,7 @@ MODEL_RUNS = 200
 MODEL_SECRETS = 500
 
 
-def candidates(table: Table, secret: Ints) -> list[Reading]:
+def candidates(table: Table, secret: Ints, *, with_models: bool) -> list[Reading]:
     survey = Survey(table, secret)
     strongest = survey.strongest(12)
     if not strongest:
@@ -20,7 +20,7 @@ def candidates(table: Table, secret: Ints) -> list[Reading]:
     found = [
         finding.reading for finding in [*strongest[:3], *(survey.grow(start, strongest) for start in starts)]
     ]
-    if len(secret) >= MODEL_RUNS and 2 <= len(np.unique(secret)) <= MODEL_SECRETS:
+    if with_models and len(secret) >= MODEL_RUNS and 2 <= len(np.unique(secret)) <= MODEL_SECRETS:
         from pytest_leakage.attacks.decoders import models
 
         ranked = dict(sorted(survey.features.items(), key=lambda item: -item[1].evidence))

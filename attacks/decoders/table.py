@@ -4,6 +4,7 @@ import math
 import operator
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from enum import Enum, auto
 from itertools import combinations
 from typing import NamedTuple
@@ -157,6 +158,9 @@ class Table:
         if kind in (Kind.DIFFERENCE, Kind.SUM):
             combine = operator.sub if kind is Kind.DIFFERENCE else operator.add
             return combine(*(self._distinct(Kind.NUMBER, field) for field in fields))  # type: ignore[no-any-return]
+        if kind is Kind.NUMBER:
+            with suppress(TypeError, ValueError, OverflowError):  # All are numbers, more often than not.
+                return np.fromiter(map(float, self.atoms(*fields)), np.float64)  # type: ignore[arg-type]
         return np.fromiter(map(_OF_ATOMS[kind], *map(self.atoms, fields)), np.float64)
 
 

@@ -83,7 +83,9 @@ class Limits:
             self._plain.promise, 0.2 * self.criteria.nats
         )
         if due and (ahead or worth_learning(self.counts)):
-            self._learned, self._learned_at = Learned(self.observations, self.secrets, *self.runs()), runs
+            open_question = self.lower <= self.criteria.nats or not self.criteria.bits
+            self._learned = Learned(self.observations, self.secrets, *self.runs(), with_models=open_question)
+            self._learned_at = runs
         if self._learned and self._learned.decoder.promise > self._plain.promise:
             return self._learned.decoder
         return self._plain

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import overload
 
 import numpy as np
 
 from pytest_leakage.attacks.decoders.table import Table
-from pytest_leakage.harness.observers.fields import SAMPLE, Splitter
+from pytest_leakage.harness.observers.fields import Splitter
 from pytest_leakage.harness.observers.frozen import Frozen
-from pytest_leakage.harness.stats.counts import Ints
+from pytest_leakage.harness.stats.counts import Counts, Ints
 
+SAMPLE = 200
 PUBLIC = "public input"
 RAW_TIME = "time in ns"
 WINDOW = "time window"
@@ -22,13 +24,17 @@ class Observations:
     """For each observation, a value for each name."""
 
     def splitter(self, output: Ints) -> Splitter:
-        return Splitter(
-            self.names, [self.values[code] for code in output[:: 1 + len(output) // SAMPLE].tolist()]
-        )
+        return Splitter(self._columns(output[:: 1 + len(output) // SAMPLE]))
 
     def table(self, splitter: Splitter, output: Ints) -> Table:
         distinct, rows = np.unique(output, return_inverse=True)
-        return Table(splitter.split([self.values[code] for code in distinct.tolist()]), rows)
+        return Table(splitter.split(self._columns(distinct)), rows)
+
+    def _columns(self, numbers: Ints) -> dict[str, Sequence[Frozen]]:
+        if isinstance(self.values, Combinations):
+            return dict(zip(self.names, self.values.columns(numbers), strict=True))
+        rows = map(self.values.__getitem__, numbers.tolist())
+        return dict(zip(self.names, zip(*rows, strict=True), strict=True))
 
 
 class Numbering(dict[tuple[Frozen, ...], int]):
@@ -41,3 +47,35 @@ class Numbering(dict[tuple[Frozen, ...], int]):
         number = self[observation] = len(self.listed)
         self.listed.append(observation)
         return number
+
+
+class Combinations(Sequence[tuple[Frozen, ...]]):
+    """The distinct rows of some columns, which are put together only when asked for."""
+
+    def __init__(self, columns: Sequence[tuple[Ints, Sequence[Frozen]]]) -> None:
+        self._columns = columns
+        self.output, values = columns[0]
+        self._size = len(values)
+        for codes, values in columns[1:]:
+            joint = Counts.of(len(values), codes, self.output)
+            keys = self.output.astype(np.int64) * len(values) + codes
+            self.output, self._size = np.searchsorted(joint.keys, keys).astype(np.int32), len(joint.keys)
+        self._example = np.zeros(self._size, np.int32)
+        self._example[self.output] = np.arange(len(self.output), dtype=np.int32)
+
+    def __len__(self) -> int:
+        return self._size
+
+    @overload
+    def __getitem__(self, index: int) -> tuple[Frozen, ...]: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[tuple[Frozen, ...]]: ...
+    def __getitem__(self, index: int | slice) -> tuple[Frozen, ...] | Sequence[tuple[Frozen, ...]]:
+        if isinstance(index, slice):
+            return [self[at] for at in range(self._size)[index]]
+        row = self._example[index]
+        return tuple([values[codes[row]] for codes, values in self._columns])
+
+    def columns(self, numbers: Ints) -> list[Sequence[Frozen]]:
+        rows = self._example[numbers]
+        return [list(map(values.__getitem__, codes[rows].tolist())) for codes, values in self._columns]

@@ -13,7 +13,7 @@ from pytest_leakage.harness.analysis.conclusion import Circumstances
 from pytest_leakage.harness.analysis.criteria import Criteria, check_secret_count, choose_criteria
 from pytest_leakage.harness.analysis.exact import conclude_exact
 from pytest_leakage.harness.analysis.log import Log
-from pytest_leakage.harness.analysis.observations import Observations
+from pytest_leakage.harness.analysis.observations import Combinations, Observations
 from pytest_leakage.harness.checks.lifecycle import check, choose_seed, require_pass
 from pytest_leakage.harness.observers.frozen import Frozen, freeze, thaw
 from pytest_leakage.harness.observers.ready import Stream
@@ -22,7 +22,7 @@ from pytest_leakage.harness.sampling.secrets import labels_for
 from pytest_leakage.harness.targets.program import sha256
 from pytest_leakage.harness.traces.foreign import ChannelTable, TraceTable, read_traces
 from pytest_leakage.harness.traces.reader import is_saved
-from pytest_leakage.harness.traces.recorded import Combinations, analyze_rows, analyze_saved
+from pytest_leakage.harness.traces.recorded import analyze_rows, analyze_saved
 from pytest_leakage.reports.results.leakage import LeakageResult, Subject
 
 Traces = str | os.PathLike[str] | Iterable[tuple[Any, Any]]

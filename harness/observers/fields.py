@@ -12,31 +12,33 @@ from pytest_leakage.harness.observers.frozen import Frozen, thaw
 
 MAX_FIELDS = 256
 MAX_DEPTH = 8
-SAMPLE = 200
 WORD = re.compile(rb"[^\s,;]+")
 KEYED = re.compile(rb"([A-Za-z_][\w.-]{0,30})=([^=].*)")
 CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f\xf8-\xff]")
+STRUCTURE = re.compile(rb"[\s,;={[]")
 JSON_VALUE = r'\s*("[^"]*"|[^\s,}\]]+)'
 
 
 class Splitter:
-    def __init__(self, names: Sequence[str], sample: Sequence[tuple[Frozen, ...]]) -> None:
-        self._names = names
+    def __init__(self, sample: Mapping[str, Sequence[Frozen]]) -> None:
         self.masks: dict[str, tuple[str, str]] = {}
         """For a field of a text: the observation that it is part of, and a pattern that matches it."""
-        sample = sample[:: 1 + len(sample) // SAMPLE]
-        self._binary = {name for index, name in enumerate(names) if _binary([row[index] for row in sample])}
+        self._binary = {name for name, values in sample.items() if _binary(values)}
         self._columns: dict[str, list[Atom]] = {}
         self._row = self._rows = 0
         self._root = ""
 
-    def split(self, observations: Sequence[tuple[Frozen, ...]]) -> dict[str, list[Atom]]:
+    def split(self, observed: Mapping[str, Sequence[Frozen]]) -> dict[str, list[Atom]]:
         """For each field its value in each observation, None where it is absent."""
-        self._columns, self._rows = {}, len(observations)
-        for index, name in enumerate(self._names):
-            for row, observation in enumerate(observations):
-                self._root, self._row = name, row
-                self._walk(name, thaw(observation[index]), 0)
+        self._columns = {}
+        for name, values in observed.items():
+            self._root, self._rows = name, len(values)
+            if words := _single_words(values):
+                self._columns[name] = words
+                continue
+            for row, value in enumerate(values):
+                self._row = row
+                self._walk(name, thaw(value), 0)
         return self._columns
 
     def _walk(self, name: str, value: Any, depth: int) -> None:
@@ -92,3 +94,12 @@ def _binary(values: Sequence[Frozen]) -> bool:
     return (
         sum(isinstance(value, bytes) and bool(CONTROL.search(value)) for value in values) > len(values) / 20
     )
+
+
+def _single_words(values: Sequence[Any]) -> list[Atom]:
+    """A table's cells are mostly bare numbers and names, which one pass over all of them can show."""
+    if set(map(type, values)) != {str}:
+        return []
+    text = "\0".join(values).encode(errors="surrogatepass")
+    words: list[Any] = text.split(b"\0")
+    return words if len(words) == len(values) and all(words) and not STRUCTURE.search(text) else []

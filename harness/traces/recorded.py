@@ -2,9 +2,8 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import overload
 
 import numpy as np
 
@@ -15,9 +14,8 @@ from pytest_leakage.harness.analysis.guards import shuffle_guard
 from pytest_leakage.harness.analysis.limits import Limits
 from pytest_leakage.harness.analysis.log import Log
 from pytest_leakage.harness.analysis.observations import Observations
-from pytest_leakage.harness.observers.frozen import Frozen
 from pytest_leakage.harness.observers.view import Observe, View
-from pytest_leakage.harness.stats.counts import Counts, Ints
+from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.traces.reader import TraceReader
 from pytest_leakage.reports.results.leakage import LeakageResult
 
@@ -125,31 +123,3 @@ def _dealt(secret: Ints, per_secret: Ints, rng: np.random.Generator) -> Iterator
         rows = np.concatenate([pile[start:end] for pile, start, end in zip(piles, starts, ends, strict=True)])
         if len(rows):
             yield rows
-
-
-class Combinations(Sequence[tuple[Frozen, ...]]):
-    """The distinct rows of some columns, which are put together only when asked for."""
-
-    def __init__(self, columns: Sequence[tuple[Ints, Sequence[Frozen]]]) -> None:
-        self._columns = columns
-        self.output, values = columns[0]
-        self._size = len(values)
-        for codes, values in columns[1:]:
-            joint = Counts.of(len(values), codes, self.output)
-            keys = self.output.astype(np.int64) * len(values) + codes
-            self.output, self._size = np.searchsorted(joint.keys, keys).astype(np.int32), len(joint.keys)
-        self._example = np.zeros(self._size, np.int32)
-        self._example[self.output] = np.arange(len(self.output), dtype=np.int32)
-
-    def __len__(self) -> int:
-        return self._size
-
-    @overload
-    def __getitem__(self, index: int) -> tuple[Frozen, ...]: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[tuple[Frozen, ...]]: ...
-    def __getitem__(self, index: int | slice) -> tuple[Frozen, ...] | Sequence[tuple[Frozen, ...]]:
-        if isinstance(index, slice):
-            return [self[at] for at in range(self._size)[index]]
-        row = self._example[index]
-        return tuple([values[codes[row]] for codes, values in self._columns])
