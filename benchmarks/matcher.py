@@ -151,9 +151,7 @@ def main() -> None:
     options = parser.parse_args()
     if (options.data / "graphs").is_dir():
         options.data /= "graphs"
-    print(
-        "| graph | noise | known | matcher | accuracy | wall s | CPU s | peak MB | right, above 0.9 confidence |"
-    )
+    print("| graph | noise | known | matcher | accuracy | wall s | CPU s | peak MB | right above 0.9 |")
     print("| --- " * 9 + "|")
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         for case in (case for part in options.parts for case in PARTS[part]):

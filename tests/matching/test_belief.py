@@ -18,7 +18,7 @@ from pytest_leakage.attacks.matching.belief.crew import hire
 from pytest_leakage.attacks.matching.belief.exact import search
 from pytest_leakage.attacks.matching.belief.network import by_falling_degree
 from pytest_leakage.attacks.matching.belief.spreading import sweeps
-from pytest_leakage.attacks.matching.belief.starts import hubs
+from pytest_leakage.attacks.matching.belief.starts import colours, hubs
 
 SOCIAL = nx.powerlaw_cluster_graph(400, 5, 0.4, seed=1)
 
@@ -104,6 +104,11 @@ class TestExactCopies:
     def test_known_pairs_pick_the_symmetry_although_some_are_wrong(self, graph, seed):
         assert accuracy(graph, known=30, wrong=9, seed=seed) == 1
 
+    def test_many_regular_components_that_differ_need_little_search(self, monkeypatch):
+        monkeypatch.setattr(search, "BASE_STEPS", 0)
+        problem, _ = pose(nx.disjoint_union_all(nx.random_regular_graph(3, 20, seed=n) for n in range(100)))
+        assert is_isomorphism(problem, match(problem).partner)
+
     def test_isolated_nodes_on_one_side_only_do_not_matter(self):
         graph = nx.random_regular_graph(4, 200, seed=2)
         problem, truth = pose(graph, other=nx.disjoint_union(graph, nx.empty_graph(7)))
@@ -118,8 +123,10 @@ class TestExactCopies:
     def test_a_search_that_runs_out_of_effort_falls_back_on_belief_propagation(self, monkeypatch):
         monkeypatch.setattr(search, "BASE_STEPS", 0)
         monkeypatch.setattr(search, "STEPS_PER_ARC", 0)
-        problem, _ = pose(nx.random_regular_graph(6, 200, seed=3))
-        assert sorted(match(problem).partner) == list(range(200))
+        problem, _ = pose(nx.disjoint_union_all([shrikhande(), ROOKS] * 6))
+        partner = match(problem).partner
+        assert sorted(partner) == list(range(192))
+        assert not is_isomorphism(problem, partner)
 
 
 class TestNoisyCopies:
@@ -153,9 +160,18 @@ class TestNoisyCopies:
         monkeypatch.setattr(hubs, "CORE_SIZE", 10)
         assert accuracy(nx.random_labeled_tree(1000, seed=1), noise=0.01) > 0.6
 
+    def test_small_components_beside_a_large_one_are_matched_too(self, monkeypatch):
+        monkeypatch.setattr(inexact, "SPARE_WORK", 0)
+        monkeypatch.setattr(hubs, "CORE_SIZE", 100)
+        graph = nx.disjoint_union_all([SOCIAL, *(nx.gnm_random_graph(15, 25, seed=n) for n in range(30))])
+        assert accuracy(graph, other=with_edge(graph, 398, 399)) > 0.9
+
+    def test_a_nearly_complete_graph_is_matched_by_its_missing_edges(self):
+        assert accuracy(nx.gnp_random_graph(150, 0.9, seed=1), noise=0.01) > 0.95
+
     def test_one_known_end_unrolls_a_long_chain(self, monkeypatch):
         monkeypatch.setattr(hubs, "CORE_SIZE", 10)
-        monkeypatch.setattr(inexact, "FEWEST_COLOUR_SEEDS", 1000)
+        monkeypatch.setattr(colours, "DEEPEST", 1)
         chain, rng = nx.path_graph(600), np.random.default_rng(0)
         chain.add_edges_from(
             (node, node + step) for node in range(595) for step in range(2, 6) if rng.random() < 0.5

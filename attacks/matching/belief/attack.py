@@ -8,6 +8,7 @@
 """
 
 import numpy as np
+import scipy.sparse as sp
 
 from pytest_leakage.attacks.matching.base import Matching, Problem
 from pytest_leakage.attacks.matching.belief.crew import hire
@@ -22,7 +23,7 @@ KNOWN_BELIEF = 0.95
 
 def match(problem: Problem) -> Matching:
     """Match as many nodes as the smaller graph has. A pure guess has a confidence of about zero."""
-    (a, ids_a), (b, ids_b) = by_falling_degree(problem.published), by_falling_degree(problem.auxiliary)
+    (a, ids_a), (b, ids_b) = map(by_falling_degree, _sparse_forms(problem.published, problem.auxiliary))
     pairs = np.asarray(problem.known, np.int64).reshape(-1, 2)
     known = one_to_one(
         np.argsort(ids_a).astype(np.int32)[pairs[:, 0]],
@@ -51,3 +52,11 @@ def match(problem: Problem) -> Matching:
     problem.progress(1.0)
     rank = np.argsort(ids_a)
     return Matching(np.append(ids_b, -1).astype(np.int64)[partner[rank]], confidence[rank])
+
+
+def _sparse_forms(*graphs: sp.csr_array) -> tuple[sp.csr_array, ...]:
+    """When most pairs are linked it is the missing edges that tell, so match the complements."""
+    if any(2 * graph.nnz <= graph.shape[0] ** 2 for graph in graphs):
+        return graphs
+    tables = (graph.toarray() + np.eye(graph.shape[0], dtype=np.float32) for graph in graphs)
+    return tuple(sp.csr_array(1 - table) for table in tables)

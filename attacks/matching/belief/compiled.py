@@ -1,6 +1,7 @@
 """How inner loops are compiled."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar, cast
 
 import numba
@@ -20,10 +21,8 @@ def kernel(function: Function) -> Function:
     numba renews its cache only when the kernel's own file changes, so a kernel uses no constant or kernel
     of another file. None is `parallel`: numba's thread pools are not all safe under threads and `fork`.
     """
-    options = {
-        "cache": True,
-        "nogil": True,
-        "error_model": "numpy",
-        "fastmath": {"reassoc", "contract", "nsz"},
-    }
-    return cast(Function, numba.njit(**options)(function))
+    compile_ = partial(numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+    try:
+        return cast(Function, compile_(cache=True)(function))
+    except RuntimeError:  # No folder can be written to, as in a read-only container.
+        return cast(Function, compile_()(function))

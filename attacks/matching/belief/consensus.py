@@ -17,14 +17,13 @@ AGREED = 0.51
 SEED_SHARE = 0.5
 RUNS_AVERAGED = 6
 ENOUGH_AGREEMENT = 0.97
-CHANCE_RECOVERY, REAL_RECOVERY = 0.5, 0.85
+CHANCE_RECOVERY, REAL_RECOVERY = 0.7, 0.88
 """Sure pairs that are withheld from a run come back if they are real. Between unrelated graphs few do."""
 
 
 def regrow(
     spreader: Spreader,
     beliefs: sp.csr_array,
-    pins: Seeds,
     rounds: int,
     rng: np.random.Generator,
     progress: Progress,
@@ -36,7 +35,7 @@ def regrow(
         agreed = pairs.data > AGREED
         sown = agreed & (rng.random(pairs.nnz) < SEED_SHARE)
         run = spreader.spread(
-            Seeds(pairs.row[sown], pairs.col[sown], pairs.data[sown]), pins, part(progress, done, rounds)
+            Seeds(pairs.row[sown], pairs.col[sown], pairs.data[sown]), part(progress, done, rounds)
         )
         again = run[pairs.row, pairs.col] if pairs.nnz else np.zeros(0)
         withheld = (pairs.data > SURE) & ~sown

@@ -7,6 +7,7 @@ every cell holds equally many nodes of each.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pytest_leakage.attacks.matching.belief.compiled import Ints, kernel
 from pytest_leakage.attacks.matching.belief.network import Network
@@ -57,6 +58,17 @@ class Partition:
     def refine(self) -> bool:
         """Split the one first cell as far as it goes. False if that shows the graphs to differ."""
         return self._refine(done=0, touched=0)
+
+    def split_by(self, labels: NDArray[np.uint64]) -> bool:
+        """Part nodes whose labels differ, a bit at a time, and refine. Those of `b` follow those of `a`."""
+        ranks = np.unique(labels, return_inverse=True)[1]
+        for bit in range(int(ranks.max()).bit_length()):
+            nodes = np.flatnonzero(ranks >> bit & 1)
+            self._cells.touched[: len(nodes)] = nodes
+            self._cells.hits[nodes] = 1
+            if not self._refine(done=self.count, touched=len(nodes)):
+                return False
+        return True
 
     def pair(self, node: int, partner: int) -> bool:
         """Give two nodes a cell of their own and refine. If that fails nothing changes."""

@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from pytest_leakage.attacks.matching.belief.assignment import Guess
 from pytest_leakage.attacks.matching.belief.compiled import Ints
+from pytest_leakage.attacks.matching.belief.exact.invariants import invariants
 from pytest_leakage.attacks.matching.belief.exact.partition import Partition
 from pytest_leakage.attacks.matching.belief.network import Network
 from pytest_leakage.attacks.matching.belief.starts.seeds import Seeds
@@ -31,17 +32,28 @@ def match_exactly(a: Network, b: Network, known: Seeds, rng: np.random.Generator
     partition = Partition(a, b)
     if not partition.refine():
         return None
-    search = _Search(partition, a, b, rng)
+    # Nearly every graph is done without a dead end, so the invariants are not worked out until one is met.
+    if (guess := _attempt(_Search(partition, a, rng, effort=0), known)) is not None:
+        return guess
+    if not partition.split_by(np.concatenate([invariants(a), invariants(b)])):
+        return None
+    effort = BASE_STEPS + STEPS_PER_ARC * len(a.head)
+    if len(known.nodes) and (guess := _attempt(_Search(partition, a, rng, effort), known)) is not None:
+        return guess
+    return _attempt(_Search(partition, a, rng, effort), known.where(np.zeros(0, np.intp)))
+
+
+def _attempt(search: "_Search", known: Seeds) -> Guess | None:
+    partition = search.partition
     blind = partition.count
-    for pairs in (_most_consistent(partition, known, rng), []):
-        partition.undo(blind)
-        for node, option in pairs:
-            partition.pair(node, option)
-        if (partner := search.complete()) is not None:
-            return Guess(partner, (1 / _orbit_sizes(search, partner)).astype(np.float32))
-        if not pairs:
-            break
-    return None
+    for pair in _most_consistent(partition, known, search.rng):
+        partition.pair(*pair)
+    partner = search.complete()
+    guess = (
+        None if partner is None else Guess(partner, (1 / _orbit_sizes(search, partner)).astype(np.float32))
+    )
+    partition.undo(blind)
+    return guess
 
 
 def _most_consistent(partition: Partition, known: Seeds, rng: np.random.Generator) -> list[list[int]]:
@@ -58,12 +70,11 @@ def _most_consistent(partition: Partition, known: Seeds, rng: np.random.Generato
 
 
 class _Search:
-    def __init__(self, partition: Partition, a: Network, b: Network, rng: np.random.Generator) -> None:
+    def __init__(self, partition: Partition, a: Network, rng: np.random.Generator, effort: int) -> None:
         self.partition, self.rng = partition, rng
-        self.limit = BASE_STEPS + STEPS_PER_ARC * len(a.head)
+        self.limit = partition.steps + effort
         self.met_dead_end = False
-        self.component, other = (connected_components(graph.matrix)[1] for graph in (a, b))
-        self.component_size = np.concatenate([np.bincount(part)[part] for part in (self.component, other)])
+        self.component = connected_components(a.matrix)[1]
 
     def complete(self) -> Ints | None:
         """A random isomorphism that respects the partition, which is left as it was."""
@@ -92,8 +103,7 @@ class _Search:
         partition = self.partition
         before = partition.count
         for option in self._options(node):
-            fits = self.component_size[option] == self.component_size[node]
-            if fits and partition.pair(node, option - partition.nodes):
+            if partition.pair(node, option - partition.nodes):
                 yield True
                 partition.undo(before)
             self.met_dead_end = True
@@ -108,8 +118,7 @@ class _Search:
         yield first
         options = self.partition.options(node)
         self.partition.steps += len(options)
-        alike = self.component_size[options] == self.component_size[node]
-        yield from map(int, self.rng.permutation(options[alike & (options != first)]))
+        yield from map(int, self.rng.permutation(options[options != first]))
 
 
 def _orbit_sizes(search: _Search, partner: Ints) -> Ints:

@@ -27,14 +27,14 @@ REFIT_EVERY = 3
 BATCHES = 32
 """A batch's nodes are examined from the same state, so the result does not depend on the threads."""
 FEWEST_ARCS_TO_SHARE = 1500
-GROWING_CAUTION, FINAL_CAUTION = -0.5, -1.5
+GROWING_CAUTION, FINAL_CAUTION = -0.5, -3.0
 """The log weight of "none of the candidates", for each node of `b` that is still free. It is higher
 while the matching grows, when a wrong guess would spread."""
 
 
 class Spreader:
-    def __init__(self, a: Network, b: Network, crew: Crew) -> None:
-        self.a, self.b, self.crew = a, b, crew
+    def __init__(self, a: Network, b: Network, pins: Seeds, crew: Crew) -> None:
+        self.a, self.b, self.pins, self.crew = a, b, pins, crew
         self.model = NoiseModel(a, b)
         self.arcs = Arcs(a.start, a.head, a.reverse, b.start, b.head)
         cuts = np.unique(np.searchsorted(a.start, np.linspace(0, len(a.head), BATCHES + 1)))
@@ -44,9 +44,9 @@ class Spreader:
         self.work = np.zeros((3, CANDIDATES))
         self.patience = (NEWS + NEWS_PER_EDGE * a.degree).astype(np.float32)
 
-    def spread(self, seeds: Seeds, pins: Seeds, progress: Progress) -> sp.csr_array:
+    def spread(self, seeds: Seeds, progress: Progress) -> sp.csr_array:
         """Beliefs for every node, averaged over the last sweeps since those of near twins keep swinging."""
-        self.findings, self.state = seeded(self.a, self.b, seeds, pins)
+        self.findings, self.state = seeded(self.a, self.b, seeds, self.pins)
         settled = work = 0.0
         for sweep in range(MOST_GROWING_SWEEPS):
             if sweep < FEWEST_GROWING_SWEEPS or work > REFIT_EVERY * self.a.size:

@@ -105,12 +105,10 @@ class _Table:
         slope, message_b = self._over_b(slope_a), self._over_b(self.message[rows])
         quiet_a, quiet_b = slope_a * self.unheard_b[rows], slope_b * self.unheard_a[rows]
         heard_a = np.asarray(neighbours @ self.message - self.echo * (slope_a - quiet_a))
-        heard_b = np.asarray(message_b - self.echo * (slope_b - quiet_b))
-        self.unheard_a[rows], self.unheard_b[rows] = (
-            np.exp(-self.curve * heard_a),
-            np.exp(-self.curve * heard_b),
-        )
-        self.relayed[rows] = message_b + self._crowding(heard_b)
+        heard_b = np.asarray(message_b - self.echo * (slope_b - quiet_b), np.float32)
+        self.unheard_a[rows] = np.exp(-self.curve * heard_a)
+        self.unheard_b[rows] = np.exp(-self.curve * heard_b)
+        self.relayed[rows] = np.add(message_b, self._crowding(heard_b))
         self.relayed_slope[rows] = quiet_b
         self.own[rows] = self._over_b(self._crowding(heard_a)) - self.echo * slope
         # A pair's own last message is in both `unheard` factors, so one copy is put back.
