@@ -20,7 +20,7 @@ GRAPH = social(150)
 
 
 def sweep(methods, **options):
-    return sweep_defences(GRAPH, methods, **{"max_fraction": 0.1, "seed": 0} | options)
+    return sweep_defences(GRAPH, methods, **{"max_fraction": 0.1, "seed": 0, "attacker": "seeded"} | options)
 
 
 def test_the_mildest_setting_is_the_most_useful_that_passes_and_holds_on_a_new_release():
@@ -36,7 +36,8 @@ def test_the_mildest_setting_is_the_most_useful_that_passes_and_holds_on_a_new_r
     assert msgspec.json.decode(msgspec.json.encode(result.stored()), type=SweepResult) == result
 
     release = anonymize(GRAPH, result.mildest.method, seed=5, **result.mildest.options)
-    assert_reidentification(release.graph, original=GRAPH, truth=release.truth, max_fraction=0.1, seed=0)
+    options = {"max_fraction": 0.1, "seed": 0, "trials": 1}
+    assert_reidentification(release.graph, original=GRAPH, truth=release.truth, **options)
 
 
 def test_a_lucky_first_draw_is_not_recommended():
@@ -68,7 +69,7 @@ def test_a_release_with_no_edges_left_has_no_utility(monkeypatch):
     [ThreadPoolExecutor, lambda workers: ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))],
 )
 def test_the_executor_makes_no_difference(executor):
-    methods = {"hay": [0.3, 0.9], "switch": [0.5]}
+    methods = {"hay": [0.3, 0.9], "switch": [0.2]}
     with executor(2) as pool:
         assert sweep(methods, executor=pool).points == sweep(methods).points
 

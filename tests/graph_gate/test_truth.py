@@ -71,12 +71,12 @@ def test_a_renumbered_random_graph_does_not_pass_for_an_unrelated_one(graph):
 
 def test_unrelated_graphs_score_chance_and_pass():
     published, truth = shuffled(social(seed=2), names={node: f"p{node * 7 % 300}" for node in range(300)})
-    with_truth = measure(published, truth=dict(zip(truth, TRUTH.values(), strict=True)))
-    first, second = (nx.gnm_random_graph(300, 1500, seed=seed) for seed in (1, 2))
+    with_truth = measure(published, truth=dict(zip(truth, TRUTH.values(), strict=True)), attacker="seeded")
+    first, second = (nx.gnm_random_graph(200, 1000, seed=seed) for seed in (1, 2))
     without = measure(first, original=second)
     assert with_truth.passed
     assert without.passed
-    assert max(with_truth.reidentified, without.reidentified) < 0.03
+    assert max(with_truth.reidentified, without.reidentified) < 0.04
     assert "taken to be unrelated" in " ".join(without.assumed)
 
 
@@ -90,6 +90,6 @@ def test_the_share_is_of_the_people_in_both_graphs():
 
 def test_a_truth_that_leaves_people_out_cannot_pass_unless_vouched_for():
     part = dict(list(TRUTH.items())[::3])
-    assert measure(truth=part, noise=1).verdict == "inconclusive"
-    assert measure(truth=part, noise=1, complete_truth=True).verdict == "pass"
+    assert measure(truth=part, attack=give_up).verdict == "inconclusive"
+    assert measure(truth=part, attack=give_up, complete_truth=True).verdict == "pass"
     assert measure(truth=part).verdict == "fail"

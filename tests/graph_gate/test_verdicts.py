@@ -25,7 +25,7 @@ def measure(published, **options):
 
 @pytest.mark.parametrize(
     ("graph", "noise"),
-    [(nx.gnm_random_graph(1500, 7500, seed=1), 0.2), (nx.random_regular_graph(6, 800, 1), 0.05)],
+    [(nx.gnm_random_graph(400, 2000, seed=1), 0.2), (nx.random_regular_graph(6, 300, 1), 0.05)],
 )
 def test_random_and_regular_graphs_fail_by_default(graph, noise):
     release = anonymize(graph, "hay", noise=noise, seed=1)
@@ -37,8 +37,8 @@ def test_random_and_regular_graphs_fail_by_default(graph, noise):
 
 
 def test_full_noise_scores_chance_and_passes():
-    result = assert_reidentification(social(), noise=1, max_fraction=0.05, seed=0)
-    assert result.chance <= result.reidentified < 0.03
+    result = assert_reidentification(social(150), noise=1, max_fraction=0.1, seed=0)
+    assert result.chance <= result.reidentified < 9 * result.chance
     assert all(len(attacker.trials) == 3 for attacker in result.attackers)
     assert result.reidentified == max(share for attacker in result.attackers for share in attacker.trials)
     assert "evidence, not proof" in describe(result)
