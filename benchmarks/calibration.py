@@ -111,7 +111,7 @@ def main():
         if "min-entropy" in options.parts:
             table(pool, channels.FAMILIES, options.trials // 2, "min-entropy")
         if "learned" in options.parts:
-            table(pool, channels.DISGUISES, options.trials // 2, "capacity")
+            table(pool, channels.DISGUISES, options.trials // 4, "capacity")
         if "guards" in options.parts:
             guards(pool, 10 * options.trials)
 

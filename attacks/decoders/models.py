@@ -50,7 +50,9 @@ def linear(table: Table, secret: Ints, features: Mapping[Feature, Finding]) -> R
     ordered = [np.sort(table.values(feature)) for feature in chosen]
 
     def ranks(runs: Table) -> Floats:
-        columns = [seen.searchsorted(runs.values(feature)) for feature, seen in zip(chosen, ordered, strict=True)]
+        columns = [
+            seen.searchsorted(runs.values(feature)) for feature, seen in zip(chosen, ordered, strict=True)
+        ]
         return np.column_stack(columns) / len(secret) - 0.5
 
     return _guess(LogisticRegression(C=0.3, max_iter=30), ranks, table, secret)

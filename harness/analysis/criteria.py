@@ -11,7 +11,6 @@ from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.harness.stats.metrics import METRICS
 
 MAX_SECRETS = 20_000
-NO_BOUND = "no bound to hold the check to. Pass bound=, or set --leakage-bound or the leakage_bound ini key."
 
 
 @dataclass(frozen=True)

@@ -21,14 +21,24 @@ def worth_learning(counts: Counts) -> bool:
 class Learned:
     """Readings are learned on half of the runs, and chosen and counted on the other half."""
 
-    def __init__(self, observations: Observations, secrets: int, secret: Ints, output: Ints, *, with_models: bool = True) -> None:
+    def __init__(
+        self,
+        observations: Observations,
+        secrets: int,
+        secret: Ints,
+        output: Ints,
+        *,
+        with_models: bool = True,
+    ) -> None:
         self._observations = observations
         self._splitter = observations.splitter(output)
         order = np.random.default_rng(0).choice(
             len(secret), min(len(secret), MAX_TRAINING_RUNS + MAX_COUNTED_RUNS), replace=False
         )
         train, test = np.split(order, [min(len(order) // 2, MAX_TRAINING_RUNS)])
-        readings = candidates(observations.table(self._splitter, output[train]), secret[train], with_models=with_models)
+        readings = candidates(
+            observations.table(self._splitter, output[train]), secret[train], with_models=with_models
+        )
         table = observations.table(self._splitter, output[test])
         tried = [
             (Decoder(Counts.of(secrets, secret[test], reading.read(table))), reading) for reading in readings

@@ -107,7 +107,9 @@ class Log(dict[Run, int]):
         """Nor must an observer pass a program by looking in the wrong place."""
         for index, (name, observer) in enumerate(self.view.observers.items()):
             if not isinstance(observer, Observer) and all(seen[index] is None for seen in self._numbers):
-                raise LeakageError(f"the function {name} in observe= returned None on every run. Return what it sees.")
+                raise LeakageError(
+                    f"the function {name} in observe= returned None on every run. Return what it sees."
+                )
             if isinstance(observer, FilesWritten) and all(seen[index] == NO_FILES for seen in self._numbers):
                 raise LeakageError(
                     f"no run left a file that matches {observer.pattern} in its fresh directory. Correct the "

@@ -11,7 +11,7 @@ import numpy as np
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.criteria import choose_criteria
 from pytest_leakage.harness.checks.design import name_of
-from pytest_leakage.harness.checks.lifecycle import check, choose_seed, require_pass
+from pytest_leakage.harness.checks.lifecycle import check, choose_seed, progress, require_pass
 from pytest_leakage.harness.observers.view import Observe
 from pytest_leakage.harness.sampling.budget import choose_budget
 from pytest_leakage.harness.sampling.secrets import Secrets
@@ -37,6 +37,7 @@ def measure_conformance(
     observe: Observe = None,
     confidence: float | None = None,
     runs: int | None = None,
+    max_seconds: float | None = None,
     workers: int | None = None,
     seed: int | None = None,
 ) -> ConformanceResult:
@@ -61,14 +62,31 @@ def measure_conformance(
     enough = count * stats.runs_to_certify(channel.matrix, tolerance, alpha)
     planned = min(enough, choose_budget(count, None, None, None).runs) if runs is None else runs
 
-    seen = tally(target, chosen.given, runs=planned, observe=observe, workers=workers, seed=seed)
+    seconds = choose_budget(count, runs, None, max_seconds).seconds
+    with progress("conformance") as show:
+        seen = tally(
+            target,
+            chosen.given,
+            runs=planned,
+            observe=observe,
+            workers=workers,
+            seed=seed,
+            max_seconds=seconds,
+            show=show,
+        )
     outputs, counts = _tabulate(seen.counts, channel.outputs)
     expected = np.pad(channel.matrix, [(0, 0), (0, len(outputs) - len(channel.outputs))])
     p_value = stats.mismatch_p_value(counts, expected)
     distance = stats.distance_limit(counts, expected, alpha)
     shares = counts / counts.sum(axis=1, keepdims=True)
 
-    if p_value <= alpha:
+    if counts.sum() < planned:  # The proofs need a number of runs that was fixed beforehand.
+        advice = "Raise --leakage-max-seconds or the tolerance."
+        verdict, reason = (
+            Verdict.INCONCLUSIVE,
+            f"The budget ended after {counts.sum():,} of {planned:,} runs. {advice}",
+        )
+    elif p_value <= alpha:
         verdict, reason = Verdict.FAIL, _mismatch(counts, expected, p_value, outputs[0])
     elif seen.alarm:
         verdict, reason = Verdict.INCONCLUSIVE, f"No number of runs would give a pass, because {seen.alarm}."

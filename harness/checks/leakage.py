@@ -13,8 +13,8 @@ import msgspec
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import cluster, scope
-from pytest_leakage.harness.analysis.criteria import NO_BOUND, choose_criteria, whole_number
-from pytest_leakage.harness.checks.lifecycle import check, choose_seed, progress, require_pass
+from pytest_leakage.harness.analysis.criteria import choose_criteria, whole_number
+from pytest_leakage.harness.checks.lifecycle import NO_BOUND, check, choose_seed, progress, require_pass
 from pytest_leakage.harness.observers.view import Observe, View
 from pytest_leakage.harness.sampling.budget import choose_budget, choose_workers
 from pytest_leakage.harness.sampling.secrets import Secrets

@@ -20,6 +20,7 @@ P = ParamSpec("P")
 R = TypeVar("R", bound=CheckResult)
 
 PROGRESS_DELAY_SECONDS = 1.5
+NO_BOUND = "no bound to hold the check to. Pass bound=, or set --leakage-bound or the leakage_bound ini key."
 
 
 def check(kind: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
@@ -69,17 +70,11 @@ def _publish(result: R, started: float) -> R:
 def require_pass(result: R) -> R:
     """Fail the running test unless the verdict is a pass."""
     __tracebackhide__ = True
-    if result.bound is None and result.kind in _BOUND_ADVICE:
-        raise LeakageError(f"no bound to hold the check to. {_BOUND_ADVICE[result.kind]}")
+    if result.bound is None and result.kind == "leakage":
+        raise LeakageError(NO_BOUND)
     if not result.passed:
         raise CheckFailed(describe(result))
     return result
-
-
-_BOUND_ADVICE = {
-    "leakage": "Pass bound=, or set --leakage-bound or the leakage_bound ini key.",
-    "graph": "Pass max_fraction=, or set --leakage-max-reidentified or the leakage_max_reidentified ini key.",
-}
 
 
 @contextmanager

@@ -97,7 +97,12 @@ class FieldStudy:
         unrepeated = [Field(name) for name in self.unrepeated()]
         listed = dict.fromkeys([*self._fields[:LISTED_FIELDS], *unrepeated[:LISTED_FIELDS]])
         leaks = [
-            FieldLeak(self._name(field), self._bits(self._survey.fields[field]), self._strength(field) > 0, field in unrepeated)
+            FieldLeak(
+                self._name(field),
+                self._bits(self._survey.fields[field]),
+                self._strength(field) > 0,
+                field in unrepeated,
+            )
             for field in listed
         ]
         return tuple(sorted(leaks, key=lambda leak: -leak.bits * leak.leaks))

@@ -27,7 +27,9 @@ def without_windows(
         return counts, observations
     numbers = Numbering()
     merged = np.array([numbers[values[:-1]] for values in observations.values])
-    return Counts.of(counts.secrets, secret, merged[output]), Observations(observations.names[:-1], numbers.listed)
+    return Counts.of(counts.secrets, secret, merged[output]), Observations(
+        observations.names[:-1], numbers.listed
+    )
 
 
 def namer(observations: Observations, redactor: Redactor) -> Callable[[int], str]:

@@ -89,7 +89,7 @@ class Collection:
 
             command_line.RUNNERS[starter](self._chosen, session.config)
 
-        family = {starter, "persistent"} if starter == "cmd" else {starter}
+        family = {starter, *(option.name for option in CHECKS if option.needs == starter)}
         flags = self._chosen.flags(option.name for option in CHECKS if family & {option.name, option.needs})
         name = f"leakage-{starter}"
         return CheckItem.from_parent(session, name=name, nodeid=name, check=check, flags=flags)

@@ -60,7 +60,9 @@ def check_graph(chosen: Chosen, config: pytest.Config) -> None:
             name: os.path.relpath(path) for name, path in _given(chosen, "graph", "original", "truth").items()
         }
         leakage.assert_reidentification(
-            files.pop("graph"), **files, **_given(chosen, "noise", "attacker", "attack")
+            files.pop("graph"),
+            **files,
+            **_given(chosen, "complete_truth", "trials", "noise", "attacker", "attack"),
         )
 
 

@@ -89,9 +89,7 @@ class Gathering:
             reasons.append("The run stopped at a failure, so later checks did not run.")
         if self._gaps:
             first, more = min(self._gaps), f" and {len(self._gaps) - 1} more" if self._gaps[1:] else ""
-            reasons.append(
-                f"{first}{more} failed without reaching a check."
-            )
+            reasons.append(f"{first}{more} failed without reaching a check.")
         return " ".join(reasons)
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:

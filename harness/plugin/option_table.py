@@ -90,6 +90,10 @@ CHECKS = (
     Option("graph", PATH, "FILE", "attack this graph, which is about to be published"),
     Option("original", PATH, "FILE", "the graph before anonymization", needs="graph"),
     Option("truth", PATH, "FILE", "two columns: published id, original id", needs="graph"),
+    Option("complete_truth", SWITCH, "", "whoever that file leaves out is in one graph only", needs="truth"),
+    Option(
+        "trials", COUNT, "N", "how many times to draw the attacker's copy; the worst counts", needs="graph"
+    ),
     Option("noise", SHARE, "SHARE", "the share of wrong edges in the attacker's copy (0)", needs="graph"),
     Option("attacker", TEXT, "NAME", "assume this attacker alone", needs="graph"),
     Option("attack", TEXT, "NAME", "use this matcher in place of the strongest", needs="graph"),

@@ -34,7 +34,12 @@ class _Shelf(ExampleDatabase):
 
 
 def find(
-    strategy: SearchStrategy[Any], condition: Callable[[Any], bool], *, examples: int, seed: int, name: str = ""
+    strategy: SearchStrategy[Any],
+    condition: Callable[[Any], bool],
+    *,
+    examples: int,
+    seed: int,
+    name: str = "",
 ) -> list[Any]:
     """The simplest value that meets the condition, in a list that is empty if none was found."""
     found: list[Any] = []

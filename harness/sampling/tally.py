@@ -1,7 +1,7 @@
 """Counting what a target outputs for each secret, for checks that need the counts and not the limits."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 from pytest_leakage.harness.analysis.criteria import Criteria
@@ -22,18 +22,26 @@ class Tally(NamedTuple):
 
 
 def tally(
-    target: Any, secrets: Any, *, runs: int, observe: Observe = None, workers: int | None = None, seed: int
+    target: Any,
+    secrets: Any,
+    *,
+    runs: int,
+    observe: Observe = None,
+    workers: int | None = None,
+    seed: int,
+    max_seconds: float | None = None,
+    show: Callable[[float, str], None] = lambda fraction, note: None,
 ) -> Tally:
     """By default a clean run counts as its reply, as text without the final line break."""
     target, chosen = as_target(target), Secrets(secrets)
     view = View(observe, program=target.kind != "callable")
-    budget = choose_budget(len(chosen.values), runs, None, None)
+    budget = choose_budget(len(chosen.values), runs, None, max_seconds)
     target.set_up()
     trial = Trial(
         target, chosen, view, Criteria(None, "capacity", 0.99), budget, seed, choose_workers(workers)
     )
     with chosen.redactor.in_errors():
-        limits, log, known = trial.sample(lambda fraction, note: None)
+        limits, log, known = trial.sample(show)
     secret, output = limits.runs()
     guards = [shuffle_guard(secret, log.without_time(output)), *known.guards]
     plain = [_plain(values, reply=view.program and observe is None) for values in log.observations.values]

@@ -80,9 +80,7 @@ class Program(Target):
             )
         path = Path(self.cwd or "", name).absolute()
         if not path.is_file():
-            raise LeakageError(
-                f"program {name} does not exist. Build it, or correct the path."
-            )
+            raise LeakageError(f"program {name} does not exist. Build it, or correct the path.")
         if not os.access(path, os.X_OK):
             raise LeakageError(
                 f"program {name} is not executable. Run chmod +x on it, or name its interpreter first."

@@ -9,7 +9,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from pytest_leakage.attacks.defences import anonymize as anonymize
     from pytest_leakage.attacks.matching.api import match_graphs as match_graphs
+    from pytest_leakage.attacks.matching.base import Matching as Matching
+    from pytest_leakage.attacks.matching.base import Problem as Problem
     from pytest_leakage.attacks.mobility import contact_graph as contact_graph
+    from pytest_leakage.attacks.reading import load_graph as load_graph
     from pytest_leakage.attacks.utility import measure_utility as measure_utility
     from pytest_leakage.errors import CheckFailed as CheckFailed
     from pytest_leakage.errors import LeakageError as LeakageError
@@ -46,7 +49,9 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "attacks.defences": ["anonymize"],
     "attacks.matching.api": ["match_graphs"],
+    "attacks.matching.base": ["Matching", "Problem"],
     "attacks.mobility": ["contact_graph"],
+    "attacks.reading": ["load_graph"],
     "attacks.utility": ["measure_utility"],
     "errors": ["CheckFailed", "LeakageError"],
     "harness.checks.conformance": ["assert_conformance", "measure_conformance"],
