@@ -9,7 +9,7 @@ from pytest_leakage.attacks.risk.trials import Plan, Risks, run_trial
 from pytest_leakage.attacks.risk.truth import Pairing
 from pytest_leakage.reports.results.graph import AttackerScore
 
-LARGE_EDGES = 100_000
+LARGE_EDGES = 10_000
 """From this size, the default trials are not repeated once the limit is exceeded: none could undo that."""
 
 

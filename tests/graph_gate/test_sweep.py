@@ -69,9 +69,11 @@ def test_a_release_with_no_edges_left_has_no_utility(monkeypatch):
     [ThreadPoolExecutor, lambda workers: ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))],
 )
 def test_the_executor_makes_no_difference(executor):
-    methods = {"hay": [0.3, 0.9], "switch": [0.2]}
+    methods = {"hay": [0.1, 0.3], "switch": [0.2]}
     with executor(2) as pool:
-        assert sweep(methods, executor=pool).points == sweep(methods).points
+        spread = sweep(methods, executor=pool, max_fraction=1, trials=1)
+    assert spread.points == sweep(methods, max_fraction=1, trials=1).points
+    assert spread.mildest.confirmation is not None
 
 
 @pytest.mark.parametrize(

@@ -83,6 +83,14 @@ def test_known_identities_are_not_scored():
     assert (result.attackers[0].reidentified, result.attackers[0].scored) == (0, 150)
 
 
+def test_a_large_release_that_has_failed_gets_no_repeats_unless_asked():
+    def trials(**options):
+        result = measure(nx.cycle_graph(10_000), attack=give_up, attacker="seeded", **options)
+        return len(result.attackers[0].trials)
+
+    assert (trials(max_fraction=0), trials(max_fraction=0, trials=2), trials()) == (1, 2, 3)
+
+
 def test_no_graph_is_safer_than_guessing():
     result = measure(nx.complete_graph(5), attack=give_up)
     assert (result.verdict, result.reidentified) == ("fail", 0.2)
