@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.analysis.criteria import NO_BOUND, Criteria, choose_criteria
+from pytest_leakage.harness.analysis.criteria import Criteria, choose_criteria
 from pytest_leakage.harness.checks import lifecycle
 from pytest_leakage.harness.checks.design import exact_leakage
 from pytest_leakage.harness.checks.leakage import measure_leakage
