@@ -179,7 +179,7 @@ def _claim(
     """The quantity to search on and its limit: the anonymity called `name` if `k` is given, else bits."""
     if k is None:
         if criteria.bits is None:
-            raise LeakageError(NO_BOUND)
+            raise LeakageError(lifecycle.NO_BOUND)
         return criteria.metric, criteria.bits
     if bound is not None or metric is not None:
         raise LeakageError(f"a search on {name} takes no bound= or metric=. Give one or the other.")
