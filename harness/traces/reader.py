@@ -39,7 +39,7 @@ class Stretch(NamedTuple):
 def is_saved(path: str | os.PathLike[str]) -> bool:
     try:
         with Path(path).open("rb") as file:
-            start = file.read(64)
+            start = file.readline(STRETCH_BYTES)
     except OSError as error:
         raise LeakageError(f"cannot read the trace file {os.fspath(path)}: {error.strerror}.") from None
     return start.lstrip().startswith(b"{") and f'"{NAME}"'.encode() in start
