@@ -16,4 +16,4 @@ def _unreported_checks():
 def _no_waiting_for_the_clock(request, monkeypatch):
     """A deterministic program is held for two ticks of the clock. Only the tests of that need wait."""
     if not request.node.get_closest_marker("real_clock"):
-        monkeypatch.setattr("pytest_leakage.harness.sampling.experiment.CLOCK_TICKS", 0)
+        monkeypatch.setattr("pytest_leakage.harness.sampling.clock.TICKS", 0)

@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -14,6 +14,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 CONNECT_SECONDS = 20
+LINGER_SECONDS = 15
 JOBS_PER_WORKER = 3
 """Handed out ahead, so that no worker waits for the oldest job to come back."""
 
@@ -87,5 +88,5 @@ def in_order(
             ) from error
         raise
     finally:
-        for future in pending:
-            future.cancel()
+        # Jobs that have begun still have processes running.
+        wait([future for future in pending if not future.cancel()], LINGER_SECONDS)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from pytest_leakage.harness.analysis import bayes_risk
-from pytest_leakage.harness.analysis.guards import shuffle_guard
+from pytest_leakage.harness.analysis.guards import guards_on
 from pytest_leakage.harness.analysis.limits import Limits, best_estimate
 from pytest_leakage.harness.analysis.log import Log
 from pytest_leakage.harness.analysis.observations import PUBLIC, WINDOW
@@ -16,7 +16,7 @@ from pytest_leakage.harness.analysis.verdict import cannot_fail, rule
 from pytest_leakage.harness.explain import outputs
 from pytest_leakage.harness.explain.fields import FieldStudy
 from pytest_leakage.harness.stats.capacity import BIT
-from pytest_leakage.harness.stats.counts import Counts, Ints
+from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.reports.results.leakage import Guard, Interval, LeakageResult, Stop, Subject, Timing
 
 HISTORY_LOOKS = 60
@@ -54,18 +54,18 @@ def conclude_runs(limits: Limits, log: Log, known: Circumstances) -> LeakageResu
     if limits.lower <= limits.criteria.nats:
         log.require_success()
         log.require_sight()
-    known.guards.insert(0, shuffle_guard(secret, log.without_time(output)))
+    known.guards[:0] = guards_on(log, known.labels, secret, output)
     known.not_observed = log.view.unobserved()
     if log.wrote_files and not log.view.looks_at("files"):
         known.not_observed += ("the files that it wrote",)
     if log.failure:
-        share = "Some runs" if log.succeeded else "All runs"
-        known.notes.append(f"{share} failed, and count as observations ({log.failure.summary()}).")
+        failed = f"{log.failures:,} of {log.runs:,} runs failed"
+        known.notes.append(f"{failed}, and count as observations ({log.failure.summary()}).")
     if log.stopwatch:
         known.timing = log.stopwatch.timing(secret, known.labels)
         known.assumptions.append("Times were taken on this machine, after warm-up runs that are not counted.")
         known.obstacle = known.obstacle or ("" if known.timing.resolution else NEEDS_RESOLUTION)
-    elif is_deterministic(limits.counts):
+    elif log.is_deterministic(limits.secrets, secret, output):
         known.notes.append(
             "Each secret gave a single output: the program is deterministic, or its coins have a fixed seed or "
             "one taken from the clock."
@@ -75,10 +75,6 @@ def conclude_runs(limits: Limits, log: Log, known: Circumstances) -> LeakageResu
             "The observer knows the public input; leakage is the average over its values."
         )
     return conclude(limits, known, secret, output)
-
-
-def is_deterministic(counts: Counts) -> bool:
-    return len(counts.keys) == counts.secrets < counts.runs
 
 
 def conclude(limits: Limits, known: Circumstances, secret: Ints, output: Ints) -> LeakageResult:

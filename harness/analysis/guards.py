@@ -1,9 +1,15 @@
-"""The shuffle guard's findings, in words."""
+"""The guards that need only the runs themselves, and their findings in words."""
 
-from pytest_leakage.harness.stats.counts import Ints
+from collections.abc import Sequence, Set
+
+import numpy as np
+
+from pytest_leakage.harness.analysis.log import Log
+from pytest_leakage.harness.stats.counts import Counts, Ints
 from pytest_leakage.harness.stats.shuffle import ALARM_SHUFFLES, SUSPICION_SHUFFLES, Dependence, dependences
 from pytest_leakage.reports.results.leakage import Guard
 
+LEAST_ROUNDS = 8
 STATE = "the program keeps state between runs, or its replies or stderr come a request late (see settle=)"
 CLOCK = "its coins may be seeded by the clock, or it caches or keeps state"
 FINDINGS = {
@@ -35,3 +41,32 @@ def shuffle_guard(secret: Ints, output: Ints) -> Guard:
 def looks_suspicious(secret: Ints, output: Ints) -> bool:
     """The guard is weakest on few runs, so a near miss calls for more before a pass."""
     return bool(dependences(secret, output, SUSPICION_SHUFFLES))
+
+
+def odd_first_runs(secrets: int, secret: Ints, output: Ints, excused: Set[int]) -> list[int]:
+    """The secrets whose first output is the only one of theirs that never came again.
+
+    That is how a sign-up or a cache leaks, and one odd run is too few for the shuffle guard. By chance it
+    happens to a secret with n runs at most once in n.
+    """
+    counts = Counts.of(secrets, secret, output)
+    first = output[np.unique(secret, return_index=True)[1]]
+    if len(first) < secrets or len(set(first.tolist())) == 1:
+        return []
+    alone = counts.count == 1
+    lone = counts.by_secret(alone.astype(np.float64))
+    odd = alone & (counts.output == first[counts.secret]) & (lone[counts.secret] == 1)
+    odd &= counts.per_secret[counts.secret] >= LEAST_ROUNDS
+    return [int(s) for s, o in zip(counts.secret[odd], counts.output[odd], strict=True) if o not in excused]
+
+
+def guards_on(log: Log, labels: Sequence[str], secret: Ints, output: Ints) -> list[Guard]:
+    output = log.without_time(output)
+    guards = [shuffle_guard(secret, output)]
+    for odd in odd_first_runs(len(labels), secret, output, log.with_stderr)[:1]:
+        detail = (
+            f"the first run of secret {labels[odd]} gave an output that never came again: the program remembers what "
+            "it has seen, so reset its state between runs (see fresh_dir=) or draw new secrets with AnyOf"
+        )
+        guards.append(Guard("first run", True, detail))
+    return guards

@@ -11,7 +11,7 @@ from pytest_leakage.harness.analysis.stopwatch import Stopwatch
 from pytest_leakage.harness.observers.frozen import Frozen, freeze, size_of
 from pytest_leakage.harness.observers.ready import FilesWritten, Observer
 from pytest_leakage.harness.observers.view import View
-from pytest_leakage.harness.stats.counts import Ints
+from pytest_leakage.harness.stats.counts import Counts, Ints
 from pytest_leakage.harness.targets.run import Ending, Run
 
 MAX_BYTES = 2**30
@@ -19,6 +19,7 @@ MAX_BYTES = 2**30
 REMEMBERED_OUTCOMES = 2**17
 REMEMBERED_BYTES = 1024
 HOPELESS_TIME_OUTS = 8
+MOST_FAILING = 0.95
 NO_FILES = freeze({})
 
 
@@ -31,6 +32,9 @@ class Log(dict[Run, int]):
         self.succeeded = False
         self.failure: Run | None = None
         """The first run that crashed, timed out or ended with a status that is not ok."""
+        self.runs = self.failures = 0
+        self.with_stderr: set[int] = set()
+        """Observations of a persistent process's replies that came with stderr, which may be its start-up."""
         self.wrote_files = False
         self._ok_exits = ok_exits
         self._time_outs_left = min(secrets, HOPELESS_TIME_OUTS)
@@ -48,6 +52,7 @@ class Log(dict[Run, int]):
                 self.__getitem__ if self.view.pure and self.view.program else self._number, outcomes
             )
         output: Ints = np.fromiter(numbers, np.int32)
+        self.runs += len(output)
         if self.stopwatch:
             output = self.stopwatch.add(output, np.array(nanoseconds, np.int64))
             nanoseconds.clear()
@@ -57,10 +62,19 @@ class Log(dict[Run, int]):
         """What the guards look at: time always drifts, and is allowed for by the stopwatch."""
         return self.stopwatch.untimed_outputs() if self.stopwatch else output
 
+    def is_deterministic(self, secrets: int, secret: Ints, output: Ints) -> bool:
+        """Whether each secret, with each public input, gave a single output apart from time."""
+        counts = Counts.of(secrets, secret, self.without_time(output))
+        if PUBLIC not in self.untimed.names:
+            return len(counts.keys) == secrets < counts.runs
+        public = (self.untimed.values[code][-1] for code in counts.output.tolist())
+        return len(counts.keys) == len(set(zip(counts.secret.tolist(), public, strict=True))) < counts.runs
+
     def __missing__(self, run: Run) -> int:
+        failures = self.failures
         number = self._number(run)
         small = len(run.stdout) + len(run.stderr) <= REMEMBERED_BYTES and not run.files
-        if small and self.succeeded and len(self) < REMEMBERED_OUTCOMES:
+        if small and self.failures == failures and len(self) < REMEMBERED_OUTCOMES:
             self[run] = number
         return number
 
@@ -74,6 +88,8 @@ class Log(dict[Run, int]):
         number = self._numbers[observation]
         if number == known:
             self.bytes += 100 + size_of(observation)
+            if type(outcome) is Run and outcome.stderr and outcome.ending is Ending.REPLIED:
+                self.with_stderr.add(number)
         return number
 
     def _note_health(self, run: Run) -> None:
@@ -83,13 +99,14 @@ class Log(dict[Run, int]):
             self.succeeded = True
             return
         self.failure = self.failure or run
+        self.failures += 1
         self._time_outs_left -= run.timed_out
-        if not self._time_outs_left:
+        if not self._time_outs_left and not self.succeeded:
             self.require_success()
 
     def require_success(self) -> None:
         """A program that never ran leaks nothing, and must not pass for that."""
-        if self.succeeded:
+        if self.succeeded and self.failures <= MOST_FAILING * self.runs:
             return
         if not self.failure:
             raise LeakageError(
@@ -101,7 +118,8 @@ class Log(dict[Run, int]):
             Ending.TIMED_OUT: "Raise timeout= if the program is slow; see that it does not wait for more input.",
             Ending.RAISED: "Correct the function; if that is normal, catch the exception and return it as text.",
         }.get(self.failure.ending, "The program must answer each line with a line, until stdin ends.")
-        raise LeakageError(f"every run failed ({self.failure.summary()}). {advice}")
+        which = f"{self.failures:,} of {self.runs:,} runs" if self.succeeded else "every run"
+        raise LeakageError(f"{which} failed ({self.failure.summary()}). {advice}")
 
     def require_sight(self) -> None:
         """Nor must an observer pass a program by looking in the wrong place."""

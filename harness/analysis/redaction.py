@@ -1,8 +1,11 @@
 """Reports travel, so a secret that has a label appears by its label, even where the program echoes it."""
 
+import base64
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
+from urllib.parse import quote, quote_plus
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.templates import as_bytes
@@ -33,9 +36,14 @@ class Redactor:
                 and not isinstance(value, bool)
                 and text not in label.encode(errors="replace")
             ):
-                for form in {text, printable(text).encode(), repr(text)[2:-1].encode(), text.hex().encode()}:
+                for form in _forms(text):
                     for start in [*range(0, len(form) - LONGEST, LONGEST), max(0, len(form) - LONGEST)]:
                         self.add_piece(form[start : start + LONGEST], label)
+
+    def shows_in(self, value: Any) -> bool:
+        return bool(
+            self.found_in(value if isinstance(value, bytes) else str(value).encode(errors="backslashreplace"))
+        )
 
     def add_piece(self, piece: bytes, label: str) -> None:
         self._labels[piece] = label
@@ -80,3 +88,20 @@ class Redactor:
             if hidden == str(error):
                 raise
             raise LeakageError(hidden) from None
+
+
+def _forms(text: bytes) -> set[bytes]:
+    """The ways in which programs commonly print a value."""
+    decoded = text.decode(errors="surrogateescape")
+    spellings = [
+        printable(text),
+        repr(text)[2:-1],
+        text.hex(),
+        text.hex().upper(),
+        quote(text),
+        quote_plus(text),
+    ]
+    spellings += [json.dumps(decoded, ensure_ascii=escaped)[1:-1] for escaped in (True, False)]
+    lines = [line for line in text.splitlines() if len(line) >= SHORTEST]
+    encoded = [spelling.encode(errors="surrogateescape") for spelling in spellings]
+    return {text, base64.b64encode(text).rstrip(b"="), *lines, *encoded}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pytest_leakage.harness.analysis import outlook
 from pytest_leakage.harness.analysis.limits import Limits
+from pytest_leakage.harness.analysis.observations import PUBLIC
 from pytest_leakage.harness.explain.fields import FieldStudy
 from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.reports.results.base import Verdict
@@ -79,7 +80,9 @@ def _never_repeats(study: FieldStudy) -> str:
         f"{', '.join(names[:6])}{' and more' if len(names) > 6 else ''}" if names else "the output as a whole"
     )
     masks = study.masks()
-    if masks and set(masks) <= {"stdout", "stderr", "return value"}:
+    if PUBLIC in names:
+        fix = "Give public= a few values only"
+    elif masks and set(masks) <= {"stdout", "stderr", "return value"}:
         calls = [
             f"Mask({', '.join(map(_literal, patterns))}{', stream=' + repr(source) if source == 'stderr' else ''})"
             for source, patterns in masks.items()

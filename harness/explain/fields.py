@@ -11,6 +11,7 @@ from pytest_leakage.harness.analysis.limits import Limits
 from pytest_leakage.harness.analysis.observations import WINDOW
 from pytest_leakage.harness.analysis.redaction import Redactor
 from pytest_leakage.harness.explain.network import Column, learn_network
+from pytest_leakage.harness.observers.frozen import thaw
 from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.harness.stats.counts import Counts, Ints
 from pytest_leakage.harness.stats.decoder import Decoder
@@ -24,6 +25,7 @@ LISTED_FIELDS = 24
 NETWORK_FIELDS = 10
 NETWORK_PARTS = 12
 WELL_FILLED = 10
+ECHO_SAMPLE = 500
 SHORT_TEXT = 16
 
 
@@ -36,6 +38,9 @@ class FieldStudy:
             sample = np.random.default_rng(0).choice(len(secret), wanted, replace=False)
             secret, output = secret[sample], output[sample]
         self._secret = secret
+        seen = (limits.observations.values[code] for code in np.unique(output)[:ECHO_SAMPLE].tolist())
+        self._echoes = any(redactor.shows_in(thaw(value)) for values in seen for value in values)
+        """Then the values of fields, which may be pieces of a secret, are not shown."""
         self._splitter = limits.observations.splitter(output)
         self._table = limits.observations.table(self._splitter, output)
         self._survey = Survey(self._table, secret)
@@ -138,14 +143,9 @@ class FieldStudy:
             columns[last] = Column(
                 symbols, [f"class {n + 1} with {', '.join(others)}" for n in range(symbols.max() + 1)]
             )
-        echoes = any(
-            self._redactor.found_in(atom if isinstance(atom, bytes) else str(atom).encode())
-            for name in {field.name for field in fields}
-            for atom in self._table.atoms(Field(name))[:200]
-        )
         roots = roots or {"secret": Column(self._secret, labels)}
         columns = {f"observed {name}" if name in roots else name: column for name, column in columns.items()}
-        network = learn_network(roots, columns, self._limits.criteria.max_degree, tables=not echoes)
+        network = learn_network(roots, columns, self._limits.criteria.max_degree, tables=not self._echoes)
         for node in network:
             node.parents.extend(other for other in others if node.name == last and other not in node.parents)
         return network

@@ -4,11 +4,13 @@ import json
 import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sized
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from fractions import Fraction
 from typing import Any
+
+import numpy as np
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.run import Run
@@ -24,6 +26,8 @@ class Observer(ABC):
     """What reports call it."""
     source = "stdout"
     """The part of the run that it looks at."""
+    spelled: str | None = None
+    """The name that gives the same observer, if there is one."""
 
     @abstractmethod
     def __call__(self, outcome: Any) -> Any: ...
@@ -69,10 +73,16 @@ class Length(Observer):
     def __init__(self, stream: str = "stdout") -> None:
         self._read_from(stream)
         self.name = f"{stream} length"
+        self.spelled = f"length={stream}"
 
-    def __call__(self, outcome: Any) -> int:
-        sized = self.source == "stdout" and isinstance(outcome, Sized) and not isinstance(outcome, Run | str)
-        return len(outcome if sized else self.text(outcome))
+    def __call__(self, outcome: Any) -> Any:
+        """Of a container, the length of everything in it: how many items it has would hide how long they are."""
+        if self.source == "stdout" and not isinstance(outcome, Run):
+            if isinstance(outcome, np.ndarray) and not outcome.dtype.hasobject:
+                return outcome.nbytes
+            if isinstance(outcome, Mapping | list | tuple | Set | np.ndarray):
+                return list(map(self, outcome.items() if isinstance(outcome, Mapping) else outcome))
+        return len(self.text(outcome))
 
 
 class Mask(Observer):
@@ -89,10 +99,12 @@ class Mask(Observer):
         if not patterns:
             raise LeakageError("Mask needs a regular expression for the text to hide.")
         try:
-            self._patterns = [re.compile(as_bytes(pattern), re.DOTALL) for pattern in patterns]
+            self._patterns = [re.compile(as_bytes(pattern)) for pattern in patterns]
         except re.error as error:
             raise LeakageError(f"the mask {error.pattern!r} is not a regular expression: {error}.") from None
         self._keep_length = keep_length
+        if len(patterns) == 1 and isinstance(patterns[0], str) and stream == "stdout" and keep_length:
+            self.spelled = f"mask={patterns[0]}"
         self.name = stream
         self.hidden = f"{stream} matching " + " or ".join(
             p.pattern.decode(errors="replace") for p in self._patterns
@@ -125,6 +137,9 @@ class JsonField(Observer):
 
     def __init__(self, path: str, *, stream: str = "stdout") -> None:
         self._read_from(stream)
+        if not path or not isinstance(path, str):
+            raise LeakageError("a JSON field needs a path, as in json=user.role.")
+        self.spelled = f"json={path}" if stream == "stdout" and "," not in path else None
         self._steps = path.split(".")
         self.name = f"{stream}.{path}"
 
@@ -145,6 +160,9 @@ class Number(Observer):
 
     def __init__(self, resolution: float, *, of: Observer | None = None) -> None:
         self._step = Fraction(str(_positive(resolution)))
+        if of is not None and not isinstance(of, Observer):
+            raise LeakageError(f'of= takes a ready observer, such as JsonField("age"), not {of!r}.')
+        self.spelled = None if of else f"number={resolution!r}"
         self._of = of or Stream("stdout")
         self.source = self._of.source
         self.name = f"{self._of.name} in steps of {resolution:g}"
@@ -166,6 +184,7 @@ class FilesWritten(Observer):
 
     def __init__(self, pattern: str = "*") -> None:
         self.pattern = pattern
+        self.spelled = None if "," in pattern else f"files={pattern}"
         self.name = "files" if pattern == "*" else f"files {pattern}"
 
     def __call__(self, outcome: Any) -> dict[str, bytes]:
@@ -188,6 +207,10 @@ class Time:
     def __post_init__(self) -> None:
         if self.resolution is not None:
             _positive(self.resolution)
+
+    @property
+    def spelled(self) -> str:
+        return "time" if self.resolution is None else f"time={self.resolution!r}"
 
 
 def _positive(resolution: float) -> float:

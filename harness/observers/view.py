@@ -54,9 +54,9 @@ class View:
         self.observers: dict[str, Callable[[Any], Any]] = {}
         default: Observe = ("stdout", "stderr", "exit") if program else ReturnValue()
         listed = list(_listed(default if observe is None else observe))
-        names = [one for name, one in listed if name is None and isinstance(one, str)]
-        self.spelled = [] if observe is None else names if len(names) == len(listed) else None
-        """The same view as names, if it was given that way. Empty for the default."""
+        names = [one if isinstance(one, str) else getattr(one, "spelled", None) for _, one in listed]
+        self.spelled = [] if observe is None else list(map(str, names)) if all(names) else None
+        """The same view as names, if it can be given that way. Empty for the default."""
         for name, one in listed:
             self._add(name, _from_name(one) if isinstance(one, str) else one)
         if not self.observers and not self.time:

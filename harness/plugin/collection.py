@@ -7,7 +7,7 @@ from typing import Any
 import pytest
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.plugin.option_table import CHECKS, OPTIONS
+from pytest_leakage.harness.plugin.option_table import CHECKS
 from pytest_leakage.harness.plugin.options import Chosen
 
 SPEC_SUFFIX = ".leakage.toml"
@@ -76,12 +76,9 @@ class Collection:
 
     def _alone(self, config: pytest.Config) -> bool:
         """A check in addopts must not switch the suite off, so this looks at what was really typed."""
-        if config.args_source is pytest.Config.ArgsSource.ARGS or self._chosen.on_command_line.isdisjoint(
-            STARTERS
-        ):
-            return False
-        typed = {str(word).partition("=")[0] for word in config.invocation_params.args}
-        return any(OPTIONS[name].flag in typed for name in STARTERS)
+        return config.args_source is not pytest.Config.ArgsSource.ARGS and any(
+            map(self._chosen.typed.get, STARTERS)
+        )
 
     def _item(self, session: pytest.Session, starter: str) -> CheckItem:
         def check() -> None:

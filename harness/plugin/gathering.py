@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.plugin.collection import STARTERS
 from pytest_leakage.harness.plugin.option_table import OPTIONS, OUTPUTS
 from pytest_leakage.harness.plugin.options import Chosen
 
@@ -67,6 +68,15 @@ class Gathering:
                 )
                 self._errors.append(
                     f"{OPTIONS[name].flag} was given, but no check ran that it applies to. Use {starter}."
+                )
+        for name in STARTERS:
+            if (
+                name in self._chosen.typed
+                and finished
+                and not any(c["id"] == f"leakage-{name}" for c in checks)
+            ):
+                self._errors.append(
+                    f"the check of {OPTIONS[name].flag} was deselected. Look for -k or -m in addopts."
                 )
         if checks or self._publisher:
             self._publisher = self._publisher or self._new_publisher()

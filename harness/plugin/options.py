@@ -1,6 +1,7 @@
 """Reading the options, and refusing bad ones before any test runs."""
 
 import shlex
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
@@ -53,7 +54,16 @@ class Chosen:
         self._spelled: dict[str, Any] = {}
         self.values: dict[str, Any] = {}
         self.on_command_line: set[str] = set()
+        words = Counter(str(word).partition("=")[0] for word in config.invocation_params.args)
+        self.typed = {name: words[option.flag] for name, option in OPTIONS.items() if words[option.flag]}
+        """How often each was really typed, as against added by addopts."""
         try:
+            for option in (*CHECKS, OPTIONS["observe"]):
+                if self.typed.get(option.name, 0) > 1:
+                    raise LeakageError(
+                        f"{option.flag} was given twice, and only the last would count. Join lists with commas, "
+                        "and put several checks in a spec file."
+                    )
             _refuse_misspelt_keys(config)
             _refuse_lost_configuration(config)
             for option in OPTIONS.values():

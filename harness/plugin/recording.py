@@ -3,8 +3,9 @@
 import json
 import os
 import shlex
-from collections.abc import Generator
-from contextlib import ExitStack
+import threading
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -96,7 +97,8 @@ class Recording:
         if FAILURE in item.stash:
             raise CheckFailed(item.stash[FAILURE])
         try:
-            return (yield)
+            with _failing_for_threads():
+                return (yield)
         except CheckFailed as failure:
             item.stash[FAILURE] = str(failure)
             raise
@@ -127,3 +129,26 @@ class Recording:
         self._publish(
             CheckResult(id=item.nodeid, kind="leakage", verdict=Verdict.ERROR, reason=str(error), bound=None)
         )
+
+
+@contextmanager
+def _failing_for_threads() -> Iterator[None]:
+    """pytest only warns of an exception that ends a thread, and a failed check there would pass its test."""
+    failures: list[BaseException] = []
+    previous = threading.excepthook
+
+    def note(ended: threading.ExceptHookArgs) -> None:
+        if isinstance(ended.exc_value, CheckFailed | LeakageError):
+            failures.append(ended.exc_value)
+        else:
+            previous(ended)
+
+    __tracebackhide__ = True
+    threading.excepthook = note
+    try:
+        yield
+    finally:
+        if threading.excepthook is note:
+            threading.excepthook = previous
+    if failures:
+        raise failures[0]

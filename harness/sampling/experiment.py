@@ -7,8 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pytest_leakage.harness.analysis import outlook
-from pytest_leakage.harness.analysis.conclusion import is_deterministic
-from pytest_leakage.harness.analysis.guards import looks_suspicious
+from pytest_leakage.harness.analysis.guards import looks_suspicious, odd_first_runs
 from pytest_leakage.harness.analysis.limits import Limits
 from pytest_leakage.harness.analysis.log import MAX_BYTES, Log
 from pytest_leakage.harness.sampling.budget import Budget
@@ -23,8 +22,8 @@ GROWTH_WITHOUT_STOPPING = 0.3
 LEAST_BATCH_RUNS = 4
 LEAST_RUNS_TO_PASS = 32
 SUSPICION_GROWTH = 4
-CLOCK_TICKS = 2
-"""Changes of the clock's second that a program must stay deterministic through."""
+FIRST_RUN_ROUNDS = 2000
+"""Times the number of secrets: enough to bring chance alarms of the first-run guard below 1 in 2,000."""
 HOPELESS_BUDGET = 1_000_000
 
 
@@ -41,7 +40,6 @@ class Experiment:
         self._runs = 0
         self._least_runs = LEAST_RUNS_TO_PASS
         self._suspected = False
-        self._ticks_left = CLOCK_TICKS if log.view.program and not log.view.time else 0
 
     def run(self, show: Callable[[float, str], None]) -> Stop:
         while True:
@@ -51,9 +49,6 @@ class Experiment:
 
     def _take_batch(self, show: Callable[[float, str], None]) -> None:
         goal = min(self._runs + self._batch_runs(), self._budget.runs)
-        if self._clock_in_doubt() and (self._near_a_pass() or goal > self._budget.runs / 2):
-            time.sleep(1.02 - time.time() % 1)
-            self._ticks_left -= 1
         secrets: list[Ints] = []
         outputs = []
         while not secrets or (self._runs < goal and not self._spent()):
@@ -83,13 +78,6 @@ class Experiment:
         )
         return max(round(runs / limits.secrets), 1 if self._runs else 2) * limits.secrets
 
-    def _near_a_pass(self) -> bool:
-        return self._budget.stop_early and self._limits.upper <= 1.5 * self._limits.criteria.nats
-
-    def _clock_in_doubt(self) -> bool:
-        """Coins seeded by the clock look like no coins at all within one second."""
-        return self._ticks_left > 0 and is_deterministic(self._limits.counts)
-
     def _decided(self) -> Stop | None:
         limits = self._limits
         if limits.lower > limits.criteria.nats:
@@ -102,13 +90,17 @@ class Experiment:
         return None
 
     def _ready_to_pass(self) -> bool:
-        if self._runs < self._least_runs or self._clock_in_doubt():
+        if self._runs < self._least_runs:
             return False
-        secret, output = self._limits.runs()
-        if self._suspected or not looks_suspicious(secret, self._log.without_time(output)):
-            return True
-        self._suspected, self._least_runs = True, SUSPICION_GROWTH * self._runs
-        return False
+        limits = self._limits
+        secret, output = limits.runs()
+        output = self._log.without_time(output)
+        doubt = not self._suspected and looks_suspicious(secret, output)
+        if not doubt and limits.rounds < FIRST_RUN_ROUNDS * limits.secrets:
+            doubt = bool(odd_first_runs(limits.secrets, secret, output, self._log.with_stderr))
+        if doubt:
+            self._suspected, self._least_runs = True, SUSPICION_GROWTH * self._runs
+        return not doubt
 
     def _spent(self) -> Stop | None:
         if self._runs >= self._budget.runs:

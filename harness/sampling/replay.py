@@ -18,6 +18,7 @@ from pytest_leakage.reports.results.leakage import Guard
 CHANCE = 5e-5
 """For each of at most two comparisons."""
 POOL = 8
+LEAST_REPEATS = 8
 QUICK_SECONDS = 0.4
 MAX_RUNS = 2**17
 
@@ -42,7 +43,9 @@ def replay_guard(source: Source, schedule: Schedule, log: Log, secret: Ints, out
         runs *= 2
     # A few requests over and over: drawn secrets and public inputs might never repeat, and show nothing.
     pool = schedule.draw(max(len(schedule.secrets.values), POOL)).requests
-    groups = list(range(len(pool))) * math.ceil(4 * runs / len(pool))
+    groups = list(range(len(pool))) * max(
+        math.ceil(min(4 * runs, max(len(secret), 128)) / len(pool)), LEAST_REPEATS
+    )
 
     def transcript() -> list[Hashable]:
         return [log.view.see(outcome) for outcome in source.repeat([pool[group] for group in groups])]
@@ -52,10 +55,8 @@ def replay_guard(source: Source, schedule: Schedule, log: Log, secret: Ints, out
     quick = time.time() - started < QUICK_SECONDS
     second = transcript()
     if first != second and quick and int(time.time()) != int(started):
-        first, second = (
-            second,
-            transcript(),
-        )  # The clock ticked, which would have changed a seed taken from it.
+        # The clock ticked, which would have changed a seed taken from it.
+        first, second = second, transcript()
     if is_replay(groups, first, second):
         detail = (
             f"two fresh processes gave the same {len(first)} replies, so the program has a fixed seed, one taken "

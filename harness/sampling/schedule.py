@@ -11,7 +11,7 @@ from pytest_leakage.harness.sampling.secrets import AnyOf, Secrets
 from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.targets.base import Target
 
-REMEMBERED_DRAWS = 200_000
+REMEMBERED_DRAWS = 50_000
 
 
 class Plan(NamedTuple):

@@ -1,7 +1,7 @@
 """The secrets of a check, with the labels by which they appear."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from itertools import islice
 from typing import Any
 
@@ -14,6 +14,7 @@ from pytest_leakage.harness.observers.frozen import freeze
 from pytest_leakage.reports.text.escaping import printable
 
 LABEL_CHARACTERS = 60
+MAX_LISTED = 10_000_000
 
 
 class AnyOf:
@@ -26,12 +27,24 @@ class AnyOf:
 
     def __init__(self, values: Iterable[Any] | Callable[[np.random.Generator], Any]) -> None:
         self._generate = values if callable(values) else None
-        self._values = [] if callable(values) else listed(values, "AnyOf", 10**7)
-        if not self._generate and not self._values:
-            raise LeakageError("there is nothing to draw from: the list of values is empty.")
+        self._values = values if isinstance(values, Sequence) and not isinstance(values, str | bytes) else []
+        if not callable(values) and not self._values:
+            self._values = listed(values, "what is drawn from", MAX_LISTED)
+            if not 0 < len(self._values) <= MAX_LISTED:
+                raise LeakageError(
+                    f"give 1 to {MAX_LISTED:,} values to draw from, or a range, or a function."
+                )
 
     def draw(self, rng: np.random.Generator) -> Any:
-        return self._generate(rng) if self._generate else self._values[rng.integers(len(self._values))]
+        try:
+            return (
+                self._generate(rng) if self._generate else self._values[int(rng.integers(len(self._values)))]
+            )
+        except Exception as error:
+            raise LeakageError(
+                f"drawing a value raised {type(error).__name__}: {error}. AnyOf takes a list of up to 2**63 values, "
+                "or a function of one argument, a numpy Generator."
+            ) from None
 
 
 class Secrets:

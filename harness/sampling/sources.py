@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from time import perf_counter
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Protocol
 from pytest_leakage.harness import cluster
 from pytest_leakage.harness.sampling.schedule import Plan, Schedule
 from pytest_leakage.harness.targets.base import Mode, Target
+from pytest_leakage.harness.targets.children import Children
 
 CHUNK_SECONDS = 0.2
 """Between two looks at the clock and the progress bar."""
@@ -43,6 +44,10 @@ def opened(target: Target, mode: Mode, schedule: Schedule, max_runs: int, execut
         if executor is None:
             yield stack.enter_context(closing(_Local(target, mode, schedule, max_runs)))
         else:
+            if not isinstance(executor, ThreadPoolExecutor):
+                target.require_copyable()
+            # Threads cannot take signals, so this one listens for the processes that they start.
+            stack.enter_context(closing(Children()))
             pool, width = stack.enter_context(cluster.connected(executor))
             yield stack.enter_context(closing(_Remote(target, mode, schedule, max_runs, pool, width)))
 

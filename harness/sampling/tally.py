@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 from pytest_leakage.harness.analysis.criteria import Criteria
-from pytest_leakage.harness.analysis.guards import shuffle_guard
+from pytest_leakage.harness.analysis.guards import guards_on
 from pytest_leakage.harness.observers.frozen import Frozen, thaw
 from pytest_leakage.harness.observers.view import Observe, View
 from pytest_leakage.harness.sampling.budget import choose_budget, choose_workers
@@ -43,7 +43,7 @@ def tally(
     with chosen.redactor.in_errors():
         limits, log, known = trial.sample(show)
     secret, output = limits.runs()
-    guards = [shuffle_guard(secret, log.without_time(output)), *known.guards]
+    guards = [*guards_on(log, chosen.labels, secret, output), *known.guards]
     plain = [_plain(values, reply=view.program and observe is None) for values in log.observations.values]
     counts: list[Counter[Hashable]] = [Counter() for _ in chosen.values]
     cells = limits.counts

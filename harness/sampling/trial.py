@@ -7,21 +7,21 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.analysis.conclusion import Circumstances, conclude_runs, is_deterministic
+from pytest_leakage.harness.analysis.conclusion import Circumstances, conclude_runs
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.limits import Limits
 from pytest_leakage.harness.analysis.log import Log
 from pytest_leakage.harness.observers.view import View
-from pytest_leakage.harness.sampling import sources
+from pytest_leakage.harness.sampling import clock, sources
 from pytest_leakage.harness.sampling.budget import Budget
 from pytest_leakage.harness.sampling.experiment import Experiment
 from pytest_leakage.harness.sampling.replay import replay_guard
 from pytest_leakage.harness.sampling.schedule import Schedule
 from pytest_leakage.harness.sampling.secrets import Secrets
-from pytest_leakage.harness.stats.counts import Counts
+from pytest_leakage.harness.scope import Settings
 from pytest_leakage.harness.targets.base import Mode, NeedsLockStep, Target
 from pytest_leakage.harness.traces.writer import TraceWriter
-from pytest_leakage.reports.results.leakage import LeakageResult
+from pytest_leakage.reports.results.leakage import Guard, LeakageResult
 
 RESTART_SHARE = 0.1
 """Of the allowed error, what is kept back for a second attempt in lock step."""
@@ -101,12 +101,28 @@ class Trial:
                 log.require_success()
             source.finish()
             # Saved runs may later be held to a bound that they pass.
-            if self.target.kind == "persistent" and (writer or not leaks):
-                secret, output = limits.runs()
-                output = log.without_time(output)
-                if not is_deterministic(Counts.of(count, secret, output)):
-                    known.guards.append(replay_guard(source, schedule, log, secret, output))
+            may_pass = writer or self.criteria.bits is None or limits.upper <= self.criteria.nats
+            if may_pass and self.view.program:
+                known.guards += self._probe(source, schedule, log, limits, show)
         return Sample(limits, log, known)
+
+    def _probe(
+        self,
+        source: sources.Source,
+        schedule: Schedule,
+        log: Log,
+        limits: Limits,
+        show: Callable[[float, str], None],
+    ) -> list[Guard]:
+        """The guards that need runs of their own."""
+        secret, output = limits.runs()
+        if log.is_deterministic(limits.secrets, secret, output):
+            seconds = min(self.budget.seconds, Settings.max_seconds)
+            ticks = clock.ticks_to_watch(limits, seconds, suspect=self.target.may_seed_from_clock())
+            return [clock.clock_guard(source, schedule, log, ticks, show)] if ticks else []
+        if self.target.kind == "persistent":
+            return [replay_guard(source, schedule, log, secret, log.without_time(output))]
+        return []
 
 
 def choose_mode(view: View, workers: int, executor: Any, *, saving: bool) -> Mode:

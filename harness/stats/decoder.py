@@ -66,7 +66,7 @@ class Decoder:
     def unevenness(self) -> float:
         """From 0 to 1: how much of the difference between the secrets' scores is more than chance."""
         means, variances = self._moments
-        spread = self.uniform @ (means - self.uniform @ means) ** 2
+        spread = float(self.uniform @ (means - self.uniform @ means) ** 2)
         return max(0.0, 1 - 2 * float(self.uniform @ variances) / spread) if spread > 1e-12 else 0.0
 
     def ratios(self, prior: Floats, batch: Counts) -> Floats:

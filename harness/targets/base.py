@@ -55,6 +55,12 @@ class Target(ABC):
     def set_up(self) -> None:  # noqa: B027
         """Get ready for a check, or raise if there is nothing to run."""
 
+    def require_copyable(self) -> None:  # noqa: B027
+        """Raise if copies of this target, in other processes, would not run independently."""
+
+    def may_seed_from_clock(self) -> bool:
+        return False
+
     def varies(self) -> bool:
         """Whether the same inputs may give another request next time, as when a function draws a nonce."""
         return False

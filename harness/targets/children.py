@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import threading
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from types import FrameType
@@ -15,12 +16,18 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 PYTHON_IGNORES = (signal.SIGPIPE, signal.SIGXFSZ)
 
 
+_open: "weakref.WeakSet[Children]" = weakref.WeakSet()
+
+
 class Children:
-    def __init__(self) -> None:
+    def __init__(self, tidy: Callable[[], None] = lambda: None) -> None:
+        """`tidy` removes what the children used, once they are gone."""
+        _open.add(self)
+        self._tidy = tidy
         self._alive: dict[int, subprocess.Popen[bytes] | None] = {}
         self._closed = False
         self._lock = threading.RLock()
-        self._starting = False
+        self._starting: int | None = None
         self._postponed: int | None = None
         self._handlers: dict[int, Callable[[int, FrameType | None], Any] | int] = {}
         if threading.current_thread() is threading.main_thread():
@@ -32,12 +39,16 @@ class Children:
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
         handler = self._handlers[number]
-        if self._starting:
+        if self._starting == threading.get_ident():
             self._postponed = number  # The new child's pid is not on record yet.
-        elif callable(handler):
+            return
+        if not callable(handler) or handler is signal.default_int_handler:
+            for children in list(_open):  # Those of other threads too, which no exception would reach.
+                children._stop()
+        if callable(handler):
             handler(number, frame)
         else:
-            self.close()
+            signal.signal(number, signal.SIG_DFL)
             signal.raise_signal(number)
 
     def start(
@@ -52,7 +63,7 @@ class Children:
         with self._lock:
             if self._closed:
                 raise LeakageError("the check was stopped.")
-            self._starting = True
+            self._starting = threading.get_ident()
             try:
                 if cwd is None:  # posix_spawn is the quicker call, but it cannot change directory.
                     actions = [(os.POSIX_SPAWN_DUP2, fd, stream) for stream, fd in enumerate(fds)]
@@ -80,7 +91,7 @@ class Children:
                     "interpreter, and a long secret belongs on stdin or in a file."
                 ) from None
             finally:
-                self._starting = False
+                self._starting = None
                 if self._postponed is not None:
                     number, self._postponed = self._postponed, None
                     signal.raise_signal(number)
@@ -88,6 +99,8 @@ class Children:
     def poll(self, pid: int) -> int | None:
         """The exit status if the child has ended. Whatever it left running is killed then."""
         with self._lock:
+            if self._closed:
+                raise LeakageError("the check was stopped.")  # What we killed is no observation.
             done, status = os.waitpid(pid, os.WNOHANG)
             if not done:
                 return None
@@ -112,11 +125,16 @@ class Children:
             process.returncode = code
         return code
 
-    def close(self) -> None:
+    def _stop(self) -> None:
         with self._lock:
             self._closed = True
             for pid in list(self._alive):
                 self.kill(pid)
+            self._tidy()
+
+    def close(self) -> None:
+        self._stop()
+        _open.discard(self)
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
 

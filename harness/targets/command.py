@@ -43,7 +43,7 @@ class Command(Program):
         cwd: str | os.PathLike[str] | None = None,
         fresh_dir: bool = False,
         timeout: float = TIMEOUT_SECONDS,
-        ok_exits: Iterable[int] = (0,),
+        ok_exits: int | Iterable[int] = (0,),
         max_output: int = MAX_OUTPUT_BYTES,
         build: Argv | None = None,
     ) -> None:
@@ -51,7 +51,7 @@ class Command(Program):
         self.stdin = stdin
         self.files = dict(files or {})
         self.fresh_dir = fresh_dir or bool(self.files)
-        self.ok_exits = tuple(ok_exits)
+        self.ok_exits = (ok_exits,) if isinstance(ok_exits, int) else tuple(ok_exits)
         words = [*self.argv, *self.env.values()]
         self._uses_file = any(mentions(word, "secret_file") for word in words)
         self.by_stdin_alone = not self._uses_file and not any(
@@ -73,6 +73,8 @@ class Command(Program):
                 raise LeakageError(
                     f"files= names {name}, which lies outside the run's directory. Use a relative path."
                 )
+            if any(PurePath(other) in PurePath(name).parents for other in self.files):
+                raise LeakageError(f"files= names {name}, and also a file in place of its directory.")
         super().set_up()
 
     def templates(self) -> list[Template | None]:

@@ -4,6 +4,7 @@ A conversation opens in lock step. It is pipelined only once the process has sho
 stderr and stable; if that stops being true, the whole check starts again in lock step.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from time import perf_counter, perf_counter_ns
@@ -177,6 +178,20 @@ class Conversation:
             process.end_input()
             process.await_lines(1, FAREWELL_SECONDS + 2 * self._last_reply_seconds)
             self._refuse_strays(process, 0)
+            if self._mode.stderr and (left_over := self._farewell(process)):
+                idle = self._start()
+                idle.end_input()
+                if not self._farewell(idle, self._program.timeout).endswith(left_over):
+                    raise LeakageError(
+                        "the program wrote to stderr only as it ended, and not what it writes after no requests, so "
+                        "that cannot be credited to a request. Flush stderr with each reply, or leave it out of observe=."
+                    )
+
+    def _farewell(self, process: LineProcess, seconds: float = PATIENT_SECONDS) -> bytes:
+        """Its last stderr, with numbers such as a count of requests made alike."""
+        process.await_exit(seconds)
+        self._retire(process)
+        return re.sub(rb"\d[\d.,]*", b"0", process.take()[1])
 
     def close(self) -> None:
         if self._process:

@@ -1,17 +1,25 @@
 """A Python callable as a target."""
 
 import copy
+import io
+import pickle
+import random
 import subprocess
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from time import perf_counter_ns
 from typing import Any
+
+import numpy as np
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.base import Inputs, Mode, Session, Target
 from pytest_leakage.harness.targets.run import Ending, Run
 from pytest_leakage.harness.targets.templates import as_bytes
 from pytest_leakage.reports.results.leakage import Subject
+
+GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
 
 
 def as_target(target: object) -> Target:
@@ -45,6 +53,22 @@ class Function(Target):
             return inputs, True
         return inputs, False
 
+    def require_copyable(self) -> None:
+        import cloudpickle
+
+        class Inspector(cloudpickle.Pickler):  # type: ignore[misc]
+            def persistent_id(self, part: object) -> None:
+                if isinstance(part, GENERATORS) and not isinstance(part, random.SystemRandom):
+                    raise LeakageError(
+                        "the target carries a random generator, so every job's copy of it would toss the same "
+                        "coins. Create the generator inside the call, or run the target without an executor."
+                    )
+
+        with suppress(
+            pickle.PicklingError, TypeError, NotImplementedError
+        ):  # The executor will say so itself.
+            Inspector(io.BytesIO()).dump(self.function)
+
     def detach(self, outcome: Any) -> Any:
         return copy.deepcopy(outcome)
 
@@ -70,15 +94,26 @@ class _Calls(Session):
         try:
             outcome = self._function(*inputs)
         except (Exception, SystemExit) as error:
-            outcome = Run(
-                b"", f"{type(error).__name__}: {error}".encode(errors="backslashreplace"), 1, Ending.RAISED
-            )
+            outcome = Run(b"", _described(error).encode(errors="backslashreplace"), 1, Ending.RAISED)
         if started:
             self.nanoseconds.append(perf_counter_ns() - started)
         if type(outcome) is subprocess.CompletedProcess:
+            if outcome.stdout is None:
+                raise LeakageError(
+                    "the function ran a process without capturing its output. Pass capture_output=True, "
+                    "or return the returncode if that is all that is seen."
+                )
             return Run(as_bytes(outcome.stdout or b""), as_bytes(outcome.stderr or b""), outcome.returncode)
         return outcome
 
     def close(self) -> None:
         if self._threads:
             self._threads.shutdown(cancel_futures=True)
+
+
+def _described(error: BaseException) -> str:
+    """Its type, its message, and attributes such as a status code."""
+    plain = [
+        f" {name}={value!r}" for name, value in vars(error).items() if isinstance(value, int | str | bytes)
+    ]
+    return f"{type(error).__name__}: {error}{''.join(plain)}"

@@ -5,6 +5,8 @@ import os
 import sys
 import termios
 
+from pytest_leakage.errors import LeakageError
+
 READ_BYTES = 2**16
 
 
@@ -12,18 +14,28 @@ class Pipes:
     """Our ends are `stdin`, `stdout` and `stderr`; `child_ends` go to the child."""
 
     def __init__(self, empty_stdin: int | None = None) -> None:
-        self.stdout, out = os.pipe()
-        self.stderr, err = os.pipe()
-        self._open = {self.stdout, self.stderr, out, err}
+        self._open: set[int] = set()
+        self.stdout, out = self._pipe()
+        self.stderr, err = self._pipe()
         if empty_stdin is None:
             # We keep the child's end too: a write can then never hit a broken pipe, and we can see
             # how much was left unread.
-            self._source, self.stdin = os.pipe()
-            self._open |= {self._source, self.stdin}
+            self._source, self.stdin = self._pipe()
             os.set_blocking(self.stdin, False)
         else:
             self._source, self.stdin = empty_stdin, -1
         self.child_ends = self._source, out, err
+
+    def _pipe(self) -> tuple[int, int]:
+        try:
+            ends = os.pipe()
+        except OSError as error:
+            self.close()
+            raise LeakageError(
+                f"cannot open a pipe: {error.strerror}. Use fewer workers, or raise ulimit -n."
+            ) from None
+        self._open.update(ends)
+        return ends
 
     def handed_over(self) -> None:
         self.close(*self.child_ends[1:])

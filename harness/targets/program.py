@@ -1,7 +1,6 @@
 """What `Command` and `Persistent` have in common: a program to build, find and identify."""
 
 import hashlib
-import math
 import os
 import shlex
 import shutil
@@ -11,10 +10,12 @@ from pathlib import Path
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.base import Target
+from pytest_leakage.harness.targets.clock_signs import seeds_from_clock
 from pytest_leakage.harness.targets.templates import Template, mentions, shown
 from pytest_leakage.reports.results.leakage import Subject
 
 TIMEOUT_SECONDS = 10.0
+MAX_TIMEOUT_SECONDS = 7 * 86400
 MAX_OUTPUT_BYTES = 16 * 2**20
 MAX_HASHED_BYTES = 2**30
 SHELL_OPERATORS = {"|", "||", "&&", "<", ">", ">>", "2>", "2>&1", "2>/dev/null", ">/dev/null"}
@@ -32,8 +33,15 @@ class Program(Target):
         max_output: int,
         build: Argv | None,
     ) -> None:
-        if not 0 < timeout < math.inf:
-            raise LeakageError(f"timeout must be a positive number of seconds, not {timeout!r}.")
+        if not isinstance(timeout, int | float) or not 0 < timeout < MAX_TIMEOUT_SECONDS:
+            raise LeakageError(
+                f"timeout must be a number of seconds above 0 and below a week, not {timeout!r}."
+            )
+        if not isinstance(max_output, int) or max_output < 1:
+            raise LeakageError(f"max_output must be a whole number of bytes, not {max_output!r}.")
+        for name in env or {}:
+            if not isinstance(name, str) or not name or set(name) & {"=", "\0"}:
+                raise LeakageError(f"{name!r} cannot be the name of an environment variable.")
         self.argv = split(argv)
         self.env = dict(env or {})
         self.cwd = None if cwd is None else os.fspath(cwd)
@@ -61,6 +69,12 @@ class Program(Target):
 
     def takes_public(self) -> bool:
         return any(mentions(template, "public") for template in self.templates())
+
+    def may_seed_from_clock(self) -> bool:
+        words = [shown(word) for word in self.argv[1:]]
+        return seeds_from_clock(
+            map(os.fsencode, words), [Path(self.cwd or "", word) for word in (self.path, *words)]
+        )
 
     def varies(self) -> bool:
         return any(map(callable, self.templates()))

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from pytest_leakage.reports.text.escaping import printable
 
+SHOWN_LINES = 4
+SHOWN_BYTES = 400
+
 
 class Ending(StrEnum):
     EXITED = "exited"
@@ -35,6 +38,10 @@ class Run(NamedTuple):
     files: Files | None = None
 
     @property
+    def returncode(self) -> int:
+        return self.exit
+
+    @property
     def timed_out(self) -> bool:
         return self.ending is Ending.TIMED_OUT
 
@@ -50,6 +57,9 @@ class Run(NamedTuple):
         """For an error message."""
         status = f"exit status {self.status}" if isinstance(self.status, int) else self.status
         name, text = ("stderr", self.stderr) if self.stderr or not self.stdout else ("stdout", self.stdout)
-        if self.ending is Ending.RAISED:
-            return f"{status} {printable(text, 600)}"
-        return f"{status}; {name}: {printable(text.strip()[-600:]) or '(empty)'}"
+        # Whole lines only: half of a secret would not be recognised, and so not be redacted.
+        lines = [line if len(line) <= SHOWN_BYTES else b"(a long line)" for line in text.strip().split(b"\n")]
+        shown = printable(b"\n".join(lines[-SHOWN_LINES:]))
+        return (
+            f"{status} {shown}" if self.ending is Ending.RAISED else f"{status}; {name}: {shown or '(empty)'}"
+        )

@@ -84,7 +84,7 @@ class Spawner(Session):
         self._workspaces: list[Workspace] = []
         self._stdin_was_read = not command.by_stdin_alone
         self._null = os.open(os.devnull, os.O_RDONLY)
-        self._children = Children()
+        self._children = Children(self._remove_scratch)
 
     def run(self, requests: Sequence[Invocation]) -> Iterator[Run]:
         done: dict[int, Run] = {}
@@ -203,5 +203,7 @@ class Spawner(Session):
         for flight in self._flights:
             flight.pipes.close()
         os.close(self._null)
+
+    def _remove_scratch(self) -> None:
         if self._scratch:
             shutil.rmtree(self._scratch, ignore_errors=True)

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from enum import Enum
+from functools import reduce
 from typing import Any
 
 from pytest_leakage.errors import LeakageError
@@ -13,7 +14,8 @@ from pytest_leakage.harness.targets.base import Inputs
 Template = str | bytes | int | float | os.PathLike[str] | Callable[..., Any]
 """Text with placeholders, or a function of the secret (and of the public input, if there is one)."""
 
-PLACEHOLDER = re.compile(rb"\{(secret_file|secret|public)(?:\.(\w+))?\}")
+PLACEHOLDER = re.compile(rb"\{(secret_file|secret|public)(?:\.([^{}\s]+))?\}")
+INDEXED = re.compile(rb"(?<!\$)\{(secret|public)\[[^{}]*\}")
 
 
 def mentions(template: Template | None, name: str) -> bool:
@@ -29,13 +31,25 @@ def fill(template: Template, inputs: Inputs) -> bytes:
 def fill_around_file(template: Template, inputs: Inputs) -> tuple[bytes, ...]:
     """The filled text, in pieces that the path of the secret's file goes between."""
     if callable(template):
-        return (as_bytes(template(*inputs)),)
+        try:
+            filled = template(*inputs)
+        except Exception as error:
+            # Without the traceback, which would show the secret.
+            takes = "the secret and the public input" if len(inputs) > 1 else "the secret"
+            raise LeakageError(
+                f"the function {shown(template)} in the command raised {type(error).__name__}: {error}. It takes {takes}."
+            ) from None
+        return (as_bytes(filled),)
+    if indexed := INDEXED.search(as_bytes(template)):
+        raise LeakageError(
+            f"{os.fsdecode(indexed[0])} is not a placeholder. Name a part with a dot: {{secret.0}}."
+        )
 
     def value(found: re.Match[bytes]) -> bytes:
         if found[1] == b"public" and len(inputs) < 2:
             raise LeakageError("the command uses {public}, but the check has no public input. Pass public=.")
         whole = inputs[found[1] == b"public"]
-        return as_bytes(_part(whole, found[2].decode()) if found[2] else whole)
+        return as_bytes(reduce(_part, os.fsdecode(found[2]).split("."), whole) if found[2] else whole)
 
     return tuple(PLACEHOLDER.sub(value, piece) for piece in as_bytes(template).split(b"{secret_file}"))
 

@@ -36,8 +36,9 @@ def analyze_saved(
         )
         known.assumptions += header.assumptions
         if observe is None and header.observe is None:
-            known.notes.append(
-                "The original check had an observer of its own, which a trace file cannot hold."
+            raise LeakageError(
+                f"the check that saved {path} had an observer of its own, which the file cannot hold. Give it again "
+                "with observe= or --leakage-observe; any other observer may miss what that one saw."
             )
         view = View(
             header.observe or None if observe is None else observe, program=header.subject.kind != "callable"
@@ -63,10 +64,11 @@ def analyze_saved(
     else:
         rounds = len(secret) // len(header.secrets)
         known.notes.append(f"The file was cut short; its {rounds:,} complete rounds were used.")
-        if header.subject.kind == "persistent":
+        steady = view.program and log.is_deterministic(len(header.secrets), secret, output)
+        if steady or header.subject.kind == "persistent":
             known.obstacle = (
-                "The file ends before the checks for stray lines and a fixed seed, which a persistent process "
-                "must clear to pass. Save the runs again."
+                "The file ends before the checks for stray lines and for a seed that is fixed or from the clock, "
+                "which this program must clear to pass. Save the runs again."
             )
     limits = Limits(len(header.secrets), log.observations, criteria(header.secrets))
     for batch in _batches(len(secret), limits.secrets):

@@ -1,4 +1,5 @@
 import os
+import random
 import signal
 import threading
 import time
@@ -36,6 +37,8 @@ def test_programs_run_in_a_process_pool(tmp_path):
         assert "fixed seed" in measure_leakage(seeded, [0, 1], bound=0.1, executor=pool).reason
         with pytest.raises(LeakageError, match="module level"):
             measure_leakage(lambda secret: 0, [0, 1], bound=0.1, executor=pool)
+        with pytest.raises(LeakageError, match="same coins"):
+            measure_leakage(random.Random().randrange, [2, 3], bound=0.1, executor=pool)
         with pytest.raises(LeakageError, match="workers died"):
             measure_leakage(os._exit, [0, 1], bound=0.1, executor=pool)
 

@@ -1,3 +1,7 @@
+import json
+from urllib.parse import quote
+
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -22,6 +26,7 @@ def test_built_in_values_thaw_to_what_was_frozen(value):
     ("observer", "stdout", "seen"),
     [
         (Length(), b"\xff\n", 2),
+        (Mask(r"time: .*"), b"time: 12\nvote: A", b"********\nvote: A"),
         (Mask(r"\d+"), b"a 12 b 3", b"a ** b *"),
         (Mask(r"id=(\w+)", r"c\w"), b"id=abcd!", b"id=****!"),
         (Mask(r"\d+", keep_length=False), b"1234 *", b"* \\*"),
@@ -88,3 +93,22 @@ def test_drawn_secrets_and_error_messages_are_redacted_too():
     with pytest.raises(LeakageError, match=r"no user <\w+>") as error:
         measure_leakage(sh("echo no user $1 >&2; exit 1"), classes, bound=0.1, observe="exit")
     assert "example.org" not in str(error.value)
+
+
+@pytest.mark.parametrize("wrap", [lambda data: (b"nonce", data), lambda data: {"ct": data}, lambda data: np.array([list(data)])])
+def test_length_looks_inside_what_a_callable_returns(wrap):
+    assert measure_leakage(wrap, [b"yes", b"no"], bound=0.1, observe="length").verdict == "fail"
+
+
+@pytest.mark.parametrize("echo", [str, json.dumps, lambda text: text.encode().hex().upper(), quote])
+def test_secrets_are_hidden_in_common_spellings_and_word_by_word(echo):
+    secrets = {"mine": 'correct "horse" é', "yours": "token=dishwasher"}
+    shown = str(check_to_data(measure_leakage(lambda secret: f"bad: {echo(secret)}", secrets, bound=0.1)))
+    assert not any(piece in shown for piece in ("horse", "dishwasher", b"horse".hex().upper()))
+
+
+def test_a_failing_function_in_a_command_shows_no_secret():
+    with pytest.raises(LeakageError, match="raised ValueError") as error:
+        measure_leakage(sh("cat", stdin=int), {"a": "hunter2", "b": "swordfish"}, bound=0.1)
+    assert "hunter2" not in str(error.value)
+    assert error.value.__suppress_context__

@@ -1,11 +1,16 @@
 """Programs that a plain harness misjudges, each a real process, each beside an honest twin."""
 
 import functools
+import random
 
 import pytest
 from programs import compiled, server, sh
 
-from pytest_leakage import Command, FilesWritten, LeakageError, Mask, measure_leakage
+from pytest_leakage import Command, FilesWritten, LeakageError, Mask, assert_leakage, measure_leakage
+from pytest_leakage.harness.analysis.criteria import Criteria
+from pytest_leakage.harness.analysis.limits import Limits
+from pytest_leakage.harness.analysis.observations import Observations
+from pytest_leakage.harness.sampling.clock import ticks_to_watch
 
 check = functools.partial(measure_leakage, secrets=[0, 1], bound=0.1, seed=0)
 FAIR = "print(int(secret) ^ coins.getrandbits(1))"
@@ -146,4 +151,52 @@ def test_output_is_compared_as_bytes(first, second):
 def test_a_time_out_of_sight_of_the_observer_is_mentioned():
     result = check(sh("echo ok; [ $1 = 0 ] || exit 9"), observe="stdout")
     assert "exit status" in result.not_observed
-    assert "Some runs failed" in result.notes[0]
+    assert f"{result.runs // 2} of {result.runs} runs failed" in result.notes[0]
+
+
+@pytest.mark.real_clock
+def test_the_clock_is_watched_beside_time_and_public_inputs():
+    program = Command(["sh", "-c", "date +%s | tail -c 2", "{secret}", "{public}"])
+    result = check(program, public=[0, 1], observe="stdout,time=10s", bound=1, runs=32)
+    assert not result.passed
+    assert "clock" in alarms(result)
+
+
+def test_a_program_that_names_the_clock_and_a_seed_is_watched_longer(tmp_path):
+    clocked = Command([compiled(tmp_path, SEEDED_C % "(srand(time(0)), rand() % 5 ? -1 : atoi(argv[1]))"), "{secret}"])
+    plain = Command([compiled(tmp_path, SEEDED_C % "rand()"), "{secret}"])
+    script = server(tmp_path, "random.seed(int(time.time())); print(random.random() < 0.1)")
+    for program in (clocked, plain, script):
+        program.set_up()
+    assert [program.may_seed_from_clock() for program in (clocked, plain, script)] == [True, False, True]
+    limits = Limits(2, Observations(("output",), []), Criteria(0.1, "capacity", 0.99))
+    assert 0.9 ** ticks_to_watch(limits, 300, suspect=True) < 0.005
+
+
+def test_a_leak_on_a_secrets_first_run_alone_never_passes():
+    accounts = {"alice"}
+
+    def sign_up(name):
+        return "taken" if name in accounts else accounts.add(name) or "welcome"
+
+    result = check(sign_up, secrets={"member": "alice", "stranger": "bob"})
+    assert result.verdict == "inconclusive"
+    assert "first run of secret stranger" in result.reason
+
+
+def test_a_rare_output_that_happens_to_come_first_is_no_alarm(tmp_path):
+    coins, first = random.Random(0), [True]
+    assert check(lambda secret: first.pop() if first else coins.random() < 0.002).passed
+    assert check(server(tmp_path, "print('ok')", "print('starting', file=sys.stderr)")).passed
+
+
+def test_one_run_that_works_does_not_make_up_for_the_rest(tmp_path):
+    with pytest.raises(LeakageError, match="299 of 300 runs failed"):
+        assert_leakage(sh("mkdir out && echo $1", cwd=tmp_path), [0, 1], bound=0.1, runs=300)
+
+
+def test_stderr_that_is_held_back_until_the_end_is_not_lost(tmp_path):
+    held = "import atexit; held = []; atexit.register(lambda: os.write(2, {}.encode()))"
+    with pytest.raises(LeakageError, match="only as it ended"):
+        check(server(tmp_path, "held.append(secret); print()", held.format("' '.join(held)")))
+    assert check(server(tmp_path, "held.append(secret); print()", held.format("f'{len(held)} requests'"))).passed

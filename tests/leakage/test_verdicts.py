@@ -1,6 +1,7 @@
 import dataclasses
 import math
 import random
+import subprocess
 
 import channels
 import numpy as np
@@ -164,6 +165,9 @@ def test_a_class_of_secrets_leaks_only_its_class():
         ({"observe": lambda value: 1 / 0}, "observer raised ZeroDivisionError"),
         ({"observe": lambda value: None}, "None on every run"),
         ({"target": "./program"}, "Command"),
+        ({"target": lambda secret: subprocess.run(["true"])}, "capture_output"),
+        ({"secrets": {"a": AnyOf(lambda: 1), "b": 2}}, "function of one argument"),
+        ({"observe": "json"}, "needs a path"),
         ({"target": print}, "None on every run"),
         ({"target": lambda secret: object()}, "plain data"),
         ({"target": lambda: 0}, "every run failed .*TypeError"),
@@ -172,3 +176,17 @@ def test_a_class_of_secrets_leaks_only_its_class():
 def test_bad_arguments_are_errors(options, message):
     with pytest.raises(LeakageError, match=message):
         assert_leakage(**{"target": lambda secret: random.random() < 2, "secrets": [0, 1], "bound": 0.1} | options)
+
+
+def test_a_large_class_is_drawn_from_whole():
+    classes = {"a": AnyOf(range(10**7)), "b": AnyOf(range(10**7, 10**9))}
+    assert measure_leakage(lambda secret: secret >= 3 * 10**7, classes, bound=0.1, seed=0).verdict == "fail"
+
+
+def test_an_exceptions_attributes_are_observed():
+    def deny(secret):
+        error = PermissionError("denied")
+        error.code = 403 + secret
+        raise error
+
+    assert measure_leakage(deny, [0, 1], bound=0.1).verdict == "fail"

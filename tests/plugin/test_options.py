@@ -93,6 +93,8 @@ def test_a_configured_check_joins_the_suite(pytester, run_pytest, ini):
         (["--leakage-bound=0.1", *ECHO, "-k", "nothing"], "no check ran"),
         (["--leakage-bound=0.1", *QUIET, "--leakage-json=test_it.py/out.json"], "cannot write"),
         (ECHO, "no bound"),
+        (["--leakage-traces=a.csv", "--leakage-traces=b.csv"], "given twice"),
+        (["-o", "leakage_bound=0.1", *ECHO, "-k", "other", "test_it.py"], "was deselected"),
         (["--leakage-bound=0.1", "--leakage-cmd=./absent {secret}", "--leakage-secrets=0,1"], "does not exist"),
         (["--leakage-bound=0.1", "--leakage-cmd=echo", "--leakage-secrets=0,1"], "never reaches"),
         (["--leakage-bound=0.1", "--leakage-cmd=false {secret}", "--leakage-secrets=0,1"], "every run failed"),

@@ -138,3 +138,17 @@ def test_a_long_check_draws_a_progress_bar_on_a_terminal(pytester):
     assert b"leakage   0%|" in os.read(ours, 10000)
     os.close(ours)
     os.close(theirs)
+
+
+def test_a_check_that_fails_in_a_thread_fails_its_test(pytester, run_pytest):
+    pytester.makepyfile(
+        """
+        import threading
+        from pytest_leakage import assert_leakage
+        def test_it():
+            thread = threading.Thread(target=assert_leakage, args=(abs, [0, 1]))
+            thread.start()
+            thread.join()
+        """
+    )
+    run_pytest("--leakage-bound=0.1").assert_outcomes(failed=1)

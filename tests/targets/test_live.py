@@ -41,14 +41,18 @@ def test_watching_keeps_the_time_out(capsys):
     ("target", "stop"),
     [
         (f"Command(['sh', '-c', {HANG!r}, '{{secret}}']), workers=2", signal.SIGINT),
-        (f"Command(['sh', '-c', {HANG!r}, '{{secret}}'])", signal.SIGTERM),
+        (f"Command(['sh', '-c', {HANG!r}, '{{secret_file}}'])", signal.SIGTERM),
+        (f"Command(['sh', '-c', {HANG!r}, '{{secret}}']), executor=ThreadPoolExecutor(2)", signal.SIGTERM),
+        (f"Command(['sh', '-c', {HANG!r}, '{{secret}}']), executor=ThreadPoolExecutor(2)", signal.SIGINT),
         (f"Persistent(['sh', '-c', {HANG!r}]), workers=2", signal.SIGINT),
         (f"Command(['true', '{{secret}}'], build=['sh', '-c', {HANG!r}])", signal.SIGINT),
     ],
 )
 def test_an_interrupt_leaves_no_child(target, stop, tmp_path):
     code = f"""
-import signal
+import signal, tempfile
+tempfile.tempdir = '.'
+from concurrent.futures import ThreadPoolExecutor
 signal.signal(signal.SIGINT, signal.default_int_handler)
 from pytest_leakage import Command, Persistent, measure_leakage
 measure_leakage({target}, secrets=[0, 1], bound=0.1)
@@ -58,4 +62,5 @@ measure_leakage({target}, secrets=[0, 1], bound=0.1)
         assert eventually(lambda: pids.exists() and running(pids.read_text().split() or ["0"]))
         check.send_signal(stop)
     assert check.returncode == -stop
+    assert not list(tmp_path.glob('leakage-*'))
     assert eventually(lambda: not running(pids.read_text().split()))

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from programs import server, sh
 
-from pytest_leakage import LeakageError, Number, Time, analyze_traces, measure_leakage
+from pytest_leakage import FilesWritten, LeakageError, Number, Time, analyze_traces, measure_leakage
 from pytest_leakage.reports.json_file import check_to_data
 
 NOISY = "print(int(secret) ^ (coins.random() < 0.3), coins.getrandbits(1))"
@@ -142,3 +142,11 @@ def test_times_that_were_not_taken_are_an_error(path):
 def test_format_1_still_opens(name):
     result = analyze_traces(Path(__file__).with_name(f"format-1-{name}.traces"), bound=0.1)
     assert (result.verdict, result.runs, result.secrets) == ("fail", 80, ("first", "second"))
+
+
+def test_the_observer_is_remembered_or_asked_for(path):
+    measure_leakage(sh("echo $1 > out"), [0, 1], bound=0.1, observe=["stdout", FilesWritten()], save_traces=path)
+    assert analyze_traces(path, bound=0.1).verdict == "fail"
+    measure_leakage(sh("echo $1 > out", fresh_dir=True), [0, 1], bound=0.1, observe=lambda run: run.files, save_traces=path)
+    with pytest.raises(LeakageError, match="observer of its own"):
+        analyze_traces(path, bound=0.1)
