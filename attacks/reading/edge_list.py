@@ -32,7 +32,11 @@ def read_edge_list(file: TextFile, columns: Sequence[str | int] | None, header: 
     from_networkx = _NETWORKX_LINE.match(file.text[len(comments) :][:10_000].lstrip())
     if from_networkx:
         file = replace(file, text=_NETWORKX_LINE.sub(_quote_dictionary, file.text))
-    table = read_table(file, _is_header, chosen=columns or (), header=header)
+    # Tabs between numbers are otherwise read as runs of spaces, which cannot hold an empty cell.
+    tabs = ISOLATED in comments and "source\ttarget" in comments
+    table = read_table(
+        file, _is_header, chosen=columns or (), header=header, separator="\t" if tabs else None
+    )
     ends = _find_ends(table, columns)
     konect = _KONECT.match(comments)
     graph = _join(table, ends, comments, two_kinds=bool(konect and konect[1] == "bip"))

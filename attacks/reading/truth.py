@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,7 +10,6 @@ import numpy as np
 from pytest_leakage.attacks.reading.declarations import opening_comments, unescape
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.tables import Table, read_table, read_text, words
-from pytest_leakage.tables.text import excerpt
 
 TruthSource: TypeAlias = str | os.PathLike[str] | Mapping[Any, Any]
 
@@ -32,13 +32,13 @@ def load_truth(source: TruthSource) -> dict[Hashable, Hashable]:
         if published_as.setdefault(original, published) is not published:
             raise LeakageError(
                 f"the truth is not one to one: {published_as[original]!r} and {published!r} "
-                f"are both {original!r}. Keep one of them."
+                "have the same original id. Keep one of them."
             )
     return dict(source)
 
 
 def _read_file(path: str | os.PathLike[str]) -> dict[Hashable, Hashable]:
-    file = read_text(path)
+    file = replace(read_text(path), private=True)
     comments = opening_comments(file)
     table = read_table(file, _is_header)
     chosen = [table.columns[position] for position in _find_columns(table)]
@@ -51,7 +51,7 @@ def _read_file(path: str | os.PathLike[str]) -> dict[Hashable, Hashable]:
         if (clash := other.codes != other.codes[first_row]).any():
             row = clash.argmax()
             raise table.error(
-                f"the truth is not one to one: the {side} id {excerpt(column.values[column.codes[row]])} "
+                f"the truth is not one to one: the {side} id "
                 f"has another partner on line {table.lines[first_row[row]]}. Keep one of the two lines.",
                 clash,
             )

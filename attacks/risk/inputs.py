@@ -90,11 +90,12 @@ def checked_pairs(
         raise LeakageError(
             f"{name} has its columns swapped. Put the published id first, and the {other_role} id second."
         )
-    for places, ids, role in zip(located.T, (pairs, pairs.values()), ("published", other_role), strict=True):
+    for places, role in zip(located.T, ("published", other_role), strict=True):
         if (unknown := np.flatnonzero(places < 0)).size:
+            # Errors reach the reports, and either column may hold real names.
             raise LeakageError(
                 f"{name} names nodes that are not in the {role} graph: {len(unknown):,} "
-                f"of {len(pairs):,}, such as {list(ids)[unknown[0]]!r}. "
+                f"of {len(pairs):,}, the first in pair {unknown[0] + 1:,}. "
                 "Make sure that it belongs to these graphs. "
                 "A plain edge list lacks the nodes that have no edges: remove their pairs."
             )

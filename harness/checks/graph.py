@@ -188,7 +188,8 @@ def _judge(
     if unlisted and (outcome.reidentified * common + unlisted) / (common + unlisted) > limit:
         return Verdict.INCONCLUSIVE, (
             f"{finding}, but the truth covers only {common:,} and may leave out {unlisted:,} more: "
-            "complete it or, if no one else is in both graphs, pass complete_truth=True."
+            "complete it or, if no one else is in both graphs, pass complete_truth=True "
+            "or --leakage-complete-truth."
         )
     return Verdict.PASS, f"{finding}, within the limit of {limit * 100:g}%."
 

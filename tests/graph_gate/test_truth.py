@@ -93,3 +93,11 @@ def test_a_truth_that_leaves_people_out_cannot_pass_unless_vouched_for():
     assert measure(truth=part, attack=give_up).verdict == "inconclusive"
     assert measure(truth=part, attack=give_up, complete_truth=True).verdict == "pass"
     assert measure(truth=part).verdict == "fail"
+
+
+@pytest.mark.parametrize("last", ["2,Carol,x", '2,"Carol', "2,Carol\n3,Carol", "2,Carol", "Carol,2"])
+def test_errors_quote_no_original_id(last, tmp_path):
+    (tmp_path / "truth.csv").write_text(f"published,original\n0,0\n1,1\n4,4\n{last}\n")
+    with pytest.raises(LeakageError) as error:
+        measure(truth=tmp_path / "truth.csv")
+    assert "Carol" not in str(error.value)

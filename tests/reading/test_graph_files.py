@@ -6,7 +6,7 @@ import pytest
 import scipy.io
 import scipy.sparse as sp
 
-from pytest_leakage.attacks.reading import load_graph, load_truth
+from pytest_leakage.attacks.reading import load_graph, load_truth, write_graph
 from pytest_leakage.errors import LeakageError
 
 
@@ -205,14 +205,22 @@ def test_the_truth_runs_from_published_to_original(saved, content):
 @pytest.mark.parametrize(
     ("truth", "message"),
     [
-        ("1 a\n2 b\n1 c\n", "line 3: .*not one to one: the published id '1' .* line 1"),
-        ("1 a\n2 b\n3 b\n", "line 3: .*not one to one: the original id 'b' .* line 2"),
+        ("1 a\n2 b\n1 c\n", "line 3: .*not one to one: the published id has .* line 1"),
+        ("1 a\n2 b\n3 b\n", "line 3: .*not one to one: the original id has .* line 2"),
         ("1,a\n2,\n", "line 2: an id is empty"),
         ("1 2 3\n4 5 6\n", "expected two columns"),
-        ({1: "a", 2: "a"}, "not one to one: 1 and 2 are both 'a'"),
+        ({1: "a", 2: "a"}, "not one to one: 1 and 2 have the same original id"),
         ({}, "empty"),
     ],
 )
 def test_a_bad_truth_is_a_clear_error(saved, truth, message):
     with pytest.raises(LeakageError, match=message):
         load_truth(saved(truth) if isinstance(truth, str) else truth)
+
+
+def test_an_isolated_node_far_down_a_file_of_numbers_reads_back(tmp_path):
+    graph = nx.path_graph(2000)
+    graph.add_node(2000)
+    write_graph(graph, tmp_path / "release.txt")
+    read = load_graph(tmp_path / "release.txt")
+    assert (len(read.ids), len(read.edges)) == (2001, 1999)

@@ -14,7 +14,7 @@ from pytest_leakage.tables.layout import KnownHeader, find_layout
 from pytest_leakage.tables.opening import SAMPLE_ROWS, Opening, read_opening
 from pytest_leakage.tables.rows import SPACE, Row, Splitter, long_cells
 from pytest_leakage.tables.separators import NAMES
-from pytest_leakage.tables.text import NO_ROWS, TextFile, excerpt, plural
+from pytest_leakage.tables.text import NO_ROWS, TextFile, plural
 
 
 def read_table(
@@ -24,6 +24,7 @@ def read_table(
     chosen: Iterable[str | int | None] = (),
     header: bool | None = None,
     exact: bool = False,
+    separator: str | None = None,
 ) -> Table:
     """Read rows of two or more cells, which keep any spaces around them.
 
@@ -37,7 +38,7 @@ def read_table(
         return not named.isdisjoint(map(str.casefold, cells)) or known(cells)
 
     with long_cells():
-        opening = read_opening(file, exact)
+        opening = read_opening(file, exact, separator)
         splitter, width = opening.splitter, opening.width
         top = _top_rows(replace(splitter, skipped=splitter.skipped.copy()), width)
         if header is not False and _header_is_commented(opening, top, recognised):
@@ -119,7 +120,8 @@ def _refitted(splitter: Splitter, row: Row, least: int, width: int) -> list[str]
         separator = splitter.separator
         raise splitter.file.error(
             f"expected {width} cells separated by {NAMES.get(separator, repr(separator))}, "
-            f"found {len(cells)}: {excerpt(separator.join(cells))}. Correct the line, or remove it.",
+            f"found {len(cells)}: {splitter.file.quote(separator.join(cells))}. "
+            "Correct the line, or remove it.",
             row.line,
         )
     return (cells + [""] * width)[:width]

@@ -28,13 +28,14 @@ class Opening(NamedTuple):
     """The cells of the last comment, where SNAP and numpy.savetxt put the header."""
 
 
-def read_opening(file: TextFile, exact: bool) -> Opening:
+def read_opening(file: TextFile, exact: bool, separator: str | None = None) -> Opening:
     declared = _SEPARATOR_LINE.match(file.text)
     splitter = Splitter(file, SPACE, padded=False, exact=exact)
     if declared:
         splitter.offset, splitter.line = declared.end(), 2
     lines = _sample_lines(splitter)
-    splitter.separator = separator = declared[1] if declared else choose_separator(file, lines, exact)
+    separator = declared[1] if declared else separator or choose_separator(file, lines, exact)
+    splitter.separator = separator
     splitter.padded = _is_padded(splitter, lines)
     width = max(fit(lines, separator).width, 2)
     check_size(file, width)

@@ -131,7 +131,7 @@ class Splitter:
             return next(self._reader(chain([line], following)))
         except csv.Error:
             raise self.file.error(
-                f"the quotes in {excerpt(line.strip())} do not pair up. "
+                f"the quotes in {self.file.quote(line.strip())} do not pair up. "
                 'Quote the whole cell, and write a quote inside it as "".',
                 number,
             ) from None

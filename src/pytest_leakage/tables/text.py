@@ -30,6 +30,8 @@ _PACKED = re.compile(
 class TextFile:
     name: str
     text: str
+    private: bool = False
+    """Whether errors, which reach the reports, must not quote it."""
 
     @property
     def suffix(self) -> str:
@@ -45,6 +47,9 @@ class TextFile:
             end = self.text.find("\n", start) + 1 or len(self.text)
             yield self.text[start:end]
             start = end
+
+    def quote(self, line: str) -> str:
+        return "(not shown)" if self.private else excerpt(line)
 
     def error(self, message: str, line: int | None = None) -> LeakageError:
         return LeakageError(f"{self.name}, line {line}: {message}" if line else f"{self.name}: {message}")
