@@ -22,6 +22,7 @@ _ENDS = [
 ]  # fmt: skip
 _COUNTED_ENDS = [("1", "2"), ("a", "b"), ("u", "v"), ("i", "j")]
 _EDGE_WORDS = {"weight", "value", "count", "rating", "score", "sign", "time", "timestamp", "date", "type"}
+_THINGS = {"item", "movie", "product", "book", "song", "track", "artist", "venue", "place", "group", "page"}
 _DIRECTED = re.compile(r"^\s*(?:#\s*directed\b|%\s*asym\b)", re.I | re.M)
 _KONECT = re.compile(r"\s*%\s*(a?sym|bip)\b")
 _NETWORKX_LINE = re.compile(r"^(\S+)[ \t](\S+)[ \t](\{.*\})(?=\s*$)", re.M)
@@ -39,7 +40,9 @@ def read_edge_list(file: TextFile, columns: Sequence[str | int] | None, header: 
     )
     ends = _find_ends(table, columns)
     konect = _KONECT.match(comments)
-    graph = _join(table, ends, comments, two_kinds=bool(konect and konect[1] == "bip"))
+    graph = _join(
+        table, ends, comments, two_kinds=konect[1] == "bip" if konect else _numbers_two_kinds(table, ends)
+    )
     has_edge = ~table.columns[ends[1]].blank()
     table = table if has_edge.all() else table.take(has_edge)
     attributes: dict[str, Sequence[object]] = {}
@@ -106,6 +109,13 @@ def _ends_in_doubt(table: Table, names: list[str]) -> bool:
         return any(describes_edge[:2])
     left, right = (column.map(str.strip).values for column in table.columns[:2])
     return len(left) == len(table.lines) or set(left).isdisjoint(right)
+
+
+def _numbers_two_kinds(table: Table, ends: tuple[int, int]) -> bool:
+    """Under `user_id,movie_id`, user 1 is not movie 1."""
+    if not table.names or sum(_THINGS.isdisjoint(words(table.names[end])) for end in ends) != 1:
+        return False
+    return not set(table.columns[ends[0]].values).isdisjoint(table.columns[ends[1]].values)
 
 
 def _join(table: Table, ends: tuple[int, int], comments: str, two_kinds: bool) -> Graph:

@@ -11,8 +11,8 @@ from pytest_leakage.attacks.risk.assessment import Assessment, assess
 from pytest_leakage.attacks.risk.attacker import Knowledge, check_share
 from pytest_leakage.attacks.risk.exposure import most_exposed, risk_by_degree
 from pytest_leakage.attacks.risk.fingerprints import twin_classes, unique_by_level
-from pytest_leakage.attacks.risk.giveaways.finding import by_any
-from pytest_leakage.attacks.risk.giveaways.search import find_giveaways, not_used
+from pytest_leakage.attacks.risk.giveaways.finding import Finding, Named, by_any
+from pytest_leakage.attacks.risk.giveaways.search import find_giveaways, find_own_giveaways, not_used
 from pytest_leakage.attacks.risk.inputs import describe_input, load
 from pytest_leakage.attacks.risk.trials import Plan
 from pytest_leakage.attacks.risk.truth import (
@@ -80,8 +80,12 @@ def measure_reidentification(
         pairing = _pair(published, original, truth)
         searched = original is not None and not pairing.coincidence
         findings = find_giveaways(pairing) if searched else []
-        given_away = by_any(found.named for found in findings) if findings else None
-        outcome = assess(pairing, plan, seed, limit, given_away, show)
+        outcome = assess(pairing, plan, seed, limit, _given_away(findings), show)
+        if original is None and knowledge.is_exact and limit is not None and outcome.reidentified <= limit:
+            # An exact copy has the weights, direction and attributes too, so a pass must withstand them.
+            searched, findings = True, find_own_giveaways(pairing)
+            if findings:
+                outcome = assess(pairing, plan, seed, limit, _given_away(findings), show)
         if limit is None or outcome.reidentified <= limit:
             show(1, "checking the truth")
             cross_examine(pairing, generator(seed))
@@ -127,7 +131,7 @@ def measure_reidentification(
             *plan.assumptions("the release itself" if original is None else "the original"),
             *_trusted(pairing, by_ids=original is not None and truth is None),
         ),
-        not_used=tuple(not_used(graph, None if original is None else pairing.original)),
+        not_used=tuple(not_used(graph, pairing.original if searched else None, own=original is None)),
         risk=dict(
             zip((graph.ids[node] for node in scored.tolist()), outcome.risks[scored].tolist(), strict=True)
         ),
@@ -157,6 +161,10 @@ def choose_limit(max_fraction: float | None) -> float | None:
         return None
     check_share("max_fraction", limit)
     return float(limit)
+
+
+def _given_away(findings: list[Finding]) -> Named | None:
+    return by_any(found.named for found in findings) if findings else None
 
 
 def _pair(published: GraphSource, original: GraphSource | None, truth: TruthSource | None) -> Pairing:

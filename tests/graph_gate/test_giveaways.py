@@ -1,5 +1,7 @@
 import hashlib
 import random
+import uuid
+import zlib
 from dataclasses import replace
 
 import networkx as nx
@@ -31,6 +33,10 @@ def as_file(rows):
     return Graph(ids, np.array([[place[node] for node in row] for row in rows], np.int32))
 
 
+def md5(value):
+    return hashlib.md5(str(value).encode()).hexdigest()
+
+
 def with_nodes(**attributes):
     graph = ORIGINAL.copy()
     for name, value in attributes.items():
@@ -52,6 +58,13 @@ def test_kept_ids_fail_whatever_the_attack_makes_of_them():
         (str, {"ids": 1}),
         (lambda node: hashlib.sha256(str(node).encode()).hexdigest()[:12], {"ids": 1}),
         (lambda node: node if node < 30 else f"x{node * 7919 % 1009}", {"ids": 0.1}),
+        (lambda node: f"u_{md5(node)[:10]}", {"ids": 1}),
+        (lambda node: int(md5(node), 16), {"ids": 1}),
+        (lambda node: zlib.crc32(str(node).encode()), {"ids": 1}),
+        (lambda node: uuid.uuid5(uuid.NAMESPACE_DNS, str(node)), {"ids": 1}),
+        (lambda node: f"{md5(node + 1)[:2]}-{node:05}", {"id pattern": 1}),
+        (lambda node: (node * 131 + 7) % 1009, {"id pattern": 1}),
+        (lambda node: node ^ 0x5A5A, {"id pattern": 1}),
         (lambda node: 5000 + 3 * node, {"id rank": 1}),
         (lambda node: f"user{900 - node}", {"id rank": 1}),
         (lambda node: 1000 + sorted(ORIGINAL, key=str).index(node), {"id rank": 1}),
@@ -99,6 +112,10 @@ def test_edge_order_shows_through_changes(change):
     [
         ({"mail": "{}@example.org".format}, {"mail": "{}@example.org".format}, 1),
         ({"mail": "{}@example.org".format}, {}, 1),
+        ({"mail": lambda node: md5(f"{node}@example.org")}, {"mail": "{}@example.org".format}, 1),
+        ({"mail": "u{}@...".format}, {"mail": "u{}@example.org".format}, 1),
+        ({"born": lambda node: node // 2}, {"born": lambda node: 5000 + node}, 0.5),
+        ({"home": lambda node: md5(-(node // 2) - 1)}, {"home": lambda node: f"h{node // 2}"}, 0.5),
         ({"old": float}, {}, 1),
         ({"pay": lambda node: str(node * 3.0)}, {"salary": lambda node: node * 3}, 1),
         ({"pay": lambda node: node * 0.37 + 0.001}, {"pay": lambda node: node * 3}, 1),
@@ -161,3 +178,35 @@ def test_no_false_alarm_when_both_files_are_sorted(graph):
         rows = sorted(map(sorted, published.edges))
         assert found(as_file(rows), truth, original) == {}
         assert found(replace(load_graph(published), edge_attributes={}), truth, original) == {}
+
+
+def test_ids_that_are_the_hash_of_an_attribute():
+    published = shuffled(ORIGINAL, names={node: md5(f"{node}@example.org") for node in ORIGINAL})
+    assert found(*published, with_nodes(mail="{}@example.org".format)) == {"ids": 1}
+
+
+def test_an_offset_shows_in_a_release_too_small_to_show_an_order():
+    part = ORIGINAL.subgraph(list(nx.bfs_tree(ORIGINAL, 200))[:8])
+    assert found(*shuffled(part, names={node: node + 5000 for node in part})) == {"id pattern": 1}
+
+
+@pytest.mark.parametrize("kind", ["directed", "repeats", "weights"])
+def test_a_complete_graph_hides_nobody_whose_edges_differ(kind):
+    rng, pairs = random.Random(0), list(nx.complete_graph(40).edges)
+    rows = {
+        "directed": [pair[:: rng.choice([1, -1])] for pair in pairs],
+        "repeats": [pair for pair in pairs for _ in range(rng.randint(1, 3))],
+        "weights": pairs,
+    }[kind]
+    weights = {"weight": [rng.randint(1, 9) for _ in rows]} if kind == "weights" else {}
+    original = Graph(range(40), np.array(rows, np.int32), kind == "directed", edge_attributes=weights)
+    names, order = rng.sample(range(100, 140), 40), rng.sample(range(len(rows)), len(rows))
+    published = replace(
+        as_file([[names[end] for end in rows[row]] for row in order]),
+        edge_attributes={name: [values[row] / 9 for row in order] for name, values in weights.items()},
+    )
+    truth = {name: node for node, name in enumerate(names)}
+    options = {"max_fraction": 0.05, "seed": 0}
+    assert measure_reidentification(published, original=original, truth=truth, **options).reidentified == 1
+    assert measure_reidentification(original, **options).reidentified == 1
+    assert measure_reidentification(nx.complete_graph(40), **options).passed

@@ -70,7 +70,7 @@ def test_a_renumbered_random_graph_does_not_pass_for_an_unrelated_one(graph):
 
 
 def test_unrelated_graphs_score_chance_and_pass():
-    published, truth = shuffled(social(seed=2), names={node: f"p{node * 7 % 300}" for node in range(300)})
+    published, truth = shuffled(social(seed=2), seed=5)
     with_truth = measure(published, truth=dict(zip(truth, TRUTH.values(), strict=True)), attacker="seeded")
     first, second = (nx.gnm_random_graph(200, 1000, seed=seed) for seed in (1, 2))
     without = measure(first, original=second)

@@ -1,3 +1,4 @@
+import random
 from datetime import date, timedelta
 from itertools import combinations
 
@@ -94,7 +95,7 @@ def test_planted_contacts_are_recovered():
 
 def test_people_are_reidentified_from_their_checkins():
     social = nx.powerlaw_cluster_graph(300, 5, 0.3, seed=0)
-    pseudonym = {person: f"p{person * 131 % 307}" for person in social}
+    pseudonym = dict(zip(social, random.Random(0).sample(range(300, 600), 300), strict=True))
     checkins = [(pseudonym[person], *visit) for person, *visit in simulate_checkins(social, seed=0)]
     truth = {published: person for person, published in pseudonym.items()}
     result = measure_reidentification(

@@ -224,3 +224,8 @@ def test_an_isolated_node_far_down_a_file_of_numbers_reads_back(tmp_path):
     write_graph(graph, tmp_path / "release.txt")
     read = load_graph(tmp_path / "release.txt")
     assert (len(read.ids), len(read.edges)) == (2001, 1999)
+
+
+def test_users_and_movies_that_share_numbers_are_not_merged(tmp_path):
+    (tmp_path / "ratings.csv").write_text("userId,movieId,rating\n1,1,4\n1,2,3\n2,1,5\n")
+    assert load_graph(tmp_path / "ratings.csv").ids == ["left 1", "right 1", "right 2", "left 2"]

@@ -1,7 +1,5 @@
 """Ids, attributes and weights that can be looked up in the original."""
 
-import hashlib
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -16,36 +14,59 @@ from pytest_leakage.attacks.risk.giveaways.columns import (
     singled_out,
     text_column,
 )
+from pytest_leakage.attacks.risk.giveaways.disguises import computed, hashed, recoded, wrapped
 from pytest_leakage.attacks.risk.giveaways.finding import Finding, Named, at_ends, by_any
 from pytest_leakage.attacks.risk.giveaways.in_step import in_step
 from pytest_leakage.attacks.risk.inputs import Positions
 from pytest_leakage.attacks.risk.truth import Pairing
 
-DIGESTS = ("md5", "sha1", "sha256", "sha512")
 FRESH_IDS = "Give every node a fresh random id."
 DROP_ATTRIBUTE = "Leave it out, or make its values coarser."
+
+
+def id_findings(pairing: Pairing) -> Iterator[Finding]:
+    ids, original, truth = pairing.published.ids, pairing.original, pairing.truth
+    sources = [original.ids, *original.node_attributes.values()]
+    yield Finding(
+        "ids",
+        "the published ids are taken from the original, as they were or hashed",
+        FRESH_IDS,
+        by_any(
+            [
+                singled_out(text_column(ids), text_column(original.ids), truth),
+                _looked_up(column(ids), _columns(original.node_attributes).values(), truth),
+                *(hashed(ids, source, truth) for source in sources),
+            ]
+        ),
+    )
+    yield Finding(
+        "id pattern",
+        "the published ids hold a part of the original's, or are worked out from them",
+        FRESH_IDS,
+        by_any([computed(ids, original.ids, truth), *(wrapped(ids, source, truth) for source in sources)]),
+    )
 
 
 def node_findings(pairing: Pairing) -> Iterator[Finding]:
     published, original, truth = pairing.published, pairing.original, pairing.truth
     ours, theirs = _columns(published.node_attributes), _columns(original.node_attributes)
+    if not ours:
+        return
+    # A label that repeats the published id tells no more than the id does.
     ids = column(published.ids)
-    yield Finding(
-        "ids",
-        "the published ids are taken from the original, as they were or hashed",
-        FRESH_IDS,
-        np.maximum(
-            _looked_up(text_column(published.ids), _id_columns(published, original), truth),
-            _looked_up(ids, theirs.values(), truth),
-        ),
-    )
-    known = [column(original.ids), *theirs.values()] if ours else []
+    ours = {name: values for name, values in ours.items() if not np.array_equal(values.codes, ids.codes)}
+    known = [column(original.ids), *theirs.values()]
     unchecked = []
     for name, values in ours.items():
         named = _looked_up(values, known, truth)
         if name in theirs:
-            named = np.maximum(named, _rescaled(values, theirs[name], truth))
-        elif not named.any() and not np.array_equal(values.codes, ids.codes):
+            shown, source = published.node_attributes[name], original.node_attributes[name]
+            ways = [named, _rescaled(values, theirs[name], truth), hashed(shown, source, truth)]
+            if values.numbers is None:
+                ways.append(wrapped(shown, source, truth))
+            theirs[name] = recoded(values, theirs[name], truth)
+            named = by_any([*ways, singled_out(values, theirs[name], truth)])
+        elif not named.any():
             unchecked.append(name)
         yield Finding("node attribute", f"{_attributes([name])} people out", DROP_ATTRIBUTE, named)
     # An attribute that was drawn afresh would spoil the combination, and an attacker would leave it out.
@@ -77,12 +98,14 @@ def edge_findings(pairing: Pairing, rows: Positions) -> Iterator[Finding]:
     theirs_by_node = [_around_nodes(original, values) for values in theirs.values()]
     same_degree = group_sizes(np.bincount(published.edges.ravel(), minlength=len(published.ids)))
     for name, values in _columns(published.edge_attributes).items():
-        edges_named = _looked_up(values, theirs.values(), rows)
+        renamed = [recoded(values, theirs[name], rows)] if name in theirs else []
+        known_by_node = [*theirs_by_node, *(_around_nodes(original, other) for other in renamed)]
+        edges_named = _looked_up(values, [*theirs.values(), *renamed], rows)
         if name in theirs and not edges_named.any():
             edges_named = _rescaled(values, theirs[name], rows)
         by_node = _around_nodes(published, values)
         # Where the values tell no more than the degree does, they are not what gives a node away.
-        named = _looked_up(by_node, theirs_by_node, pairing.truth) * (by_node.sizes < same_degree)
+        named = _looked_up(by_node, known_by_node, pairing.truth) * (by_node.sizes < same_degree)
         yield Finding(
             "edge attribute",
             f"the edge attribute {name!r} singles people out",
@@ -112,17 +135,6 @@ def _looked_up(values: Column, known: Iterable[Column], truth: Positions) -> Nam
 def _rescaled(values: Column, known: Column, truth: Positions) -> Named:
     """Numbers in other units, or shifted, still sort the same."""
     return in_step(values.ranks, np.where(truth >= 0, known.ranks[truth], -1))
-
-
-def _id_columns(published: Graph, original: Graph) -> Iterator[Column]:
-    """The original ids and, if the published ones could be digests, their digests at that length."""
-    yield text_column(original.ids)
-    if re.fullmatch(r"[0-9a-fA-F]{6,}", sample := str(published.ids[0])):
-        names = [str(node).encode(errors="replace") for node in original.ids]
-        for digest in DIGESTS:
-            yield text_column(
-                hashlib.new(digest, name, usedforsecurity=False).hexdigest()[: len(sample)] for name in names
-            )
 
 
 def _around_nodes(graph: Graph, values: Column) -> Column:
