@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Graph:
     ids: Sequence[Hashable]
     """Node ids in order of first appearance. Those from a file are strings."""
@@ -25,6 +25,10 @@ class Graph:
     """The file it was read from, if any."""
     notes: tuple[str, ...] = ()
     """How the file was understood, such as a header that was skipped."""
+
+    def __repr__(self) -> str:
+        # pytest prints this in tracebacks, so it must not name anyone.
+        return f"<Graph of {len(self.ids):,} nodes and {len(self.edges):,} edges>"
 
     @cached_property
     def adjacency(self) -> sp.csr_array:

@@ -1,7 +1,6 @@
 """From an original graph to a release: change the edges, then remove every trace of ids and order."""
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +9,7 @@ from pytest_leakage.attacks.defences.methods import METHODS, checked_strength
 from pytest_leakage.attacks.defences.pairs import encode
 from pytest_leakage.attacks.defences.release import Release
 from pytest_leakage.attacks.graph import Graph
+from pytest_leakage.attacks.matching.shuffled import check_seed
 from pytest_leakage.attacks.reading import GraphSource, load_graph
 from pytest_leakage.errors import LeakageError
 
@@ -38,8 +38,7 @@ def anonymize(
     No method makes a release safe by itself: audit it with `assert_reidentification`.
     """
     value = checked_strength(method, strength)
-    if seed is not None and (not isinstance(seed, Integral) or seed < 0):
-        raise LeakageError(f"seed must be a whole number from 0, or None, not {seed!r}.")
+    check_seed(seed)
     rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[STREAM]))
     original = load_graph(graph)
     rows = _simple_rows(original)

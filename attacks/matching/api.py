@@ -1,17 +1,15 @@
 """Matching two graphs, in the user's own ids."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 
 from pytest_leakage.attacks.matching.base import Attack
 from pytest_leakage.attacks.matching.registry import resolve_attack
-from pytest_leakage.attacks.matching.shuffled import NO_PAIRS, generator, match_shuffled
+from pytest_leakage.attacks.matching.shuffled import NO_PAIRS, check_seed, generator, match_shuffled
 from pytest_leakage.attacks.reading import GraphSource, TruthSource, load_truth
 from pytest_leakage.attacks.risk.inputs import IdIndex, checked_pairs, load
-from pytest_leakage.errors import LeakageError
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,12 +44,11 @@ def match_graphs(
 
     Unrelated graphs are matched too, wrongly. To score a match, use `measure_reidentification`.
     """
-    if seed is not None and (not isinstance(seed, Integral) or seed < 0):
-        raise LeakageError(f"seed must be a whole number from 0 up, not {seed!r}.")
+    check_seed(seed)
     method = resolve_attack(attack)
     left, right = load(published, "published"), load(auxiliary, "auxiliary")
     seeds = NO_PAIRS
-    if known is not None and known != {}:
+    if known is not None and not (isinstance(known, Mapping) and not known):
         seeds = checked_pairs(load_truth(known), IdIndex(left.ids), IdIndex(right.ids), "known", "auxiliary")
     partner, confidence = match_shuffled(method, left.adjacency, right.adjacency, seeds, generator(seed))
     matched = np.flatnonzero(partner >= 0)

@@ -1,17 +1,24 @@
 """Running an attack so that it can learn nothing from ids or order."""
 
 from collections.abc import Callable
+from numbers import Integral
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from pytest_leakage.attacks.matching.base import Attack, Matching, Problem
+from pytest_leakage.errors import LeakageError
 
 STREAM = 0x6A7E
 """Keeps these draws apart from those that a user made the release with, under the same seed."""
 
 NO_PAIRS = np.zeros((0, 2), np.int64)
+
+
+def check_seed(seed: int | None) -> None:
+    if seed is not None and (not isinstance(seed, Integral) or seed < 0):
+        raise LeakageError(f"seed must be a whole number from 0 up, not {seed!r}.")
 
 
 def generator(seed: int | None, *purpose: int) -> np.random.Generator:

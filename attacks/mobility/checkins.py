@@ -46,8 +46,10 @@ def load_checkins(
     given: dict[str, Hashable] = {}
     if isinstance(source, str | os.PathLike):
         table = _read_file(source, columns, header)
-    else:
+    elif isinstance(source, Iterable):
         table = _from_rows(source, given)
+    else:
+        raise LeakageError(f"give a path or rows of (user, time, place), not {type(source).__name__}.")
     for column, role in zip(table.columns, ("user", "time", "place"), strict=True):
         if (empty := column.equals("")).any():
             raise table.error(f"the {role} is missing. Fill it in, or remove the row.", empty)

@@ -42,6 +42,8 @@ def load_graph(
     For an edge list, `columns` gives the two columns that hold an edge's ends, by name or by position
     from 0, and `header` says whether there is one. Both are needed only where the file leaves doubt.
     """
+    if columns is not None and not isinstance(columns, Sequence):
+        raise LeakageError(f"columns= takes two names or positions, such as (0, 1), not {columns!r}.")
     if isinstance(source, str | os.PathLike):
         graph = _read_file(read_text(source), columns, header)
     else:
@@ -73,8 +75,7 @@ def _read_file(file: TextFile, columns: Sequence[str | int] | None, header: bool
 
 
 def _from_object(source: object) -> Graph:
-    graph = getattr(source, "graph", None)
-    for candidate in (source, graph):
+    for candidate in (source, getattr(source, "arrays", None)):
         if isinstance(candidate, Graph):
             return candidate
     if sp.issparse(source):

@@ -29,6 +29,8 @@ def load_truth(source: TruthSource) -> dict[Hashable, Hashable]:
         raise LeakageError("the truth is empty. Give each published id its original id.")
     published_as: dict[Hashable, Hashable] = {}
     for published, original in source.items():
+        if not isinstance(original, Hashable):
+            raise LeakageError(f"the truth gives {published!r} a {type(original).__name__}. Give it one id.")
         if published_as.setdefault(original, published) is not published:
             raise LeakageError(
                 f"the truth is not one to one: {published_as[original]!r} and {published!r} "

@@ -30,7 +30,7 @@ RIVAL_CERTAIN = 0.9
 GIVE_TRUTH = "Pass truth= or --leakage-truth, with each published id and its original id."
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Pairing:
     published: Graph
     original: Graph

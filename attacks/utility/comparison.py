@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from pytest_leakage.attacks.graph import Graph, adjacency
+from pytest_leakage.attacks.matching.shuffled import check_seed
 from pytest_leakage.attacks.reading import GraphSource, TruthSource, load_graph
 from pytest_leakage.attacks.risk.truth import pair_by_ids, pair_by_truth
 from pytest_leakage.attacks.utility.communities import modularity
@@ -22,6 +23,7 @@ class Baseline:
     """The original's side of the comparison. Make it once to compare many releases."""
 
     def __init__(self, original: GraphSource, *, seed: int | None = None) -> None:
+        check_seed(seed)
         self.graph = load_graph(original)
         if not self.graph.adjacency.nnz:
             raise LeakageError("every edge of the original graph is a self-loop. Check the file's columns.")

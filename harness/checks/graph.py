@@ -66,6 +66,8 @@ def measure_reidentification(
     A pass is evidence, not proof: it says that this attack failed, not that every attack would.
     """
     limit, seed = choose_limit(max_fraction), lifecycle.choose_seed(seed)
+    if complete_truth not in (True, False):
+        raise LeakageError(f"complete_truth is True or False, not {complete_truth!r}.")
     knowledge = Knowledge(
         noise=0.0 if noise is None else noise,
         node_sample=node_sample,

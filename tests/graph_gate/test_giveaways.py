@@ -116,6 +116,11 @@ def test_edge_order_shows_through_changes(change):
         ({"mail": "u{}@...".format}, {"mail": "u{}@example.org".format}, 1),
         ({"born": lambda node: node // 2}, {"born": lambda node: 5000 + node}, 0.5),
         ({"home": lambda node: md5(-(node // 2) - 1)}, {"home": lambda node: f"h{node // 2}"}, 0.5),
+        (
+            {"a": lambda node: node % 7, "b": lambda node: node // 7 % 7, "decade": lambda node: node // 49},
+            {"a": lambda node: node % 7, "b": lambda node: node // 7 % 7, "born": lambda node: 900 + node},
+            1,
+        ),
         ({"old": float}, {}, 1),
         ({"pay": lambda node: str(node * 3.0)}, {"salary": lambda node: node * 3}, 1),
         ({"pay": lambda node: node * 0.37 + 0.001}, {"pay": lambda node: node * 3}, 1),

@@ -39,6 +39,7 @@ def test_numbers_in_a_file_are_the_numbers_of_a_graph_in_memory(tmp_path):
         (TRUTH | {0: str(TRUTH[1])}, "not one to one"),
         ({old: new for new, old in TRUTH.items()}, "swapped"),
         (shuffled(ORIGINAL, seed=9)[1], "truth seems to be wrong"),
+        (TRUTH | {0: [TRUTH[0]]}, "one id"),
         (None, "renumbered"),
     ],
 )
@@ -101,3 +102,13 @@ def test_errors_quote_no_original_id(last, tmp_path):
     with pytest.raises(LeakageError) as error:
         measure(truth=tmp_path / "truth.csv")
     assert "Carol" not in str(error.value)
+
+
+def test_the_result_of_anonymize_is_a_graph():
+    release = anonymize(ORIGINAL, "relabel", seed=0)
+    assert measure(release, truth=release.truth).reidentified > 0.95
+
+
+def test_only_true_vouches_for_a_truth():
+    with pytest.raises(LeakageError, match="True or False"):
+        measure(truth=TRUTH, complete_truth="no")

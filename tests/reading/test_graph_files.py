@@ -142,7 +142,7 @@ def test_objects_are_taken_as_they_are():
     assert (graph.ids, pairs(graph), graph.directed) == ([7, "7", (1, 2)], [(7, "7")] * 2, True)
     assert (graph.node_attributes, graph.edge_attributes) == ({"age": [None, None, 3]}, {"kind": ["a", None]})
     assert load_graph(graph) is graph
-    assert load_graph(SimpleNamespace(graph=graph)) is graph
+    assert load_graph(SimpleNamespace(arrays=graph)) is graph
 
 
 def test_a_matrix_is_directed_unless_it_is_symmetric(tmp_path):

@@ -95,23 +95,23 @@ def computed(published: Values, original: Values, truth: Positions) -> Named:
     return named
 
 
-def recoded(published: Column, original: Column, truth: Positions) -> Column:
+def recoded(published: Column, original: Column, truth: Positions) -> Column | None:
     """The original's values as the release shows them, if it rounded, rescaled or renamed them by a rule."""
     items = np.flatnonzero((truth >= 0) & (published.codes != 0) & (original.codes[truth] != 0))
     if len(items) < MIN_SAME_PLACE:
-        return original
+        return None
     items = items[np.argsort(original.codes[truth[items]])]
     before, after = original.codes[truth[items]], published.codes[items]
     repeated = before[1:] == before[:-1]
     if (after[1:] != after[:-1])[repeated].any():
-        return original
+        return None
     alike_by_chance = float(np.mean(published.sizes[items])) / len(truth)
     follows_rule = alike_by_chance ** int(repeated.sum()) < FALSE_ALARM
     if not follows_rule and published.numbers is not None and original.numbers is not None:
         steps = np.diff(published.numbers[items][np.argsort(original.numbers[truth[items]])])
         follows_rule = bool((steps >= 0).all() or (steps <= 0).all())
     if not follows_rule:
-        return original
+        return None
     at = np.searchsorted(before, original.codes).clip(max=len(before) - 1)
     return Column(np.where(before[at] == original.codes, after[at], original.codes))
 

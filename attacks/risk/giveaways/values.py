@@ -64,9 +64,11 @@ def node_findings(pairing: Pairing) -> Iterator[Finding]:
             ways = [named, _rescaled(values, theirs[name], truth), hashed(shown, source, truth)]
             if values.numbers is None:
                 ways.append(wrapped(shown, source, truth))
-            theirs[name] = recoded(values, theirs[name], truth)
-            named = by_any([*ways, singled_out(values, theirs[name], truth)])
-        elif not named.any():
+            named = by_any(ways)
+        if (rebuilt := _rebuilt(values, [theirs[name]] if name in theirs else known, truth)) is not None:
+            theirs[name] = rebuilt
+            named = np.maximum(named, singled_out(values, rebuilt, truth))
+        if name not in theirs and not named.any():
             unchecked.append(name)
         yield Finding("node attribute", f"{_attributes([name])} people out", DROP_ATTRIBUTE, named)
     # An attribute that was drawn afresh would spoil the combination, and an attacker would leave it out.
@@ -98,9 +100,10 @@ def edge_findings(pairing: Pairing, rows: Positions) -> Iterator[Finding]:
     theirs_by_node = [_around_nodes(original, values) for values in theirs.values()]
     same_degree = group_sizes(np.bincount(published.edges.ravel(), minlength=len(published.ids)))
     for name, values in _columns(published.edge_attributes).items():
-        renamed = [recoded(values, theirs[name], rows)] if name in theirs else []
-        known_by_node = [*theirs_by_node, *(_around_nodes(original, other) for other in renamed)]
-        edges_named = _looked_up(values, [*theirs.values(), *renamed], rows)
+        rebuilt = _rebuilt(values, theirs.values(), rows)
+        recodings = [] if rebuilt is None else [rebuilt]
+        known_by_node = [*theirs_by_node, *(_around_nodes(original, other) for other in recodings)]
+        edges_named = _looked_up(values, [*theirs.values(), *recodings], rows)
         if name in theirs and not edges_named.any():
             edges_named = _rescaled(values, theirs[name], rows)
         by_node = _around_nodes(published, values)
@@ -130,6 +133,11 @@ def _attributes(names: Sequence[str]) -> str:
 def _looked_up(values: Column, known: Iterable[Column], truth: Positions) -> Named:
     """Names do not matter: an attribute may have been renamed."""
     return by_any([np.zeros(len(truth)), *(singled_out(values, other, truth) for other in known)])
+
+
+def _rebuilt(values: Column, known: Iterable[Column], truth: Positions) -> Column | None:
+    """The first of the original's columns that these values were made from, as they show it."""
+    return next(filter(None, (recoded(values, other, truth) for other in known)), None)
 
 
 def _rescaled(values: Column, known: Column, truth: Positions) -> Named:
