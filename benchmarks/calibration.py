@@ -64,7 +64,11 @@ def cell(name, truth, trials, metric):
 
 def table(pool, names, trials, metric):
     print(f"\n{metric}, {trials} trials a row; each cell in % at 300 / 3,000 / 30,000 runs\n")
-    print("| channel | bits | wrong verdict | missed interval | plain estimate wrong | any verdict |\n" + "| --- " * 6 + "|")
+    print(
+        "| channel | bits | wrong verdict | missed interval | plain estimate wrong | any verdict |\n"
+        + "| --- " * 6
+        + "|"
+    )
     for job in [pool.submit(cell, name, truth, trials, metric) for name in names for truth in SIDES]:
         print(job.result(), flush=True)
 
@@ -72,6 +76,7 @@ def table(pool, names, trials, metric):
 HONEST = {
     "fair coin": channels.flip(0.5),
     "1 run in 50 differs": np.array([[0.98, 0.02]] * 2),
+    "1 run in 200 differs, 4 secrets": np.array([[0.995, 0.005]] * 4),
     "3 secrets, 4 outputs": np.full((3, 4), 1 / 4),
 }
 
@@ -91,7 +96,7 @@ def false_alarms(name, seeds):
 
 def guards(pool, trials):
     print(f"\nFalse alarms on honest programs, {trials} trials a row\n")
-    print("| program | shuffle guard | replay guard |\n| --- | --- | --- |")
+    print("| program | shuffle and first-run guards | replay guard |\n| --- | --- | --- |")
     for name in HONEST:
         halves = [pool.submit(false_alarms, name, range(start, trials, 2)) for start in (0, 1)]
         shuffle, replay = np.sum([half.result() for half in halves], axis=0)

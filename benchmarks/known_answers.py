@@ -59,7 +59,9 @@ def mechanisms(python):
     for name, (code, matrix) in MECHANISMS.items():
         program = Persistent([python, "-c", code + SERVE], timeout=60)
         result, truth = measure_leakage(program, range(len(matrix)), runs=50_000), channels.leakage_of(matrix)
-        print(f"| {name} | {truth:.4f} | {interval(result)} | {'yes' if result.lower <= truth <= result.upper else 'NO'} |")
+        print(
+            f"| {name} | {truth:.4f} | {interval(result)} | {'yes' if result.lower <= truth <= result.upper else 'NO'} |"
+        )
 
 
 def traces(folder):

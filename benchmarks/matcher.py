@@ -41,9 +41,7 @@ class Case:
 
 
 PARTS = {
-    "condmat": [
-        Case("condmat2005", noise, peers=(BASELINE, "nk-svm")) for noise in (0.05, 0.1, 0.2, 0.3, 0.4)
-    ],
+    "condmat": [Case("condmat2005", noise, peers=(BASELINE, "nk-svm")) for noise in (0.05, 0.1, 0.2, 0.3, 0.4)],
     "arenas": [Case("arenas", noise, peers=(BASELINE, FAQ)) for noise in (0.05, 0.3)],
     "pairs": [Case("acm+dblp"), Case("yeast0+yeast25"), Case("foursquare+twitter")],
     "social": [
@@ -61,9 +59,7 @@ PARTS = {
     "random": [Case("random 5000", 0.2, draw=draw) for draw in range(3)],
     "costar": [Case("actor-costar", 0.2)],
     "movie": [Case("actor-movie", 0.2, peers=())],
-    "scale": [
-        Case(f"skewed {nodes}", noise, peers=()) for noise in (0, 0.1) for nodes in (100_000, 1_000_000)
-    ],
+    "scale": [Case(f"skewed {nodes}", noise, peers=()) for noise in (0, 0.1) for nodes in (100_000, 1_000_000)],
 }
 
 
@@ -100,9 +96,7 @@ def pose(case: Case, data: Path, seed: int) -> tuple[Problem, np.ndarray]:
     left, right = (rng.permutation(size) for size in sizes)
     truth = rng.permutation(np.column_stack([left[truth[:, 0]], right[truth[:, 1]]]))
     known, rest = np.split(truth, [round(case.known * len(truth))])
-    return Problem(
-        adjacency(left[copies[0]], sizes[0]), adjacency(right[copies[1]], sizes[1]), known, rng
-    ), rest
+    return Problem(adjacency(left[copies[0]], sizes[0]), adjacency(right[copies[1]], sizes[1]), known, rng), rest
 
 
 def load_matcher(name: str, baseline: Path | None) -> Callable[[Problem], Matching]:
@@ -118,9 +112,7 @@ def load_matcher(name: str, baseline: Path | None) -> Callable[[Problem], Matchi
         from scipy.optimize import quadratic_assignment
 
         return lambda p: unsure(
-            quadratic_assignment(
-                p.published.toarray(), p.auxiliary.toarray(), options={"maximize": True}
-            ).col_ind
+            quadratic_assignment(p.published.toarray(), p.auxiliary.toarray(), options={"maximize": True}).col_ind
         )
     return resolve_attack(name)
 
@@ -140,9 +132,7 @@ def measure(case: Case, name: str, options: argparse.Namespace) -> list[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, required=True, help="the folder of edge lists, or its parent")
     parser.add_argument("--baseline", type=Path, help="a matcher to run beside ours")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
@@ -155,9 +145,7 @@ def main() -> None:
     print("| --- " * 9 + "|")
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         for case in (case for part in options.parts for case in PARTS[part]):
-            peers = [
-                peer for peer in case.peers if not options.alone and (peer != BASELINE or options.baseline)
-            ]
+            peers = [peer for peer in case.peers if not options.alone and (peer != BASELINE or options.baseline)]
             for name in ("belief", *peers):
                 figures = pool.submit(measure, case, name, options).result()
                 cells = [case.graph, f"{case.noise:g}", f"{case.known:.0%}", name, *figures]

@@ -39,8 +39,7 @@ def gowalla(data: Path) -> None:
     print("| --- " * 7 + "|")
     for name, window, least in (("1 hour", 3600, 0.5), ("1 day", 86_400, 0), ("30 days", 30 * 86_400, 0)):
         whole, first, second = (
-            contact_graph(path, window=window, min_weight=least, span=span)
-            for span in ((0, 1), (0, 0.5), (0.5, 1))
+            contact_graph(path, window=window, min_weight=least, span=span) for span in ((0, 1), (0, 0.5), (0.5, 1))
         )
         counts = [len(graph.edges) for graph in (whole, first, second)] + [len(pairs(first) & pairs(second))]
         print(f"| {name} | {least} | {', '.join(map(str, counts))} | {audit(first, second)} |", flush=True)
@@ -76,9 +75,7 @@ def speed(_: Path) -> None:
 def main() -> None:
     parts = {part.__name__: part for part in (gowalla, simulated, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--data", type=Path, required=True, help="the folder that holds graphs/ and graph-formats/"
-    )
+    parser.add_argument("--data", type=Path, required=True, help="the folder that holds graphs/ and graph-formats/")
     parser.add_argument("--part", choices=parts)
     options = parser.parse_args()
     for name in [options.part] if options.part else parts:

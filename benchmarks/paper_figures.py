@@ -58,9 +58,7 @@ POINT_CONFIDENCE = 1 - (1 - CONFIDENCE) / sum(len(plan.panels) * len(POINTS) for
 
 
 def measure(protocol, runs):
-    result = measure_leakage(
-        Persistent(protocol.argv), protocol.secrets, runs=runs, confidence=POINT_CONFIDENCE
-    )
+    result = measure_leakage(Persistent(protocol.argv), protocol.secrets, runs=runs, confidence=POINT_CONFIDENCE)
     return result.lower, result.estimate, result.upper, result.runs
 
 
@@ -98,9 +96,7 @@ def draw(plan, measured, path):
 def redraw(number, pool, folder):
     """Measure and draw one figure, print its row of the table, and say whether it met both targets."""
     plan, started = FIGURES[number], time.perf_counter()
-    pending = {
-        name: pool.map(measure, map(at, POINTS), repeat(plan.runs)) for name, at in plan.panels.items()
-    }
+    pending = {name: pool.map(measure, map(at, POINTS), repeat(plan.runs)) for name, at in plan.panels.items()}
     measured = {name: np.array(list(points)).T for name, points in pending.items()}
     draw(plan, measured, folder / f"paper-figure-{number}.png")
 
@@ -126,9 +122,7 @@ def main():
     print("| --- | --- | --- | --- | --- | --- |")
     with ProcessPoolExecutor(options.jobs) as pool:
         met = [redraw(number, pool, options.out) for number in options.figures]
-    sys.exit(
-        0 if all(met) else f"An interval missed, or an estimate is off by more than {LARGEST_ERROR} bit."
-    )
+    sys.exit(0 if all(met) else f"An interval missed, or an estimate is off by more than {LARGEST_ERROR} bit.")
 
 
 if __name__ == "__main__":

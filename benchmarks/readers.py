@@ -47,9 +47,7 @@ def counts(data: Path) -> None:
         graph = load_graph(path)
         size = len(graph.ids), len(graph.edges)
         figures = " | ".join(f"{figure:,}" for figure in (*size, graph.loops, graph.repeats))
-        directed, agrees = (
-            "yes" if flag else "no" for flag in (graph.directed, size == independent_counts(path))
-        )
+        directed, agrees = ("yes" if flag else "no" for flag in (graph.directed, size == independent_counts(path)))
         print(f"| {path.name} | {figures} | {directed} | {agrees} |")
 
 
@@ -100,9 +98,7 @@ def speed() -> None:
             with path.open("w") as stream:
                 stream.write(header)
                 for _ in range(rows // BATCH):
-                    stream.writelines(
-                        map(template.format, *(rng.integers(n, size=BATCH).tolist() for n in values))
-                    )
+                    stream.writelines(map(template.format, *(rng.integers(n, size=BATCH).tolist() for n in values)))
             beside = f"{peer}: {timed(peer, path)}" if peer else ""
             print(f"| {name} | {timed(reader, path)} | {beside} |", flush=True)
 

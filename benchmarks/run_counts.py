@@ -23,7 +23,10 @@ def main():
         verdicts = ", ".join(f"{count} {verdict}" for verdict, count in Counter(r.verdict for r in results).items())
         median = np.median([result.runs for result in results])
         bits = channels.leakage_of(matrix)
-        print(f"| {name} | {bits:.4f} | {verdicts} | {median:,.0f} | {reference:,} | {median / reference:.2f} |", flush=True)
+        print(
+            f"| {name} | {bits:.4f} | {verdicts} | {median:,.0f} | {reference:,} | {median / reference:.2f} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

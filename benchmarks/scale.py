@@ -42,7 +42,9 @@ def measured(function, *args):
     started = time.perf_counter()
     result = function(*args)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return f"{time.perf_counter() - started:.1f} | {peak:.0f} | {result.verdict}, {result.lower:.3f} to {result.upper:.3f}"
+    return (
+        f"{time.perf_counter() - started:.1f} | {peak:.0f} | {result.verdict}, {result.lower:.3f} to {result.upper:.3f}"
+    )
 
 
 def row(name, function, *args):

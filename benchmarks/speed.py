@@ -29,7 +29,10 @@ def seconds(work):
 
 def in_turn(works, repeats):
     """The median time of each."""
-    return [statistics.median(times) for times in zip(*([seconds(work) for work in works] for _ in range(repeats)), strict=True)]
+    return [
+        statistics.median(times)
+        for times in zip(*([seconds(work) for work in works] for _ in range(repeats)), strict=True)
+    ]
 
 
 def gap_at(matrix, prior):
@@ -127,7 +130,10 @@ def runs(program):
         "bare `posix_spawn`, two at a time": (bare, SPAWNS),
         "`Command`, one worker": (lambda: measure_leakage(command, range(3), runs=SPAWNS), SPAWNS),
         "`Command`, two workers": (lambda: measure_leakage(command, range(3), runs=SPAWNS, workers=2), SPAWNS),
-        "`Persistent`, the bundled dining program": (lambda: measure_leakage(Persistent(dining.argv), range(3), runs=10**6), 10**6),
+        "`Persistent`, the bundled dining program": (
+            lambda: measure_leakage(Persistent(dining.argv), range(3), runs=10**6),
+            10**6,
+        ),
         "`Persistent`, in lock step": (
             lambda: measure_leakage(Persistent(dining.argv, pipeline=False), range(3), runs=50_000),
             50_000,
@@ -143,7 +149,9 @@ def runs(program):
 
 def start_up(folder, fair, biased):
     (folder / "test_nothing.py").write_text("def test_nothing():\n    assert True\n")
-    spec = f'[[check]]\nname = "fair"\ncommand = ["{fair}", "--payer", "{{secret}}"]\nsecrets = [0, 1, 2]\nbound = 0.1\n'
+    spec = (
+        f'[[check]]\nname = "fair"\ncommand = ["{fair}", "--payer", "{{secret}}"]\nsecrets = [0, 1, 2]\nbound = 0.1\n'
+    )
     (folder / "fair.leakage.toml").write_text(spec)
 
     def pytest(*args, status=0):

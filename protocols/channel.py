@@ -32,9 +32,7 @@ class Channel:
         for name, given, size in zip(("secrets", "outputs"), (secrets, outputs), rows.shape, strict=True):
             labels = tuple(given)
             if not len(labels) == len(set(labels)) == size:
-                raise LeakageError(
-                    f"a {rows.shape[0]} by {rows.shape[1]} matrix needs {size} different {name}."
-                )
+                raise LeakageError(f"a {rows.shape[0]} by {rows.shape[1]} matrix needs {size} different {name}.")
             object.__setattr__(self, name, labels)
         object.__setattr__(self, "matrix", rows)
 
@@ -70,9 +68,7 @@ class Channel:
         """The rows of these secrets only, in this order."""
         chosen, position = tuple(secrets), {secret: index for index, secret in enumerate(self.secrets)}
         if not all(secret in position for secret in chosen):
-            raise LeakageError(
-                f"a secret is not among the model's {len(position)}. Use the model's `.secrets`."
-            )
+            raise LeakageError(f"a secret is not among the model's {len(position)}. Use the model's `.secrets`.")
         return type(self)(chosen, self.outputs, self.matrix[[position[secret] for secret in chosen]])
 
     def lined_up_with(self, secrets: Iterable[Any]) -> Self:

@@ -40,9 +40,7 @@ class Crowds(Protocol):
         if len(self.weights) != (nodes := self.honest + self.corrupt):
             raise LeakageError(f"weights must give one number for each of the {nodes} nodes, honest first.")
         if sum(self.weights[self.honest :]) <= MIN_CORRUPT_SHARE * sum(self.weights):
-            raise LeakageError(
-                f"weights must give the corrupt nodes over {MIN_CORRUPT_SHARE:g} of the total."
-            )
+            raise LeakageError(f"weights must give the corrupt nodes over {MIN_CORRUPT_SHARE:g} of the total.")
 
     @cached_property
     def secrets(self) -> range:

@@ -36,9 +36,7 @@ def _parser(protocol_type: type[Protocol]) -> argparse.ArgumentParser:
     for parameter in fields(protocol_type):
         rule = parameter.metadata[RULE]
         default = "" if parameter.default in (None, ()) else " (default: %(default)s)"
-        parser.add_argument(
-            f"--{parameter.name}", type=rule.parse, default=parameter.default, help=rule.help + default
-        )
+        parser.add_argument(f"--{parameter.name}", type=rule.parse, default=parameter.default, help=rule.help + default)
     parser.add_argument("--secret", type=int, help="answer once, instead of a line per line of stdin")
     return parser
 

@@ -33,9 +33,7 @@ class SecretSharing(Protocol):
         if any(self.prime % factor == 0 for factor in range(2, isqrt(self.prime) + 1)):
             raise LeakageError(f"prime must be a prime number, not {self.prime}.")
         if max(self.seen, self.threshold) >= self.prime:
-            raise LeakageError(
-                f"seen and threshold must be below the prime: there are {self.prime - 1} shares."
-            )
+            raise LeakageError(f"seen and threshold must be below the prime: there are {self.prime - 1} shares.")
 
     @property
     def secrets(self) -> range:

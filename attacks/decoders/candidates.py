@@ -17,9 +17,7 @@ def candidates(table: Table, secret: Ints, *, with_models: bool) -> list[Reading
     if not strongest:
         return [Reading((), 1, lambda runs: np.zeros(len(runs.rows), np.int64))]
     starts = [strongest[0], *survey.sets(list(survey.fields))[:1]]
-    found = [
-        finding.reading for finding in [*strongest[:3], *(survey.grow(start, strongest) for start in starts)]
-    ]
+    found = [finding.reading for finding in [*strongest[:3], *(survey.grow(start, strongest) for start in starts)]]
     if with_models and len(secret) >= MODEL_RUNS and 2 <= len(np.unique(secret)) <= MODEL_SECRETS:
         from pytest_leakage.attacks.decoders import models
 

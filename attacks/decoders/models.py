@@ -24,9 +24,7 @@ def forest(table: Table, secret: Ints, features: Mapping[Feature, Finding]) -> R
     model = RandomForestClassifier(
         24, min_samples_leaf=8, max_leaf_nodes=128, max_samples=min(len(secret), 4000), random_state=0
     )
-    return _guess(
-        model, lambda runs: np.column_stack([runs.values(feature) for feature in chosen]), table, secret
-    )
+    return _guess(model, lambda runs: np.column_stack([runs.values(feature) for feature in chosen]), table, secret)
 
 
 def logistic(table: Table, secret: Ints, features: Mapping[Feature, Finding]) -> Reading:
@@ -50,9 +48,7 @@ def linear(table: Table, secret: Ints, features: Mapping[Feature, Finding]) -> R
     ordered = [np.sort(table.values(feature)) for feature in chosen]
 
     def ranks(runs: Table) -> Floats:
-        columns = [
-            seen.searchsorted(runs.values(feature)) for feature, seen in zip(chosen, ordered, strict=True)
-        ]
+        columns = [seen.searchsorted(runs.values(feature)) for feature, seen in zip(chosen, ordered, strict=True)]
         return np.column_stack(columns) / len(secret) - 0.5
 
     return _guess(LogisticRegression(C=0.3, max_iter=30), ranks, table, secret)
@@ -61,9 +57,7 @@ def linear(table: Table, secret: Ints, features: Mapping[Feature, Finding]) -> R
 def _guess(model: Any, inputs: Callable[[Table], Any], table: Table, secret: Ints) -> Reading:
     """The symbol is the likeliest secret, and how sure the model is of it."""
     with warnings.catch_warnings():
-        warnings.simplefilter(
-            "ignore"
-        )  # A model that has not converged is a weaker decoder, and still a valid one.
+        warnings.simplefilter("ignore")  # A model that has not converged is a weaker decoder, and still a valid one.
         model.fit(
             inputs(table),
             secret,

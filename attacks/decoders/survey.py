@@ -48,11 +48,7 @@ class Survey:
         allowed = set(fields)
         narrow = [self.fields[field] for field in fields if self.fields[field].reading.size <= FEW_VALUES + 1]
         narrow.sort(key=lambda finding: -finding.evidence * (finding.evidence > self.threshold))
-        found = [
-            f
-            for f in self.features.values()
-            if len(f.reading.fields) == 2 and allowed >= set(f.reading.fields)
-        ]
+        found = [f for f in self.features.values() if len(f.reading.fields) == 2 and allowed >= set(f.reading.fields)]
         for size, among in SET_SIZES.items():
             found += [
                 self.join(parts)
@@ -73,9 +69,7 @@ class Survey:
     def grow(self, start: Finding, candidates: Sequence[Finding]) -> Finding:
         """Add readings to one for as long as each makes it stronger."""
         while True:
-            fitting = [
-                other for other in candidates if start.reading.size * other.reading.size <= MAX_SYMBOLS
-            ]
+            fitting = [other for other in candidates if start.reading.size * other.reading.size <= MAX_SYMBOLS]
             best = max((self.join([start, other]) for other in fitting), key=_strength, default=start)
             if best.evidence <= start.evidence + 1:
                 return start

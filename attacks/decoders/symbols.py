@@ -31,9 +31,7 @@ def readings(feature: Feature, values: Floats) -> list[tuple[Reading, Ints]]:
     few = len(distinct) <= FEW_VALUES
     common = np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]
     categories = distinct if few else distinct[np.sort(common[counts[common] > 1])]
-    coders: list[tuple[int, Callable[[Floats], Ints]]] = [
-        (len(categories) + 1, lambda x: _category(categories, x))
-    ]
+    coders: list[tuple[int, Callable[[Floats], Ints]]] = [(len(categories) + 1, lambda x: _category(categories, x))]
     if not few and feature.kind not in UNORDERED:
         ordered = np.repeat(distinct, counts)
         for bins in QUANTILES:
@@ -54,9 +52,7 @@ def _category(categories: Floats, values: Floats) -> Ints:
 def together(parts: Sequence[Reading]) -> Reading:
     sizes = [part.size for part in parts]
     fields = tuple(dict.fromkeys(field for part in parts for field in part.fields))
-    return Reading(
-        fields, int(np.prod(sizes)), lambda table: combine([part.read(table) for part in parts], sizes)
-    )
+    return Reading(fields, int(np.prod(sizes)), lambda table: combine([part.read(table) for part in parts], sizes))
 
 
 def combine(symbols: Sequence[Ints], sizes: Sequence[int]) -> Ints:

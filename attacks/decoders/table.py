@@ -113,9 +113,7 @@ class Table:
 
     def _positions(self, field: Field) -> list[Field]:
         lengths = self._distinct(Kind.LENGTH, field)
-        if lengths.max() < 2 or (
-            self._is_numeric(field) and (self._is_fractional(field) or lengths.max() < 3)
-        ):
+        if lengths.max() < 2 or (self._is_numeric(field) and (self._is_fractional(field) or lengths.max() < 3)):
             return []
         grid = self._grid(field.name)
         return [Field(field.name, int(at)) for at in np.flatnonzero(grid.min(axis=0) < grid.max(axis=0))]
@@ -132,9 +130,7 @@ class Table:
     def _grid(self, name: str) -> NDArray[np.int16]:
         """A row of bytes for each observation, padded with -1."""
         if name not in self._grids:
-            texts = [
-                atom[:MAX_POSITIONS] if isinstance(atom, bytes) else b"" for atom in self.atoms(Field(name))
-            ]
+            texts = [atom[:MAX_POSITIONS] if isinstance(atom, bytes) else b"" for atom in self.atoms(Field(name))]
             lengths = np.fromiter(map(len, texts), np.int64)
             self._grids[name] = grid = np.full((len(texts), max(1, lengths.max())), -1, np.int16)
             grid[np.arange(grid.shape[1]) < lengths[:, None]] = np.frombuffer(b"".join(texts), np.uint8)
@@ -203,9 +199,7 @@ _OF_ATOMS: dict[Kind, Callable[..., float]] = {
     Kind.LOW_BITS: lambda atom: _integer(atom) % 16,
     Kind.LAST_SET_BIT: _last_set_bit,
     Kind.LENGTH: lambda atom: len(atom) if isinstance(atom, bytes) else -1,
-    Kind.PACKED_LENGTH: lambda atom: (
-        len(zlib.compress(atom[:4096], 1)) - len(atom) if isinstance(atom, bytes) else 0
-    ),
+    Kind.PACKED_LENGTH: lambda atom: len(zlib.compress(atom[:4096], 1)) - len(atom) if isinstance(atom, bytes) else 0,
     Kind.XOR: lambda a, b: hash(_integer(a) ^ _integer(b)) & EXACT_BITS,
     Kind.XOR_OF_BYTES: lambda a, b: hash(_bit_string(a) ^ _bit_string(b)) & EXACT_BITS,
 }

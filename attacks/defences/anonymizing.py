@@ -54,9 +54,7 @@ def anonymize(
         ids,
         rng.permuted(position[edges[edge_order]], axis=1),
         node_attributes=_picked(original.node_attributes, wanted, node_order),
-        edge_attributes=_picked(original.edge_attributes, wanted, rows[edge_order])
-        if method == "relabel"
-        else {},
+        edge_attributes=_picked(original.edge_attributes, wanted, rows[edge_order]) if method == "relabel" else {},
     )
     truth = {name: original.ids[row] for name, row in zip(ids, node_order.tolist(), strict=True)}
     return Release(published, truth, _left_out(original, wanted, len(rows)), original.source)
@@ -104,9 +102,7 @@ def _attribute_names(graph: Graph) -> list[str]:
 def _picked(
     attributes: Mapping[str, Sequence[object]], wanted: Collection[str], rows: NDArray[np.intp]
 ) -> dict[str, list[object]]:
-    return {
-        name: [values[row] for row in rows.tolist()] for name, values in attributes.items() if name in wanted
-    }
+    return {name: [values[row] for row in rows.tolist()] for name, values in attributes.items() if name in wanted}
 
 
 def _left_out(graph: Graph, wanted: Collection[str], pairs: int) -> tuple[str, ...]:

@@ -56,9 +56,7 @@ def _run(attack: Attack, name: str, problem: Problem) -> Matching:
     """A malformed answer would be scored as a miss, and so turn into a false pass."""
     answer: object = attack(problem)
     if not isinstance(answer, tuple) or len(answer) != len(Matching._fields):
-        raise LeakageError(
-            f"the attack {name} returned {type(answer).__name__}. Return Matching(partner, confidence)."
-        )
+        raise LeakageError(f"the attack {name} returned {type(answer).__name__}. Return Matching(partner, confidence).")
     try:
         partner, confidence = np.asarray(answer[0]), np.asarray(answer[1], np.float64)
     except (TypeError, ValueError) as error:

@@ -37,9 +37,7 @@ def match_shuffled(
     left_order, right_order = rng.permutation(published.shape[0]), rng.permutation(auxiliary.shape[0])
     left_place, right_place = np.argsort(left_order), np.argsort(right_order)
     seeds = rng.permutation(np.column_stack([left_place[known[:, 0]], right_place[known[:, 1]]]))
-    problem = Problem(
-        _reordered(published, left_order), _reordered(auxiliary, right_order), seeds, rng, progress
-    )
+    problem = Problem(_reordered(published, left_order), _reordered(auxiliary, right_order), seeds, rng, progress)
     partner, confidence = attack(problem)
     return Matching(np.where(partner >= 0, right_order[partner], -1)[left_place], confidence[left_place])
 

@@ -82,9 +82,7 @@ def _from_rows(rows: Iterable[Sequence[Any]], given: dict[str, Hashable]) -> Tab
     return Table("the check-ins", None, columns, np.arange(1, len(columns[0].codes) + 1, dtype=np.int32))
 
 
-def _read_file(
-    path: str | os.PathLike[str], columns: Sequence[str | int] | None, header: bool | None
-) -> Table:
+def _read_file(path: str | os.PathLike[str], columns: Sequence[str | int] | None, header: bool | None) -> Table:
     """A table of user, time and place."""
     table = read_table(read_text(path), _is_header, chosen=columns or (), header=header)
     positions = _find_columns(table) if columns is None else [table.find(c, "columns=") for c in columns]

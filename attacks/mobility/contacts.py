@@ -88,14 +88,8 @@ def _check_options(span: tuple[float, float], **amounts: object) -> None:
     for name, amount in amounts.items():
         if not isinstance(amount, Real) or not 0 <= float(amount) < math.inf:
             raise LeakageError(f"{name} must be a number from 0 up, not {amount!r}. Times are in seconds.")
-    if (
-        np.shape(span) != (2,)
-        or not all(isinstance(x, Real) for x in span)
-        or not 0 <= span[0] < span[1] <= 1
-    ):
-        raise LeakageError(
-            f"span is two rising shares, such as (0, 0.5), not {span!r}. Dates go in start and end."
-        )
+    if np.shape(span) != (2,) or not all(isinstance(x, Real) for x in span) or not 0 <= span[0] < span[1] <= 1:
+        raise LeakageError(f"span is two rising shares, such as (0, 0.5), not {span!r}. Dates go in start and end.")
 
 
 def _moment(moment: Moment | None, option: str, dayfirst: bool | None, unit: float | None) -> float | None:
@@ -110,9 +104,7 @@ def _moment(moment: Moment | None, option: str, dayfirst: bool | None, unit: flo
 def _choose(
     seconds: NDArray[np.float64], start: float | None, end: float | None, span: tuple[float, float]
 ) -> NDArray[np.bool_]:
-    chosen = (seconds >= (-math.inf if start is None else start)) & (
-        seconds < (math.inf if end is None else end)
-    )
+    chosen = (seconds >= (-math.inf if start is None else start)) & (seconds < (math.inf if end is None else end))
     if tuple(span) != (0, 1):
         in_order = np.append(np.sort(seconds[chosen]), math.inf)
         start, end = (in_order[round(share * (len(in_order) - 1))] for share in span)

@@ -12,9 +12,7 @@ from numpy.typing import NDArray
 from pytest_leakage.tables.separators import NUMBER
 from pytest_leakage.tables.text import excerpt
 
-CLOCK = re.compile(
-    r"(?<![\d+])(?<!:\d\d-)(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?(?:\s*([ap])\.?m\b\.?)?", re.I
-)
+CLOCK = re.compile(r"(?<![\d+])(?<!:\d\d-)(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?(?:\s*([ap])\.?m\b\.?)?", re.I)
 _DAY_AND_MONTH = re.compile(r"(?<![\d./:-])(\d\d?)([./ -]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
 _COMPACT = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d(?:[0-2]\d[0-5]\d[0-5]\d)?")
 _EPOCH = datetime(1970, 1, 1)
@@ -86,9 +84,7 @@ def _day_comes_first(texts: list[str], dayfirst: bool | None) -> bool:
         )
     unclear = [text for (first, second, _), text in dates.items() if first != second]
     if unclear and not day_first and not month_first:
-        raise UnreadableTime(
-            unclear[0], "could have the day or the month first. Set dayfirst=True or dayfirst=False."
-        )
+        raise UnreadableTime(unclear[0], "could have the day or the month first. Set dayfirst=True or dayfirst=False.")
     # The number that changes least is the year, and in 24-01-05 it comes first.
     if day_first and len({date[0] for date in dates}) < len({date[2] for date in dates if len(date[2]) == 2}):
         raise UnreadableTime(day_first[0], "may begin with the year. Write it in full, or set dayfirst=True.")
@@ -104,9 +100,7 @@ def _from_writing(text: str, midnight: Callable[[str], datetime]) -> datetime:
         if clock[4] and hour <= 12:
             hour = hour % 12 + 12 * (clock[4].lower() == "p")
         day = midnight(f"{text[: clock.start()]}00:00:00{text[clock.end() :]}")
-        return day.replace(
-            hour=hour, minute=int(clock[2]), second=int(seconds), microsecond=int(seconds % 1 * 1e6)
-        )
+        return day.replace(hour=hour, minute=int(clock[2]), second=int(seconds), microsecond=int(seconds % 1 * 1e6))
     except (ValueError, OverflowError) as error:
         raise UnreadableTime(
             text,

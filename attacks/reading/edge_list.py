@@ -35,14 +35,10 @@ def read_edge_list(file: TextFile, columns: Sequence[str | int] | None, header: 
         file = replace(file, text=_NETWORKX_LINE.sub(_quote_dictionary, file.text))
     # Tabs between numbers are otherwise read as runs of spaces, which cannot hold an empty cell.
     tabs = ISOLATED in comments and "source\ttarget" in comments
-    table = read_table(
-        file, _is_header, chosen=columns or (), header=header, separator="\t" if tabs else None
-    )
+    table = read_table(file, _is_header, chosen=columns or (), header=header, separator="\t" if tabs else None)
     ends = _find_ends(table, columns)
     konect = _KONECT.match(comments)
-    graph = _join(
-        table, ends, comments, two_kinds=konect[1] == "bip" if konect else _numbers_two_kinds(table, ends)
-    )
+    graph = _join(table, ends, comments, two_kinds=konect[1] == "bip" if konect else _numbers_two_kinds(table, ends))
     has_edge = ~table.columns[ends[1]].blank()
     table = table if has_edge.all() else table.take(has_edge)
     attributes: dict[str, Sequence[object]] = {}

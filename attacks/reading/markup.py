@@ -45,8 +45,7 @@ def read_markup(file: TextFile) -> Graph:
             attributes.pop("label", None)
     elements = list(root.iter("edge"))
     edges: list[EdgeRecord] = [
-        (_required(file, edge, "source"), _required(file, edge, "target"), _attributes(edge, keys))
-        for edge in elements
+        (_required(file, edge, "source"), _required(file, edge, "target"), _attributes(edge, keys)) for edge in elements
     ]
     default = graphs[0].get("edgedefault") or graphs[0].get("defaultedgetype")
     directions = {edge.get("directed") or edge.get("type") or default for edge in elements}

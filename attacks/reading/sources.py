@@ -34,9 +34,7 @@ _FORMATS: list[tuple[re.Pattern[str], Callable[[TextFile], Graph]]] = [
 _UNREAD_SUFFIXES = {".gml", ".graphml", ".gexf", ".mtx", ".json", ".dot", ".gv", ".adjlist", ".npz", ".pkl"}
 
 
-def load_graph(
-    source: GraphSource, *, columns: Sequence[str | int] | None = None, header: bool | None = None
-) -> Graph:
+def load_graph(source: GraphSource, *, columns: Sequence[str | int] | None = None, header: bool | None = None) -> Graph:
     """Read a graph whole: its order, loops, repeats, direction and attributes are all kept.
 
     For an edge list, `columns` gives the two columns that hold an edge's ends, by name or by position

@@ -45,9 +45,7 @@ class Knowledge:
             if value == 0 and name in ("node_sample", "edge_sample", "overlap"):
                 raise LeakageError(f"{name}=0 leaves the attacker nothing to match. Give a share above 0.")
         if self.known == 0:
-            raise LeakageError(
-                'known must be above 0. For an attacker who knows nobody, pass attacker="blind".'
-            )
+            raise LeakageError('known must be above 0. For an attacker who knows nobody, pass attacker="blind".')
 
     @property
     def _counts_known(self) -> bool:

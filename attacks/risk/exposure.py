@@ -48,8 +48,6 @@ def most_exposed(
         return causes[0] if causes else "its links to people who were named"
 
     return tuple(
-        ExposedNode(
-            node=str(graph.ids[node]), degree=int(degrees[node]), risk=float(risks[node]), cause=cause(node)
-        )
+        ExposedNode(node=str(graph.ids[node]), degree=int(degrees[node]), risk=float(risks[node]), cause=cause(node))
         for node in at_risk[order[:LISTED_NODES]].tolist()
     )

@@ -39,12 +39,9 @@ class Plan:
         resolve_attack(self.attack)
         if self.attacker not in (None, BLIND, SEEDED, BOTH):
             raise LeakageError(
-                f'attacker is "{BLIND}", "{SEEDED}" (who knows some identities) or "{BOTH}", '
-                f"not {self.attacker!r}."
+                f'attacker is "{BLIND}", "{SEEDED}" (who knows some identities) or "{BOTH}", not {self.attacker!r}.'
             )
-        if self.trials is not None and not (
-            isinstance(self.trials, Integral) and 1 <= self.trials <= MAX_TRIALS
-        ):
+        if self.trials is not None and not (isinstance(self.trials, Integral) and 1 <= self.trials <= MAX_TRIALS):
             raise LeakageError(f"trials is a whole number from 1 to {MAX_TRIALS:,}, not {self.trials!r}.")
         if self.attacker == BLIND and (self.knowledge.known, self.knowledge.known_wrong) != (
             Knowledge.known,

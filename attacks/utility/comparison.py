@@ -91,9 +91,7 @@ def _mean(shares: Shares) -> float | None:
 
 
 def _degrees(old: Shares, new: Shares) -> Measure:
-    return Measure(
-        similarity=_overlap(old, new), statistic="mean degree", original=_mean(old), published=_mean(new)
-    )
+    return Measure(similarity=_overlap(old, new), statistic="mean degree", original=_mean(old), published=_mean(new))
 
 
 def _clustering(old: Profile, new: Profile) -> Measure:

@@ -12,22 +12,16 @@ TEST_EVERY = 4
 
 def at_equal_odds(leakage: Interval, secrets: int) -> Interval:
     """From min-entropy leakage in bits."""
-    return Interval(
-        *(max(0.0, 1 - 2**bits / secrets) for bits in (leakage.upper, leakage.estimate, leakage.lower))
-    )
+    return Interval(*(max(0.0, 1 - 2**bits / secrets) for bits in (leakage.upper, leakage.estimate, leakage.lower)))
 
 
-def at_observed_odds(
-    counts: Counts, secret: Ints, output: Ints, learned: Counts | None, risk: float
-) -> Interval:
+def at_observed_odds(counts: Counts, secret: Ints, output: Ints, learned: Counts | None, risk: float) -> Interval:
     """For unequal counts that were fixed beforehand. `learned` counts a learned reading, if outputs seldom repeat."""
     best = np.zeros(len(counts.per_output))
     np.maximum.at(best, counts.output, counts.count)
     own = best.sum() / counts.runs
     fresh = Decoder(counts, balanced=False).held_out_hits()
-    right = (
-        (own + fresh) / 2 if learned is None else max(fresh, Decoder(learned, balanced=False).held_out_hits())
-    )
+    right = (own + fresh) / 2 if learned is None else max(fresh, Decoder(learned, balanced=False).held_out_hits())
 
     test = np.zeros(len(secret), dtype=bool)
     test[np.argsort(secret, kind="stable")[::TEST_EVERY]] = True

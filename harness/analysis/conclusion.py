@@ -71,9 +71,7 @@ def conclude_runs(limits: Limits, log: Log, known: Circumstances) -> LeakageResu
             "one taken from the clock."
         )
     if PUBLIC in log.observations.names:
-        known.assumptions.append(
-            "The observer knows the public input; leakage is the average over its values."
-        )
+        known.assumptions.append("The observer knows the public input; leakage is the average over its values.")
     return conclude(limits, known, secret, output)
 
 

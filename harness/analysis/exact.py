@@ -48,8 +48,6 @@ def conclude_exact(
         subject=subject,
         secrets=tuple(labels),
         notes=tuple(notes),
-        assumptions=(
-            "The matrix holds exact probabilities. Frequencies from runs need the runs themselves.",
-        ),
+        assumptions=("The matrix holds exact probabilities. Frequencies from runs need the runs themselves.",),
         bayes_risk=at_equal_odds(leak, len(labels)) if criteria.metric == "min-entropy" else None,
     )

@@ -36,13 +36,9 @@ class Learned:
             len(secret), min(len(secret), MAX_TRAINING_RUNS + MAX_COUNTED_RUNS), replace=False
         )
         train, test = np.split(order, [min(len(order) // 2, MAX_TRAINING_RUNS)])
-        readings = candidates(
-            observations.table(self._splitter, output[train]), secret[train], with_models=with_models
-        )
+        readings = candidates(observations.table(self._splitter, output[train]), secret[train], with_models=with_models)
         table = observations.table(self._splitter, output[test])
-        tried = [
-            (Decoder(Counts.of(secrets, secret[test], reading.read(table))), reading) for reading in readings
-        ]
+        tried = [(Decoder(Counts.of(secrets, secret[test], reading.read(table))), reading) for reading in readings]
         self.decoder, self._reading = max(tried, key=lambda both: both[0].promise)
 
     def count(self, secret: Ints, output: Ints) -> Counts:

@@ -70,18 +70,14 @@ class Limits:
             batch = self._learned.count(secret, output)
             self._learned.absorb(batch)
         self.metric.bet(decoder, batch)
-        self._guesses.append(
-            (batch.runs, float(batch.frequency @ decoder.hits(batch) / (batch.per_secret > 0).sum()))
-        )
+        self._guesses.append((batch.runs, float(batch.frequency @ decoder.hits(batch) / (batch.per_secret > 0).sum())))
 
     def decoder(self) -> Decoder:
         """The best decoder that the runs so far can teach."""
         runs = self.counts.runs
         self._plain = self._plain or Decoder(self.counts)
         due = runs >= RELEARN_GROWTH * self._learned_at and self._learned_at < MAX_COUNTED_RUNS
-        ahead = self._learned and self._learned.decoder.promise > max(
-            self._plain.promise, 0.2 * self.criteria.nats
-        )
+        ahead = self._learned and self._learned.decoder.promise > max(self._plain.promise, 0.2 * self.criteria.nats)
         if due and (ahead or worth_learning(self.counts)):
             open_question = self.lower <= self.criteria.nats or not self.criteria.bits
             self._learned = Learned(self.observations, self.secrets, *self.runs(), with_models=open_question)
@@ -103,9 +99,7 @@ class Limits:
             return None
         runs, right = np.array(self._guesses[::-1]).T
         later = runs.cumsum() - runs < self.counts.runs / 2
-        return Guess(
-            float(np.average(right[later], weights=runs[later])), 1 / self.secrets, int(runs[later].sum())
-        )
+        return Guess(float(np.average(right[later], weights=runs[later])), 1 / self.secrets, int(runs[later].sum()))
 
 
 def best_estimate(limits: Limits, secret: Ints, output: Ints) -> tuple[float, Counts | None]:

@@ -48,9 +48,7 @@ class Log(dict[Run, int]):
         if public is not None:
             numbers = map(self._number, outcomes, public)
         else:
-            numbers = map(
-                self.__getitem__ if self.view.pure and self.view.program else self._number, outcomes
-            )
+            numbers = map(self.__getitem__ if self.view.pure and self.view.program else self._number, outcomes)
         output: Ints = np.fromiter(numbers, np.int32)
         self.runs += len(output)
         if self.stopwatch:
@@ -125,9 +123,7 @@ class Log(dict[Run, int]):
         """Nor must an observer pass a program by looking in the wrong place."""
         for index, (name, observer) in enumerate(self.view.observers.items()):
             if not isinstance(observer, Observer) and all(seen[index] is None for seen in self._numbers):
-                raise LeakageError(
-                    f"the function {name} in observe= returned None on every run. Return what it sees."
-                )
+                raise LeakageError(f"the function {name} in observe= returned None on every run. Return what it sees.")
             if isinstance(observer, FilesWritten) and all(seen[index] == NO_FILES for seen in self._numbers):
                 raise LeakageError(
                     f"no run left a file that matches {observer.pattern} in its fresh directory. Correct the "

@@ -47,10 +47,7 @@ def more_runs(limits: Limits, estimate: float) -> int | None:
     else:
         growth = 1.05
         bias = max(limits.observed - estimate, 0)
-        while (
-            growth < FARTHEST
-            and limits.metric.upper(estimate + bias / growth, limits.rounds * growth) > bound
-        ):
+        while growth < FARTHEST and limits.metric.upper(estimate + bias / growth, limits.rounds * growth) > bound:
             growth *= 1.05
     if growth >= FARTHEST:
         return None

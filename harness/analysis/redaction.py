@@ -31,19 +31,13 @@ class Redactor:
             self.add([getattr(value, name) for name in value.__dataclass_fields__], label)
         with suppress(LeakageError):
             text = as_bytes(value).strip()[:SEARCHED_BYTES]
-            if (
-                len(text) >= SHORTEST
-                and not isinstance(value, bool)
-                and text not in label.encode(errors="replace")
-            ):
+            if len(text) >= SHORTEST and not isinstance(value, bool) and text not in label.encode(errors="replace"):
                 for form in _forms(text):
                     for start in [*range(0, len(form) - LONGEST, LONGEST), max(0, len(form) - LONGEST)]:
                         self.add_piece(form[start : start + LONGEST], label)
 
     def shows_in(self, value: Any) -> bool:
-        return bool(
-            self.found_in(value if isinstance(value, bytes) else str(value).encode(errors="backslashreplace"))
-        )
+        return bool(self.found_in(value if isinstance(value, bytes) else str(value).encode(errors="backslashreplace")))
 
     def add_piece(self, piece: bytes, label: str) -> None:
         self._labels[piece] = label

@@ -35,9 +35,7 @@ def rule(
     if bound is None:
         return Ruling(Verdict.INCONCLUSIVE, "No bound was given, so there are figures but no verdict.")
     if lower > bound:
-        return Ruling(
-            Verdict.FAIL, f"It leaks at least {bits(lower, 'down')} bits, above the bound of {bound:g}."
-        )
+        return Ruling(Verdict.FAIL, f"It leaks at least {bits(lower, 'down')} bits, above the bound of {bound:g}.")
     if alarms := [guard.detail for guard in guards if guard.alarm]:
         return _undecided(f"No number of runs would give a pass, because {'; and '.join(alarms)}.")
     if obstacle:
@@ -47,16 +45,12 @@ def rule(
             "The two limits have crossed, so the program changed during the test; more runs will not help."
         )
     if upper <= bound:
-        return Ruling(
-            Verdict.PASS, f"It leaks at most {bits(upper, 'up')} bits, within the bound of {bound:g}."
-        )
+        return Ruling(Verdict.PASS, f"It leaks at most {bits(upper, 'up')} bits, within the bound of {bound:g}.")
     if stop is Stop.NEVER_REPEATS or outlook.never_repeats(limits, 1000 * limits.counts.runs):
         if estimate <= limits.criteria.nats:
             return _undecided(_never_repeats(study))
     elif not bound and not estimate:
-        return _undecided(
-            "No number of runs can show that a leak is exactly 0. Set a small bound, such as 0.01."
-        )
+        return _undecided("No number of runs can show that a leak is exactly 0. Set a small bound, such as 0.01.")
     more = outlook.more_runs(limits, estimate)
     if more is None:
         return _undecided(
@@ -64,9 +58,7 @@ def rule(
             "practical number of runs to settle it. Move the bound, or reduce the leak."
         )
     side = "a fail" if estimate > limits.criteria.nats else "a pass"
-    reason = (
-        f"Too few runs to tell: about {more:,} more would settle it, likely as {side}{BUDGETS.get(stop, '')}."
-    )
+    reason = f"Too few runs to tell: about {more:,} more would settle it, likely as {side}{BUDGETS.get(stop, '')}."
     return Ruling(Verdict.INCONCLUSIVE, reason, more)
 
 
@@ -76,9 +68,7 @@ def _undecided(reason: str) -> Ruling:
 
 def _never_repeats(study: FieldStudy) -> str:
     names = [leak.name for leak in study.leaks() if leak.never_repeats]
-    what = (
-        f"{', '.join(names[:6])}{' and more' if len(names) > 6 else ''}" if names else "the output as a whole"
-    )
+    what = f"{', '.join(names[:6])}{' and more' if len(names) > 6 else ''}" if names else "the output as a whole"
     masks = study.masks()
     if PUBLIC in names:
         fix = "Give public= a few values only"
@@ -89,7 +79,9 @@ def _never_repeats(study: FieldStudy) -> str:
         ]
         fix = f"If that tells nothing, mask it: observe={calls[0] if len(calls) == 1 else '[' + ', '.join(calls) + ']'}"
     else:
-        fix = 'Say what the observer sees, such as observe="length", observe=Number(0.5) or observe=Mask(r"[0-9a-f]{32}")'
+        fix = (
+            'Say what the observer sees, such as observe="length", observe=Number(0.5) or observe=Mask(r"[0-9a-f]{32}")'
+        )
     return f"No leak above the bound was found, but no number of runs can rule one out while values never repeat in {what}. {fix}"
 
 

@@ -52,9 +52,7 @@ def measure_conformance(
     'fail'
     """
     if not (isinstance(tolerance, Real) and 1e-6 <= tolerance < 1):
-        raise LeakageError(
-            f"tolerance must be a distance from 1e-6 to below 1, such as 0.05, not {tolerance!r}."
-        )
+        raise LeakageError(f"tolerance must be a distance from 1e-6 to below 1, such as 0.05, not {tolerance!r}.")
     confidence = choose_criteria(0, None, confidence, 1).confidence
     alpha, seed, whole = 1 - confidence, choose_seed(seed), channel_of(model)
     chosen = Secrets(whole.secrets if secrets is None else secrets)
@@ -140,9 +138,7 @@ def _no_mismatch(distance: float) -> str:
     return f"No mismatch was found, but one in up to {percent:g}% of a secret's runs could have hidden."
 
 
-def _tabulate(
-    tallies: Sequence[Counter[Hashable]], known: Sequence[Hashable]
-) -> tuple[list[Hashable], stats.Counts]:
+def _tabulate(tallies: Sequence[Counter[Hashable]], known: Sequence[Hashable]) -> tuple[list[Hashable], stats.Counts]:
     """Counts under the model's outputs, then the commonest that it lacks, then all the rest together."""
     totals: Counter[Hashable] = Counter()
     for counted in tallies:
@@ -161,15 +157,9 @@ def _tabulate(
             outputs.append(observation)
     counts = np.zeros((len(tallies), len(outputs)), np.int64)
     for row, counted in zip(counts, tallies, strict=True):
-        np.add.at(
-            row, [columns.get(observation, len(known)) for observation in counted], list(counted.values())
-        )
+        np.add.at(row, [columns.get(observation, len(known)) for observation in counted], list(counted.values()))
     return outputs, counts
 
 
 def _text(output: Hashable) -> str:
-    return (
-        output.removesuffix(b"\n").decode(errors="backslashreplace")
-        if isinstance(output, bytes)
-        else str(output)
-    )
+    return output.removesuffix(b"\n").decode(errors="backslashreplace") if isinstance(output, bytes) else str(output)

@@ -149,12 +149,8 @@ def measure_crossing(
     with lifecycle.unreported():
         for end in (span.low, span.high):
             if is_safe(end) is None:
-                raise LeakageError(
-                    f"cannot tell whether {end:.6g}, an end of over=, keeps the bound. {doubts[end]}"
-                )
-        safe, unsafe = narrow(
-            span, *_safe_then_unsafe(probes[span.low], probes[span.high], quantity), is_safe
-        )
+                raise LeakageError(f"cannot tell whether {end:.6g}, an end of over=, keeps the bound. {doubts[end]}")
+        safe, unsafe = narrow(span, *_safe_then_unsafe(probes[span.low], probes[span.high], quantity), is_safe)
     reached, reason = span.resolves(safe, unsafe), _between(safe, unsafe)
     if not reached:
         value, doubt = min(doubts.items(), key=lambda item: abs(item[0] - span.middle(safe, unsafe)))
@@ -173,9 +169,7 @@ def measure_crossing(
     )
 
 
-def _claim(
-    criteria: Criteria, name: str, k: float | None, bound: Any, metric: str | None
-) -> tuple[str, float]:
+def _claim(criteria: Criteria, name: str, k: float | None, bound: Any, metric: str | None) -> tuple[str, float]:
     """The quantity to search on and its limit: the anonymity called `name` if `k` is given, else bits."""
     if k is None:
         if criteria.bits is None:

@@ -46,12 +46,8 @@ def resolve_bound(bound: Any, metric: str, secrets: Iterable[Any] | None = None)
     if secrets is not None:
         channel = channel.lined_up_with(secrets)
     bits = exact_leakage(channel, metric)
-    tolerance = (
-        TOLERANCE_BITS + TOLERANCE_SHARE * bits if design.tolerance is None else float(design.tolerance)
-    )
-    source = (
-        f"{name_of(design.model, channel)}, which leaks {bits:.4f} bits, plus a tolerance of {tolerance:.3g}"
-    )
+    tolerance = TOLERANCE_BITS + TOLERANCE_SHARE * bits if design.tolerance is None else float(design.tolerance)
+    source = f"{name_of(design.model, channel)}, which leaks {bits:.4f} bits, plus a tolerance of {tolerance:.3g}"
     return bits + tolerance, source
 
 

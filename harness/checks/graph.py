@@ -134,9 +134,7 @@ def measure_reidentification(
             *_trusted(pairing, by_ids=original is not None and truth is None),
         ),
         not_used=tuple(not_used(graph, pairing.original if searched else None, own=original is None)),
-        risk=dict(
-            zip((graph.ids[node] for node in scored.tolist()), outcome.risks[scored].tolist(), strict=True)
-        ),
+        risk=dict(zip((graph.ids[node] for node in scored.tolist()), outcome.risks[scored].tolist(), strict=True)),
     )
 
 
@@ -172,9 +170,7 @@ def _given_away(findings: list[Finding]) -> Named | None:
 def _pair(published: GraphSource, original: GraphSource | None, truth: TruthSource | None) -> Pairing:
     if original is None:
         if truth is not None:
-            raise LeakageError(
-                "the truth names nodes of the original. Pass original= or --leakage-original too."
-            )
+            raise LeakageError("the truth names nodes of the original. Pass original= or --leakage-original too.")
         return pair_with_itself(load(published, "published"))
     graphs = load(published, "published"), load(original, "original")
     return pair_by_ids(*graphs) if truth is None else pair_by_truth(*graphs, truth)
@@ -214,12 +210,9 @@ def _trusted(pairing: Pairing, by_ids: bool) -> list[str]:
     elif by_ids:
         sentences.append("No truth was given, so equal ids are taken to be the same person.")
     elif pairing.shared(pairing.truth) <= pairing.chance_shared < pairing.most_shared:
-        sentences.append(
-            "The truth is taken on trust: under it, the graphs share no more edges than by chance."
-        )
+        sentences.append("The truth is taken on trust: under it, the graphs share no more edges than by chance.")
     if len(pairing.common) < len(pairing.truth):
         sentences.append(
-            f"Shares are of the {len(pairing.common):,} people in both graphs, "
-            f"out of {len(pairing.truth):,} published."
+            f"Shares are of the {len(pairing.common):,} people in both graphs, out of {len(pairing.truth):,} published."
         )
     return sentences

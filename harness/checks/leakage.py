@@ -77,9 +77,7 @@ def measure_leakage(
 
             nats = choose_criteria(bound, metric, confidence, max_degree).nats
             if public is not None:
-                raise LeakageError(
-                    "a search over a strategy takes no public input. List the secrets instead."
-                )
+                raise LeakageError("a search over a strategy takes no public input. List the secrets instead.")
             if bound is None and settings.bound is None:
                 raise LeakageError(NO_BOUND)
             target.set_up()
@@ -123,9 +121,7 @@ def _decide(
         attempt = trial(Secrets(secrets))
         result = replace(attempt, criteria=replace(attempt.criteria, share=1 / len(attempts))).result(show)
         if result.verdict is Verdict.FAIL:
-            claim = (
-                f"A search tried {tried:,} secrets; these were measured afresh: {', '.join(result.secrets)}."
-            )
+            claim = f"A search tried {tried:,} secrets; these were measured afresh: {', '.join(result.secrets)}."
             break
     else:
         claim = (

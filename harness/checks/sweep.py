@@ -65,9 +65,7 @@ def sweep_defences(
     points: list[SweepPoint] = []
     mildest = None
     with lifecycle.progress("sweeping") as show:
-        for (share, measures), setting in zip(
-            ordered_map(executor, try_setting, draws), settings, strict=True
-        ):
+        for (share, measures), setting in zip(ordered_map(executor, try_setting, draws), settings, strict=True):
             points.append(
                 SweepPoint(
                     method=setting.method,

@@ -60,17 +60,13 @@ def analyze_traces(
         table = read_traces(traces, secret=secret, columns=columns, header=header)
         subject = Subject("traces", os.fspath(traces), {os.fspath(traces): sha256(traces)})
         if isinstance(table, ChannelTable):
-            return conclude_exact(
-                table.matrix, labels_for(list(table.secrets)), criteria(), subject, table.notes
-            )
+            return conclude_exact(table.matrix, labels_for(list(table.secrets)), criteria(), subject, table.notes)
         known = Circumstances(subject, labels_for(table.secret.values), notes=list(table.notes), seed=seed)
         if columns is not None:
             known.not_observed = ("any other column",)
         return _analyze_table(table, observe, criteria(table.secret.values), known)
     if (secret, columns, header) != (None, None, None):
-        raise LeakageError(
-            "secret, columns and header are for tables. For saved runs or pairs, use observe=."
-        )
+        raise LeakageError("secret, columns and header are for tables. For saved runs or pairs, use observe=.")
     if isinstance(traces, str | os.PathLike):
         result = analyze_saved(traces, criteria, observe, seed)
         hashes = result.subject.sha256 | {os.fspath(traces): sha256(traces)}
@@ -98,9 +94,7 @@ def _value_view(observe: Observe) -> View:
     return view
 
 
-def _analyze_table(
-    table: TraceTable, observe: Observe, criteria: Criteria, known: Circumstances
-) -> LeakageResult:
+def _analyze_table(table: TraceTable, observe: Observe, criteria: Criteria, known: Circumstances) -> LeakageResult:
     check_secret_count(len(known.labels))
     names: list[str] = []
     seen: list[tuple[Any, Sequence[Frozen]]] = []
@@ -113,9 +107,7 @@ def _analyze_table(
         codes = log.add(column.values, None, [])[column.codes]
         log.require_sight()
         for index, observer in enumerate(log.observations.names):
-            names.append(
-                observer.replace("stdout", name) if "stdout" in observer else f"{observer} of {name}"
-            )
+            names.append(observer.replace("stdout", name) if "stdout" in observer else f"{observer} of {name}")
             seen.append((codes, [values[index] for values in log.observations.values]))
     rows = Combinations(seen)
     return analyze_rows(table.secret.codes, rows.output, Observations(tuple(names), rows), criteria, known)
@@ -133,9 +125,7 @@ def _number_pairs(pairs: Iterable[tuple[Any, Any]], view: View) -> tuple[list[An
             yield pair[1]
 
     if not isinstance(pairs, Iterable):
-        raise LeakageError(
-            f"traces must be a path or (secret, observation) pairs, not a {type(pairs).__name__}."
-        )
+        raise LeakageError(f"traces must be a path or (secret, observation) pairs, not a {type(pairs).__name__}.")
     log = Log(view, 0, (0,), public=False)
     output = log.add(observations(), None, [])
     check_secret_count(len(numbers))

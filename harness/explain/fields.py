@@ -54,9 +54,7 @@ class FieldStudy:
     def _choose_fields(self) -> list[Field]:
         """Each field whole, or byte by byte if it is a short code or a few bytes are what leak."""
         chosen: list[Field] = []
-        for whole in (
-            field for field in self._survey.fields if field.position is None and field.name != WINDOW
-        ):
+        for whole in (field for field in self._survey.fields if field.position is None and field.name != WINDOW):
             pieces = [field for field in self._survey.fields if field.name == whole.name and field != whole]
             texts = [atom for atom in self._table.atoms(whole) if isinstance(atom, bytes)]
             code = len({len(text) for text in texts}) == 1 and len(pieces) <= SHORT_TEXT
@@ -130,9 +128,7 @@ class FieldStudy:
             for name, values in list(parts.items())[:NETWORK_PARTS]
         }
         joint = self._joint.reading.fields if self._joint else ()
-        fields = [
-            field for index, field in enumerate(self._fields) if index < NETWORK_FIELDS or field in joint
-        ]
+        fields = [field for index, field in enumerate(self._fields) if index < NETWORK_FIELDS or field in joint]
         columns = {self._name(field): self._column(field) for field in fields}
         others: list[str] = []
         last = ""
@@ -151,17 +147,12 @@ class FieldStudy:
         return network
 
     def _column(self, field: Field) -> Column:
-        _, first, symbols = np.unique(
-            self._survey.fields[field].symbols, return_index=True, return_inverse=True
-        )
+        _, first, symbols = np.unique(self._survey.fields[field].symbols, return_index=True, return_inverse=True)
         if self._table.variety(field) > FEW_VALUES:
             return Column(symbols, [f"class {number + 1}" for number in range(len(first))])
         atoms = self._table.atoms(field)
         values = [atoms[row] for row in self._table.rows[first]]
         if field.position is not None:
             values = [bytes([value]) if isinstance(value, int) else value for value in values]
-        names = [
-            "absent" if value is None else value if isinstance(value, bytes) else str(value)
-            for value in values
-        ]
+        names = ["absent" if value is None else value if isinstance(value, bytes) else str(value) for value in values]
         return Column(symbols, [printable(name, 40) for name in names])

@@ -53,9 +53,7 @@ def _joint(columns: Mapping[str, Column], names: Sequence[str]) -> Ints:
     return combine([columns[name].symbols for name in names], [len(columns[name].names) for name in names])
 
 
-def _fixing(
-    child: Column, parts: Mapping[str, Column], evidence: Evidence, max_degree: int
-) -> tuple[str, ...]:
+def _fixing(child: Column, parts: Mapping[str, Column], evidence: Evidence, max_degree: int) -> tuple[str, ...]:
     """The noiseless rule: the parents' mutual information with the child is all of its entropy."""
     for names in _sets(parts, max_degree):
         given = _joint(parts, names)
@@ -66,9 +64,7 @@ def _fixing(
 
 def _best_scoring(columns: Mapping[str, Column], evidence: Evidence, max_degree: int) -> tuple[str, ...]:
     cost = math.log(len(columns)) + PARENT_COST
-    scores = {
-        names: evidence(_joint(columns, names)) - cost * len(names) for names in _sets(columns, max_degree)
-    }
+    scores = {names: evidence(_joint(columns, names)) - cost * len(names) for names in _sets(columns, max_degree)}
     best = max(scores, key=scores.__getitem__)
     return best if scores[best] > 0 else ()
 
@@ -80,8 +76,6 @@ def _table(child: Column, parents: Mapping[str, Column]) -> dict[str, dict[str, 
     rows: dict[str, Counter[str]] = defaultdict(Counter)
     cells, counts = np.unique([column.symbols for column in columns], axis=1, return_counts=True)
     for (*given, value), count in zip(cells.T.tolist(), counts.tolist(), strict=True):
-        key = ", ".join(
-            f"{name}={column.names[at]}" for (name, column), at in zip(parents.items(), given, strict=True)
-        )
+        key = ", ".join(f"{name}={column.names[at]}" for (name, column), at in zip(parents.items(), given, strict=True))
         rows[key][child.names[value]] += count
     return {key: {value: round(n / row.total(), 4) for value, n in row.items()} for key, row in rows.items()}

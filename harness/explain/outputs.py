@@ -27,9 +27,7 @@ def without_windows(
         return counts, observations
     numbers = Numbering()
     merged = np.array([numbers[values[:-1]] for values in observations.values])
-    return Counts.of(counts.secrets, secret, merged[output]), Observations(
-        observations.names[:-1], numbers.listed
-    )
+    return Counts.of(counts.secrets, secret, merged[output]), Observations(observations.names[:-1], numbers.listed)
 
 
 def namer(observations: Observations, redactor: Redactor) -> Callable[[int], str]:
@@ -66,9 +64,7 @@ def _divergence_terms(counts: Counts) -> tuple[Floats, Floats]:
     return counts.frequency * np.log(counts.frequency / average), average
 
 
-def telling_outputs(
-    counts: Counts, labels: Sequence[str], name: Callable[[int], str]
-) -> tuple[TellingOutput, ...]:
+def telling_outputs(counts: Counts, labels: Sequence[str], name: Callable[[int], str]) -> tuple[TellingOutput, ...]:
     terms, average = _divergence_terms(counts)
     frequency = counts.frequency
     # Half the G statistic of each cell against the rest. Among so many cells, a small one is chance.
@@ -79,9 +75,7 @@ def telling_outputs(
             output=name(int(counts.output[cell])),
             secret=labels[counts.secret[cell]],
             share=float(frequency[cell]),
-            share_otherwise=max(
-                0.0, float(average[cell] * counts.secrets - frequency[cell]) / (counts.secrets - 1)
-            ),
+            share_otherwise=max(0.0, float(average[cell] * counts.secrets - frequency[cell]) / (counts.secrets - 1)),
         )
         for cell in _largest(terms, LISTED)
         if terms[cell] > 1e-12
@@ -114,9 +108,7 @@ def heat_map(counts: Counts, labels: Sequence[str], name: Callable[[int], str]) 
     rows = "All" if len(secrets) == len(labels) else f"The {len(secrets)} most exposed of"
     columns = "all" if len(named) == len(weight) else f"the {len(named)} most frequent of"
     caption = f"{rows} {len(labels):,} secrets, and {columns} {len(weight):,} distinct outputs."
-    return HeatMap(
-        [labels[s] for s in secrets], outputs, shares[:, : len(outputs)].round(4).tolist(), caption
-    )
+    return HeatMap([labels[s] for s in secrets], outputs, shares[:, : len(outputs)].round(4).tolist(), caption)
 
 
 def _largest(values: Floats, count: int) -> list[int]:

@@ -91,9 +91,7 @@ class Splitter:
 
 
 def _binary(values: Sequence[Frozen]) -> bool:
-    return (
-        sum(isinstance(value, bytes) and bool(CONTROL.search(value)) for value in values) > len(values) / 20
-    )
+    return sum(isinstance(value, bytes) and bool(CONTROL.search(value)) for value in values) > len(values) / 20
 
 
 def _single_words(values: Sequence[Any]) -> list[Atom]:

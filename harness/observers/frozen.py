@@ -106,9 +106,7 @@ def thaw(frozen: Frozen, *, keep_types: bool = False) -> Any:
         case "array":
             return np.array(thaw(contents[0]), dtype=name)
         case "dict" | "record":
-            value = (dict if shape == "dict" else Attributes)(
-                (inner(key), inner(item)) for key, item in contents
-            )
+            value = (dict if shape == "dict" else Attributes)((inner(key), inner(item)) for key, item in contents)
         case _:
             value = thaw(contents[0])
     if keep_types and type(value).__name__ != name and not isinstance(value, bool | None):

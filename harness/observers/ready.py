@@ -106,9 +106,7 @@ class Mask(Observer):
         if len(patterns) == 1 and isinstance(patterns[0], str) and stream == "stdout" and keep_length:
             self.spelled = f"mask={patterns[0]}"
         self.name = stream
-        self.hidden = f"{stream} matching " + " or ".join(
-            p.pattern.decode(errors="replace") for p in self._patterns
-        )
+        self.hidden = f"{stream} matching " + " or ".join(p.pattern.decode(errors="replace") for p in self._patterns)
 
     def __call__(self, outcome: Any) -> bytes:
         text = self.text(outcome)
@@ -189,9 +187,7 @@ class FilesWritten(Observer):
 
     def __call__(self, outcome: Any) -> dict[str, bytes]:
         if not isinstance(outcome, Run) or outcome.files is None:
-            raise LeakageError(
-                "files can be observed only for a Command, which then runs in a fresh directory."
-            )
+            raise LeakageError("files can be observed only for a Command, which then runs in a fresh directory.")
         return {name: content for name, content in outcome.files.items() if fnmatchcase(name, self.pattern)}
 
 

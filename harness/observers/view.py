@@ -88,10 +88,7 @@ class View:
 
     def looks_at(self, source: str, *, functions: bool = True) -> bool:
         """Whether it does; a user's function may look at anything."""
-        return any(
-            one.source == source if isinstance(one, Observer) else functions
-            for one in self.observers.values()
-        )
+        return any(one.source == source if isinstance(one, Observer) else functions for one in self.observers.values())
 
     def see(self, outcome: Any) -> tuple[Frozen, ...]:
         if type(outcome) is Run and outcome.ending is Ending.RAISED:
@@ -101,11 +98,7 @@ class View:
         except LeakageError:
             raise
         except Exception as error:
-            run = (
-                f"a run with {outcome.summary()}"
-                if isinstance(outcome, Run)
-                else f"a {type(outcome).__name__}"
-            )
+            run = f"a run with {outcome.summary()}" if isinstance(outcome, Run) else f"a {type(outcome).__name__}"
             raise LeakageError(
                 f"the observer raised {type(error).__name__}: {error}, on {run}. No run may be left out, so it "
                 "must return something for every run."
@@ -143,6 +136,4 @@ def _from_name(text: str) -> Observer | Time:
     except LeakageError:
         raise
     except ValueError:
-        raise LeakageError(
-            f"cannot read {text!r}. Give a resolution, as in time=1ms or number=0.5."
-        ) from None
+        raise LeakageError(f"cannot read {text!r}. Give a resolution, as in time=1ms or number=0.5.") from None

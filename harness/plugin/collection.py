@@ -76,9 +76,7 @@ class Collection:
 
     def _alone(self, config: pytest.Config) -> bool:
         """A check in addopts must not switch the suite off, so this looks at what was really typed."""
-        return config.args_source is not pytest.Config.ArgsSource.ARGS and any(
-            map(self._chosen.typed.get, STARTERS)
-        )
+        return config.args_source is not pytest.Config.ArgsSource.ARGS and any(map(self._chosen.typed.get, STARTERS))
 
     def _item(self, session: pytest.Session, starter: str) -> CheckItem:
         def check() -> None:

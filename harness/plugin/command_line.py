@@ -20,9 +20,7 @@ def check_program(chosen: Chosen, config: pytest.Config) -> None:
     target: leakage.Command | leakage.Persistent
     if "persistent" in values:
         for name in _given(chosen, "ok_exits", "fresh_dir"):
-            raise LeakageError(
-                f"{OPTIONS[name].flag} is for a process per run, and not for --leakage-persistent."
-            )
+            raise LeakageError(f"{OPTIONS[name].flag} is for a process per run, and not for --leakage-persistent.")
         line = values.get("stdin", "{secret}")
         target = leakage.Persistent(values["cmd"], line=line, **shared, **_given(chosen, "banner"))
     else:
@@ -38,9 +36,7 @@ def check_program(chosen: Chosen, config: pytest.Config) -> None:
 
 def check_traces(chosen: Chosen, config: pytest.Config) -> None:
     values = chosen.values
-    options: dict[str, Any] = {
-        "observe": chosen.settings.observe if "observe" in chosen.on_command_line else None
-    }
+    options: dict[str, Any] = {"observe": chosen.settings.observe if "observe" in chosen.on_command_line else None}
     if "secret_column" in values:
         options["secret"] = _column(values["secret_column"])
     if "columns" in values:
@@ -56,9 +52,7 @@ def check_traces(chosen: Chosen, config: pytest.Config) -> None:
 def check_graph(chosen: Chosen, config: pytest.Config) -> None:
     with chdir(config.invocation_params.dir):
         # Relative paths, so that a report does not show the folders above the project.
-        files = {
-            name: os.path.relpath(path) for name, path in _given(chosen, "graph", "original", "truth").items()
-        }
+        files = {name: os.path.relpath(path) for name, path in _given(chosen, "graph", "original", "truth").items()}
         leakage.assert_reidentification(
             files.pop("graph"),
             **files,

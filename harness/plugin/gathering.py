@@ -19,9 +19,7 @@ DRY_RUNS = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtu
 
 
 class Gathering:
-    def __init__(
-        self, config: pytest.Config, chosen: Chosen, leftovers: Callable[[], list[dict[str, Any]]]
-    ) -> None:
+    def __init__(self, config: pytest.Config, chosen: Chosen, leftovers: Callable[[], list[dict[str, Any]]]) -> None:
         self._config = config
         self._chosen = chosen
         self._leftovers = leftovers
@@ -29,9 +27,7 @@ class Gathering:
         self._failed_tests: set[str] = set()
         self._gaps: list[str] = []
         self._errors: list[str] = []
-        self._publisher = (
-            self._new_publisher() if any(option.name in chosen.values for option in OUTPUTS) else None
-        )
+        self._publisher = self._new_publisher() if any(option.name in chosen.values for option in OUTPUTS) else None
 
     def _new_publisher(self) -> "Publisher":
         from pytest_leakage.harness.plugin.publishing import Publisher
@@ -56,11 +52,7 @@ class Gathering:
         checks = [check for _, check in sorted(self._checks, key=lambda both: both[0])] + self._leftovers()
         finished = exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
         for name, kinds in LIMITED_KINDS.items():
-            if (
-                name in self._chosen.on_command_line
-                and finished
-                and not any(c["kind"] in kinds for c in checks)
-            ):
+            if name in self._chosen.on_command_line and finished and not any(c["kind"] in kinds for c in checks):
                 starter = (
                     "assert_leakage or --leakage-cmd"
                     if name == "bound"
@@ -70,14 +62,8 @@ class Gathering:
                     f"{OPTIONS[name].flag} was given, but no check ran that it applies to. Use {starter}."
                 )
         for name in STARTERS:
-            if (
-                name in self._chosen.typed
-                and finished
-                and not any(c["id"] == f"leakage-{name}" for c in checks)
-            ):
-                self._errors.append(
-                    f"the check of {OPTIONS[name].flag} was deselected. Look for -k or -m in addopts."
-                )
+            if name in self._chosen.typed and finished and not any(c["id"] == f"leakage-{name}" for c in checks):
+                self._errors.append(f"the check of {OPTIONS[name].flag} was deselected. Look for -k or -m in addopts.")
         if checks or self._publisher:
             self._publisher = self._publisher or self._new_publisher()
             try:

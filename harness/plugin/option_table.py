@@ -30,9 +30,7 @@ CONFIDENCE = Kind("float", "at least 0.5 and below 1, such as 0.99", float, lamb
 SECONDS = Kind("float", "a number of seconds above 0", float, lambda value: value > 0)
 COUNT = Kind("int", "a whole number from 1 up", _whole, lambda value: value >= 1)
 NATURAL = Kind("int", "a whole number from 0 up", _whole, lambda value: value >= 0)
-STATUSES = Kind(
-    "string", "exit statuses with commas between", lambda text: [int(n) for n in str(text).split(",")]
-)
+STATUSES = Kind("string", "exit statuses with commas between", lambda text: [int(n) for n in str(text).split(",")])
 METRIC = Kind("string", "capacity or min-entropy", str.lower, ("capacity", "min-entropy").__contains__)
 
 
@@ -60,18 +58,14 @@ SETTINGS = (
     Option("observe", TEXT, "NAMES", "from stdout, stderr, exit, length, time and more (stdout,stderr,exit)"),
     Option("max_runs", COUNT, "N", "the budget of each check in runs (1,000,000)"),
     Option("max_seconds", SECONDS, "S", "the budget of each check in seconds (300)"),
-    Option(
-        "workers", COUNT, "N", "runs side by side (1, because runs that share a file or port can hide a leak)"
-    ),
+    Option("workers", COUNT, "N", "runs side by side (1, because runs that share a file or port can hide a leak)"),
     Option("seed", NATURAL, "N", "the harness's own randomness; the program's is its own"),
     Option("max_reidentified", SHARE, "SHARE", "the share of a graph's nodes that may be re-identified"),
     Option("cluster", TEXT, "ADDRESS", "a Dask scheduler to spread runs and sweeps over"),
     Option("save_traces", PATH, "DIR", "save the runs of each check in this folder"),
 )
 CHECKS = (
-    Option(
-        "cmd", TEXT, "COMMAND", "check this program; {secret} marks where the secret goes", needs="secrets"
-    ),
+    Option("cmd", TEXT, "COMMAND", "check this program; {secret} marks where the secret goes", needs="secrets"),
     Option("secrets", TEXT, "A,B,...", "its secrets, quoted as in CSV if they hold a comma", needs="cmd"),
     Option("stdin", TEXT, "TEXT", "text for its stdin, with {secret}", needs="cmd"),
     Option("persistent", SWITCH, "", "it reads a secret per line and answers each with a line", needs="cmd"),
@@ -84,16 +78,12 @@ CHECKS = (
     Option("traces", PATH, "FILE", "check the runs or the channel matrix in this file"),
     Option("secret_column", TEXT, "COLUMN", "its secret, by name or by position from 0", needs="traces"),
     Option("columns", TEXT, "A,B,...", "its observed columns (all the others)", needs="traces"),
-    Option(
-        "header", TEXT, "yes|no", "whether its first row is a header, if that is in doubt", needs="traces"
-    ),
+    Option("header", TEXT, "yes|no", "whether its first row is a header, if that is in doubt", needs="traces"),
     Option("graph", PATH, "FILE", "attack this graph, which is about to be published"),
     Option("original", PATH, "FILE", "the graph before anonymization", needs="graph"),
     Option("truth", PATH, "FILE", "two columns: published id, original id", needs="graph"),
     Option("complete_truth", SWITCH, "", "whoever that file leaves out is in one graph only", needs="truth"),
-    Option(
-        "trials", COUNT, "N", "how many times to draw the attacker's copy; the worst counts", needs="graph"
-    ),
+    Option("trials", COUNT, "N", "how many times to draw the attacker's copy; the worst counts", needs="graph"),
     Option("noise", SHARE, "SHARE", "the share of wrong edges in the attacker's copy (0)", needs="graph"),
     Option("attacker", TEXT, "NAME", "assume this attacker alone", needs="graph"),
     Option("attack", TEXT, "NAME", "use this matcher in place of the strongest", needs="graph"),

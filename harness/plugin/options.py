@@ -26,13 +26,9 @@ CONFIG_FILES = (
 
 
 def declare(parser: pytest.Parser) -> None:
-    group = parser.getgroup(
-        "leakage", "privacy claims as tests (each option is also an ini key: leakage_bound)"
-    )
+    group = parser.getgroup("leakage", "privacy claims as tests (each option is also an ini key: leakage_bound)")
     for option in OPTIONS.values():
-        how: dict[str, Any] = (
-            {"action": "store_true"} if option.kind is SWITCH else {"metavar": option.metavar}
-        )
+        how: dict[str, Any] = {"action": "store_true"} if option.kind is SWITCH else {"metavar": option.metavar}
         group.addoption(option.flag, default=None, help=option.help, **how)
         parser.addini(option.key, f"as {option.flag}", type=option.kind.ini_type, default=None)
 
@@ -89,14 +85,11 @@ class Chosen:
             return
         if isinstance(value, list):  # A TOML array.
             value = ",".join(
-                '"' + str(item).replace('"', '""') + '"' if option.name == "secrets" else str(item)
-                for item in value
+                '"' + str(item).replace('"', '""') + '"' if option.name == "secrets" else str(item) for item in value
             )
         self._spelled[option.name] = value
         value = parse(option, value, where)
-        self.values[option.name] = (
-            self.folder(option.name) / Path(value).expanduser() if option.kind is PATH else value
-        )
+        self.values[option.name] = self.folder(option.name) / Path(value).expanduser() if option.kind is PATH else value
 
     def folder(self, name: str) -> Path:
         """What a relative path in this option starts from."""
@@ -135,9 +128,7 @@ class Chosen:
 def _near(name: str, names: Iterable[str], cutoff: float = 0.6) -> str:
     import difflib
 
-    return "".join(
-        f" Did you mean {match}?" for match in difflib.get_close_matches(name, list(names), 1, cutoff)
-    )
+    return "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(name, list(names), 1, cutoff))
 
 
 def _refuse_misspelt_keys(config: pytest.Config) -> None:
@@ -145,9 +136,7 @@ def _refuse_misspelt_keys(config: pytest.Config) -> None:
     keys = [option.key for option in OPTIONS.values()]
     for key in sorted(config._get_unknown_ini_keys()):
         if key.lower().startswith("leakage") or _near(key, keys, 0.85):
-            raise LeakageError(
-                f"unknown ini key {key}.{_near(key, keys) or ' pytest --help lists the keys.'}"
-            )
+            raise LeakageError(f"unknown ini key {key}.{_near(key, keys) or ' pytest --help lists the keys.'}")
 
 
 def _refuse_lost_configuration(config: pytest.Config) -> None:

@@ -39,9 +39,7 @@ class Publisher:
                 if path.is_dir():
                     raise LeakageError(f"{OPTIONS[name].flag} names the folder {path}. Name a file.")
                 if (other := taken.setdefault(path.resolve(), name)) != name:
-                    raise LeakageError(
-                        f"{OPTIONS[name].flag} would overwrite the file of {OPTIONS[other].flag}."
-                    )
+                    raise LeakageError(f"{OPTIONS[name].flag} would overwrite the file of {OPTIONS[other].flag}.")
             # Read now: the same path may be about to take this run's results.
             self._earlier = read_audit(self._compare) if self._compare else None
         except LeakageError as error:
@@ -78,11 +76,7 @@ class Publisher:
             headline, *details = describe(check).split("\n")
             terminal.line(headline, green=check.passed, red=not check.passed)
             # A failure has been shown in full above.
-            brief = (
-                len(audit.checks) > DETAILED_PASSES
-                if check.passed
-                else explained and check.id in failed_tests
-            )
+            brief = len(audit.checks) > DETAILED_PASSES if check.passed else explained and check.id in failed_tests
             for line in () if brief else details:
                 terminal.line(line)
         for change in audit.changes:
@@ -113,6 +107,4 @@ def _commit(folder: Path) -> str:
 
 def _versions() -> dict[str, str]:
     versions = {"python": platform.python_version(), "system": f"{platform.system()} {platform.machine()}"}
-    return versions | {
-        found.name: found.version for name in LIBRARIES for found in metadata.distributions(name=name)
-    }
+    return versions | {found.name: found.version for name in LIBRARIES for found in metadata.distributions(name=name)}

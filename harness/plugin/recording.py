@@ -62,17 +62,13 @@ class Recording:
         if self._item:
             number = scope.current().checks
             prefix = "leakage." if number <= 1 else f"leakage.{number}."
-            self._item.user_properties += [
-                (prefix + key, data[key]) for key in PROPERTIES if data.get(key) is not None
-            ]
+            self._item.user_properties += [(prefix + key, data[key]) for key in PROPERTIES if data.get(key) is not None]
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
         self._item = item
         try:
-            with scope.entered(
-                replace(self._outer, test_id=item.nodeid, checks=0, rerun=lambda: self._rerun(item))
-            ):
+            with scope.entered(replace(self._outer, test_id=item.nodeid, checks=0, rerun=lambda: self._rerun(item))):
                 return (yield)
         finally:
             self._item = None
@@ -81,9 +77,7 @@ class Recording:
         flags = item.flags if isinstance(item, CheckItem) else None
         path = os.path.relpath(item.path, item.config.invocation_params.dir)
         target = flags or [shlex.quote(f"{path}::{item.nodeid.partition('::')[2]}")]
-        names = [
-            o.name for o in SETTINGS if o.name in self._chosen.on_command_line and o.name not in NOT_REPEATED
-        ]
+        names = [o.name for o in SETTINGS if o.name in self._chosen.on_command_line and o.name not in NOT_REPEATED]
         return " ".join(["pytest", *target, *self._chosen.flags(names)])
 
     @pytest.hookimpl(tryfirst=True)
@@ -110,9 +104,7 @@ class Recording:
         report = yield
         error = call.excinfo and call.excinfo.value
         if report.failed and isinstance(error, LeakageError | CheckFailed):
-            if isinstance(error, LeakageError) and not any(
-                data["reason"] == str(error) for data in self._pending
-            ):
+            if isinstance(error, LeakageError) and not any(data["reason"] == str(error) for data in self._pending):
                 self._publish_error(item, error)
             if not item.config.getoption("fulltrace"):
                 report.longrepr = inert("\n".join([str(error), *getattr(error, "__notes__", ())]))
@@ -126,9 +118,7 @@ class Recording:
         """For one raised outside any check, as by the arguments of a Command."""
         from pytest_leakage.reports.results.base import CheckResult, Verdict
 
-        self._publish(
-            CheckResult(id=item.nodeid, kind="leakage", verdict=Verdict.ERROR, reason=str(error), bound=None)
-        )
+        self._publish(CheckResult(id=item.nodeid, kind="leakage", verdict=Verdict.ERROR, reason=str(error), bound=None))
 
 
 @contextmanager

@@ -26,9 +26,7 @@ def choose_budget(secrets: int, runs: int | None, max_runs: int | None, max_seco
         raise LeakageError(f"max_seconds must be a number above 0, not {max_seconds!r}.")
     if runs is not None:
         if max_runs is not None:
-            raise LeakageError(
-                "runs= takes exactly that many runs and max_runs= at most that many. Give one of them."
-            )
+            raise LeakageError("runs= takes exactly that many runs and max_runs= at most that many. Give one of them.")
         return Budget(_runs("runs", runs, secrets), max_seconds or math.inf, stop_early=False)
     most = _runs("max_runs", settings.max_runs if max_runs is None else max_runs, secrets)
     return Budget(most - most % secrets, max_seconds or settings.max_seconds, stop_early=True)
@@ -39,6 +37,4 @@ def _runs(name: str, runs: int, secrets: int) -> int:
 
 
 def choose_workers(workers: int | None) -> int:
-    return whole_number(
-        "workers", scope.current().settings.workers if workers is None else workers, 1, MAX_WORKERS
-    )
+    return whole_number("workers", scope.current().settings.workers if workers is None else workers, 1, MAX_WORKERS)

@@ -25,9 +25,7 @@ def ticks_to_watch(limits: Limits, seconds: float, *, suspect: bool) -> int:
     return max(TICKS, math.ceil(min(-math.log(limits.criteria.risk) / share, seconds)))
 
 
-def clock_guard(
-    source: Source, schedule: Schedule, log: Log, ticks: int, show: Callable[[float, str], None]
-) -> Guard:
+def clock_guard(source: Source, schedule: Schedule, log: Log, ticks: int, show: Callable[[float, str], None]) -> Guard:
     pool = schedule.draw(min(max(len(schedule.secrets.values), LEAST_REQUESTS), MOST_REQUESTS)).requests
 
     def answers() -> list[set[Hashable]]:
@@ -39,9 +37,7 @@ def clock_guard(
         show(tick / ticks, "waiting for the clock")
         time.sleep(max(0, second + 1.02 - time.time()))
         second = int(time.time())
-        if any(
-            len(now) == len(then) == 1 and now != then for now, then in zip(answers(), first, strict=True)
-        ):
+        if any(len(now) == len(then) == 1 and now != then for now, then in zip(answers(), first, strict=True)):
             detail = (
                 "the output is the same within a second and changes with the clock, so the program prints the time "
                 "or seeds its coins from it: mask the time, or seed from the operating system"

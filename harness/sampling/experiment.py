@@ -73,9 +73,7 @@ class Experiment:
             growth = GROWTH_NEAR_A_VERDICT
         else:
             growth = GROWTH
-        runs = max(
-            self._runs * growth, LEAST_BATCH_RUNS, self._least_runs - self._runs if self._suspected else 0
-        )
+        runs = max(self._runs * growth, LEAST_BATCH_RUNS, self._least_runs - self._runs if self._suspected else 0)
         return max(round(runs / limits.secrets), 1 if self._runs else 2) * limits.secrets
 
     def _decided(self) -> Stop | None:

@@ -25,9 +25,7 @@ MAX_RUNS = 2**17
 
 def log_orders(secret: Sequence[int], output: Sequence[Hashable]) -> float:
     cells = Counter(zip(secret, output, strict=True))
-    return sum(math.lgamma(n + 1) for n in Counter(secret).values()) - sum(
-        math.lgamma(n + 1) for n in cells.values()
-    )
+    return sum(math.lgamma(n + 1) for n in Counter(secret).values()) - sum(math.lgamma(n + 1) for n in cells.values())
 
 
 def is_replay(secret: Sequence[int], first: Sequence[Hashable], second: Sequence[Hashable]) -> bool:
@@ -43,9 +41,7 @@ def replay_guard(source: Source, schedule: Schedule, log: Log, secret: Ints, out
         runs *= 2
     # A few requests over and over: drawn secrets and public inputs might never repeat, and show nothing.
     pool = schedule.draw(max(len(schedule.secrets.values), POOL)).requests
-    groups = list(range(len(pool))) * max(
-        math.ceil(min(4 * runs, max(len(secret), 128)) / len(pool)), LEAST_REPEATS
-    )
+    groups = list(range(len(pool))) * max(math.ceil(min(4 * runs, max(len(secret), 128)) / len(pool)), LEAST_REPEATS)
 
     def transcript() -> list[Hashable]:
         return [log.view.see(outcome) for outcome in source.repeat([pool[group] for group in groups])]

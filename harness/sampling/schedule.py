@@ -37,9 +37,7 @@ class Schedule:
             self._requests[index] = target.prepare((self._draw_secret(index), *shared))
         if target.kind != "callable" and not secrets.drawn:
             if len(set(self._requests)) == 1:
-                raise LeakageError(
-                    "the secret never reaches the program: every secret gives it the same input."
-                )
+                raise LeakageError("the secret never reaches the program: every secret gives it the same input.")
             secrets.require_distinct(list(self._requests), "give the program the same input")
         if self.has_public and not target.takes_public():
             raise LeakageError("the public input never reaches the program. Put {public} in the command.")

@@ -73,9 +73,7 @@ class _Probe:
         self._target = target
         self._session = session
         self._log = Log(view, SHORTLIST, target.ok_exits, public=False)
-        self._log.stopwatch = (
-            None  # Its windows would set all samples apart; times are compared by size class.
-        )
+        self._log.stopwatch = None  # Its windows would set all samples apart; times are compared by size class.
         self._bound = max(bound, 0.01)
         self._deadline = deadline
         self._first_runs = min(max(math.ceil(1.5 / self._bound), 8), 64)
@@ -89,9 +87,7 @@ class _Probe:
         key = identity(secret)
         if key not in self.tried:
             request = self._target.prepare((secret,))
-            if time.monotonic() > self._deadline or (
-                self._requests is not None and request in self._requests
-            ):
+            if time.monotonic() > self._deadline or (self._requests is not None and request in self._requests):
                 return False
             if self._requests is not None:
                 self._requests.add(request)
@@ -101,9 +97,7 @@ class _Probe:
     def _judge(self, secret: Any, request: Any) -> _Tried:
         outputs: Ints = np.zeros(0, np.int32)
         for stage in STAGES:
-            outputs = np.concatenate(
-                [outputs, self._sample(request, stage * self._first_runs - len(outputs))]
-            )
+            outputs = np.concatenate([outputs, self._sample(request, stage * self._first_runs - len(outputs))])
             information, surprise = _contrast(*self._comparable(outputs))
             if surprise < 2:
                 break

@@ -31,15 +31,11 @@ class AnyOf:
         if not callable(values) and not self._values:
             self._values = listed(values, "what is drawn from", MAX_LISTED)
             if not 0 < len(self._values) <= MAX_LISTED:
-                raise LeakageError(
-                    f"give 1 to {MAX_LISTED:,} values to draw from, or a range, or a function."
-                )
+                raise LeakageError(f"give 1 to {MAX_LISTED:,} values to draw from, or a range, or a function.")
 
     def draw(self, rng: np.random.Generator) -> Any:
         try:
-            return (
-                self._generate(rng) if self._generate else self._values[int(rng.integers(len(self._values)))]
-            )
+            return self._generate(rng) if self._generate else self._values[int(rng.integers(len(self._values)))]
         except Exception as error:
             raise LeakageError(
                 f"drawing a value raised {type(error).__name__}: {error}. AnyOf takes a list of up to 2**63 values, "
@@ -54,9 +50,7 @@ class Secrets:
         check_secret_count(len(self.values))
         self.drawn = any(isinstance(value, AnyOf) for value in self.values)
         if self.drawn and not self.labelled:
-            raise LeakageError(
-                'a class of secrets needs a label: secrets={"known": AnyOf(...), "unknown": ...}.'
-            )
+            raise LeakageError('a class of secrets needs a label: secrets={"known": AnyOf(...), "unknown": ...}.')
         self.labels = labels_for(list(secrets) if self.labelled else self.values)
         self.given = dict(secrets) if self.labelled else self.values
         self.redactor = Redactor()
@@ -96,10 +90,7 @@ def listed(values: Any, name: str, most: int) -> list[Any]:
 
 
 def labels_for(values: list[Any]) -> list[str]:
-    labels = [
-        printable(value if isinstance(value, str | bytes) else str(value), LABEL_CHARACTERS)
-        for value in values
-    ]
+    labels = [printable(value if isinstance(value, str | bytes) else str(value), LABEL_CHARACTERS) for value in values]
     labels = [label if label and label == label.strip() else f'"{label}"' for label in labels]
     if len(set(labels)) < len(labels):
         return [f"{label} (#{number})" for number, label in enumerate(labels, 1)]

@@ -37,9 +37,7 @@ def tally(
     view = View(observe, program=target.kind != "callable")
     budget = choose_budget(len(chosen.values), runs, None, max_seconds)
     target.set_up()
-    trial = Trial(
-        target, chosen, view, Criteria(None, "capacity", 0.99), budget, seed, choose_workers(workers)
-    )
+    trial = Trial(target, chosen, view, Criteria(None, "capacity", 0.99), budget, seed, choose_workers(workers))
     with chosen.redactor.in_errors():
         limits, log, known = trial.sample(show)
     secret, output = limits.runs()
@@ -47,9 +45,7 @@ def tally(
     plain = [_plain(values, reply=view.program and observe is None) for values in log.observations.values]
     counts: list[Counter[Hashable]] = [Counter() for _ in chosen.values]
     cells = limits.counts
-    for index, code, count in zip(
-        cells.secret.tolist(), cells.output.tolist(), cells.count.tolist(), strict=True
-    ):
+    for index, code, count in zip(cells.secret.tolist(), cells.output.tolist(), cells.count.tolist(), strict=True):
         counts[index][plain[code]] += count
     return Tally(chosen.labels, counts, next((guard.detail for guard in guards if guard.alarm), None))
 

@@ -82,18 +82,12 @@ class Trial:
             seed=self.seed,
         )
         if secrets.drawn:
-            known.assumptions.append(
-                "Secrets were drawn within classes; the verdict speaks of the class alone."
-            )
+            known.assumptions.append("Secrets were drawn within classes; the verdict speaks of the class alone.")
         if mode.workers > 1 or self.executor is not None:
             known.assumptions.append("Runs were made side by side, and share no file or port.")
         with ExitStack() as stack:
-            source = stack.enter_context(
-                sources.opened(self.target, mode, schedule, self.budget.runs, self.executor)
-            )
-            writer = self.save_to and stack.enter_context(
-                TraceWriter(self.save_to, self.target, self.view, known)
-            )
+            source = stack.enter_context(sources.opened(self.target, mode, schedule, self.budget.runs, self.executor))
+            writer = self.save_to and stack.enter_context(TraceWriter(self.save_to, self.target, self.view, known))
             record = writer.record if writer else lambda chunk: chunk
             known.stop = Experiment(source, log, limits, self.budget, record).run(show)
             leaks = limits.lower > self.criteria.nats and self.criteria.bits is not None
@@ -127,9 +121,7 @@ class Trial:
 
 def choose_mode(view: View, workers: int, executor: Any, *, saving: bool) -> Mode:
     if view.time and executor is not None:
-        raise LeakageError(
-            "time is measured one run at a time on this machine. Leave out the executor or cluster."
-        )
+        raise LeakageError("time is measured one run at a time on this machine. Leave out the executor or cluster.")
     return Mode(
         workers=1 if view.time else workers,
         timed=view.time is not None,

@@ -33,11 +33,7 @@ def read_design(section: Section) -> Design:
 def _protocol(name: str) -> Any:
     """By the name of its module, as in python -m pytest_leakage.protocols.dining."""
     exported = [getattr(protocols, export) for export in dir(protocols)]
-    bundled = {
-        one.__module__.rpartition(".")[2]: one
-        for one in exported
-        if one in protocols.Protocol.__subclasses__()
-    }
+    bundled = {one.__module__.rpartition(".")[2]: one for one in exported if one in protocols.Protocol.__subclasses__()}
     if plain(name) not in bundled:
         raise LeakageError(f"there is no protocol {name!r}. {advice(plain(name), bundled)}")
     return bundled[plain(name)]

@@ -55,7 +55,6 @@ def _literal(value: Any) -> Any:
     if not all(type(part) in (str, int) for part in parts):
         # 1.10 would reach the program as 1.1, and true as True.
         raise LeakageError(
-            "a value is neither text nor a whole number. "
-            "Put it in quotes, so that the program gets it as written."
+            "a value is neither text nor a whole number. Put it in quotes, so that the program gets it as written."
         )
     return value

@@ -81,9 +81,7 @@ MASK = {
 JSON_FIELD = {"json": TEXT, "stream": TEXT, "resolution": Key(float, "a number without quotes, such as 0.5")}
 
 DESIGN = {"tolerance": BITS}
-MATRIX = DESIGN | {
-    "matrix": Key(list[list[float]], "a row for each secret, such as [[0.75, 0.25], [0.25, 0.75]]")
-}
+MATRIX = DESIGN | {"matrix": Key(list[list[float]], "a row for each secret, such as [[0.75, 0.25], [0.25, 0.75]]")}
 PRISM = DESIGN | {
     "model": PATH,
     "secret": TEXT._replace(required=True),

@@ -33,9 +33,7 @@ class Span:
                 default = (high - low) * default_share
                 span = cls(low, high, default if precision is None else precision, whole=False)
             case _:
-                raise LeakageError(
-                    f"over must be (low, high), or range(low, stop) for whole numbers, not {over!r}."
-                )
+                raise LeakageError(f"over must be (low, high), or range(low, stop) for whole numbers, not {over!r}.")
         finest = 1 if span.whole else 16 * math.ulp(max(abs(span.low), abs(span.high)))
         if not isinstance(span.precision, Real) or not finest <= span.precision < math.inf:
             raise LeakageError(f"precision must be a number from {finest:.1g} up, not {span.precision!r}.")
@@ -58,9 +56,7 @@ class Span:
         return (one + other) // 2 if self.whole else (one + other) / 2
 
 
-def narrow(
-    span: Span, safe: float, unsafe: float, is_safe: Callable[[float], bool | None]
-) -> tuple[float, float]:
+def narrow(span: Span, safe: float, unsafe: float, is_safe: Callable[[float], bool | None]) -> tuple[float, float]:
     """Move a safe and an unsafe value towards each other, with at most `span.most_probes` probes."""
     undecided: list[float] = []
     for _ in range(span.most_probes):
@@ -68,11 +64,7 @@ def narrow(
         points = sorted([safe, unsafe, *inside])
         start, end = max(points[:2], points[-2:], key=lambda gap: gap[1] - gap[0])
         value = span.middle(start, end)
-        if (
-            abs(unsafe - safe) <= span.precision
-            or end - start <= span.precision * FINEST_GAP
-            or value == start
-        ):
+        if abs(unsafe - safe) <= span.precision or end - start <= span.precision * FINEST_GAP or value == start:
             break
         match is_safe(value):
             case True:

@@ -53,15 +53,11 @@ def channel_capacity(matrix: ArrayLike, *, tolerance: float = 1e-9) -> Capacity:
     0.1887
     """
     if not FINEST_TOLERANCE <= tolerance < math.inf:
-        raise LeakageError(
-            f"tolerance must be a number of bits from {FINEST_TOLERANCE} up, not {tolerance!r}."
-        )
+        raise LeakageError(f"tolerance must be a number of bits from {FINEST_TOLERANCE} up, not {tolerance!r}.")
     found = certify(as_channel(matrix), tolerance * BIT)
     gap = (found.high - found.low) / BIT
     if gap > tolerance:
-        raise LeakageError(
-            f"rounding error stopped the solver at a gap of {gap:.1e} bits. Raise the tolerance."
-        )
+        raise LeakageError(f"rounding error stopped the solver at a gap of {gap:.1e} bits. Raise the tolerance.")
     return Capacity(bits=found.low / BIT, gap=gap, prior=found.prior)
 
 
@@ -77,14 +73,10 @@ def as_channel(matrix: Any) -> Floats:
     except (TypeError, ValueError):
         raise LeakageError("a channel matrix must hold numbers, in rows of equal length.") from None
     if channel.ndim != 2 or not channel.size:
-        raise LeakageError(
-            f"a channel needs a row per secret and a column per output, not shape {channel.shape}."
-        )
+        raise LeakageError(f"a channel needs a row per secret and a column per output, not shape {channel.shape}.")
     if not channel.min() >= 0:
         row, column = np.argwhere(~(channel >= 0))[0]
-        raise LeakageError(
-            f"row {row}, column {column} of the channel is {channel[row, column]}, not a probability."
-        )
+        raise LeakageError(f"row {row}, column {column} of the channel is {channel[row, column]}, not a probability.")
     sums = channel.sum(axis=1)
     worst = int(np.argmax(np.abs(sums - 1)))
     if not abs(sums[worst] - 1) <= ROW_SUM_TOLERANCE:

@@ -70,8 +70,6 @@ def worst_cells(counts: Counts, model: Matrix, limit: int) -> list[tuple[int, in
     runs = counts.sum(axis=1, keepdims=True)
     share = counts / runs
     surprise = runs * (rel_entr(share, model) + rel_entr(1 - share, 1 - model))
-    order = np.lexsort(
-        (abs(share - model).ravel(), (model == 0).ravel() & (counts > 0).ravel(), surprise.ravel())
-    )
+    order = np.lexsort((abs(share - model).ravel(), (model == 0).ravel() & (counts > 0).ravel(), surprise.ravel()))
     cells = [divmod(int(cell), counts.shape[1]) for cell in order[::-1][:limit]]
     return [cell for cell in cells if surprise[cell] > 0]

@@ -52,9 +52,7 @@ class Metric(ABC):
 class ShannonCapacity(Metric):
     # Against a small claimed capacity the best bet uses a decoder that is blurred toward the prior until
     # it carries just that much. Blur ε then goes with stake ε / (1 − ε). The last four suit large leaks.
-    BLUR = np.array(
-        [0.8, 0.65, 0.5, 0.38, 0.28, 0.2, 0.13, 0.08, 0.04, 0.02, 0.01, 0.004, 0.1, 0.02, 0.003, 0.0003]
-    )
+    BLUR = np.array([0.8, 0.65, 0.5, 0.38, 0.28, 0.2, 0.13, 0.08, 0.04, 0.02, 0.01, 0.004, 0.1, 0.02, 0.003, 0.0003])
     STAKES = np.where(np.arange(16) < 12, BLUR / (1 - BLUR), -0.6 / np.log(BLUR))
     CAPITAL = np.array([0.5, 1, 4, 10, 10, 5, 2, 1, 0.5, 0.3, 0.2, 0.2, 0.5, 0.2, 0.1, 0.1])
     MOST_AT_RISK = 0.95
@@ -113,9 +111,7 @@ class ShannonCapacity(Metric):
         joint = found.prior[counts.secret] * counts.frequency
         posterior = joint / np.maximum(counts.by_output(joint)[counts.output], 1e-300)
         # Miller and Madow's correction, for the mutual information at this prior.
-        bias = (
-            (found.prior / counts.per_secret) @ counts.by_secret((1 - counts.frequency) * (1 - posterior)) / 2
-        )
+        bias = (found.prior / counts.per_secret) @ counts.by_secret((1 - counts.frequency) * (1 - posterior)) / 2
         return found.low - float(bias)
 
 

@@ -73,9 +73,7 @@ def _statistics(secret: Ints, outputs: int) -> dict[Dependence, Callable[[Ints],
         return float(n_log_n[np.bincount(keys) if dense else np.unique(keys, return_counts=True)[1]].sum())
 
     def given(*contexts: Ints) -> Callable[[Ints], float]:
-        cells = [
-            np.unique(context * secrets + secret, return_inverse=True)[1] * outputs for context in contexts
-        ]
+        cells = [np.unique(context * secrets + secret, return_inverse=True)[1] * outputs for context in contexts]
         return lambda output: sum(concentration(cell + output) for cell in cells)
 
     def given_previous_run(output: Ints) -> float:

@@ -8,9 +8,7 @@ MAX_BYTES = 2**17
 """Larger programs, such as interpreters, name these functions whether or not they use them."""
 SEEDS = re.compile(rb"\0_?(?:srand|srandom|srand48)\0")
 READS_CLOCK = re.compile(rb"\0_?(?:time|__time64|gettimeofday|clock_gettime)\0")
-IN_SOURCE = re.compile(
-    rb"(?:seed|srand|Random|_rng|RandomState) ?\([^\n]{0,40}?(?:time|now)|RANDOM=\S*date", re.I
-)
+IN_SOURCE = re.compile(rb"(?:seed|srand|Random|_rng|RandomState) ?\([^\n]{0,40}?(?:time|now)|RANDOM=\S*date", re.I)
 
 
 def seeds_from_clock(words: Iterable[bytes], files: Iterable[Path]) -> bool:

@@ -65,14 +65,10 @@ class Command(Program):
                 "{secret} in its stdin (--leakage-stdin) or environment."
             )
         if any(mentions(template, "secret_file") for template in [self.stdin, *self.files.values()]):
-            raise LeakageError(
-                "{secret_file} works in arguments and the environment only. Use {secret} here."
-            )
+            raise LeakageError("{secret_file} works in arguments and the environment only. Use {secret} here.")
         for name in self.files:
             if PurePath(name).is_absolute() or ".." in PurePath(name).parts:
-                raise LeakageError(
-                    f"files= names {name}, which lies outside the run's directory. Use a relative path."
-                )
+                raise LeakageError(f"files= names {name}, which lies outside the run's directory. Use a relative path.")
             if any(PurePath(other) in PurePath(name).parents for other in self.files):
                 raise LeakageError(f"files= names {name}, and also a file in place of its directory.")
         super().set_up()

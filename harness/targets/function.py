@@ -64,9 +64,7 @@ class Function(Target):
                         "coins. Create the generator inside the call, or run the target without an executor."
                     )
 
-        with suppress(
-            pickle.PicklingError, TypeError, NotImplementedError
-        ):  # The executor will say so itself.
+        with suppress(pickle.PicklingError, TypeError, NotImplementedError):  # The executor will say so itself.
             Inspector(io.BytesIO()).dump(self.function)
 
     def detach(self, outcome: Any) -> Any:
@@ -113,7 +111,5 @@ class _Calls(Session):
 
 def _described(error: BaseException) -> str:
     """Its type, its message, and attributes such as a status code."""
-    plain = [
-        f" {name}={value!r}" for name, value in vars(error).items() if isinstance(value, int | str | bytes)
-    ]
+    plain = [f" {name}={value!r}" for name, value in vars(error).items() if isinstance(value, int | str | bytes)]
     return f"{type(error).__name__}: {error}{''.join(plain)}"

@@ -65,9 +65,7 @@ class Persistent(Program):
                     "take no placeholder. Remove it, or run a process per secret (Command)."
                 )
         if not mentions(self.line, "secret") or mentions(self.line, "secret_file"):
-            raise LeakageError(
-                "the secret never reaches the program. Put {secret} in its line (--leakage-stdin)."
-            )
+            raise LeakageError("the secret never reaches the program. Put {secret} in its line (--leakage-stdin).")
         refuse_nul(map(as_bytes, [*self.argv, *self.env.values()]))
         super().set_up()
 
@@ -85,9 +83,7 @@ class Persistent(Program):
 
     def open(self, mode: Mode) -> Session:
         if mode.files:
-            raise LeakageError(
-                "files cannot be credited to one request of a persistent process. Use Command."
-            )
+            raise LeakageError("files cannot be credited to one request of a persistent process. Use Command.")
         return _Conversations(self, mode)
 
 
@@ -97,9 +93,7 @@ class _Conversations(Session):
     def __init__(self, program: Persistent, mode: Mode) -> None:
         super().__init__()
         self._children = Children()
-        self._talks = [
-            Conversation(program, mode, self._children, self.nanoseconds) for _ in range(mode.workers)
-        ]
+        self._talks = [Conversation(program, mode, self._children, self.nanoseconds) for _ in range(mode.workers)]
         self._threads = ThreadPoolExecutor(mode.workers)
 
     def run(self, requests: Sequence[bytes]) -> Iterable[Run]:
@@ -107,9 +101,7 @@ class _Conversations(Session):
             return self._talks[0].run(requests)
         size = math.ceil(len(requests) / len(self._talks))
         parts = [requests[start : start + size] for start in range(0, len(requests), size)]
-        return chain.from_iterable(
-            self._threads.map(lambda talk, part: list(talk.run(part)), self._talks, parts)
-        )
+        return chain.from_iterable(self._threads.map(lambda talk, part: list(talk.run(part)), self._talks, parts))
 
     def finish(self) -> None:
         for talk in self._talks:

@@ -34,9 +34,7 @@ class Program(Target):
         build: Argv | None,
     ) -> None:
         if not isinstance(timeout, int | float) or not 0 < timeout < MAX_TIMEOUT_SECONDS:
-            raise LeakageError(
-                f"timeout must be a number of seconds above 0 and below a week, not {timeout!r}."
-            )
+            raise LeakageError(f"timeout must be a number of seconds above 0 and below a week, not {timeout!r}.")
         if not isinstance(max_output, int) or max_output < 1:
             raise LeakageError(f"max_output must be a whole number of bytes, not {max_output!r}.")
         for name in env or {}:
@@ -72,9 +70,7 @@ class Program(Target):
 
     def may_seed_from_clock(self) -> bool:
         words = [shown(word) for word in self.argv[1:]]
-        return seeds_from_clock(
-            map(os.fsencode, words), [Path(self.cwd or "", word) for word in (self.path, *words)]
-        )
+        return seeds_from_clock(map(os.fsencode, words), [Path(self.cwd or "", word) for word in (self.path, *words)])
 
     def varies(self) -> bool:
         return any(map(callable, self.templates()))
@@ -84,21 +80,13 @@ class Program(Target):
             search = shown(self.env["PATH"]) if "PATH" in self.env else None
             if found := shutil.which(name, path=search):
                 return str(Path(found).absolute())
-            hint = (
-                f" For the file in this folder, write ./{name}."
-                if Path(self.cwd or "", name).is_file()
-                else ""
-            )
-            raise LeakageError(
-                f"program {name!r} is not on PATH.{hint or ' Check the spelling, or give its path.'}"
-            )
+            hint = f" For the file in this folder, write ./{name}." if Path(self.cwd or "", name).is_file() else ""
+            raise LeakageError(f"program {name!r} is not on PATH.{hint or ' Check the spelling, or give its path.'}")
         path = Path(self.cwd or "", name).absolute()
         if not path.is_file():
             raise LeakageError(f"program {name} does not exist. Build it, or correct the path.")
         if not os.access(path, os.X_OK):
-            raise LeakageError(
-                f"program {name} is not executable. Run chmod +x on it, or name its interpreter first."
-            )
+            raise LeakageError(f"program {name} is not executable. Run chmod +x on it, or name its interpreter first.")
         return str(path)
 
     def directory(self) -> str | None:

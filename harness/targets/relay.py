@@ -31,9 +31,7 @@ def main(seconds: str, stdin_file: str, *argv: str) -> int:
     signal.signal(signal.SIGINT, lambda *_: None)  # The parent decides, by closing our stdin.
     try:
         with Path(stdin_file).open("rb") as stdin:
-            child = subprocess.Popen(
-                argv, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE, process_group=0
-            )
+            child = subprocess.Popen(argv, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE, process_group=0)
     except OSError as error:
         print(f"cannot start {argv[0]}: {error.strerror}", file=sys.stderr)
         return 127

@@ -60,6 +60,4 @@ class Run(NamedTuple):
         # Whole lines only: half of a secret would not be recognised, and so not be redacted.
         lines = [line if len(line) <= SHOWN_BYTES else b"(a long line)" for line in text.strip().split(b"\n")]
         shown = printable(b"\n".join(lines[-SHOWN_LINES:]))
-        return (
-            f"{status} {shown}" if self.ending is Ending.RAISED else f"{status}; {name}: {shown or '(empty)'}"
-        )
+        return f"{status} {shown}" if self.ending is Ending.RAISED else f"{status}; {name}: {shown or '(empty)'}"

@@ -41,9 +41,7 @@ def fill_around_file(template: Template, inputs: Inputs) -> tuple[bytes, ...]:
             ) from None
         return (as_bytes(filled),)
     if indexed := INDEXED.search(as_bytes(template)):
-        raise LeakageError(
-            f"{os.fsdecode(indexed[0])} is not a placeholder. Name a part with a dot: {{secret.0}}."
-        )
+        raise LeakageError(f"{os.fsdecode(indexed[0])} is not a placeholder. Name a part with a dot: {{secret.0}}.")
 
     def value(found: re.Match[bytes]) -> bytes:
         if found[1] == b"public" and len(inputs) < 2:
@@ -89,8 +87,4 @@ def as_bytes(value: Any) -> bytes:
 
 
 def shown(template: Template) -> str:
-    return (
-        f"<{getattr(template, '__name__', 'function')}>"
-        if callable(template)
-        else os.fsdecode(as_bytes(template))
-    )
+    return f"<{getattr(template, '__name__', 'function')}>" if callable(template) else os.fsdecode(as_bytes(template))

@@ -41,17 +41,13 @@ class Workspace:
                 elif path.is_file():
                     max_bytes -= path.stat().st_size
                     if max_bytes < 0:
-                        raise LeakageError(
-                            "one run's files are larger than max_output=. Raise it if that is meant."
-                        )
+                        raise LeakageError("one run's files are larger than max_output=. Raise it if that is meant.")
                     found[name] = path.read_bytes()
                 elif not any(given.startswith(name + "/") for given in self._given):
                     found[name + "/"] = b""
             shutil.rmtree(self.directory)
         except OSError as error:
             raise LeakageError(f"cannot collect the files that a run left: {error}.") from None
-        written = Files(
-            {name: content for name, content in found.items() if self._given.get(name) != content}
-        )
+        written = Files({name: content for name, content in found.items() if self._given.get(name) != content})
         written.update({f"{name} (removed)": b"" for name in self._given if name not in found})
         return written

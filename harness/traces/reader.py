@@ -92,13 +92,9 @@ class TraceReader:
             self.end = line
             return
         if line.id != len(self._outcomes):
-            raise ValueError(
-                f"expected the definition of id {len(self._outcomes)}, so a line is missing or repeated"
-            )
+            raise ValueError(f"expected the definition of id {len(self._outcomes)}, so a line is missing or repeated")
         if isinstance(line, RunLine):
-            files = (
-                None if line.files is None else Files({os.fsdecode(name): data for name, data in line.files})
-            )
+            files = None if line.files is None else Files({os.fsdecode(name): data for name, data in line.files})
             self._outcomes.append(Run(line.stdout, line.stderr, line.exit, line.ending, files))
         else:
             self._values[line.id] = value_from_json(line.value)
@@ -118,9 +114,7 @@ class TraceReader:
         if not known or secret.min() < 0 or secret.max() >= len(self.header.secrets):
             raise self._damaged("a round at or before it names an unknown secret or output")
         outcomes = list(map(self._outcomes.__getitem__, ids))
-        return Stretch(
-            secret.astype(np.int16), outcomes, [self._values[at] for at in public] or None, nanoseconds
-        )
+        return Stretch(secret.astype(np.int16), outcomes, [self._values[at] for at in public] or None, nanoseconds)
 
     def _damaged(self, problem: object) -> LeakageError:
         return LeakageError(

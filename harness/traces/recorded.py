@@ -31,18 +31,14 @@ def analyze_saved(
     with Path(path).open("rb") as file:
         reader = TraceReader(file)
         header = reader.header
-        known = Circumstances(
-            header.subject, header.secrets, parts=header.parts, redactor=reader.redactor, seed=seed
-        )
+        known = Circumstances(header.subject, header.secrets, parts=header.parts, redactor=reader.redactor, seed=seed)
         known.assumptions += header.assumptions
         if observe is None and header.observe is None:
             raise LeakageError(
                 f"the check that saved {path} had an observer of its own, which the file cannot hold. Give it again "
                 "with observe= or --leakage-observe; any other observer may miss what that one saw."
             )
-        view = View(
-            header.observe or None if observe is None else observe, program=header.subject.kind != "callable"
-        )
+        view = View(header.observe or None if observe is None else observe, program=header.subject.kind != "callable")
         if view.time and not header.timed:
             raise LeakageError(
                 f"{path} holds no times, as its check did not observe time. Save the runs again with it."
@@ -89,9 +85,7 @@ def analyze_rows(
         limits.add(secret[rows], output[rows])
     changes = 1 + np.count_nonzero((secret[1:] != secret[:-1]) | (output[1:] != output[:-1]))
     if changes == len(limits.counts.keys) and changes < len(secret):
-        known.notes.append(
-            "Equal rows stand together, as in a sorted file, so their independence could not be tested."
-        )
+        known.notes.append("Equal rows stand together, as in a sorted file, so their independence could not be tested.")
     else:
         known.guards.append(shuffle_guard(secret, output))
     if per_secret.min() < per_secret.max() / 2:
@@ -99,9 +93,7 @@ def analyze_rows(
             f"Secrets have {per_secret.min():,} to {per_secret.max():,} rows each. All are used, but the upper limit "
             f"is only as tight as the fewest allow (secret {known.labels[int(per_secret.argmin())]})."
         )
-    known.assumptions.append(
-        "No row was left out, and how many each secret has did not depend on its outputs."
-    )
+    known.assumptions.append("No row was left out, and how many each secret has did not depend on its outputs.")
     return conclude(limits, known, secret, output)
 
 

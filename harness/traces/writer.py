@@ -36,9 +36,7 @@ class TraceWriter:
         self._defined = 0
         hide, subject = known.redactor.hide_text, known.subject
         self._header = Header(
-            subject=Subject(
-                subject.kind, hide(subject.name), {hide(k): v for k, v in subject.sha256.items()}
-            ),
+            subject=Subject(subject.kind, hide(subject.name), {hide(k): v for k, v in subject.sha256.items()}),
             secrets=list(known.labels),
             parts={name: list(values) for name, values in known.parts.items()},
             ok_exits=list(target.ok_exits),
@@ -57,15 +55,11 @@ class TraceWriter:
             # Outputs may hold secrets, so the file is its owner's alone.
             self._file = os.fdopen(os.open(self._draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb")
         except OSError as error:
-            raise LeakageError(
-                f"cannot save traces to {self._path}: {error.strerror}. Choose another path."
-            ) from None
+            raise LeakageError(f"cannot save traces to {self._path}: {error.strerror}. Choose another path.") from None
         self._write([self._header])
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
-    ) -> None:
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
         with self._file:
             if error is None or isinstance(error, LeakageError):
                 problem = self._known.redactor.hide_text(str(error or ""))
@@ -85,10 +79,7 @@ class TraceWriter:
         columns = [chunk.plan.secret.tolist(), outcomes, public, chunk.nanoseconds]
         size = len(self._header.secrets)
         starts = range(0, len(outcomes), size)
-        rounds = [
-            [column[at : at + size] for at in starts] if column else [None] * len(starts)
-            for column in columns
-        ]
+        rounds = [[column[at : at + size] for at in starts] if column else [None] * len(starts) for column in columns]
         self._write(list(map(Round, *rounds)))
 
     def _id(self, key: Run | tuple[Frozen]) -> int:
@@ -97,9 +88,7 @@ class TraceWriter:
         number, self._defined = self._defined, self._defined + 1
         line: RunLine | ValueLine
         if isinstance(key, Run):
-            files = (
-                None if key.files is None else [(os.fsencode(name), data) for name, data in key.files.items()]
-            )
+            files = None if key.files is None else [(os.fsencode(name), data) for name, data in key.files.items()]
             texts = [key.stdout, key.stderr, *(text for file in files or () for text in file)]
             line = RunLine(
                 id=number, stdout=key.stdout, stderr=key.stderr, exit=key.exit, ending=key.ending, files=files

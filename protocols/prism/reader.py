@@ -40,9 +40,7 @@ def prism_channel(
         raise LeakageError("observe= is empty. Name the variables that the observer sees.")
     if secret is None:
         if secrets is not None:
-            raise LeakageError(
-                "secrets= needs secret=, the name of the constant or variable that takes them."
-            )
+            raise LeakageError("secrets= needs secret=, the name of the constant or variable that takes them.")
         return _channel((None, row) for _, row in _rows(model, constants, "true", given, names))
     if secret in model.variables:
         channel = _channel(sorted(_rows(model, constants, secret, given, names), key=lambda found: found[0]))
@@ -53,16 +51,12 @@ def prism_channel(
             )
         return channel if secrets is None else channel.restricted_to(secrets)
     if secret not in model.unset_constants:
-        raise LeakageError(
-            f"the secret {secret!r} is neither an unset constant nor a variable of {model.path}."
-        )
+        raise LeakageError(f"the secret {secret!r} is neither an unset constant nor a variable of {model.path}.")
     values = [] if secrets is None else list(secrets)
     if not values or secret in constants:
         raise LeakageError(f"list the values of the secret {secret} in secrets=, and not in constants=.")
     return _channel(
-        (value, row)
-        for value in values
-        for _, row in _rows(model, {**constants, secret: value}, "true", given, names)
+        (value, row) for value in values for _, row in _rows(model, {**constants, secret: value}, "true", given, names)
     )
 
 

@@ -31,12 +31,8 @@ class Model:
         self.path, self._source = os.fspath(path), read_text(path).text
         program = self._parse()
         if program.model_type.name not in ("DTMC", "MDP"):
-            raise LeakageError(
-                f"{self.path} must be a dtmc or an mdp, not a {program.model_type.name.lower()}."
-            )
-        self.unset_constants = {
-            constant.name: constant.type for constant in program.get_undefined_constants()
-        }
+            raise LeakageError(f"{self.path} must be a dtmc or an mdp, not a {program.model_type.name.lower()}.")
+        self.unset_constants = {constant.name: constant.type for constant in program.get_undefined_constants()}
         self.variables = {found.name for found in program.variables if not program.has_constant(found.name)}
 
     def explore(self, constants: Mapping[str, Any], names: Sequence[str]) -> StateSpace:
@@ -65,9 +61,7 @@ class Model:
 
     def _definitions(self, constants: Mapping[str, Any]) -> dict[str, Any]:
         if unset := [name for name in self.unset_constants if name not in constants]:
-            raise LeakageError(
-                f"{self.path} leaves {', '.join(unset)} unset. Give each a value in constants=."
-            )
+            raise LeakageError(f"{self.path} leaves {', '.join(unset)} unset. Give each a value in constants=.")
         if unknown := [name for name in constants if name not in self.unset_constants]:
             raise LeakageError(
                 f"constants= names {', '.join(unknown)}, but those that {self.path} leaves unset are: "
@@ -88,15 +82,11 @@ class Model:
         limits = stormpy.developer.ExplicitModelBuilderOptions[float]()
         limits.exploration_state_limit = MAX_STATES
         description = stormpy.io.SymbolicModelDescription(program)
-        built = stormpy.developer.make_explicit_model_builder[float](
-            description, options, None, limits
-        ).build()
+        built = stormpy.developer.make_explicit_model_builder[float](description, options, None, limits).build()
         if built.nr_states >= MAX_STATES:
             raise LeakageError(f"{self.path} has over {MAX_STATES:,} states. Use smaller constants.")
         if built.labeling.contains_label("out_of_bounds"):  # Storm adds the label only if a state needs it.
-            raise LeakageError(
-                f"an update in {self.path} takes a variable out of its range. Widen the range."
-            )
+            raise LeakageError(f"an update in {self.path} takes a variable out of its range. Widen the range.")
         return built
 
     @contextmanager
@@ -124,9 +114,7 @@ def _as_arrays(built: Any, values: list[Any]) -> StateSpace:
     matrix, states = built.transition_matrix, built.nr_states
     entries = np.fromiter(((entry.column, entry.value) for entry in matrix), "i8,f8", matrix.nr_entries)
     row_starts = np.cumsum([0, *(len(matrix.get_row(row)) for row in range(matrix.nr_rows))])
-    choices = sparse.csr_array(
-        (entries["f1"].copy(), entries["f0"].copy(), row_starts), (matrix.nr_rows, states)
-    )
+    choices = sparse.csr_array((entries["f1"].copy(), entries["f0"].copy(), row_starts), (matrix.nr_rows, states))
     choices.eliminate_zeros()
     # Storm's own check compares floats exactly, and so rejects ten times 1/10.
     if not (choices.data > 0).all() or abs(choices.sum(axis=1) - 1).max() > ROW_SUM_TOLERANCE:

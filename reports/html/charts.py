@@ -118,6 +118,4 @@ def _arc(source: int, target: int) -> str:
     """A curve out to the left and back, and its arrowhead. Longer ones swing wider."""
     length = abs(target - source)
     swing = ARC_PIXELS - round(1.3 * ARC_PIXELS * length / (length + 2 * ROW_PIXELS))
-    return (
-        f"M{ARC_PIXELS},{source}C{swing},{source} {swing},{target} {ARC_PIXELS - 6},{target}h6m-5,-4l5,4l-5,4"
-    )
+    return f"M{ARC_PIXELS},{source}C{swing},{source} {swing},{target} {ARC_PIXELS - 6},{target}h6m-5,-4l5,4l-5,4"

@@ -12,16 +12,12 @@ def lines(result: ConformanceResult) -> list[str]:
     return [
         f"{HEADLINES[result.verdict]} {result.id}: {result.reason} ({effort})",
         f"model: {result.model}",
-        *(
-            f"{'also' if rank else 'differs most'}: {_difference(found)}"
-            for rank, found in enumerate(shown[:3])
-        ),
+        *(f"{'also' if rank else 'differs most'}: {_difference(found)}" for rank, found in enumerate(shown[:3])),
     ]
 
 
 def _difference(found: Difference) -> str:
     expected = f"{100 * found.expected:.4g}%" if found.expected else "never"
     return (
-        f"secret {found.secret} gives {found.output} in {100 * found.observed:.4g}% of runs; "
-        f"the model says {expected}"
+        f"secret {found.secret} gives {found.output} in {100 * found.observed:.4g}% of runs; the model says {expected}"
     )

@@ -9,9 +9,7 @@ def lines(result: CrossingResult) -> list[str]:
     if result.confidence is None:
         basis = "exact"
     else:
-        basis = (
-            f"{100 * result.confidence:g}% over all {len(result.probes)} values tried, {result.runs:,} runs"
-        )
+        basis = f"{100 * result.confidence:g}% over all {len(result.probes)} values tried, {result.runs:,} runs"
     return [
         f"{'CROSSING' if result.passed else 'INCONCLUSIVE'} {result.id}: {claim} holds at {result.safe:.10g} "
         f"and is broken at {result.unsafe:.10g} ({basis}, {result.seconds:.1f} s)",

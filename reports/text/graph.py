@@ -53,15 +53,13 @@ def _attacker(attacker: AttackerScore, result: GraphResult) -> str:
 
 def _who(result: GraphResult) -> list[str]:
     bands = (
-        f"{band.low}{f'–{band.high}' if band.high > band.low else ''}: {band.risk:.0%}"
-        for band in result.by_degree
+        f"{band.low}{f'–{band.high}' if band.high > band.low else ''}: {band.risk:.0%}" for band in result.by_degree
     )
     unique = result.unique
     return [
         f"risk by degree: {', '.join(bands)}",
         *(
-            f"exposed: {printable(node.node, ID_LENGTH)} (degree {node.degree:,}, risk {node.risk:.0%}): "
-            f"{node.cause}"
+            f"exposed: {printable(node.node, ID_LENGTH)} (degree {node.degree:,}, risk {node.risk:.0%}): {node.cause}"
             for node in result.most_exposed[:LISTED_NODES]
         ),
         f"unique: {unique.degree:,} by degree, {unique.neighbour_degrees:,} by neighbours' degrees, "

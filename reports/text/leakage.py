@@ -21,9 +21,7 @@ def bits(value: float, rounding: Literal["down", "up", "nearest"]) -> str:
 
 
 def duration(seconds: float) -> str:
-    unit, scale = next(
-        (pair for pair in [("s", 1), ("ms", 1e-3), ("µs", 1e-6)] if seconds >= pair[1]), ("ns", 1e-9)
-    )
+    unit, scale = next((pair for pair in [("s", 1), ("ms", 1e-3), ("µs", 1e-6)] if seconds >= pair[1]), ("ns", 1e-9))
     return f"{float(f'{seconds / scale:.3g}'):g} {unit}"
 
 

@@ -33,9 +33,7 @@ def test_outcomes_follow_the_definition():
     edges = np.array([[1, 0], [1, 2], [3, 2]])
     everything = {frozenset(pair) for pair in combinations(range(4), 2)}
     ways = Counter(
-        frozenset({kept, *inserted})
-        for kept in as_set(edges)
-        for inserted in combinations(everything - {kept}, 2)
+        frozenset({kept, *inserted}) for kept in as_set(edges) for inserted in combinations(everything - {kept}, 2)
     )
     rng = np.random.default_rng(0)
     seen = Counter(as_set(hay_noise(edges, 4, 2 / 3, rng)) for _ in range(100 * ways.total()))

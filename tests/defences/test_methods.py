@@ -27,9 +27,7 @@ def graphs(draw):
     nodes = draw(st.integers(2, 24))
     graph = nx.gnp_random_graph(nodes, draw(st.sampled_from([0, 0.1, 0.3, 0.6, 0.9, 1])), seed=draw(seeds))
     graph.add_edge(0, 1)
-    graph.add_edges_from(
-        (hub, other) for hub in range(draw(st.integers(0, 3))) for other in range(hub + 1, nodes)
-    )
+    graph.add_edges_from((hub, other) for hub in range(draw(st.integers(0, 3))) for other in range(hub + 1, nodes))
     return graph
 
 
@@ -124,9 +122,7 @@ def test_walks_keep_degrees_roughly():
 
 def test_edge_dp_flips_each_pair_independently_at_the_stated_odds():
     rng, edges, draws, flip = np.random.default_rng(0), np.array([[2, 0]]), 4000, 1 / (1 + math.e)
-    seen = Counter(
-        frozenset(map(tuple, randomized_response(edges, 3, 1.0, rng).tolist())) for _ in range(draws)
-    )
+    seen = Counter(frozenset(map(tuple, randomized_response(edges, 3, 1.0, rng).tolist())) for _ in range(draws))
     assert len(seen) == 8
     for outcome, count in seen.items():
         flips = len(outcome ^ {(0, 2)})
@@ -147,7 +143,5 @@ def test_default_strengths_run_from_mild_to_strong(method):
     strengths = parameter.strengths(len(SOCIAL), SOCIAL.number_of_edges())
     assert len(set(strengths)) == 5
     assert list(strengths) == sorted(strengths, reverse=not parameter.higher_is_stronger)
-    mild, strong = (
-        restored(anonymize(SOCIAL, method, seed=0, **{parameter.name: value})) for value in strengths[::4]
-    )
+    mild, strong = (restored(anonymize(SOCIAL, method, seed=0, **{parameter.name: value})) for value in strengths[::4])
     assert kept(mild, SOCIAL) > kept(strong, SOCIAL)

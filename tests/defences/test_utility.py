@@ -80,9 +80,7 @@ def test_sampled_measures_say_so_and_are_close(monkeypatch):
     measures = measure_utility(graph, graph, seed=0).measures
     assert [name for name in measures if measures[name].sampled] == ["clustering", "path lengths"]
     assert measures["clustering"].original == pytest.approx(nx.average_clustering(graph), abs=0.003)
-    assert measures["path lengths"].original == pytest.approx(
-        nx.average_shortest_path_length(graph), rel=0.03
-    )
+    assert measures["path lengths"].original == pytest.approx(nx.average_shortest_path_length(graph), rel=0.03)
 
 
 def test_the_score_falls_with_noise_and_a_baseline_changes_nothing():

@@ -47,9 +47,7 @@ def test_partial_overlap_brings_strangers():
     assert len((edges(held) - edges(real)) & edges(GRAPH)) < 0.2 * len(edges(held) - edges(real))
 
 
-@pytest.mark.parametrize(
-    ("known", "share", "wrong"), [(0.1, 0.2, 6), (1, 1.0, 1), (290, 1.0, 290), (30, 0.0, 0)]
-)
+@pytest.mark.parametrize(("known", "share", "wrong"), [(0.1, 0.2, 6), (1, 1.0, 1), (290, 1.0, 290), (30, 0.0, 0)])
 def test_the_stated_number_of_known_pairs_are_wrong(known, share, wrong):
     holding = draw()[0]
     pairs = Knowledge(known=known, known_wrong=share).draw_known(holding, np.random.default_rng(0))

@@ -71,10 +71,7 @@ def test_kept_ids_fail_whatever_the_attack_makes_of_them():
     ],
 )
 def test_ids_that_follow_the_original(rename, expected):
-    assert (
-        found(*shuffled(ORIGINAL, names={node: rename(node) for node in ORIGINAL})).items()
-        >= expected.items()
-    )
+    assert found(*shuffled(ORIGINAL, names={node: rename(node) for node in ORIGINAL})).items() >= expected.items()
 
 
 def test_ids_handed_out_in_file_order_even_with_people_dropped():
@@ -126,8 +123,7 @@ def test_edge_order_shows_through_changes(change):
         ({"pay": lambda node: node * 0.37 + 0.001}, {"pay": lambda node: node * 3}, 1),
         ({"home": lambda node: f"h{node // 2}"}, {"home": lambda node: f"h{node // 2}"}, 0.5),
         (
-            *[{"a": lambda node: node % 7, "b": lambda node: node // 7 % 7, "c": lambda node: node // 49}]
-            * 2,
+            *[{"a": lambda node: node % 7, "b": lambda node: node // 7 % 7, "c": lambda node: node // 49}] * 2,
             1,
         ),
         (*[{"sex": lambda node: "mf"[node % 2]}] * 2, None),

@@ -62,9 +62,7 @@ def test_fresh_ids_need_a_truth_the_right_way_round():
         measure(release.graph, truth={old: new for new, old in release.truth.items()})
 
 
-@pytest.mark.parametrize(
-    "graph", [nx.gnm_random_graph(300, 1500, seed=1), nx.random_regular_graph(6, 300, 1)]
-)
+@pytest.mark.parametrize("graph", [nx.gnm_random_graph(300, 1500, seed=1), nx.random_regular_graph(6, 300, 1)])
 def test_a_renumbered_random_graph_does_not_pass_for_an_unrelated_one(graph):
     with pytest.raises(LeakageError, match="--leakage-truth"):
         measure(shuffled(graph)[0], original=graph)

@@ -63,7 +63,9 @@ def test_a_killed_dask_worker_loses_no_run_and_adds_no_observation(tmp_path):
     assert len(log.read_text().split()) > 300
 
 
-@pytest.mark.parametrize(("options", "message"), [({"executor": 4}, "executor must be"), ({"observe": "time"}, "one run at a time")])
+@pytest.mark.parametrize(
+    ("options", "message"), [({"executor": 4}, "executor must be"), ({"observe": "time"}, "one run at a time")]
+)
 def test_bad_use_is_an_error(options, message):
     with ThreadPoolExecutor(1) as pool, pytest.raises(LeakageError, match=message):
         measure_leakage(abs, [0, 1], bound=0.1, **{"executor": pool} | options)

@@ -58,7 +58,9 @@ def test_a_random_token_is_inconclusive_early():
 
 
 @pytest.mark.parametrize("bits", [1, 8, 64])
-@pytest.mark.parametrize("spell", [lambda row: json.dumps(row), lambda row: " ".join(f"{k}={v}" for k, v in row.items())])
+@pytest.mark.parametrize(
+    "spell", [lambda row: json.dumps(row), lambda row: " ".join(f"{k}={v}" for k, v in row.items())]
+)
 def test_the_message_names_exactly_the_two_shares(bits, spell):
     def program(secret, coins):
         row = {name: coins.getrandbits(bits) for name in ("pad", "left", "salt", "right", "tag")}

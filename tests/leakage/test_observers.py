@@ -13,7 +13,9 @@ from pytest_leakage.harness.observers.view import View
 from pytest_leakage.reports.json_file import check_to_data
 
 atoms = st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.binary()
-values = st.recursive(atoms, lambda inner: st.lists(inner) | st.tuples(inner) | st.dictionaries(atoms, inner), max_leaves=6)
+values = st.recursive(
+    atoms, lambda inner: st.lists(inner) | st.tuples(inner) | st.dictionaries(atoms, inner), max_leaves=6
+)
 
 
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)
@@ -95,7 +97,9 @@ def test_drawn_secrets_and_error_messages_are_redacted_too():
     assert "example.org" not in str(error.value)
 
 
-@pytest.mark.parametrize("wrap", [lambda data: (b"nonce", data), lambda data: {"ct": data}, lambda data: np.array([list(data)])])
+@pytest.mark.parametrize(
+    "wrap", [lambda data: (b"nonce", data), lambda data: {"ct": data}, lambda data: np.array([list(data)])]
+)
 def test_length_looks_inside_what_a_callable_returns(wrap):
     assert measure_leakage(wrap, [b"yes", b"no"], bound=0.1, observe="length").verdict == "fail"
 

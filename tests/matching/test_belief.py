@@ -24,9 +24,7 @@ SOCIAL = nx.powerlaw_cluster_graph(400, 5, 0.4, seed=1)
 
 
 def edges_of(graph):
-    return np.array(nx.convert_node_labels_to_integers(graph, ordering="sorted").edges, np.int64).reshape(
-        -1, 2
-    )
+    return np.array(nx.convert_node_labels_to_integers(graph, ordering="sorted").edges, np.int64).reshape(-1, 2)
 
 
 def pose(graph, *, other=None, noise=0.0, known=0, wrong=0, seed=0):
@@ -56,9 +54,7 @@ def is_isomorphism(problem, partner):
 
 def shrikhande():
     steps = (0, 1), (1, 0), (1, 1)
-    return nx.Graph(
-        ((x, y), ((x + u) % 4, (y + v) % 4)) for x in range(4) for y in range(4) for u, v in steps
-    )
+    return nx.Graph(((x, y), ((x + u) % 4, (y + v) % 4)) for x in range(4) for y in range(4) for u, v in steps)
 
 
 ROOKS = nx.cartesian_product(nx.complete_graph(4), nx.complete_graph(4))
@@ -77,9 +73,7 @@ class TestExactCopies:
             pytest.param(nx.hypercube_graph(7), 1, id="hypercube"),
             pytest.param(nx.empty_graph(9), 1, id="edgeless"),
             pytest.param(nx.random_regular_graph(6, 1000, seed=1), 1000, id="regular"),
-            pytest.param(
-                nx.disjoint_union_all([nx.path_graph(n) for n in (1, 2, 3, 4, 5) * 40]), 9, id="paths"
-            ),
+            pytest.param(nx.disjoint_union_all([nx.path_graph(n) for n in (1, 2, 3, 4, 5) * 40]), 9, id="paths"),
             pytest.param(nx.disjoint_union_all([nx.cycle_graph(n) for n in range(3, 43)]), 40, id="cycles"),
             pytest.param(nx.disjoint_union_all([shrikhande(), ROOKS] * 3), 2, id="strongly regular"),
         ],
@@ -173,9 +167,7 @@ class TestNoisyCopies:
         monkeypatch.setattr(hubs, "CORE_SIZE", 10)
         monkeypatch.setattr(colours, "DEEPEST", 1)
         chain, rng = nx.path_graph(600), np.random.default_rng(0)
-        chain.add_edges_from(
-            (node, node + step) for node in range(595) for step in range(2, 6) if rng.random() < 0.5
-        )
+        chain.add_edges_from((node, node + step) for node in range(595) for step in range(2, 6) if rng.random() < 0.5)
         problem, truth = pose(chain, other=with_edge(chain, 590, 599))
         known = np.column_stack([np.arange(4), truth[:4]])
         assert np.mean(match(replace(problem, known=known)).partner == truth) > 0.95

@@ -46,7 +46,9 @@ def test_trace_columns_can_be_chosen(pytester, run_pytest):
 
 def test_the_graph_gate(pytester, run_pytest):
     pytester.makefile(".txt", release="a b\nb c\nc d\nd e\ne f\nc g\n")
-    result = run_pytest("--leakage-graph=release.txt", "--leakage-max-reidentified=0.05", "--leakage-json=out.json", spawn=True)
+    result = run_pytest(
+        "--leakage-graph=release.txt", "--leakage-max-reidentified=0.05", "--leakage-json=out.json", spawn=True
+    )
     assert result.ret == 1
     assert {"verdict": "fail", "nodes": 7, "edges": 6}.items() <= checks(pytester)[0].items()
 

@@ -52,12 +52,16 @@ def test_every_check_reaches_every_output_and_xdist_changes_nothing(pytester, ru
     for extra in ([], ["-p", "xdist", "-n2"]):
         result = run_pytest("--leakage-bound=0.1", "--leakage-seed=3", *OUTPUTS, *extra, spawn=True)
         result.assert_outcomes(passed=2, failed=2)
-        result.stdout.fnmatch_lines(["  run again: pytest 'test_it.py::test_coin?0.1?' --leakage-bound=0.1 --leakage-seed=3"])
+        result.stdout.fnmatch_lines(
+            ["  run again: pytest 'test_it.py::test_coin?0.1?' --leakage-bound=0.1 --leakage-seed=3"]
+        )
         result.stdout.fnmatch_lines(["*= leakage =*", "PASS test_it.py::test_coin*", "LEAK *", "ERROR *is empty*"])
         seen.append([check | {"seconds": 0} for check in audit(pytester)["checks"]])
         properties = [p.attrib for p in ElementTree.parse(pytester.path / "out.xml").iter("property")]
         assert {"name": "leakage.2.bound", "value": "0.2"} in properties
-        assert all("test_marked" in (pytester.path / name).read_text().replace("\\", "") for name in ("out.html", "out.md"))
+        assert all(
+            "test_marked" in (pytester.path / name).read_text().replace("\\", "") for name in ("out.html", "out.md")
+        )
     assert seen[0] == seen[1]
     assert [(check["verdict"], check["bound"]) for check in seen[0]] == [
         ("pass", 0.1),

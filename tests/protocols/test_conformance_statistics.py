@@ -29,9 +29,7 @@ def samples(truth, runs, trials):
 @pytest.mark.parametrize("runs", [3, 100, 100_000])
 @pytest.mark.parametrize("name", MODELS)
 def test_false_alarms_stay_under_the_stated_rate(name, runs):
-    p_values = np.array(
-        [mismatch_p_value(counts, MODELS[name]) for counts in samples(MODELS[name], runs, 200)]
-    )
+    p_values = np.array([mismatch_p_value(counts, MODELS[name]) for counts in samples(MODELS[name], runs, 200)])
     for alpha in (0.05, 0.2, 0.5):
         assert (p_values <= alpha).mean() <= alpha
 
@@ -52,10 +50,7 @@ def test_the_distance_limit_covers_the_truth(name, runs):
     truth = model.copy()
     truth[0] = 0.6 * model[0] + 0.4 * np.eye(model.shape[1])[-1]
     distance = abs(truth - model).sum() / 2
-    assert (
-        np.mean([distance_limit(counts, model, 0.1) < distance for counts in samples(truth, runs, 300)])
-        <= 0.1
-    )
+    assert np.mean([distance_limit(counts, model, 0.1) < distance for counts in samples(truth, runs, 300)]) <= 0.1
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -69,9 +69,7 @@ def test_one_rare_output_ends_anonymity():
 )
 def test_bad_searches_are_named(options, cause):
     with pytest.raises(LeakageError, match=cause):
-        find_crossing(
-            **{"design": lambda heads: Dining(heads=heads), "over": (0.5, 1), "bound": 0.1} | options
-        )
+        find_crossing(**{"design": lambda heads: Dining(heads=heads), "over": (0.5, 1), "bound": 0.1} | options)
 
 
 @settings(derandomize=True, database=None)
@@ -108,9 +106,7 @@ def test_a_black_box_search_shares_its_error_and_budget_and_reports_once(monkeyp
 
 
 def test_a_small_budget_gives_a_wide_bracket_that_still_holds():
-    found = measure_crossing(
-        responder, [0, 1], over=(0.5, 1), bound=0.1, precision=0.001, max_runs=8000, seed=0
-    )
+    found = measure_crossing(responder, [0, 1], over=(0.5, 1), bound=0.1, precision=0.001, max_runs=8000, seed=0)
     assert found.verdict == "inconclusive"
     assert found.safe < TRUTH_AT_A_TENTH < found.unsafe
     assert found.runs <= 8000

@@ -77,9 +77,7 @@ def test_a_mismatch_names_the_secret_and_output():
 
 
 def test_a_mismatch_within_the_tolerance_still_fails():
-    result = measure_conformance(
-        seeded(ThresholdMix(fault="naive-shuffle")), ThresholdMix(), tolerance=0.1, seed=0
-    )
+    result = measure_conformance(seeded(ThresholdMix(fault="naive-shuffle")), ThresholdMix(), tolerance=0.1, seed=0)
     assert (result.verdict, result.distance_limit < 0.11) == ("fail", True)
 
 
@@ -116,8 +114,6 @@ def test_outputs_that_never_repeat():
 def test_a_labelled_secret_appears_only_by_label():
     model = Channel(["alice", "bob"], ["ok"], [[1], [1]])
     secrets = {"bob": "hunter2\x1b", "alice": "swordfish"}
-    result = measure_conformance(
-        lambda word: word if "hunter" in word else "ok", model, secrets, runs=60, seed=0
-    )
+    result = measure_conformance(lambda word: word if "hunter" in word else "ok", model, secrets, runs=60, seed=0)
     assert (result.differences[0].secret, result.differences[0].output) == ("bob", "<bob>")
     assert b"hunter" not in msgspec.json.encode(result)

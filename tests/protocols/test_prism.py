@@ -56,9 +56,7 @@ def assert_same(checked, protocol):
 @pytest.mark.parametrize(("diners", "heads"), [(2, 0.3), (3, 0.5), (3, 1), (4, 0.7), (5, 0.1), (5, 0)])
 def test_dining_model(diners, heads):
     constants = {"diners": diners, "heads": heads}
-    checked = prism_channel(
-        DINING_MODEL, secret="payer", secrets=range(diners), observe="said", constants=constants
-    )
+    checked = prism_channel(DINING_MODEL, secret="payer", secrets=range(diners), observe="said", constants=constants)
     assert_same(checked.seen_through(lambda said: f"{int(said):0{diners}b}"), Dining(**constants))
 
 

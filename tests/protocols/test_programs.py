@@ -47,9 +47,7 @@ def test_the_program_gives_exactly_the_outputs_of_its_channel(protocol):
 
 
 def test_lock_step():
-    with subprocess.Popen(
-        Dining(heads=1).argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
-    ) as table:
+    with subprocess.Popen(Dining(heads=1).argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as table:
         for request, reply in [(b"0\n", b"100\n"), (b"2\n", b"001\n")]:
             table.stdin.write(request)
             assert table.stdout.readline() == reply

@@ -83,8 +83,7 @@ def test_nk_series_agrees_with_breadth_first_search(monkeypatch):
     size = bins.max() + 1
     for node, row in enumerate(nk_series.nk_series(matrix(graph), size)):
         one, two = (
-            np.bincount(bins[list(nx.descendants_at_distance(graph, node, hops))], minlength=size)
-            for hops in (1, 2)
+            np.bincount(bins[list(nx.descendants_at_distance(graph, node, hops))], minlength=size) for hops in (1, 2)
         )
         assert row.tolist() == [graph.degree[node], *one, *two]
 

@@ -22,9 +22,7 @@ def read(tmp_path):
 
 
 def runs(table):
-    return list(
-        zip(table.secret.cells(), *(column.cells() for column in table.observed.values()), strict=True)
-    )
+    return list(zip(table.secret.cells(), *(column.cells() for column in table.observed.values()), strict=True))
 
 
 @pytest.mark.parametrize(

@@ -60,9 +60,7 @@ def release(text="x", trials=(0.4,), **changes):
         attack=text,
         attacker="blind",
         attackers=(
-            graph.AttackerScore(
-                name="blind", description=text, reidentified=max(trials), scored=1000, trials=trials
-            ),
+            graph.AttackerScore(name="blind", description=text, reidentified=max(trials), scored=1000, trials=trials),
         ),
         giveaways=(graph.Giveaway(name="ids", description=text, fix=text, people=70, share=0.07),),
         by_degree=(graph.DegreeRisk(low=2, high=3, nodes=1000, risk=0.4),),
@@ -123,6 +121,4 @@ def one_of_each(text="x"):
 
 def _graph_input(text):
     counts = {"nodes": 1000, "edges": 5000, "loops": 0, "repeats": 0}
-    return graph.GraphInput(
-        role="published", source=text, sha256="cd" * 32, directed=False, notes=(text,), **counts
-    )
+    return graph.GraphInput(role="published", source=text, sha256="cd" * 32, directed=False, notes=(text,), **counts)

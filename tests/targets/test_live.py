@@ -62,5 +62,5 @@ measure_leakage({target}, secrets=[0, 1], bound=0.1)
         assert eventually(lambda: pids.exists() and running(pids.read_text().split() or ["0"]))
         check.send_signal(stop)
     assert check.returncode == -stop
-    assert not list(tmp_path.glob('leakage-*'))
+    assert not list(tmp_path.glob("leakage-*"))
     assert eventually(lambda: not running(pids.read_text().split()))

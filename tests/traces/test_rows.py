@@ -83,7 +83,10 @@ def test_bad_traces_are_errors(traces, options, message):
 def test_the_bayes_risk_of_unequal_rows_is_at_their_own_odds():
     counts = np.array([6000, 1000, 3000])
     truth = 1 - (MATRIX * counts[:, None]).max(axis=0).sum() / counts.sum()
-    risks = [analyze_traces(pairs(MATRIX, counts, seed), bound=1, metric="min-entropy", confidence=0.8).bayes_risk for seed in range(10)]
+    risks = [
+        analyze_traces(pairs(MATRIX, counts, seed), bound=1, metric="min-entropy", confidence=0.8).bayes_risk
+        for seed in range(10)
+    ]
     assert sum(risk.lower <= truth <= risk.upper for risk in risks) >= 8
     assert max(risk.upper - risk.lower for risk in risks) < 0.06
     assert np.mean([risk.estimate for risk in risks]) == pytest.approx(truth, abs=0.005)

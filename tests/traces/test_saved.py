@@ -147,6 +147,8 @@ def test_format_1_still_opens(name):
 def test_the_observer_is_remembered_or_asked_for(path):
     measure_leakage(sh("echo $1 > out"), [0, 1], bound=0.1, observe=["stdout", FilesWritten()], save_traces=path)
     assert analyze_traces(path, bound=0.1).verdict == "fail"
-    measure_leakage(sh("echo $1 > out", fresh_dir=True), [0, 1], bound=0.1, observe=lambda run: run.files, save_traces=path)
+    measure_leakage(
+        sh("echo $1 > out", fresh_dir=True), [0, 1], bound=0.1, observe=lambda run: run.files, save_traces=path
+    )
     with pytest.raises(LeakageError, match="observer of its own"):
         analyze_traces(path, bound=0.1)

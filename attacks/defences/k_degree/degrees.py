@@ -24,9 +24,7 @@ def anonymous_degrees(degree: Degrees, k: int, rng: np.random.Generator) -> Degr
         start, end = cuts[first : reach[index]], cuts[index]
         half = (end - start) // 2
         # The distance to the median is the sum of the upper half less that of the lower half.
-        options = (
-            cost[first : reach[index]] + total[end] - total[end - half] - total[start + half] + total[start]
-        )
+        options = cost[first : reach[index]] + total[end] - total[end - half] - total[start + half] + total[start]
         best = len(options) - 1 - options[::-1].argmin()
         cost[index], previous[index] = options[best], first + best
 

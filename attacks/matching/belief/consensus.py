@@ -34,16 +34,12 @@ def regrow(
         pairs = beliefs.tocoo()
         agreed = pairs.data > AGREED
         sown = agreed & (rng.random(pairs.nnz) < SEED_SHARE)
-        run = spreader.spread(
-            Seeds(pairs.row[sown], pairs.col[sown], pairs.data[sown]), part(progress, done, rounds)
-        )
+        run = spreader.spread(Seeds(pairs.row[sown], pairs.col[sown], pairs.data[sown]), part(progress, done, rounds))
         again = run[pairs.row, pairs.col] if pairs.nnz else np.zeros(0)
         withheld = (pairs.data > SURE) & ~sown
         # Later rounds start from pairs that were chosen for coming back, so they prove less.
         if done == 0 and withheld.any():
-            trust = float(
-                np.interp(np.mean(again[withheld] > SURE), (CHANCE_RECOVERY, REAL_RECOVERY), (0, 1))
-            )
+            trust = float(np.interp(np.mean(again[withheld] > SURE), (CHANCE_RECOVERY, REAL_RECOVERY), (0, 1)))
         runs = [*runs, run][-RUNS_AVERAGED:]
         beliefs = sum(runs) / len(runs)
         if np.count_nonzero(again[agreed] > AGREED) >= ENOUGH_AGREEMENT * np.count_nonzero(agreed):

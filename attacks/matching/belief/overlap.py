@@ -12,9 +12,7 @@ UNTESTED, LOST, KEPT = range(3)
 def arc_fates(graph: Network, other: Network, partner: Ints) -> NDArray[np.int8]:
     """For each arc: is it KEPT or LOST in the other graph, or UNTESTED since an end has no partner?"""
     fates = np.full(len(graph.head), UNTESTED, np.int8)
-    _test_arcs(
-        graph.start, graph.head, other.start, other.head, partner, np.full(other.size, -1, np.int32), fates
-    )
+    _test_arcs(graph.start, graph.head, other.start, other.head, partner, np.full(other.size, -1, np.int32), fates)
     return fates
 
 

@@ -60,14 +60,11 @@ def _community_graph(graph: sp.csr_array, labels: Nodes) -> sp.csr_array:
     return counts / max(counts.max(), 1)
 
 
-def _enrich_seeds(
-    graphs: tuple[sp.csr_array, sp.csr_array], groups: tuple[Nodes, Nodes], pairing: Pairing
-) -> None:
+def _enrich_seeds(graphs: tuple[sp.csr_array, sp.csr_array], groups: tuple[Nodes, Nodes], pairing: Pairing) -> None:
     """Within each group, pair the leaders that stand out as alike in degree and clustering."""
     traits = [_degree_and_clustering(graph) for graph in graphs]
     ours, theirs = (
-        _leaders(free, group, trait[:, 0])
-        for free, group, trait in zip(pairing.free(), groups, traits, strict=True)
+        _leaders(free, group, trait[:, 0]) for free, group, trait in zip(pairing.free(), groups, traits, strict=True)
     )
     for group in ours.keys() & theirs.keys():
         left, right = ours[group], theirs[group]

@@ -36,15 +36,11 @@ def match(
     while pairing.share_done() < 1:
         left, right = (
             highest(np.flatnonzero(other < 0), diverse + c * popularity(graph, other >= 0), group_size)
-            for graph, diverse, other in zip(
-                graphs, diversities, (pairing.partner, pairing.owner), strict=True
-            )
+            for graph, diverse, other in zip(graphs, diversities, (pairing.partner, pairing.owner), strict=True)
         )
         # A group that is not full trains on proportionally fewer pairs.
         examples = math.ceil(train_size * min(len(left), len(right)) / group_size)
-        score, positive, confidence = _rerank(
-            vectors[0][left], vectors[1][right], examples, alpha, problem.rng
-        )
+        score, positive, confidence = _rerank(vectors[0][left], vectors[1][right], examples, alpha, problem.rng)
         rows, columns = mutual_best(np.where(positive, score, -np.inf))
         accepted = positive[rows, columns]
         if not accepted.any():

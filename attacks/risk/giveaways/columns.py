@@ -67,9 +67,7 @@ def combined(columns: Iterable[Column]) -> Column:
 
 
 def agrees(published: Column, original: Column, truth: Positions) -> NDArray[np.bool_]:
-    same: NDArray[np.bool_] = (
-        (truth >= 0) & (published.codes != 0) & (published.codes == original.codes[truth])
-    )
+    same: NDArray[np.bool_] = (truth >= 0) & (published.codes != 0) & (published.codes == original.codes[truth])
     return same
 
 

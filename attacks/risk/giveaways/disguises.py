@@ -77,9 +77,7 @@ def wrapped(published: Values, original: Values, truth: Positions) -> Named:
 def computed(published: Values, original: Values, truth: Positions) -> Named:
     """Whose number is worked out from the original's: all are shifted alike, or equal steps stay equal."""
     named = np.zeros(len(truth))
-    ours, theirs = (
-        column([_part(_NUMBER, -1, value) for value in values]) for values in (published, original)
-    )
+    ours, theirs = (column([_part(_NUMBER, -1, value) for value in values]) for values in (published, original))
     items = np.flatnonzero((truth >= 0) & ours.unique & theirs.unique[truth])
     if ours.numbers is None or theirs.numbers is None or len(items) < MIN_SHIFTED:
         return named

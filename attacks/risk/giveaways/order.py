@@ -19,9 +19,7 @@ def order_findings(pairing: Pairing, rows: Positions) -> Iterator[Finding]:
     def carried_over(order: Positions) -> Positions:
         return np.where(pairing.truth >= 0, order[pairing.truth], -1)
 
-    node_orders = _distinct(
-        [carried_over(order) for order in (*_id_ranks(original), np.arange(len(original.ids)))]
-    )
+    node_orders = _distinct([carried_over(order) for order in (*_id_ranks(original), np.arange(len(original.ids)))])
     known_orders = [*node_orders, carried_over(_first_as_source(original))]
 
     def following(*orders: Positions) -> Named:
@@ -58,9 +56,7 @@ def _id_ranks(graph: Graph) -> list[Positions]:
     texts = list(map(str, graph.ids))
     as_text = np.argsort(sorted(range(len(texts)), key=texts.__getitem__))
     numbers = as_numbers(texts)
-    by_value = np.lexsort(
-        (as_text, np.array(list(map(len, texts)), np.float64) if numbers is None else numbers)
-    )
+    by_value = np.lexsort((as_text, np.array(list(map(len, texts)), np.float64) if numbers is None else numbers))
     return [np.argsort(by_value), as_text]
 
 

@@ -34,8 +34,7 @@ def row_findings(pairing: Pairing, rows: Positions) -> Iterator[Finding]:
         "the direction of edges, loops or repeated edges single people out",
         "List each pair once, with its ends in a random order, and leave loops out.",
         by_any(
-            singled_out(Column(ours), Column(theirs), pairing.truth)
-            * (group_sizes(ours) < group_sizes(plain))
+            singled_out(Column(ours), Column(theirs), pairing.truth) * (group_sizes(ours) < group_sizes(plain))
             for ours, theirs, plain in levels
         ),
     )

@@ -78,9 +78,7 @@ def node_findings(pairing: Pairing) -> Iterator[Finding]:
         if name in theirs and agrees(ours[name], theirs[name], truth).sum() >= len(pairing.common) / 2
     ]
     if len(kept) > 1:
-        named = singled_out(
-            combined(map(ours.__getitem__, kept)), combined(map(theirs.__getitem__, kept)), truth
-        )
+        named = singled_out(combined(map(ours.__getitem__, kept)), combined(map(theirs.__getitem__, kept)), truth)
         yield Finding("node attribute", f"{_attributes(kept)} people out", DROP_ATTRIBUTE, named)
     if unchecked:
         yield Finding(
@@ -123,11 +121,7 @@ def _columns(attributes: Mapping[str, Sequence[object]]) -> dict[str, Column]:
 
 def _attributes(names: Sequence[str]) -> str:
     listed = ", ".join(map(repr, names))
-    return (
-        f"the node attributes {listed} together single"
-        if names[1:]
-        else f"the node attribute {listed} singles"
-    )
+    return f"the node attributes {listed} together single" if names[1:] else f"the node attribute {listed} singles"
 
 
 def _looked_up(values: Column, known: Iterable[Column], truth: Positions) -> Named:

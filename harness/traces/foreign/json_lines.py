@@ -44,9 +44,7 @@ def read_json_lines(file: TextFile) -> Table:
         raise file.error(NO_ROWS)
     names = list(map(str, coders)) if dict in kinds else None
     columns = [_readable(Column(*coder.finish())) for coder in coders.values()]
-    return Table(
-        file.name, names, columns, np.resize(np.array(lines.numbers, np.int32), count), lines.notes()
-    )
+    return Table(file.name, names, columns, np.resize(np.array(lines.numbers, np.int32), count), lines.notes())
 
 
 def _rows(lines: ContentLines) -> Iterator[Any]:

@@ -67,9 +67,7 @@ class Column:
         if len(plain) == len(values):
             return ()
         alike = plural(len(values) - len(plain), noun)
-        return (
-            f"kept apart {alike} that only letter case, spaces, a full stop or an encoding tell from another",
-        )
+        return (f"kept apart {alike} that only letter case, spaces, a full stop or an encoding tell from another",)
 
     def equals(self, value: str) -> NDArray[np.bool_]:
         """Which rows hold `value`."""

@@ -107,9 +107,7 @@ def _read_rows(splitter: Splitter, names: list[str] | None, width: int) -> Table
             block = [cells[position::width] for position in range(width)]
         for coder, column in zip(coders, block, strict=True):
             coder.extend(column)
-    return Table(
-        file.name, names, [Column(*coder.finish()) for coder in coders], np.frombuffer(lines, np.int32)
-    )
+    return Table(file.name, names, [Column(*coder.finish()) for coder in coders], np.frombuffer(lines, np.int32))
 
 
 def _refitted(splitter: Splitter, row: Row, least: int, width: int) -> list[str]:

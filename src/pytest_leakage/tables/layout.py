@@ -94,9 +94,7 @@ class _Sample:
         if any(like_data):
             return False if like_data[0] or not exact else None
         for position, cell in enumerate(self.rows[at]):
-            below = [
-                row[position] for row in self.rows[at + 1 :] if len(row) > position and row != self.rows[at]
-            ]
+            below = [row[position] for row in self.rows[at + 1 :] if len(row) > position and row != self.rows[at]]
             has_kind = NUMBER.fullmatch if _DIGITS.search(cell) else _DIGITS.search
             if cell and any(below) and all(map(has_kind, filter(None, below))):
                 return True

@@ -13,9 +13,7 @@ SAMPLE_ROWS = 500
 _SAMPLE_LENGTH = 2**20
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t ]*\r*\n', re.I)
 _QUOTED = r'(?<![^,;\t| \n])"(?:[^"]++|"")*+"'
-_ROW = re.compile(
-    rf'(?!\Z)(?:\s*\n|(?={PLAIN_COMMENT.pattern}).*|(?P<cells>(?:[^\n"]++|{_QUOTED}|")++))', re.M
-)
+_ROW = re.compile(rf'(?!\Z)(?:\s*\n|(?={PLAIN_COMMENT.pattern}).*|(?P<cells>(?:[^\n"]++|{_QUOTED}|")++))', re.M)
 _LEADING_COMMENT = re.compile(r"[ \t\r]*\n|[ \t]*(?:[#%]|//).*\n?")
 
 

@@ -21,9 +21,7 @@ NO_ROWS = "there are no rows. Check that it is the right file and was written to
 # In order of preference. Each maps different bytes to different text, so a wrong guess merges nothing.
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "latin_1"]
 _GZIP = b"\x1f\x8b"
-_PACKED = re.compile(
-    rb"PK\x03\x04|\xd0\xcf\x11\xe0|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|.{257}ustar[\0 ]", re.S
-)
+_PACKED = re.compile(rb"PK\x03\x04|\xd0\xcf\x11\xe0|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|.{257}ustar[\0 ]", re.S)
 
 
 @dataclass(frozen=True)

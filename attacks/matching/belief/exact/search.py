@@ -49,9 +49,7 @@ def _attempt(search: "_Search", known: Seeds) -> Guess | None:
     for pair in _most_consistent(partition, known, search.rng):
         partition.pair(*pair)
     partner = search.complete()
-    guess = (
-        None if partner is None else Guess(partner, (1 / _orbit_sizes(search, partner)).astype(np.float32))
-    )
+    guess = None if partner is None else Guess(partner, (1 / _orbit_sizes(search, partner)).astype(np.float32))
     partition.undo(blind)
     return guess
 

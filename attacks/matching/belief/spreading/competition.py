@@ -14,9 +14,7 @@ BEFORE, LIKELIHOOD, WEIGHT = range(3)
 
 
 @kernel
-def adopt(
-    nodes: Ints, offsets: Ints, arcs: Arcs, new: Findings, kept: Findings, state: Beliefs, work: Doubles
-) -> None:
+def adopt(nodes: Ints, offsets: Ints, arcs: Arcs, new: Findings, kept: Findings, state: Beliefs, work: Doubles) -> None:
     """Replace what is kept about these nodes by the new findings. A candidate that stays keeps its belief."""
     slots = new.candidate.shape[1]
     for row in range(len(nodes)):
@@ -58,9 +56,7 @@ def compete(nodes: Ints, arcs: Arcs, kept: Findings, state: Beliefs, unmatched: 
             if option >= 0:
                 _withdraw(state.demand, option, state.claim[node, slot])
                 work[LIKELIHOOD, slot] = np.exp(kept.evidence[node, slot] - shift)
-                work[WEIGHT, slot] = work[LIKELIHOOD, slot] / (
-                    1 + state.demand[option, 0] + state.demand[option, 1]
-                )
+                work[WEIGHT, slot] = work[LIKELIHOOD, slot] / (1 + state.demand[option, 0] + state.demand[option, 1])
             if work[WEIGHT, slot] > work[WEIGHT, best]:
                 best = slot
         none = np.exp(max(unmatched - shift, SMALLEST_LOG))
@@ -77,9 +73,7 @@ def compete(nodes: Ints, arcs: Arcs, kept: Findings, state: Beliefs, unmatched: 
             change += max(belief - state.belief[node, slot], 0.0)
             state.belief[node, slot] = belief if belief > FAINTEST_BELIEF else 0.0
             if option >= 0:
-                claim = work[LIKELIHOOD, slot] / (
-                    all_but_best if slot == best else total - work[WEIGHT, slot]
-                )
+                claim = work[LIKELIHOOD, slot] / (all_but_best if slot == best else total - work[WEIGHT, slot])
                 state.claim[node, slot] = claim
                 state.demand[option, 1] += min(claim, state.demand[option, 0])
                 state.demand[option, 0] = max(claim, state.demand[option, 0])

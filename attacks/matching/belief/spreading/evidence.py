@@ -109,9 +109,7 @@ def _listen(node: int, arcs: Arcs, weights: Weights, old: Findings, state: Belie
 
 
 @kernel
-def _nominate(
-    node: int, places: int, arcs: Arcs, weights: Weights, old: Findings, state: Beliefs, desk: Desk
-) -> int:
+def _nominate(node: int, places: int, arcs: Arcs, weights: Weights, old: Findings, state: Beliefs, desk: Desk) -> int:
     """Each place votes for its neighbours: a rough, cheap stand-in for the evidence."""
     count = 0
     for index in range(places):
@@ -142,9 +140,7 @@ def _nominate(
 
 
 @kernel
-def _shortlist(
-    node: int, nominees: int, weights: Weights, state: Beliefs, desk: Desk, new: Findings, row: int
-) -> None:
+def _shortlist(node: int, nominees: int, weights: Weights, state: Beliefs, desk: Desk, new: Findings, row: int) -> None:
     """Keep the best nominees, in order, with their rough scores in place of evidence."""
     last = new.candidate.shape[1] - 1
     for slot in range(last + 1):

@@ -125,8 +125,7 @@ class _Table:
     def _crowding(self, heard: Floats) -> Floats:
         """One node's neighbour can match only one neighbour of the other, so their sum saturates too."""
         return np.asarray(
-            CROWDING
-            * (np.log1p(np.maximum(self.saturation * heard, MOST_SHORTFALL)) / self.saturation - heard)
+            CROWDING * (np.log1p(np.maximum(self.saturation * heard, MOST_SHORTFALL)) / self.saturation - heard)
         )
 
     def _balance(self) -> None:
@@ -158,9 +157,7 @@ def _by_degrees(a: Network, b: Network, mean_degree: float) -> tuple[Floats, Flo
     left, right = np.maximum(left, 0), np.maximum(right, 0)
     ways = gammaln(left + 1) + gammaln(right + 1) - gammaln(common + 1)
     ways = ways - gammaln(np.maximum(left - common + 1, 0)) - gammaln(np.maximum(right - common + 1, 0))
-    terms = (
-        ways + common * np.log(SURVIVAL / mean_degree) + (left + right - 2 * common) * np.log(1 - SURVIVAL)
-    )
+    terms = ways + common * np.log(SURVIVAL / mean_degree) + (left + right - 2 * common) * np.log(1 - SURVIVAL)
     log_ratio = logsumexp(terms, axis=2) + SURVIVAL * mean_degree
     coupling = GAIN * (softmax(terms, axis=2) * common / np.maximum(left * right, 1)).sum(axis=2)
     return np.ascontiguousarray(log_ratio[:, b.degree], np.float32), np.ascontiguousarray(
