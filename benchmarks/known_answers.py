@@ -59,9 +59,8 @@ def mechanisms(python):
     for name, (code, matrix) in MECHANISMS.items():
         program = Persistent([python, "-c", code + SERVE], timeout=60)
         result, truth = measure_leakage(program, range(len(matrix)), runs=50_000), channels.leakage_of(matrix)
-        print(
-            f"| {name} | {truth:.4f} | {interval(result)} | {'yes' if result.lower <= truth <= result.upper else 'NO'} |"
-        )
+        holds = "yes" if result.lower <= truth <= result.upper else "NO"
+        print(f"| {name} | {truth:.4f} | {interval(result)} | {holds} |")
 
 
 def traces(folder):

@@ -82,7 +82,10 @@ def _never_repeats(study: FieldStudy) -> str:
         fix = (
             'Say what the observer sees, such as observe="length", observe=Number(0.5) or observe=Mask(r"[0-9a-f]{32}")'
         )
-    return f"No leak above the bound was found, but no number of runs can rule one out while values never repeat in {what}. {fix}"
+    return (
+        "No leak above the bound was found, but no number of runs can rule one out while values never repeat in "
+        f"{what}. {fix}"
+    )
 
 
 def _literal(pattern: str) -> str:

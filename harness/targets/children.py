@@ -1,18 +1,21 @@
 """Starting processes so that none outlives its check. Each child leads a process group of its own."""
 
 import os
+import select
 import signal
 import subprocess
 import threading
+import time
 import weakref
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from types import FrameType
 from typing import Any
 
 from pytest_leakage.errors import LeakageError
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+FIRST_PAUSE_SECONDS = 1e-5
+LONGEST_PAUSE_SECONDS = 1e-3
 PYTHON_IGNORES = (signal.SIGPIPE, signal.SIGXFSZ)
 
 
@@ -107,6 +110,14 @@ class Children:
             _kill_group(pid)
             return self._forget(pid, status)
 
+    def wait(self, pid: int, seconds: float) -> int | None:
+        """`poll`, waiting up to so long. A child's pipes close a moment before it can be reaped."""
+        deadline, pause = time.monotonic() + seconds, FIRST_PAUSE_SECONDS
+        while (status := self.poll(pid)) is None and (left := deadline - time.monotonic()) > 0:
+            if not sleep_until_exit(pid, left):
+                time.sleep(pause := min(2 * pause, LONGEST_PAUSE_SECONDS))
+        return status
+
     def kill(self, pid: int) -> int:
         """End the child and its group. The status is the child's own if it had ended already."""
         with self._lock:
@@ -139,6 +150,23 @@ class Children:
             signal.signal(number, handler)
 
 
+def sleep_until_exit(pid: int, seconds: float) -> bool:
+    """Without reaping the child. False at once where that cannot be done: macOS, and Linux before 5.3."""
+    try:
+        ended = os.pidfd_open(pid)
+    except (AttributeError, OSError):
+        return False
+    try:
+        poller = select.poll()
+        poller.register(ended, select.POLLIN)
+        poller.poll(1000 * seconds)
+    finally:
+        os.close(ended)
+    return True
+
+
 def _kill_group(pid: int) -> None:
-    with suppress(ProcessLookupError, PermissionError):  # macOS says EPERM for a group of zombies.
+    try:  # noqa: SIM105 - this runs for every process, and suppress() costs more than the call
         os.killpg(pid, signal.SIGKILL)
+    except (ProcessLookupError, PermissionError):  # macOS says EPERM for a group of zombies.
+        pass

@@ -184,7 +184,7 @@ class Conversation:
                 if not self._farewell(idle, self._program.timeout).endswith(left_over):
                     raise LeakageError(
                         "the program wrote to stderr only as it ended, and not what it writes after no requests, so "
-                        "that cannot be credited to a request. Flush stderr with each reply, or leave it out of observe=."
+                        "that cannot be credited to a request. Flush stderr with each reply, or do not observe it."
                     )
 
     def _farewell(self, process: LineProcess, seconds: float = PATIENT_SECONDS) -> bytes:

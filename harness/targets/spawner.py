@@ -1,17 +1,18 @@
-"""Running a `Command`: one thread starts the processes and polls all of their pipes."""
+"""Running a `Command`. Each worker is a thread that sees one process at a time from its start to its end."""
 
 import os
 import select
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from time import perf_counter_ns
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.base import Mode, Session
-from pytest_leakage.harness.targets.children import Children
+from pytest_leakage.harness.targets.children import Children, sleep_until_exit
 from pytest_leakage.harness.targets.pipes import READ_BYTES, Pipes
 from pytest_leakage.harness.targets.run import Ending, Run
 from pytest_leakage.harness.targets.workspace import Workspace
@@ -19,8 +20,9 @@ from pytest_leakage.harness.targets.workspace import Workspace
 if TYPE_CHECKING:
     from pytest_leakage.harness.targets.command import Command
 
-EXIT_SPIN_NANOSECONDS = 2_000_000
-"""A child's pipes close a moment before it can be reaped. Past this, it is waited for a millisecond at a time."""
+DOZE_SECONDS = 0.002
+"""A quick program is left to finish before its pipes are read, which saves waking up for each write."""
+DOZE_BYTES = 4096
 
 
 class Invocation(NamedTuple):
@@ -38,36 +40,6 @@ class Invocation(NamedTuple):
         return [path.join(word) for word in self.argv], {name: path.join(value) for name, value in self.env}
 
 
-class _Flight:
-    """One process, from its start until its outcome is known."""
-
-    __slots__ = (
-        "closed",
-        "index",
-        "listening",
-        "output",
-        "pid",
-        "pipes",
-        "sent",
-        "started",
-        "unsent",
-        "workspace",
-    )
-    pid: int
-    started: int
-    closed: int
-    """When its last output pipe closed."""
-
-    def __init__(self, index: int, pipes: Pipes, stdin: bytes, workspace: Workspace | None) -> None:
-        self.index = index
-        self.pipes = pipes
-        self.workspace = workspace
-        self.sent = len(stdin)
-        self.unsent = memoryview(stdin)
-        self.output = {pipes.stdout: bytearray(), pipes.stderr: bytearray()}
-        self.listening = 2
-
-
 class Spawner(Session):
     def __init__(self, command: "Command", mode: Mode) -> None:
         super().__init__()
@@ -75,121 +47,92 @@ class Spawner(Session):
         self._mode = mode
         self._fresh = command.fresh_dir or mode.files
         self._cwd = command.directory()
-        self._timeout = int(command.timeout * 1e9)
         self._env = dict(os.environb)
-        self._poller = select.poll()
-        self._flights: list[_Flight] = []
-        self._by_fd: dict[int, _Flight] = {}
-        self._scratch: Path | None = None
-        self._workspaces: list[Workspace] = []
         self._stdin_was_read = not command.by_stdin_alone
+        self._doze = not mode.timed
+        self._scratch: Path | None = None
+        self._workspaces: Sequence[Workspace | None] = [None] * mode.workers
         self._null = os.open(os.devnull, os.O_RDONLY)
         self._children = Children(self._remove_scratch)
+        self._threads = ThreadPoolExecutor(mode.workers)
 
-    def run(self, requests: Sequence[Invocation]) -> Iterator[Run]:
-        done: dict[int, Run] = {}
-        started = 0
-        for index in range(len(requests)):
-            while index not in done:
-                while started < len(requests) and len(self._flights) < self._mode.workers:
-                    self._start(started, requests[started])
-                    started += 1
-                self._wait(done)
-            yield done.pop(index)
+    def run(self, requests: Sequence[Invocation]) -> Iterable[Run]:
+        if not self._scratch and (self._fresh or requests[0].secret_file is not None):
+            self._scratch = Path(tempfile.mkdtemp(prefix="leakage-"))
+            self._workspaces = [Workspace(self._scratch / str(worker)) for worker in range(self._mode.workers)]
+        if self._mode.workers == 1:
+            return (self._run_one(request, self._workspaces[0]) for request in requests)
+        runs: list[Any] = [None] * len(requests)
+        waiting = iter(range(len(requests)))
+        for worker in [self._threads.submit(self._work, requests, waiting, runs, each) for each in self._workspaces]:
+            worker.result()
+        return runs
 
-    def _start(self, index: int, request: Invocation) -> None:
-        workspace = self._workspace() if self._fresh or request.secret_file is not None else None
+    def _work(
+        self, requests: Sequence[Invocation], waiting: Iterator[int], runs: list[Run], workspace: Workspace | None
+    ) -> None:
+        try:
+            for index in waiting:
+                runs[index] = self._run_one(requests[index], workspace)
+        finally:
+            list(waiting)  # After an error, leave the other workers nothing to do.
+
+    def _run_one(self, request: Invocation, workspace: Workspace | None) -> Run:
         argv, env = request.lay_out(workspace)
         cwd = workspace.enter(request.files) if workspace and self._fresh else self._cwd
         pipes = Pipes(self._null if request.stdin is None else None)
-        flight = _Flight(index, pipes, request.stdin or b"", workspace)
-        self._flights.append(flight)
-        if request.stdin is not None:
-            self._feed(flight)
-        env = self._env | env if env else self._env
-        flight.started = perf_counter_ns()
-        flight.pid = self._children.start(self._command.path, argv, env, cwd, pipes.child_ends)
-        pipes.handed_over()
-        for fd in flight.output:
-            self._listen(fd, select.POLLIN, flight)
-        if flight.unsent:
-            self._listen(pipes.stdin, select.POLLOUT, flight)
+        try:
+            unsent = _feed(pipes, memoryview(request.stdin)) if request.stdin is not None else None
+            env = self._env | env if env else self._env
+            started = perf_counter_ns()
+            pid = self._children.start(self._command.path, argv, env, cwd, pipes.child_ends)
+            pipes.handed_over()
+            deadline = started + self._command.timeout * 1e9
+            if self._doze and not unsent:
+                sleep_until_exit(pid, DOZE_SECONDS)
+            stdout, stderr, unsent = self._exchange(pipes, unsent, deadline)
+            # Past the deadline it may still have ended, with a process that it started holding the pipes open.
+            status, ending = self._children.wait(pid, (deadline - perf_counter_ns()) / 1e9), Ending.EXITED
+            if status is None:
+                status, ending = self._children.kill(pid), Ending.TIMED_OUT
+            if self._mode.timed:
+                self.nanoseconds.append(perf_counter_ns() - started)
+            if not self._stdin_was_read and pipes.unread() < len(request.stdin or b"") - len(unsent or b""):
+                self._stdin_was_read = True
+        finally:
+            pipes.close()
+        files = workspace.leave(self._command.max_output) if workspace and self._fresh else None
+        return Run(stdout, stderr, status, ending, files)
 
-    def _workspace(self) -> Workspace:
-        if self._workspaces:
-            return self._workspaces.pop()
-        self._scratch = self._scratch or Path(tempfile.mkdtemp(prefix="leakage-"))
-        return Workspace(self._scratch / str(len(self._flights)))
-
-    def _listen(self, fd: int, event: int, flight: _Flight) -> None:
-        self._by_fd[fd] = flight
-        self._poller.register(fd, event)
-
-    def _unlisten(self, fd: int) -> None:
-        del self._by_fd[fd]
-        self._poller.unregister(fd)
-
-    def _feed(self, flight: _Flight) -> None:
-        flight.unsent = flight.pipes.write(flight.unsent)
-        if not flight.unsent:
-            if flight.pipes.stdin in self._by_fd:
-                self._unlisten(flight.pipes.stdin)
-            flight.pipes.close(flight.pipes.stdin)
-
-    def _wait(self, done: dict[int, Run]) -> None:
-        now = perf_counter_ns()
-        milliseconds = max(0, self._flights[0].started + self._timeout - now) / 1e6
-        for flight in self._flights:
-            if not flight.listening:
-                milliseconds = min(milliseconds, now - flight.closed > EXIT_SPIN_NANOSECONDS)
-                os.sched_yield()
-        events = self._poller.poll(milliseconds)
-        for fd, event in events:
-            flight = self._by_fd[fd]
-            if event & select.POLLOUT:
-                self._feed(flight)
-            elif event & select.POLLIN and (data := os.read(fd, READ_BYTES)):
-                flight.output[fd] += data
-                if len(flight.output[fd]) > self._command.max_output:
-                    raise self._command.too_much_output()
-            else:
-                self._unlisten(fd)
-                flight.listening -= 1
-                flight.closed = now
-        for flight in self._flights[:]:
-            status = None if flight.listening else self._children.poll(flight.pid)
-            if status is not None:
-                done[flight.index] = self._land(flight, status, Ending.EXITED)
-            elif now - flight.started > self._timeout:
-                # It may have ended while a process that it started held the pipes open.
-                status = self._children.poll(flight.pid)
-                if status is None:
-                    done[flight.index] = self._land(flight, self._children.kill(flight.pid), Ending.TIMED_OUT)
-                else:
-                    done[flight.index] = self._land(flight, status, Ending.EXITED)
-
-    def _land(self, flight: _Flight, status: int, ending: Ending) -> Run:
-        if self._mode.timed:
-            self.nanoseconds.append(perf_counter_ns() - flight.started)
-        if not self._stdin_was_read:
-            self._stdin_was_read = flight.pipes.unread() < flight.sent - len(flight.unsent)
-        if flight.listening or flight.unsent:
-            for fd in [fd for fd, owner in self._by_fd.items() if owner is flight]:
-                self._drain(fd, flight)
-                self._unlisten(fd)
-        flight.pipes.close()
-        self._flights.remove(flight)
-        files = None
-        if flight.workspace:
-            files = flight.workspace.leave(self._command.max_output) if self._fresh else None
-            self._workspaces.append(flight.workspace)
-        stdout, stderr = flight.output.values()
-        return Run(bytes(stdout), bytes(stderr), status, ending, files)
-
-    def _drain(self, fd: int, flight: _Flight) -> None:
-        """Keep what was written just before the kill."""
-        if fd in flight.output and any(ready == fd for ready, _ in self._poller.poll(0)):
-            flight.output[fd] += os.read(fd, 2**20)
+    def _exchange(
+        self, pipes: Pipes, unsent: memoryview | None, deadline: float
+    ) -> tuple[bytes, bytes, memoryview | None]:
+        """Write and read until both output pipes close, or time is up."""
+        output = {pipes.stdout: bytearray(), pipes.stderr: bytearray()}
+        poller, still_open = select.poll(), 2
+        if unsent:
+            poller.register(pipes.stdin, select.POLLOUT)
+        for fd in output:
+            poller.register(fd, select.POLLIN)
+        while still_open:
+            left = (deadline - perf_counter_ns()) / 1e6
+            for fd, event in poller.poll(max(left, 0)):
+                if unsent and fd == pipes.stdin:
+                    if not (unsent := _feed(pipes, unsent)):
+                        poller.unregister(fd)
+                    continue
+                if data := os.read(fd, READ_BYTES) if event & select.POLLIN else b"":
+                    output[fd] += data
+                    self._doze &= len(output[fd]) < DOZE_BYTES
+                    if len(output[fd]) > self._command.max_output:
+                        raise self._command.too_much_output()
+                # A short read empties a pipe, and nothing can fill it once its writers are gone.
+                if not data or (event & select.POLLHUP and len(data) < READ_BYTES):
+                    poller.unregister(fd)
+                    still_open -= 1
+            if left <= 0:
+                break
+        return bytes(output[pipes.stdout]), bytes(output[pipes.stderr]), unsent
 
     def finish(self) -> None:
         if not self._stdin_was_read:
@@ -200,10 +143,17 @@ class Spawner(Session):
 
     def close(self) -> None:
         self._children.close()
-        for flight in self._flights:
-            flight.pipes.close()
+        self._threads.shutdown()
+        self._remove_scratch()
         os.close(self._null)
 
     def _remove_scratch(self) -> None:
         if self._scratch:
             shutil.rmtree(self._scratch, ignore_errors=True)
+
+
+def _feed(pipes: Pipes, data: memoryview) -> memoryview:
+    """Write what fits, and close stdin after the last of it."""
+    if not (rest := pipes.write(data)):
+        pipes.close(pipes.stdin)
+    return rest

@@ -37,7 +37,7 @@ def fill_around_file(template: Template, inputs: Inputs) -> tuple[bytes, ...]:
             # Without the traceback, which would show the secret.
             takes = "the secret and the public input" if len(inputs) > 1 else "the secret"
             raise LeakageError(
-                f"the function {shown(template)} in the command raised {type(error).__name__}: {error}. It takes {takes}."
+                f"{shown(template)} in the command raised {type(error).__name__}: {error}. It takes {takes}."
             ) from None
         return (as_bytes(filled),)
     if indexed := INDEXED.search(as_bytes(template)):

@@ -62,8 +62,8 @@ def _headline(result: LeakageResult) -> str:
     if result.stop is Stop.EXACT:
         return f"{start} {bits(result.estimate, 'nearest')} {unit} exactly, {bound} ({secrets})"
     return (
-        f"{start} {bits(result.lower, 'down')} to {bits(result.upper, 'up')} {unit} at {100 * result.confidence:.10g}%, "
-        f"{bound} ({secrets}, {result.runs:,} runs, {result.seconds:.1f} s)"
+        f"{start} {bits(result.lower, 'down')} to {bits(result.upper, 'up')} {unit} "
+        f"at {100 * result.confidence:.10g}%, {bound} ({secrets}, {result.runs:,} runs, {result.seconds:.1f} s)"
     )
 
 
