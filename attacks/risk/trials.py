@@ -91,7 +91,17 @@ def run_trial(
     known = plan.knowledge.draw_known(holding, draws(1)) if attacker == SEEDED else NO_PAIRS
     published = pairing.published.adjacency
     found = match_shuffled(resolve_attack(plan.attack), published, holding.graph, known, draws(2), progress)
-    return score(published, holding, known, found.partner)
+    risks = score(published, holding, known, found.partner)
+    if attacker == BLIND and plan.attack_name == DEFAULT_ATTACK and _is_copy(published, holding.graph, found.partner):
+        # A mirror image is all wrong by luck alone. The confidence is then each node's real chance.
+        return np.maximum(risks, found.confidence)
+    return risks
+
+
+def _is_copy(published: sp.csr_array, held: sp.csr_array, partner: Positions) -> bool:
+    if published.shape != held.shape or published.nnz != held.nnz or partner.min() < 0:
+        return False
+    return bool((held[partner][:, partner] != published).nnz == 0)
 
 
 def score(published: sp.csr_array, holding: Holding, known: Positions, partner: Positions) -> Risks:

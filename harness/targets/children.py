@@ -20,6 +20,8 @@ PYTHON_IGNORES = (signal.SIGPIPE, signal.SIGXFSZ)
 
 
 _open: "weakref.WeakSet[Children]" = weakref.WeakSet()
+_signalled: "weakref.WeakSet[Children]" = weakref.WeakSet()
+"""Until these are closed no thread starts anything, or a queued job would replace what was just killed."""
 
 
 class Children:
@@ -46,6 +48,7 @@ class Children:
             self._postponed = number  # The new child's pid is not on record yet.
             return
         if not callable(handler) or handler is signal.default_int_handler:
+            _signalled.add(self)
             for children in list(_open):  # Those of other threads too, which no exception would reach.
                 children._stop()
         if callable(handler):
@@ -64,7 +67,7 @@ class Children:
     ) -> int:
         """Start a child with `fds` as its stdin, stdout and stderr."""
         with self._lock:
-            if self._closed:
+            if self._closed or _signalled:
                 raise LeakageError("the check was stopped.")
             self._starting = threading.get_ident()
             try:
@@ -146,6 +149,7 @@ class Children:
     def close(self) -> None:
         self._stop()
         _open.discard(self)
+        _signalled.discard(self)
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
 

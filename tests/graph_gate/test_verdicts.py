@@ -198,3 +198,9 @@ def test_a_graph_over_the_limit_is_refused(monkeypatch, tmp_path):
     for source, unit in ((nx.path_graph(61), "edges"), (tmp_path / "large.txt", "lines")):
         with pytest.raises(LeakageError, match=f"{unit}, and the limit is 50"):
             measure(source)
+
+
+def test_a_mirror_image_is_no_reason_to_pass():
+    grid = nx.grid_2d_graph(6, 8)
+    shares = [measure_reidentification(grid, attacker="blind", seed=seed).reidentified for seed in range(6)]
+    assert min(shares) == pytest.approx(1 / 4)
