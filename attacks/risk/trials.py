@@ -92,7 +92,8 @@ def run_trial(
     published = pairing.published.adjacency
     found = match_shuffled(resolve_attack(plan.attack), published, holding.graph, known, draws(2), progress)
     risks = score(published, holding, known, found.partner)
-    if attacker == BLIND and plan.attack_name == DEFAULT_ATTACK and _is_copy(published, holding.graph, found.partner):
+    copies = (_is_copy(published, holding.graph, pairs) for pairs in (holding.truth, found.partner))
+    if attacker == BLIND and plan.attack_name == DEFAULT_ATTACK and all(copies):
         # A mirror image is all wrong by luck alone. The confidence is then each node's real chance.
         return np.maximum(risks, found.confidence)
     return risks
