@@ -82,7 +82,7 @@ def in_order(
                 "workers died and the executor gave up on their runs, none of which was counted. If the target "
                 "itself kills its worker, run it as a Command, where a crash is an observation."
             ) from error
-        if "pickle" in str(error).lower():
+        if "pickle" in str(error).lower() or "get local object" in str(error):
             raise LeakageError(
                 f"a job cannot be sent to a worker: {error}. Define functions at module level."
             ) from error
