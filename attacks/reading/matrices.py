@@ -33,7 +33,7 @@ def read_matrix_market(file: TextFile) -> Graph:
     text, one_triangle = _SYMMETRIC.subn(r"\1general", file.text.strip())
     data = text.encode() + b"\n"
     try:
-        rows, columns, declared, *_ = scipy.io.mminfo(io.BytesIO(data), spmatrix=False)
+        rows, columns, declared, *_ = scipy.io.mminfo(io.BytesIO(data))
         _check_shape((rows, columns), file.name)
         if declared > len(data):
             raise file.error(f"too short for the {declared:,} entries it declares. Copy it again.")
