@@ -51,8 +51,11 @@ def namer(observations: Observations, redactor: Redactor) -> Callable[[int], str
             shown = text(values[code][index])
             shown = shown.removesuffix("\\n") if index in lines else shown
             shown = shown if shown and shown == shown.strip() else f'"{shown}"'
-            bare = len(columns) == 1 or (len(varying) == 1 and observations.names[index] == "stdout")
-            parts.append(shown if bare else f"{observations.names[index]}: {shown}")
+            source = observations.names[index]
+            bare = len(varying) == 1 and (
+                source == "stdout" or (len(columns) == 1 and not source.startswith("time in"))
+            )
+            parts.append(shown if bare else f"{source}: {shown}")
         return ", ".join(parts) or "(nothing)"
 
     return name

@@ -107,6 +107,8 @@ class View:
     def unobserved(self) -> tuple[str, ...]:
         parts = ["stdout", "stderr", "exit status"] if self.program else []
         missing = [part for part in parts if not self.looks_at(part)]
+        if not self.program and not self.observers:
+            missing.append("return value")
         missing += [one.hidden for one in self.observers.values() if isinstance(one, Mask)]
         if not self.pure:
             missing.append("whatever the observer function leaves out")
