@@ -17,9 +17,7 @@ def at_equal_odds(leakage: Interval, secrets: int) -> Interval:
 
 def at_observed_odds(counts: Counts, secret: Ints, output: Ints, learned: Counts | None, risk: float) -> Interval:
     """For unequal counts that were fixed beforehand. `learned` counts a learned reading, if outputs seldom repeat."""
-    best = np.zeros(len(counts.per_output))
-    np.maximum.at(best, counts.output, counts.count)
-    own = best.sum() / counts.runs
+    own = counts.most_by_output(counts.count).sum() / counts.runs
     fresh = Decoder(counts, balanced=False).held_out_hits()
     right = (own + fresh) / 2 if learned is None else max(fresh, Decoder(learned, balanced=False).held_out_hits())
 

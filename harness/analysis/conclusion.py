@@ -47,6 +47,10 @@ class Circumstances:
     timing: Timing | None = None
     seed: int | None = None
 
+    def redacted_subject(self) -> Subject:
+        hide, subject = self.redactor.hide_text, self.subject
+        return Subject(subject.kind, hide(subject.name), {hide(k): v for k, v in subject.sha256.items()})
+
 
 def conclude_runs(limits: Limits, log: Log, known: Circumstances) -> LeakageResult:
     """For the runs of a target, live or saved."""
@@ -98,7 +102,6 @@ def conclude(limits: Limits, known: Circumstances, secret: Ints, output: Ints) -
         known.notes.append("The Bayes risk takes each secret to be as likely as its share of the rows.")
     shown, observations = outputs.without_windows(counts, limits.observations, secret, output)
     name = outputs.namer(observations, known.redactor)
-    subject = known.subject
     return LeakageResult(
         **ruling._asdict(),
         **msgspec.structs.asdict(interval),
@@ -109,7 +112,7 @@ def conclude(limits: Limits, known: Circumstances, secret: Ints, output: Ints) -
         metric=criteria.metric,
         confidence=criteria.confidence,
         stop=known.stop,
-        subject=Subject(subject.kind, hide(subject.name), {hide(k): v for k, v in subject.sha256.items()}),
+        subject=known.redacted_subject(),
         secrets=tuple(known.labels),
         distinct_outputs=len(counts.per_output),
         observed=tuple(name for name in limits.observations.names if name != WINDOW),

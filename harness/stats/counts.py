@@ -87,6 +87,11 @@ class Counts:
     def by_output(self, values: Ints | Floats) -> Floats:
         return np.bincount(self.output, values).astype(np.float64, copy=False)
 
+    def most_by_output(self, values: Ints | Floats) -> Floats:
+        most = np.zeros(len(self.per_output))
+        np.maximum.at(most, self.output, values)
+        return most
+
     def outputs_seen(self, times: int) -> int:
         return int(np.count_nonzero(self.per_output == times))
 

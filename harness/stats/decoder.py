@@ -6,6 +6,7 @@ The lower limits hold for any decoder. Every choice here only decides how soon a
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pytest_leakage.harness.stats.capacity import Floats
 from pytest_leakage.harness.stats.counts import Counts, Ints
@@ -76,12 +77,15 @@ class Decoder:
         everyone = _lookup(self._mass(prior), batch.output)
         return (own + self._smoothing) / (everyone + self._smoothing)
 
+    @cached_property
+    def _strongest(self) -> NDArray[np.bool_]:
+        """For each cell, whether no other secret weighs more on its output."""
+        return np.equal(self._weight, self.counts.most_by_output(self._weight)[self.counts.output])
+
     def hits(self, batch: Counts) -> Floats:
         """For each cell of a batch, the chance that the best guess is its secret. Ties are split evenly."""
         counts = self.counts
-        most = np.zeros(len(counts.per_output))
-        np.maximum.at(most, counts.output, self._weight)
-        best = self._weight == most[counts.output]
+        best = self._strongest
         ties = _lookup(counts.by_output(best.astype(np.float64)), batch.output)
         place, known = counts.locate(batch.keys)
         named = known & best.take(place, mode="clip")
@@ -90,13 +94,10 @@ class Decoder:
     def held_out_hits(self) -> float:
         """The chance of a right guess on a fresh run."""
         counts = self.counts
-        first = np.zeros(len(counts.per_output))
-        np.maximum.at(first, counts.output, self._weight)
         rest = self._weight - self._unit[counts.secret]
         # With a run taken out, only the strongest secret of an output can still be guessed.
-        top = self._weight == first[counts.output]
-        second = np.zeros(len(first))
-        np.maximum.at(second, counts.output[~top], self._weight[~top])
+        top = self._strongest
+        second = counts.most_by_output(self._weight * ~top)
         alone = top & (counts.by_output(top.astype(np.float64))[counts.output] == 1)
         rival = second[counts.output]
         chance = np.where(np.isclose(rest, rival), np.where(rival > 0, 0.5, 1 / counts.secrets), rest > rival)

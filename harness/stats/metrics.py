@@ -125,9 +125,7 @@ class MinEntropy(Metric):
         self.bettors = Bettors(np.ones(len(self.STAKES)), risk, 1, secrets)
 
     def observed(self, counts: Counts, tolerance: float) -> float:
-        best = np.zeros(len(counts.per_output))
-        np.maximum.at(best, counts.output, counts.frequency)
-        return max(0.0, math.log(best.sum()))
+        return max(0.0, math.log(counts.most_by_output(counts.frequency).sum()))
 
     def upper(self, observed: float, rounds: float) -> float:
         return min(min_entropy_upper(observed, rounds, self.secrets, self.risk), math.log(self.secrets))

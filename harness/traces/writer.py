@@ -15,7 +15,6 @@ from pytest_leakage.harness.observers.view import View
 from pytest_leakage.harness.targets.base import Target
 from pytest_leakage.harness.targets.run import Run
 from pytest_leakage.harness.traces.format import EndLine, Header, Round, RunLine, ValueLine, value_to_json
-from pytest_leakage.reports.results.leakage import Subject
 
 if TYPE_CHECKING:
     from pytest_leakage.harness.sampling.sources import Chunk
@@ -34,9 +33,8 @@ class TraceWriter:
         self._encoder = msgspec.json.Encoder()
         self._ids: dict[Any, int] = {}
         self._defined = 0
-        hide, subject = known.redactor.hide_text, known.subject
         self._header = Header(
-            subject=Subject(subject.kind, hide(subject.name), {hide(k): v for k, v in subject.sha256.items()}),
+            subject=known.redacted_subject(),
             secrets=list(known.labels),
             parts={name: list(values) for name, values in known.parts.items()},
             ok_exits=list(target.ok_exits),
