@@ -53,7 +53,7 @@ class Circumstances:
 
 
 def conclude_runs(limits: Limits, log: Log, known: Circumstances) -> LeakageResult:
-    """For the runs of a target, live or saved."""
+    """For the runs of a target, live or saved, once the limits are finished."""
     secret, output = limits.runs()
     if limits.lower <= limits.criteria.nats:
         log.require_success()
@@ -81,9 +81,6 @@ def conclude_runs(limits: Limits, log: Log, known: Circumstances) -> LeakageResu
 
 def conclude(limits: Limits, known: Circumstances, secret: Ints, output: Ints) -> LeakageResult:
     criteria, counts, hide = limits.criteria, limits.counts, known.redactor.hide_text
-    before = limits.upper, limits.observed
-    limits.look(1e-7)
-    limits.upper, limits.observed = min(before, (limits.upper, limits.observed))
     estimate, learned = best_estimate(limits, secret, output)
     estimate = min(max(estimate, limits.lower), max(limits.upper, limits.lower))
     study = FieldStudy(limits, secret, output, known.redactor)

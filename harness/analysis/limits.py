@@ -56,6 +56,12 @@ class Limits:
             bound = self.criteria.nats
             self.look(max(0.001 * bound, 0.02 * (self.upper - bound), 1e-8))
 
+    def finish(self) -> None:
+        """Solve finely after the last batch. Only then is it known whether the upper limit allows a pass."""
+        before = self.upper, self.observed
+        self.look(1e-7)
+        self.upper, self.observed = min(before, (self.upper, self.observed))
+
     def look(self, tolerance: float) -> None:
         if self.has_upper:
             self.observed = self.metric.observed(self.counts, tolerance)

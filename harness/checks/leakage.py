@@ -21,7 +21,6 @@ from pytest_leakage.harness.sampling.secrets import Secrets
 from pytest_leakage.harness.sampling.trial import Trial, choose_mode
 from pytest_leakage.harness.targets.function import as_target
 from pytest_leakage.harness.traces.format import SUFFIX
-from pytest_leakage.reports.results.base import Verdict
 from pytest_leakage.reports.results.leakage import LeakageResult
 
 
@@ -115,12 +114,12 @@ def _decide(
     trial: Callable[[Secrets], Trial],
     show: Callable[[float, str], None],
 ) -> LeakageResult:
-    """On fresh runs: the witness if there is one, and unless that fails, the secrets that differed most."""
+    """On fresh runs: the witness if there is one, and if that is cleared, the secrets that differed most."""
     attempts = [witness, shortlist] if witness else [shortlist]
     for secrets in attempts:
         attempt = trial(Secrets(secrets))
         result = replace(attempt, criteria=replace(attempt.criteria, share=1 / len(attempts))).result(show)
-        if result.verdict is Verdict.FAIL:
+        if not result.passed:
             claim = f"A search tried {tried:,} secrets; these were measured afresh: {', '.join(result.secrets)}."
             break
     else:

@@ -90,6 +90,7 @@ class Trial:
             writer = self.save_to and stack.enter_context(TraceWriter(self.save_to, self.target, self.view, known))
             record = writer.record if writer else lambda chunk: chunk
             known.stop = Experiment(source, log, limits, self.budget, record).run(show)
+            limits.finish()
             leaks = limits.lower > self.criteria.nats and self.criteria.bits is not None
             if not leaks:
                 log.require_success()

@@ -69,6 +69,7 @@ def analyze_saved(
     limits = Limits(len(header.secrets), log.observations, criteria(header.secrets))
     for batch in _batches(len(secret), limits.secrets):
         limits.add(secret[batch], output[batch])
+    limits.finish()
     with known.redactor.in_errors():
         return conclude_runs(limits, log, known)
 
@@ -83,6 +84,7 @@ def analyze_rows(
     limits = Limits(len(per_secret), observations, criteria)
     for rows in _dealt(secret, per_secret, np.random.default_rng(known.seed)):
         limits.add(secret[rows], output[rows])
+    limits.finish()
     changes = 1 + np.count_nonzero((secret[1:] != secret[:-1]) | (output[1:] != output[:-1]))
     if changes == len(limits.counts.keys) and changes < len(secret):
         known.notes.append("Equal rows stand together, as in a sorted file, so their independence could not be tested.")

@@ -200,3 +200,14 @@ def test_stderr_that_is_held_back_until_the_end_is_not_lost(tmp_path):
     with pytest.raises(LeakageError, match="only as it ended"):
         check(server(tmp_path, "held.append(secret); print()", held.format("' '.join(held)")))
     assert check(server(tmp_path, "held.append(secret); print()", held.format("f'{len(held)} requests'"))).passed
+
+
+def test_a_pass_that_only_the_final_solve_shows_still_faces_the_replay_guard(tmp_path, monkeypatch):
+    look = Limits.look
+
+    def loosely(limits, tolerance):
+        look(limits, tolerance)
+        limits.upper += tolerance > 1e-7
+
+    monkeypatch.setattr(Limits, "look", loosely)
+    assert "fixed seed" in check(server(tmp_path, FAIR, "coins.seed(1)"), max_runs=1000).reason
