@@ -16,9 +16,10 @@ from pytest_leakage import measure_leakage
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.limits import Limits
 from pytest_leakage.harness.analysis.observations import Observations
-from pytest_leakage.harness.observers.frozen import freeze
-from pytest_leakage.harness.sampling.replay import is_replay
+from pytest_leakage.harness.guards.replay import is_replay
+from pytest_leakage.harness.metrics import METRICS
 from pytest_leakage.harness.stats.capacity import BIT
+from pytest_leakage.harness.values import freeze
 
 BOUND = 0.1
 SIDES = (0.095, 0.105)
@@ -31,7 +32,7 @@ def trial(matrix, truth, sizes, seed, metric="capacity", disguise=None, confiden
     rng, secrets = np.random.default_rng(seed), len(matrix)
     # Bare numbers as text would set the learned decoders to work on every wide channel; `disguise` tests those.
     values = [] if disguise else [(None,)] * matrix.shape[1]
-    limits = Limits(secrets, Observations(("output",), values), Criteria(BOUND, metric, confidence))
+    limits = Limits(secrets, Observations(("output",), values), Criteria(BOUND, METRICS[metric], confidence))
     rounds, verdict, missed, rows = 0, None, False, []
     for size in sizes:
         while rounds < size // secrets:

@@ -7,32 +7,18 @@ This module imports only the standard library, as the plugin loads it for every 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
+
+from pytest_leakage.harness.options import OPTIONS, Settings
 
 if TYPE_CHECKING:
     from pytest_leakage.reports.results.base import CheckResult
 
 
-@dataclass(frozen=True)
-class Settings:
-    """Defaults for the arguments that a check leaves out."""
-
-    bound: Any = None
-    confidence: float = 0.99
-    max_runs: int = 1_000_000
-    max_seconds: float = 300.0
-    seed: int | None = None
-    workers: int = 1
-    observe: Any = None
-    metric: str = "capacity"
-    max_reidentified: float | None = None
-    save_traces: Path | None = None
-    cluster: str | None = None
-
-
 @dataclass
 class Scope:
+    """The surroundings of the checks of one test."""
+
     settings: Settings = field(default_factory=Settings)
     test_id: str = ""
     rerun: Callable[[], str] = str
@@ -41,6 +27,8 @@ class Scope:
     """A terminal to draw progress bars on."""
     publish: Callable[["CheckResult"], None] = lambda result: None
     checks: int = 0
+    redact_with: Callable[[Callable[[str], str]], None] = lambda hide: None
+    """Takes a function that hides a check's labelled secrets, for text that pytest itself is about to show."""
 
 
 # A stack and not a context variable, so that checks in a test's own threads are reported too.
@@ -48,11 +36,20 @@ _scopes = [Scope()]
 
 
 def current() -> Scope:
+    """The scope of the running test, or the one outside all tests."""
     return _scopes[-1]
+
+
+def chosen(name: str, argument: Any = None) -> Any:
+    """The value of an option: the check's own argument, else the configured value, else the default."""
+    if argument is None:
+        return getattr(current().settings, name, OPTIONS[name].default)
+    return OPTIONS[name].checked(argument)
 
 
 @contextmanager
 def entered(scope: Scope) -> Iterator[Scope]:
+    """Make a scope the current one for the length of the block."""
     _scopes.append(scope)
     try:
         yield scope

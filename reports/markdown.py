@@ -36,7 +36,7 @@ def _cells(check: CheckResult) -> list[str]:
         _code(check.id),
         summary.measured(check),
         summary.allowed(check),
-        _prose(check.reason),
+        _prose(" ".join([*summary.claimed(check), check.reason, *summary.small_print(check)])),
     ]
 
 

@@ -55,6 +55,21 @@ def measured(check: CheckResult) -> str:
     return "nothing"
 
 
+def claimed(check: CheckResult) -> list[str]:
+    """The user's claim as a sentence, if there is one."""
+    return [f"Claim: {check.claim.rstrip('.')}."] if check.claim else []
+
+
+def small_print(check: CheckResult) -> list[str]:
+    """What must be read together with a verdict, as sentences."""
+    sentences = []
+    if isinstance(check, LeakageResult) and check.passed and check.only_output is not None:
+        sentences.append(f"Every run gave {check.only_output}.")
+    if ignored := getattr(check, "ignored", ()):
+        sentences.append(f"Ignored: {', '.join(ignored)}.")
+    return sentences
+
+
 def allowed(check: CheckResult) -> str:
     """The bound, in the unit of `measured`."""
     if check.bound is None:

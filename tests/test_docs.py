@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import pytest_leakage
-from pytest_leakage.harness.plugin.option_table import OPTIONS
+from pytest_leakage.harness.options import FLAGS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -53,6 +53,6 @@ def test_the_readme_lists_every_page():
 
 def test_the_reference_has_every_option_and_name():
     reference = (ROOT / "docs" / "reference.md").read_text()
-    names = [*(option.flag for option in OPTIONS.values()), *pytest_leakage.__all__]
+    names = [*(option.flag for option in FLAGS.values()), *pytest_leakage.__all__]
     assert [name for name in names if f"`{name}" not in reference] == []
     assert all(getattr(pytest_leakage, name).__name__ == name for name in pytest_leakage.__all__)

@@ -1,39 +1,50 @@
 """Both confidence limits, kept up to date batch by batch. They hold at every look at once."""
 
-import math
-
 import numpy as np
 
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.learned import MAX_COUNTED_RUNS, Learned, worth_learning
 from pytest_leakage.harness.analysis.observations import RAW_TIME, Observations
+from pytest_leakage.harness.analysis.sample import Series
 from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.harness.stats.counts import Counts, Ints
 from pytest_leakage.harness.stats.decoder import Decoder
-from pytest_leakage.harness.stats.metrics import METRICS
 from pytest_leakage.reports.results.leakage import Guess, Look
 
 RELEARN_GROWTH = 2
+GROWTH = 0.12
+GROWTH_NEAR_A_VERDICT = 0.025
+GROWTH_FAR_FROM_A_VERDICT = 0.4
+GROWTH_AFTER_A_VERDICT = 0.3, 1.0
+MANY_RUNS = 20_000
+LEAST_BATCH_RUNS = 4
+MOST_BATCH_RUNS = 2_500_000
 
 
 class Limits:
-    """In nats."""
+    """The lower and the upper limit on the leakage of one series of runs, in nats.
 
-    def __init__(self, secrets: int, observations: Observations, criteria: Criteria) -> None:
-        self.has_upper = RAW_TIME not in observations.names
+    Batches are cut by a rule that looks only at earlier runs, so the same runs give the same limits whether they
+    arrive live or from a file. A `watch` has a lower limit only.
+    """
+
+    def __init__(self, secrets: int, observations: Observations, criteria: Criteria, *, watch: bool = False) -> None:
+        self.has_upper = RAW_TIME not in observations.names and not watch
         """Raw times drift and are cut off only by the clock, so no upper limit is claimed for them."""
         self.secrets = secrets
         self.observations = observations
         self.criteria = criteria
-        self.metric = METRICS[criteria.metric](secrets, criteria.risk)
+        self.metric = criteria.metric.estimator(secrets, criteria.risk, criteria.lower_risk(watch=watch))
         self.counts = Counts.empty(secrets)
-        self.observed = self.upper = math.log(secrets)
+        self.ceiling = self.observed = self.upper = criteria.metric.ceiling(secrets)
         self.history: list[Look] = []
         self._batches: list[tuple[Ints, Ints]] = []
         self._guesses: list[tuple[int, float]] = []
         self._plain: Decoder | None = None
         self._learned: Learned | None = None
         self._learned_at = 0
+        self.next_batch = 2 * secrets
+        """How many runs the next batch takes."""
 
     @property
     def lower(self) -> float:
@@ -42,6 +53,18 @@ class Limits:
     @property
     def rounds(self) -> int:
         return int(self.counts.per_secret.min())
+
+    def follow(self, series: Series) -> None:
+        """Take every whole batch that the series has gained."""
+        while (end := self.counts.runs + self.next_batch) <= len(series.secret):
+            self.add(series.secret[self.counts.runs : end], series.output[self.counts.runs : end])
+
+    def upper_on(self, series: Series) -> float:
+        """The upper limit on all of the series, even if its last runs make no whole batch."""
+        rest = series.rows(slice(self.counts.runs, None))
+        if not len(rest.secret):
+            return self.upper
+        return self._solve(self.counts + Counts.of(self.secrets, rest.secret, rest.output), 1e-7)[1]
 
     def add(self, secret: Ints, output: Ints) -> None:
         """Take a batch. Which secrets it holds, and how often, must not depend on its outputs."""
@@ -55,28 +78,53 @@ class Limits:
             # Solve finely only where it could change the verdict. A loose solve errs upward.
             bound = self.criteria.nats
             self.look(max(0.001 * bound, 0.02 * (self.upper - bound), 1e-8))
+        runs = min(max(self.counts.runs * self._growth(), LEAST_BATCH_RUNS), MOST_BATCH_RUNS)
+        self.next_batch = max(round(runs / self.secrets), 1) * self.secrets
 
-    def finish(self) -> None:
-        """Solve finely after the last batch. Only then is it known whether the upper limit allows a pass."""
+    def _growth(self) -> float:
+        criteria, many = self.criteria, self.counts.runs > MANY_RUNS
+        if criteria.bits is None or self.lower > criteria.fails_above or self.upper <= criteria.nats:
+            return GROWTH_AFTER_A_VERDICT[many]
+        evidence = self.metric.evidence(criteria.fails_above)
+        if self.upper < 1.15 * criteria.nats or evidence > 0.5:
+            return GROWTH_NEAR_A_VERDICT
+        return GROWTH_FAR_FROM_A_VERDICT if many and self.upper > 2 * criteria.nats and evidence < 0.1 else GROWTH
+
+    def finish(self, series: Series) -> None:
+        """Take the rest of the series, and solve finely. Only then is it known whether a pass is possible."""
+        self.follow(series)
+        if len((rest := series.rows(slice(self.counts.runs, None))).secret):
+            self.add(rest.secret, rest.output)
         before = self.upper, self.observed
         self.look(1e-7)
         self.upper, self.observed = min(before, (self.upper, self.observed))
 
     def look(self, tolerance: float) -> None:
-        if self.has_upper:
-            self.observed = self.metric.observed(self.counts, tolerance)
-            self.upper = self.metric.upper(self.observed, self.rounds)
+        """Work out the upper limit on the batches so far, at most `tolerance` too high."""
+        self.observed, self.upper = self._solve(self.counts, tolerance)
         if self.history and self.history[-1].runs == self.counts.runs:
             self.history.pop()
         self.history.append(Look(self.counts.runs, self.lower / BIT, max(self.upper, self.lower) / BIT))
 
+    def _solve(self, counts: Counts, tolerance: float) -> tuple[float, float]:
+        """The leakage of the observed frequencies, and the upper limit."""
+        if not self.has_upper:
+            return self.ceiling, self.ceiling
+        observed = self.metric.observed(counts, tolerance)
+        return observed, self.metric.upper(observed, int(counts.per_secret.min()))
+
     def _bet(self, batch: Counts, secret: Ints, output: Ints) -> None:
+        decoder, batch = self._read(batch, secret, output)
+        self.metric.bet(decoder, batch)
+        self._guesses.append((batch.runs, float(batch.frequency @ decoder.hits(batch) / (batch.per_secret > 0).sum())))
+
+    def _read(self, batch: Counts, secret: Ints, output: Ints) -> tuple[Decoder, Counts]:
+        """A decoder that has not seen the batch, and the batch in that decoder's symbols."""
         decoder = self.decoder()
         if self._learned and decoder is self._learned.decoder:
             batch = self._learned.count(secret, output)
             self._learned.absorb(batch)
-        self.metric.bet(decoder, batch)
-        self._guesses.append((batch.runs, float(batch.frequency @ decoder.hits(batch) / (batch.per_secret > 0).sum())))
+        return decoder, batch
 
     def decoder(self) -> Decoder:
         """The best decoder that the runs so far can teach."""

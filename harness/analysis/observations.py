@@ -8,8 +8,8 @@ import numpy as np
 
 from pytest_leakage.attacks.decoders.table import Table
 from pytest_leakage.harness.observers.fields import Splitter
-from pytest_leakage.harness.observers.frozen import Frozen
 from pytest_leakage.harness.stats.counts import Counts, Ints
+from pytest_leakage.harness.values import Frozen
 
 SAMPLE = 200
 PUBLIC = "public input"

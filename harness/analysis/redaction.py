@@ -1,80 +1,133 @@
-"""Reports travel, so a secret that has a label appears by its label, even where the program echoes it."""
+"""Reports travel, so a secret that has a label appears by its label, whatever the program does with it.
 
-import base64
-import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+Known spellings of a secret are replaced wherever they occur. No list of spellings is complete, so of a program's
+output, words that only one secret gave are withheld too, unless they are plain words or small numbers.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
-from urllib.parse import quote, quote_plus
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.targets.templates import as_bytes
-from pytest_leakage.reports.text.escaping import printable
+from pytest_leakage.harness.analysis.spellings import SHORTEST, spellings, texts_of
 
-SHORTEST = 3
-"""Shorter values occur in any text by chance, and replacing them would show where."""
 LONGEST = 24
 """A long value is sought in pieces of this size, so that it is found where it was cut short too."""
-SEARCHED_BYTES = 4096
+SOUGHT_BYTES = 2**16
+WORD = re.compile(rb"[^\t\n\r -/:-@\[-`{-~]+")
+PLAIN_WORD = re.compile(rb"[A-Z]?[a-z]{1,15}|[A-Z]{1,15}|\d{1,3}|.{1,2}", re.DOTALL)
+MOST_SHORT_WORDS = 6
+"""More than so many could spell a value out byte by byte."""
+WITHHELD = b"<withheld>"
 
 
 class Redactor:
+    """The labelled secrets of one check.
+
+    Attributes:
+        withholds: whether words that only one secret gave are left out of outputs.
+        word_lengths: those of the words in the secrets. A word of such a length may be one of them, enciphered.
+    """
+
     def __init__(self) -> None:
-        self._labels: dict[bytes, str] = {}
+        self.withholds = False
+        self.word_lengths: set[int] = set()
+        self._waiting: list[tuple[Any, str]] = []
+        self._pieces: dict[bytes, tuple[str, bytes]] = {}
+        """For each piece in lower case, its label and the text that it is a spelling of."""
         self._lengths: set[int] = set()
+        self._labels_of_keys: dict[bytes, set[str]] = defaultdict(set)
+        self._common: set[bytes] = set()
 
     def add(self, value: Any, label: str) -> None:
-        if isinstance(value, Mapping | list | tuple):
-            for part in value.values() if isinstance(value, Mapping) else value:
-                self.add(part, label)
-        elif hasattr(value, "__dataclass_fields__"):
-            self.add([getattr(value, name) for name in value.__dataclass_fields__], label)
-        with suppress(LeakageError):
-            text = as_bytes(value).strip()[:SEARCHED_BYTES]
-            if len(text) >= SHORTEST and not isinstance(value, bool) and text not in label.encode(errors="replace"):
-                for form in _forms(text):
-                    for start in [*range(0, len(form) - LONGEST, LONGEST), max(0, len(form) - LONGEST)]:
-                        self.add_piece(form[start : start + LONGEST], label)
+        """Take a secret. Its spellings are worked out only once something is to be shown."""
+        self._waiting.append((value, label))
 
-    def shows_in(self, value: Any) -> bool:
-        return bool(self.found_in(value if isinstance(value, bytes) else str(value).encode(errors="backslashreplace")))
-
-    def add_piece(self, piece: bytes, label: str) -> None:
-        self._labels[piece] = label
+    def add_piece(self, piece: bytes, label: str, text: bytes = b"") -> None:
+        """Take one spelling, or a part of one."""
+        self._pieces[piece.lower()] = label, text
         self._lengths.add(len(piece))
 
-    def found_in(self, text: bytes) -> dict[bytes, str]:
-        """The pieces of secrets in as much of a text as is ever shown, longest first."""
-        text = text[:SEARCHED_BYTES]
-        if len(self._labels) < 8 * len(text):
-            pieces = [piece for piece in self._labels if piece in text]
-        else:
-            windows = (text[start : start + length] for length in self._lengths for start in range(len(text)))
-            pieces = [window for window in windows if window in self._labels]
-        return {piece: self._labels[piece] for piece in sorted(pieces, key=len, reverse=True)}
+    @property
+    def has_secrets(self) -> bool:
+        """Whether there is anything to hide."""
+        waiting, self._waiting = self._waiting, []
+        texts = {(text, is_key, label): None for value, label in waiting for text, is_key in texts_of(value)}
+        for text, is_key, label in texts:
+            if is_key:
+                self._labels_of_keys[text].add(label)
+        for text, is_key, label in texts:
+            # A key that several secrets have is the name of a part, and not a secret.
+            if not (is_key and len(self._labels_of_keys[text]) > 1) and text not in label.encode(errors="replace"):
+                self.word_lengths.update(len(word) for word in WORD.findall(text) if len(word) >= SHORTEST)
+                for piece in _pieces_of(spellings(text[:SOUGHT_BYTES])):
+                    self.add_piece(piece, label, text)
+        return bool(self._pieces)
 
-    def hide(self, text: bytes) -> bytes:
-        spans = []
-        for piece, label in self.found_in(text).items():
-            start = -1
-            while (start := text.find(piece, start + 1, SEARCHED_BYTES)) >= 0:
-                spans.append((start, -len(piece), label))
-        if not spans:
-            return text
-        shown, done = b"", 0
-        for start, minus_length, label in sorted(spans):
-            if start >= done:
-                shown += text[done:start]
-                marker = f"<{label}>".encode(errors="replace")
-                shown += b"" if start == done and shown.endswith(marker) else marker
-            done = max(done, start - minus_length)
-        return shown + text[done:SEARCHED_BYTES]
+    def learn(self, outputs: Iterable[tuple[int, bytes]]) -> None:
+        """Take outputs, each with the number of its secret, to learn which words several secrets give."""
+        first: dict[bytes, int] = {}
+        for secret, text in outputs:
+            words = WORD.findall(text, 0, SOUGHT_BYTES)
+            self._common.update(word for word in words if first.setdefault(word, secret) != secret)
+
+    def found_in(self, text: bytes) -> dict[bytes, str]:
+        """The pieces of secrets in a text, with their labels; and those of the same secrets as they are plainly."""
+        found: dict[bytes, str] = {}
+        for piece in self._found(text.lower()):
+            label, source = self._pieces[piece]
+            found |= dict.fromkeys([piece, *_pieces_of([source[:SOUGHT_BYTES]] if source else [])], label)
+        return found
+
+    def _found(self, lowered: bytes) -> list[bytes]:
+        if not self.has_secrets:
+            return []
+        if len(self._pieces) < 2000:
+            return [piece for piece in self._pieces if piece in lowered]
+        windows = (lowered[start : start + length] for length in self._lengths for start in range(len(lowered)))
+        return list({window for window in windows if window in self._pieces})
+
+    def shows_in(self, value: Any) -> bool:
+        """Whether `hide_output` would change how a value prints."""
+        text = value if isinstance(value, bytes) else str(value).encode(errors="backslashreplace")
+        return self.hide_output(text) != text
+
+    def hide_output(self, text: bytes) -> bytes:
+        """Something that the program gave, with its secrets replaced and doubtful words withheld."""
+        stretches = self._split(text)
+        if self.withholds:
+            own = {word for stretch in stretches[::2] for word in WORD.findall(stretch)} - self._common
+            spelt_out = sum(len(word) <= SHORTEST for word in own) > MOST_SHORT_WORDS
+            doubtful = {w for w in own if spelt_out or len(w) in self.word_lengths or not PLAIN_WORD.fullmatch(w)}
+            stretches[::2] = [WORD.sub(lambda w: WITHHELD if w[0] in doubtful else w[0], s) for s in stretches[::2]]
+        return b"".join(stretches)
 
     def hide_text(self, text: str) -> str:
-        return self.hide(text.encode(errors="backslashreplace")).decode(errors="backslashreplace")
+        """A message or a name, with the known spellings of secrets replaced."""
+        stretches = self._split(text.encode(errors="backslashreplace"))
+        return b"".join(stretches).decode(errors="backslashreplace") if stretches[1:] else text
+
+    def _split(self, text: bytes) -> list[bytes]:
+        """Stretches of the text, with a label in place of each secret between them."""
+        lowered, spans = text.lower(), []
+        for piece in self._found(lowered):
+            start = -1
+            while (start := lowered.find(piece, start + 1)) >= 0:
+                spans.append((start, -len(piece), self._pieces[piece][0]))
+        stretches: list[bytes] = []
+        done = 0
+        for start, minus_length, label in sorted(spans):
+            marker = f"<{label}>".encode(errors="replace")
+            if start > done or not stretches or (start == done and stretches[-1] != marker):
+                stretches += [text[done:start], marker]
+            done = max(done, start - minus_length)
+        return [*stretches, text[done:]]
 
     @contextmanager
     def in_errors(self) -> Iterator[None]:
+        """Hide the secrets in the message of any `LeakageError` that the block raises."""
         try:
             yield
         except LeakageError as error:
@@ -84,18 +137,7 @@ class Redactor:
             raise LeakageError(hidden) from None
 
 
-def _forms(text: bytes) -> set[bytes]:
-    """The ways in which programs commonly print a value."""
-    decoded = text.decode(errors="surrogateescape")
-    spellings = [
-        printable(text),
-        repr(text)[2:-1],
-        text.hex(),
-        text.hex().upper(),
-        quote(text),
-        quote_plus(text),
-    ]
-    spellings += [json.dumps(decoded, ensure_ascii=escaped)[1:-1] for escaped in (True, False)]
-    lines = [line for line in text.splitlines() if len(line) >= SHORTEST]
-    encoded = [spelling.encode(errors="surrogateescape") for spelling in spellings]
-    return {text, base64.b64encode(text).rstrip(b"="), *lines, *encoded}
+def _pieces_of(forms: Iterable[bytes]) -> Iterator[bytes]:
+    for form in forms:
+        for start in [*range(0, len(form) - LONGEST, LONGEST), max(0, len(form) - LONGEST)]:
+            yield form[start : start + LONGEST]

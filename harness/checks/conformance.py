@@ -3,20 +3,23 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.analysis.criteria import choose_criteria
+from pytest_leakage.harness import scope
 from pytest_leakage.harness.checks.design import name_of
 from pytest_leakage.harness.checks.lifecycle import check, choose_seed, progress, require_pass
-from pytest_leakage.harness.observers.view import Observe
+from pytest_leakage.harness.decide import guards_object
+from pytest_leakage.harness.observers.naming import Observe
 from pytest_leakage.harness.sampling.budget import choose_budget
 from pytest_leakage.harness.sampling.secrets import Secrets
 from pytest_leakage.harness.sampling.tally import tally
 from pytest_leakage.harness.stats import conformance as stats
+from pytest_leakage.harness.values import Frozen, as_text, freeze, thaw
 from pytest_leakage.protocols.channel import channel_of
 from pytest_leakage.reports.results.base import Verdict
 from pytest_leakage.reports.results.conformance import ConformanceResult, Difference
@@ -53,7 +56,7 @@ def measure_conformance(
     """
     if not (isinstance(tolerance, Real) and 1e-6 <= tolerance < 1):
         raise LeakageError(f"tolerance must be a distance from 1e-6 to below 1, such as 0.05, not {tolerance!r}.")
-    confidence = choose_criteria(0, None, confidence, 1).confidence
+    confidence = float(scope.chosen("confidence", confidence))
     alpha, seed, whole = 1 - confidence, choose_seed(seed), channel_of(model)
     chosen = Secrets(whole.secrets if secrets is None else secrets)
     channel, count = whole.lined_up_with(chosen.given), len(chosen.labels)
@@ -64,7 +67,7 @@ def measure_conformance(
     with progress("conformance") as show:
         seen = tally(
             target,
-            chosen.given,
+            chosen,
             runs=planned,
             observe=observe,
             workers=workers,
@@ -86,8 +89,8 @@ def measure_conformance(
         )
     elif p_value <= alpha:
         verdict, reason = Verdict.FAIL, _mismatch(counts, expected, p_value, outputs[0])
-    elif seen.alarm:
-        verdict, reason = Verdict.INCONCLUSIVE, f"No number of runs would give a pass, because {seen.alarm}."
+    elif objection := guards_object(seen.guards):
+        verdict, reason = Verdict.INCONCLUSIVE, objection
     elif distance <= tolerance:
         verdict, reason = Verdict.PASS, _no_mismatch(distance)
     else:
@@ -107,7 +110,7 @@ def measure_conformance(
         differences=tuple(
             Difference(
                 secret=chosen.labels[secret],
-                output=printable(chosen.redactor.hide_text(_text(outputs[output])), OUTPUT_CHARACTERS),
+                output=printable(chosen.redactor.hide_text(outputs[output]), OUTPUT_CHARACTERS),
                 observed=float(shares[secret, output]),
                 expected=float(expected[secret, output]),
             )
@@ -122,10 +125,10 @@ def assert_conformance(target: Any, model: Any, secrets: Any = None, **options: 
     return require_pass(measure_conformance(target, model, secrets, **options))
 
 
-def _mismatch(counts: stats.Counts, expected: stats.Matrix, p_value: float, example: Hashable) -> str:
+def _mismatch(counts: stats.Counts, expected: stats.Matrix, p_value: float, example: str) -> str:
     if not counts[:, expected.any(axis=0)].any():
         return (
-            f"No output is one of the model's, such as {_text(example)[:OUTPUT_CHARACTERS]!r}. If they are "
+            f"No output is one of the model's, such as {example[:OUTPUT_CHARACTERS]!r}. If they are "
             "only spelled differently, pass observe= or use the model's seen_through()."
         )
     if counts[expected == 0].any():
@@ -138,28 +141,46 @@ def _no_mismatch(distance: float) -> str:
     return f"No mismatch was found, but one in up to {percent:g}% of a secret's runs could have hidden."
 
 
-def _tabulate(tallies: Sequence[Counter[Hashable]], known: Sequence[Hashable]) -> tuple[list[Hashable], stats.Counts]:
+def _tabulate(tallies: Sequence[Counter[Frozen]], known: Sequence[Hashable]) -> tuple[list[str], stats.Counts]:
     """Counts under the model's outputs, then the commonest that it lacks, then all the rest together."""
-    totals: Counter[Hashable] = Counter()
+    totals: Counter[Frozen] = Counter()
     for counted in tallies:
         totals.update(counted)
-    columns = {output: column for column, output in enumerate(known)}
-    # Replies are text. An output of the model stands for one observation at most, so none are merged.
-    unclaimed = {_text(output): column for output, column in columns.items() if output not in totals}
-    outputs = [*known, OTHER_OUTPUTS]
+    columns = _matched([observation for observation, _ in totals.most_common()], known)
+    outputs = [*map(_text, known), OTHER_OUTPUTS]
     for observation, _ in totals.most_common():
-        if observation in columns:
-            continue
-        if unclaimed and _text(observation) in unclaimed:
-            columns[observation] = unclaimed.pop(_text(observation))
-        elif len(outputs) <= len(known) + DIFFERENCES:
+        if observation not in columns and len(outputs) <= len(known) + DIFFERENCES:
             columns[observation] = len(outputs)
-            outputs.append(observation)
+            outputs.append(as_text(observation).decode(errors="backslashreplace"))
     counts = np.zeros((len(tallies), len(outputs)), np.int64)
     for row, counted in zip(counts, tallies, strict=True):
         np.add.at(row, [columns.get(observation, len(known)) for observation in counted], list(counted.values()))
     return outputs, counts
 
 
-def _text(output: Hashable) -> str:
+def _matched(observations: Sequence[Frozen], known: Sequence[Hashable]) -> dict[Frozen, int]:
+    """The model's column for each observation that has one: the same value, an equal one, or one that prints alike.
+
+    An output of the model stands for one observation at most, so that none are merged.
+    """
+    columns: dict[Frozen, int] = {}
+    for key_of_output, key_of_observation in ((freeze, _same), (_same, thaw), (_text, lambda seen: _text(thaw(seen)))):
+        unclaimed: dict[Any, int] = {}
+        claimed = set(columns.values())
+        for column, output in enumerate(known):
+            with suppress(LeakageError):
+                if column not in claimed:
+                    unclaimed[key_of_output(output)] = column
+        for observation in observations:
+            with suppress(TypeError, KeyError):  # A list can be no key.
+                if observation not in columns:
+                    columns[observation] = unclaimed.pop(key_of_observation(observation))
+    return columns
+
+
+def _same(value: Any) -> Any:
+    return value
+
+
+def _text(output: Any) -> str:
     return output.removesuffix(b"\n").decode(errors="backslashreplace") if isinstance(output, bytes) else str(output)

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from itertools import pairwise
 from numbers import Real
 from typing import Any
@@ -10,14 +11,16 @@ from typing import Any
 import numpy as np
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.analysis.criteria import Criteria, choose_criteria
+from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.checks import lifecycle
-from pytest_leakage.harness.checks.design import exact_leakage
+from pytest_leakage.harness.checks.criteria import can_fail, choose_criteria
 from pytest_leakage.harness.checks.leakage import measure_leakage
-from pytest_leakage.harness.observers.view import Observe
+from pytest_leakage.harness.observers.naming import Observe
+from pytest_leakage.harness.observers.view import Ignore
 from pytest_leakage.harness.sampling.budget import choose_budget
 from pytest_leakage.harness.sampling.secrets import Secrets
 from pytest_leakage.harness.stats.bracket import Span, narrow
+from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.protocols.base import Protocol
 from pytest_leakage.protocols.channel import channel_of
 from pytest_leakage.reports.results.base import Verdict
@@ -51,13 +54,14 @@ def find_crossing(
     Two crossings that lie within a 32nd of the range can go unnoticed.
     """
     span = Span.of(over, precision, default_share=1e-6)
-    quantity, limit = _claim(choose_criteria(bound, metric, None, 1), "anonymity", anonymity, bound, metric)
+    criteria = choose_criteria(bound, metric, None)
+    quantity, limit = _claim(criteria, "anonymity", anonymity, bound, metric)
     _require_function("design", design)
     probes: dict[float, Probe] = {}
 
     def is_safe(value: float) -> bool:
         channel = channel_of(design(value))
-        level = exact_leakage(channel, quantity) if anonymity is None else channel.anonymity()
+        level = criteria.metric.exact(channel.matrix)[0] if anonymity is None else channel.anonymity()
         safe = (level - limit if anonymity is None else limit - level) <= ROUNDING
         probes[value] = Probe(value, Verdict.PASS if safe else Verdict.FAIL, level, level)
         return safe
@@ -93,6 +97,7 @@ def measure_crossing(
     metric: str | None = None,
     precision: float | None = None,
     observe: Observe = None,
+    ignore: Ignore = None,
     confidence: float | None = None,
     max_runs: int | None = None,
     max_seconds: float | None = None,
@@ -105,7 +110,7 @@ def measure_crossing(
     of the range follows them is the caller's assumption.
     """
     span = Span.of(over, precision, default_share=1 / 16)
-    criteria = choose_criteria(bound, metric, confidence, 1)
+    criteria = choose_criteria(bound, metric, confidence)
     quantity, limit = _claim(criteria, "average anonymity", average_anonymity, bound, metric)
     _require_function("target", target)
     secrets = secrets if callable(secrets) else Secrets(secrets).given
@@ -123,6 +128,9 @@ def measure_crossing(
         if bits < 0:  # Even a blind guess among so few senders is right too often.
             probes[value] = Probe(value, Verdict.FAIL, 1.0, float(len(tried)))
             return False
+        if not can_fail(replace(criteria, bits=bits, strict=False), len(tried)):
+            probes[value] = Probe(value, Verdict.PASS, 0.0, criteria.metric.ceiling(len(tried)) / BIT)
+            return True
         if runs < len(tried) or seconds <= 0:
             doubts[value] = "The budget is spent; raise max_runs= or max_seconds=."
             return None
@@ -131,6 +139,8 @@ def measure_crossing(
             tried,
             bound=bits,
             observe=observe,
+            ignore=ignore,
+            strict=False,
             metric=criteria.metric if average_anonymity is None else "min-entropy",
             confidence=1 - (1 - criteria.confidence) / most_probes,
             max_runs=runs,
@@ -174,7 +184,7 @@ def _claim(criteria: Criteria, name: str, k: float | None, bound: Any, metric: s
     if k is None:
         if criteria.bits is None:
             raise LeakageError(lifecycle.NO_BOUND)
-        return criteria.metric, criteria.bits
+        return criteria.metric.name, criteria.bits
     if bound is not None or metric is not None:
         raise LeakageError(f"a search on {name} takes no bound= or metric=. Give one or the other.")
     if not (isinstance(k, Real) and 1 < k < math.inf):

@@ -7,7 +7,7 @@ from numbers import Real
 from typing import Any
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.stats.capacity import channel_capacity, min_entropy_leakage
+from pytest_leakage.harness.metrics import Metric
 from pytest_leakage.protocols.base import Protocol
 from pytest_leakage.protocols.channel import Channel, channel_of
 
@@ -37,26 +37,16 @@ class Design:
             )
 
 
-def resolve_bound(bound: Any, metric: str, secrets: Iterable[Any] | None = None) -> tuple[float, str]:
+def resolve_bound(bound: Any, metric: Metric, secrets: Iterable[Any] | None = None) -> tuple[float, str]:
     """The bound in bits, and where it came from. Only the design's rows for `secrets` count."""
-    if isinstance(bound, str | bytes):
-        raise LeakageError(f"bound must be a number of bits or a design, not the text {bound!r}.")
     design = bound if isinstance(bound, Design) else Design(bound)
     channel = channel_of(design.model)
     if secrets is not None:
         channel = channel.lined_up_with(secrets)
-    bits = exact_leakage(channel, metric)
+    bits = metric.exact(channel.matrix)[0]
     tolerance = TOLERANCE_BITS + TOLERANCE_SHARE * bits if design.tolerance is None else float(design.tolerance)
     source = f"{name_of(design.model, channel)}, which leaks {bits:.4f} bits, plus a tolerance of {tolerance:.3g}"
     return bits + tolerance, source
-
-
-def exact_leakage(channel: Channel, metric: str) -> float:
-    if metric == "capacity":
-        return channel_capacity(channel.matrix).bits
-    if metric == "min-entropy":
-        return min_entropy_leakage(channel.matrix)
-    raise LeakageError(f"metric must be 'capacity' or 'min-entropy', not {metric!r}.")
 
 
 def name_of(model: Any, channel: Channel) -> str:

@@ -13,13 +13,16 @@ import msgspec
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import cluster, scope
-from pytest_leakage.harness.analysis.criteria import choose_criteria, whole_number
+from pytest_leakage.harness.checks.criteria import choose_criteria, failable
 from pytest_leakage.harness.checks.lifecycle import NO_BOUND, check, choose_seed, progress, require_pass
-from pytest_leakage.harness.observers.view import Observe, View
-from pytest_leakage.harness.sampling.budget import choose_budget, choose_workers
+from pytest_leakage.harness.metrics import Metric
+from pytest_leakage.harness.observers.naming import Observe
+from pytest_leakage.harness.observers.view import Ignore, View
+from pytest_leakage.harness.sampling.budget import choose_budget
 from pytest_leakage.harness.sampling.secrets import Secrets
 from pytest_leakage.harness.sampling.trial import Trial, choose_mode
 from pytest_leakage.harness.targets.function import as_target
+from pytest_leakage.harness.targets.run import Run
 from pytest_leakage.harness.traces.format import SUFFIX
 from pytest_leakage.reports.results.leakage import LeakageResult
 
@@ -31,7 +34,11 @@ def measure_leakage(
     *,
     bound: Any = None,
     observe: Observe = None,
-    metric: str | None = None,
+    ignore: Ignore = None,
+    strict: bool | None = None,
+    expect: Callable[[Any], Any] | str | None = None,
+    claim: str | None = None,
+    metric: Metric | str | None = None,
     confidence: float | None = None,
     runs: int | None = None,
     max_runs: int | None = None,
@@ -39,34 +46,60 @@ def measure_leakage(
     workers: int | None = None,
     seed: int | None = None,
     public: Any = None,
-    examples: int = 2000,
-    max_degree: int = 3,
+    examples: int | None = None,
+    max_degree: int | None = None,
+    show_outputs: bool | None = None,
     save_traces: str | os.PathLike[str] | None = None,
     executor: Any = None,
 ) -> LeakageResult:
     """Run a target on each secret until its leakage, in bits, is shown to be above or below `bound`.
 
-    `target` is a `Command`, a `Persistent` or a function of the secret. `secrets` is a sequence, a mapping
-    from label to value, or a Hypothesis strategy. docs/reference.md has the other arguments.
+    A pass speaks of these secrets, of what was observed and of one run. An argument that is left out takes its value
+    from the test's marker, the command line or pytest's configuration.
 
-    A pass speaks of these secrets, of what was observed and of one run, and of nothing else.
+    Args:
+        target: a `Command`, a `Persistent`, or a function of the secret, which may be async or a generator.
+        secrets: a sequence, a mapping from label to value, or a Hypothesis strategy to search.
+        bound: the most that may leak, in bits, or a design to take that from.
+        observe: what is seen of a run. By default a program's stdout, stderr and exit status, or a return value.
+        ignore: what may not fail the check: any of "time", "printed", "logs", "files" and "masked".
+        strict: fail as soon as any leak at all is proven. A pass still needs the upper limit within `bound`.
+        expect: a function of the run, or a regular expression for its output. A run that it rejects is an error.
+        claim: what the check is meant to show, as a sentence for the reports.
+        metric: "capacity" or "min-entropy".
+        confidence: the chance that the interval holds the true leakage.
+        runs: take exactly so many runs, and do not stop early.
+        max_runs: the budget in runs.
+        max_seconds: the budget in time.
+        workers: how many runs are made side by side.
+        seed: for the harness's own randomness.
+        public: inputs that the observer knows: a sequence, a mapping from label to value, or an `AnyOf`.
+        examples: how many secrets a search may try.
+        max_degree: the most parents that a field has in the learned network.
+        show_outputs: show the words that only one labelled secret gave, which could be that secret in disguise.
+        save_traces: a file for the runs.
+        executor: a `concurrent.futures` executor, a Dask client or a scheduler's address to run on.
+
+    Returns:
+        The result, whatever the verdict. It is true only for a pass.
 
     >>> measure_leakage(lambda secret: secret % 2, [0, 1], bound=0.1).verdict.value
     'fail'
     """
-    settings = scope.current().settings
     target = as_target(target)
-    view = View(settings.observe if observe is None else observe, program=target.kind != "callable")
-    seed, workers, executor = choose_seed(seed), choose_workers(workers), cluster.configured(executor)
-    save_to = _trace_path(save_traces)
+    view = View(scope.chosen("observe", observe), target.traits, scope.chosen("ignore", ignore))
+    seed, workers, executor = choose_seed(seed), scope.chosen("workers", workers), cluster.configured(executor)
+    save_to, claim = _trace_path(save_traces), scope.chosen("claim", claim)
+    rest = public, executor, save_to, _as_test(expect), scope.chosen("show_outputs", show_outputs)
 
     def trial(chosen: Secrets) -> Trial:
-        criteria = choose_criteria(bound, metric, confidence, max_degree, chosen.given)
+        count = len(chosen.values)
+        criteria = failable(choose_criteria(bound, metric, confidence, max_degree, strict, chosen.given), count)
         if criteria.bits is None and runs is None:
             raise LeakageError(NO_BOUND)
-        budget = choose_budget(len(chosen.values), runs, max_runs, max_seconds)
+        budget = choose_budget(count, runs, max_runs, max_seconds)
         target.set_up()
-        return Trial(target, chosen, view, criteria, budget, seed, workers, public, executor, save_to)
+        return Trial(target, chosen, view, criteria, budget, seed, workers, *rest)
 
     with progress("leakage") as show:
         if not _is_strategy(secrets):
@@ -74,26 +107,42 @@ def measure_leakage(
         else:
             from pytest_leakage.harness.sampling.search import search
 
-            nats = choose_criteria(bound, metric, confidence, max_degree).nats
+            criteria = choose_criteria(bound, metric, confidence, max_degree, strict)
             if public is not None:
                 raise LeakageError("a search over a strategy takes no public input. List the secrets instead.")
-            if bound is None and settings.bound is None:
+            if criteria.bits is None:
                 raise LeakageError(NO_BOUND)
             target.set_up()
             found = search(
                 target,
                 secrets,
                 view,
-                choose_mode(view, workers, None, saving=False),
-                bound=nats,
-                examples=whole_number("examples", examples, 2),
+                choose_mode(view, workers, None),
+                bound=criteria.fails_above,
+                examples=scope.chosen("examples", examples),
                 seconds=choose_budget(2, None, None, max_seconds).seconds / 2,
                 seed=seed,
                 key=f"pytest-leakage {scope.current().test_id} {target.subject().name} {secrets!r}",
                 show=show,
             )
             result = _decide(found.witness, found.shortlist, found.tried, trial, show)
-    return msgspec.structs.replace(result, traces=str(save_to or ""))
+    return msgspec.structs.replace(result, traces=str(save_to or ""), claim=claim or "")
+
+
+def _as_test(expect: Callable[[Any], Any] | str | None) -> Callable[[Any], Any] | None:
+    """`expect=` as a function. A pattern is sought in a program's two streams, or in how a return value prints."""
+    if expect is None or callable(expect):
+        return expect
+    try:
+        pattern = re.compile(expect)
+    except (re.error, TypeError) as error:
+        raise LeakageError(f"expect= takes a function of the run or a regular expression: {error}.") from None
+
+    def matches(outcome: Any) -> bool:
+        texts = (outcome.stdout, outcome.stderr) if isinstance(outcome, Run) else (outcome,)
+        return any(pattern.search(t.decode(errors="replace") if isinstance(t, bytes) else str(t)) for t in texts)
+
+    return matches
 
 
 def assert_leakage(target: Any, secrets: Any, **options: Any) -> LeakageResult:
@@ -137,4 +186,4 @@ def _trace_path(given: str | os.PathLike[str] | None) -> Path | None:
     name = f"{here.test_id} {here.checks + 1}"
     readable = re.sub(r"[^A-Za-z0-9_]+", "-", here.test_id.rpartition("/")[2]).strip("-")[:100]
     digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:8]
-    return here.settings.save_traces / f"{readable}-{digest}{SUFFIX}"
+    return Path(here.settings.save_traces, f"{readable}-{digest}{SUFFIX}")

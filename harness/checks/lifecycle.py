@@ -1,18 +1,19 @@
 """What every check does around its own work: take a seed, show progress, report, assert."""
 
 import functools
+import inspect
 import random
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from numbers import Integral
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import msgspec
 
 from pytest_leakage.errors import CheckFailed, LeakageError
 from pytest_leakage.harness import scope
+from pytest_leakage.harness.options import suggestion
 from pytest_leakage.reports.results.base import CheckResult, Verdict
 from pytest_leakage.reports.text import describe
 
@@ -31,6 +32,7 @@ def check(kind: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
         def reported(*args: P.args, **kwargs: P.kwargs) -> R:
             started = time.perf_counter()
             try:
+                _require_fit(measure, args, kwargs)
                 result = measure(*args, **kwargs)
             except BaseException as error:
                 failure = CheckResult(kind=kind, verdict=Verdict.ERROR, reason=_explain(error), bound=None)
@@ -41,6 +43,21 @@ def check(kind: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
         return reported
 
     return decorate
+
+
+def _require_fit(measure: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    """Python's own TypeError would come with a traceback that shows every argument, and so every secret."""
+    signature = _signature(measure)
+    try:
+        signature.bind(*args, **kwargs)
+    except TypeError as error:
+        for name in kwargs.keys() - signature.parameters.keys():
+            problem = f"there is no argument {name!r}.{suggestion(name, signature.parameters)}"
+            raise LeakageError(problem) from None
+        raise LeakageError(f"{measure.__name__}: {error}.") from None
+
+
+_signature = functools.cache(inspect.signature)
 
 
 def _explain(error: BaseException) -> str:
@@ -86,13 +103,8 @@ def unreported() -> Iterator[None]:
 
 def choose_seed(seed: int | None) -> int:
     """The argument, else the configured seed, else a fresh one."""
-    if seed is None:
-        seed = scope.current().settings.seed
-    if seed is None:
-        return random.SystemRandom().getrandbits(32)
-    if not isinstance(seed, Integral) or seed < 0:
-        raise LeakageError(f"seed must be a whole number from 0 up, not {seed!r}.")
-    return int(seed)
+    seed = scope.chosen("seed", seed)
+    return random.SystemRandom().getrandbits(32) if seed is None else seed
 
 
 @contextmanager

@@ -1,1 +1,1 @@
-"""Saying where a leak is. Nothing here affects a verdict."""
+"""From a decision to a result: where a leak is, and what to do next. Nothing here affects a verdict."""

@@ -11,10 +11,10 @@ from pytest_leakage.harness.analysis.limits import Limits
 from pytest_leakage.harness.analysis.observations import WINDOW
 from pytest_leakage.harness.analysis.redaction import Redactor
 from pytest_leakage.harness.explain.network import Column, learn_network
-from pytest_leakage.harness.observers.frozen import thaw
 from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.harness.stats.counts import Counts, Ints
 from pytest_leakage.harness.stats.decoder import Decoder
+from pytest_leakage.harness.values import thaw
 from pytest_leakage.reports.results.leakage import FieldLeak, JointLeak, Variable
 from pytest_leakage.reports.text.escaping import printable
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from pytest_leakage.harness.analysis.observations import WINDOW, Numbering, Observations
-from pytest_leakage.harness.analysis.redaction import Redactor
-from pytest_leakage.harness.observers.frozen import Frozen, thaw
+from pytest_leakage.harness.analysis.observations import PUBLIC, WINDOW, Numbering, Observations
+from pytest_leakage.harness.analysis.redaction import WITHHELD, Redactor
 from pytest_leakage.harness.stats.capacity import BIT, Floats
 from pytest_leakage.harness.stats.counts import Counts, Ints
+from pytest_leakage.harness.values import Frozen, as_text
 from pytest_leakage.reports.results.leakage import ExposedSecret, HeatMap, TellingOutput
 from pytest_leakage.reports.text.escaping import printable
 
@@ -17,6 +17,9 @@ MAP_SECRETS = 32
 MAP_OUTPUTS = 31
 SHOWN_CHARACTERS = 80
 COMPARED_OUTPUTS = 2000
+SHOWN_COLUMNS = 8
+SEARCHED_BYTES = 4096
+"""Far more than is shown, even once long secrets have become short labels."""
 
 
 def without_windows(
@@ -30,35 +33,56 @@ def without_windows(
     return Counts.of(counts.secrets, secret, merged[output]), Observations(observations.names[:-1], numbers.listed)
 
 
-def namer(observations: Observations, redactor: Redactor) -> Callable[[int], str]:
+def namer(counts: Counts, observations: Observations, redactor: Redactor) -> Callable[[int], str]:
     """Shows an observation by the parts of it that are not the same in all."""
     values = observations.values
-    sample = [values[code] for code in range(0, len(values), 1 + len(values) // COMPARED_OUTPUTS)]
+    cells = slice(None, None, 1 + len(counts.keys) // COMPARED_OUTPUTS)
+    sample = [values[code] for code in counts.output[cells].tolist()]
     columns = range(len(observations.names))
     varying = [index for index in columns if len({row[index] for row in sample}) > 1] or columns[:1]
-
-    def text(value: Frozen) -> str:
-        plain = thaw(value)
-        raw = plain if isinstance(plain, bytes) else str(plain).encode(errors="backslashreplace")
-        return printable(redactor.hide(raw), SHOWN_CHARACTERS)
-
+    if redactor.withholds:
+        rows = zip(counts.secret[cells].tolist(), sample, strict=True)
+        redactor.learn((secret, as_text(value)) for secret, row in rows for value in row)
     # A final line break is left out only if every output has it, as it may be the very leak.
     lines = {i for i in varying if all(isinstance(v := row[i], bytes) and v[-1:] == b"\n" for row in sample)}
 
     def name(code: int) -> str:
         parts = []
-        for index in varying:
-            shown = text(values[code][index])
-            shown = shown.removesuffix("\\n") if index in lines else shown
-            shown = shown if shown and shown == shown.strip() else f'"{shown}"'
+        for index in varying[:SHOWN_COLUMNS]:
             source = observations.names[index]
+            shown = _shown(source, values[code][index], redactor, line=index in lines)
             bare = len(varying) == 1 and (
                 source == "stdout" or (len(columns) == 1 and not source.startswith("time in"))
             )
             parts.append(shown if bare else f"{source}: {shown}")
-        return ", ".join(parts) or "(nothing)"
+        return ", ".join(parts) + ", …" * (len(varying) > SHOWN_COLUMNS) or "(nothing)"
 
     return name
+
+
+def _shown(source: str, value: Frozen, redactor: Redactor, *, line: bool = False) -> str:
+    text = as_text(value).removesuffix(b"\n" * line)
+    measured = isinstance(value, int) and (source.startswith("time in") or source.endswith(" length"))
+    shown = printable(text if measured else redactor.hide_output(text[:SEARCHED_BYTES]), SHOWN_CHARACTERS)
+    return shown if shown and shown == shown.strip() else f'"{shown}"'
+
+
+def is_withheld(shown: str) -> bool:
+    """Whether a word was left out of an output as it is shown."""
+    return WITHHELD.decode() in shown
+
+
+def only_output(counts: Counts, observations: Observations, redactor: Redactor) -> str | None:
+    """What every run gave, apart from time and the public input, if all gave the same."""
+    kept = [at for at, name in enumerate(observations.names) if name != PUBLIC and not name.startswith("time in")]
+    first = observations.values[int(counts.output[0])]
+    rows = map(observations.values.__getitem__, counts.output.tolist())
+    if not kept or any(row[at] != first[at] for row in rows for at in kept):
+        return None
+    # Of a program, what is empty goes without saying.
+    named = [at for at in kept if first[at] or len(kept) == 1] or kept[:1]
+    parts = [(observations.names[at], _shown(observations.names[at], first[at], redactor)) for at in named]
+    return parts[0][1] if len(kept) == 1 else ", ".join(f"{name}: {shown}" for name, shown in parts[:SHOWN_COLUMNS])
 
 
 def _divergence_terms(counts: Counts) -> tuple[Floats, Floats]:

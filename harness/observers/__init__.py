@@ -1,5 +1,7 @@
-"""What the observer sees of a run."""
+"""What the observer sees of a run. Output that an observer cannot read is seen whole, never dropped."""
 
-from pytest_leakage.harness.observers.ready import FilesWritten, JsonField, Length, Mask, Number, Time
+from pytest_leakage.harness.observers.channels import FilesWritten, Length, Time
+from pytest_leakage.harness.observers.mask import Mask
+from pytest_leakage.harness.observers.parts import JsonField, Number
 
 __all__ = ["FilesWritten", "JsonField", "Length", "Mask", "Number", "Time"]

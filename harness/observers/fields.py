@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pytest_leakage.attacks.decoders.table import Atom
-from pytest_leakage.harness.observers.frozen import Frozen, thaw
+from pytest_leakage.harness.values import Frozen, thaw
 
 MAX_FIELDS = 256
 MAX_DEPTH = 8

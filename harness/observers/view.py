@@ -1,141 +1,158 @@
-"""Turning the `observe=` argument into the list of things that are seen of each run."""
+"""Putting everything that can be seen of a run into one of three states: observed, watched or ignored."""
 
-import difflib
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.observers.frozen import Frozen, freeze
-from pytest_leakage.harness.observers.ready import (
-    ExitStatus,
-    FilesWritten,
-    JsonField,
-    Length,
-    Mask,
-    Number,
-    Observer,
-    ReturnValue,
-    Stream,
-    Time,
-)
-from pytest_leakage.harness.targets.run import Ending, Run
+from pytest_leakage.harness.observers.base import Observer
+from pytest_leakage.harness.observers.channels import Length, Time, Whole
+from pytest_leakage.harness.observers.mask import Mask
+from pytest_leakage.harness.observers.naming import Observe, listed, resolved
+from pytest_leakage.harness.options import suggestion
+from pytest_leakage.harness.targets.base import Traits
+from pytest_leakage.harness.targets.run import FILE_MODES, FILES, LOGS, PRINTED, PROCESS, RETURNED, STDOUT, Ending, Run
+from pytest_leakage.harness.values import Frozen, freeze
 
-One = str | Time | Callable[[Any], Any]
-Observe = One | Iterable[One] | Mapping[str, One] | None
+TIME, MASKED = "time", "masked"
+SIDE_CHANNELS = {"printed": tuple(PRINTED.values()), "logs": (LOGS,), "files": (FILES, FILE_MODES)}
+"""For each name that `ignore=` takes, the channels that it stands for."""
+IGNORABLE = (TIME, *SIDE_CHANNELS, MASKED)
 
-SECONDS = {"": 1, "s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
-
-
-def _seconds(text: str) -> float:
-    number, unit = re.findall(r"^(.*?)\s*([mnuµ]?s)?$", text)[0]
-    return float(f"{float(number) * SECONDS[unit]:.12g}")
-
-
-NAMED: dict[str, Callable[[str], Observer | Time]] = {
-    "stdout": lambda _: Stream("stdout"),
-    "stderr": lambda _: Stream("stderr"),
-    "exit": lambda _: ExitStatus(),
-    "length": lambda stream: Length(stream or "stdout"),
-    "time": lambda resolution: Time(_seconds(resolution) if resolution else None),
-    "files": lambda pattern: FilesWritten(pattern or "*"),
-    "number": lambda resolution: Number(float(resolution)),
-    "json": JsonField,
-    "mask": lambda pattern: Mask(*filter(None, [pattern])),
-}
+Ignore = str | Iterable[str] | None
 
 
 class View:
-    """The joint observation: every observer's value, for the same run."""
+    """What a check looks at.
 
-    def __init__(self, observe: Observe, *, program: bool) -> None:
-        self.program = program
+    Attributes:
+        observers: by name. Their values for one run, together, are the observation that the limits are about.
+        time: the observer's clock, if time is observed.
+        watched: the names of what can fail the check but need not be shown harmless.
+        ignored: the names of what the user has ruled out.
+        spelled: the same observers as names, if they can be given that way; empty for the default.
+    """
+
+    def __init__(self, observe: Observe, traits: Traits, ignore: Ignore = None) -> None:
+        self.traits = traits
         self.time: Time | None = None
         self.observers: dict[str, Callable[[Any], Any]] = {}
-        default: Observe = ("stdout", "stderr", "exit") if program else ReturnValue()
-        listed = list(_listed(default if observe is None else observe))
-        names = [one if isinstance(one, str) else getattr(one, "spelled", None) for _, one in listed]
-        self.spelled = [] if observe is None else list(map(str, names)) if all(names) else None
-        """The same view as names, if it can be given that way. Empty for the default."""
-        for name, one in listed:
-            self._add(name, _from_name(one) if isinstance(one, str) else one)
-        if not self.observers and not self.time:
+        given = [] if observe is None else list(listed(observe))
+        if observe is not None and not given:
             raise LeakageError("observe= is empty, so nothing could ever leak. Name what the observer sees.")
-        if not program and not self.time and not self.looks_at("stdout"):
-            raise LeakageError(
-                "this observer sees nothing of what a function returns. Leave out observe=, or give a function."
-            )
-        if program and any(isinstance(one, Mask) for one in self.observers.values()):
-            for rest in (Stream("stdout"), Stream("stderr"), ExitStatus()):
-                if not self.looks_at(rest.source, functions=False):
-                    self._add(None, rest)
-        self.pure = all(isinstance(one, Observer) for one in self.observers.values())
-        """False if a user's function is among the observers: it may read more than the outcome."""
+        names = [one if isinstance(one, str) else getattr(one, "spelled", None) for _, one in given]
+        self.spelled = list(map(str, names)) if all(names) else None
+        for label, one in given:
+            self._add(label, resolved(one))
+        self.masks = [one for one in self.observers.values() if isinstance(one, Mask)]
+        sees_all = observe is None or bool(self.masks)
+        for channel in traits.channels if sees_all else ():
+            if not self.looks_at(channel, functions=False):
+                self._add(None, Whole(channel))
+        self.has_functions = not all(isinstance(one, Observer) for one in self.observers.values())
+        """Whether a user's function is among the observers: it may read more than the run."""
 
-    def _add(self, name: str | None, one: Time | Callable[[Any], Any]) -> None:
+        takes_out = any(isinstance(one, Observer) and one.takes_out for one in self.observers.values())
+        sides = [name for name, channels in SIDE_CHANNELS.items() if channels[0] in traits.side_channels]
+        watchable = [TIME] * (not self.time) + (sides if sees_all else []) + [MASKED] * takes_out
+        named = ignored_names(ignore)
+        self.ignored = tuple(name for name in named if not (name == TIME and self.time))
+        self.watched = tuple(name for name in watchable if name not in named)
+        self.unwatched = tuple(name for name in sides if name not in (*watchable, *named))
+        """What naming the observers has left out."""
+        self.sides = tuple(name for name in self.watched if name != TIME)
+        """What is watched in a run's channels, in the order of `split`."""
+        self._nothing = (None,) * len(self.sides)
+
+    def _add(self, label: str | None, one: Time | Callable[[Any], Any]) -> None:
         if isinstance(one, Time):
             if self.time:
                 raise LeakageError("observe= names time twice. Keep one.")
             self.time = one
             return
-        if isinstance(one, type) and issubclass(one, Observer | Time):
-            raise LeakageError(f"observe= takes {one.__name__}(...), not the class itself.")
-        if not callable(one):
-            raise LeakageError(f"observe= takes functions and names, not a {type(one).__name__}.")
-        name = name or (one.name if isinstance(one, Observer) else getattr(one, "__name__", "<lambda>"))
+        name = label or (one.name if isinstance(one, Observer) else getattr(one, "__name__", "<lambda>"))
         name = "observer" if name == "<lambda>" else name
         self.observers[f"{name} {len(self.observers) + 1}" if name in self.observers else name] = one
 
-    def looks_at(self, source: str, *, functions: bool = True) -> bool:
-        """Whether it does; a user's function may look at anything."""
-        return any(one.source == source if isinstance(one, Observer) else functions for one in self.observers.values())
+    def looks_at(self, channel: str, *, functions: bool = True) -> bool:
+        """Whether an observer does. A user's function may look at anything, and a return value counts as stdout."""
+        same = (RETURNED, STDOUT) if channel == RETURNED else (channel,)
+        return any(one.channel in same if isinstance(one, Observer) else functions for one in self.observers.values())
 
-    def see(self, outcome: Any) -> tuple[Frozen, ...]:
-        if type(outcome) is Run and outcome.ending is Ending.RAISED:
-            return (b"raised " + outcome.stderr,) * len(self.observers)
-        try:
-            return tuple([freeze(one(outcome)) for one in self.observers.values()])
-        except LeakageError:
-            raise
-        except Exception as error:
-            run = f"a run with {outcome.summary()}" if isinstance(outcome, Run) else f"a {type(outcome).__name__}"
-            raise LeakageError(
-                f"the observer raised {type(error).__name__}: {error}, on {run}. No run may be left out, so it "
-                "must return something for every run."
-            ) from error
+    def observed_channels(self) -> frozenset[str]:
+        """The channels that runs must hold for the observers."""
+        ready = [one for one in self.observers.values() if isinstance(one, Observer)]
+        channels = {one.channel for one in ready} | (set(PROCESS) if self.has_functions else set())
+        channels |= {PRINTED[one.channel] for one in ready if one.channel in PRINTED and _includes_printed(one)}
+        return frozenset(channels | ({RETURNED} if ready else set()))
 
-    def unobserved(self) -> tuple[str, ...]:
-        parts = ["stdout", "stderr", "exit status"] if self.program else []
-        missing = [part for part in parts if not self.looks_at(part)]
-        if not self.program and not self.observers:
-            missing.append("return value")
-        missing += [one.hidden for one in self.observers.values() if isinstance(one, Mask)]
-        if not self.pure:
+    def watched_channels(self) -> frozenset[str]:
+        """The channels that runs must hold for the watches."""
+        return frozenset(channel for name in self.sides for channel in SIDE_CHANNELS.get(name, ()))
+
+    def split(self, run: Run) -> tuple[tuple[Frozen, ...], tuple[Frozen, ...]]:
+        """What each observer sees of a run, and the value of each of `sides`, which is None where there is none."""
+        seen, taken = [], []
+        for one in self.observers.values():
+            if run.ending is Ending.RAISED and not (isinstance(one, Mask) and one.channel == STDOUT):
+                seen.append(run.channel(RETURNED))
+            elif isinstance(one, Observer):
+                value, rest = one.split(run)
+                seen.append(value)
+                taken += [rest] * one.takes_out
+            else:
+                seen.append(freeze(_applied(one, run)))
+        if not taken and len(run[1]) == len(self.traits.channels):
+            return tuple(seen), self._nothing
+        sides = (taken if name == MASKED else list(map(run.channel, SIDE_CHANNELS[name])) for name in self.sides)
+        return tuple(seen), tuple(map(_joined, sides))
+
+    def not_observed(self, *, processes: bool) -> tuple[str, ...]:
+        """What can neither fail the check nor was ignored by name. `processes` says that a function returned some."""
+        missing = [channel for channel in self.traits.channels if not self.looks_at(channel)]
+        if processes and not self.masks and not any(_is_whole_result(one) for one in self.observers.values()):
+            missing += [channel for channel in PROCESS if channel not in missing and not self.looks_at(channel)]
+        missing += [name for name in self.unwatched if self.observed_channels().isdisjoint(SIDE_CHANNELS[name])]
+        if self.has_functions:
             missing.append("whatever the observer function leaves out")
-        return (*missing, *([] if self.time else ["time"]))
+        return tuple(missing)
 
 
-def _listed(observe: Observe) -> Iterator[tuple[str | None, One]]:
-    if isinstance(observe, Mapping):
-        yield from ((str(name), one) for name, one in observe.items())
-        return
-    for one in observe if isinstance(observe, Iterable) and not isinstance(observe, str) else [observe]:
-        if isinstance(one, str):
-            # A regular expression may hold commas, so a mask takes the rest of the text.
-            yield from ((None, name.lstrip()) for name in re.findall(r"\s*mask=.*|[^,]+", one, re.DOTALL))
-        else:
-            yield None, one  # type: ignore[misc]
+def ignored_names(ignore: Ignore) -> tuple[str, ...]:
+    """The names in `ignore=`, which may be given one by one or with commas between."""
+    given = [ignore] if isinstance(ignore, str) or not isinstance(ignore, Iterable | None) else ignore or ()
+    names = [name.strip().lower() for one in given for name in str(one).split(",") if name.strip()]
+    for name in names:
+        if name not in IGNORABLE:
+            raise LeakageError(
+                f"cannot ignore {name!r}.{suggestion(name, IGNORABLE)} Choose from {', '.join(IGNORABLE)}."
+            )
+    return tuple(name for name in IGNORABLE if name in names)
 
 
-def _from_name(text: str) -> Observer | Time:
-    name, _, argument = text.partition("=")
-    name = name.strip().lower()
-    if name not in NAMED:
-        near = "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(name, NAMED, 1))
-        raise LeakageError(f"there is no observer named {name!r}.{near} The names are {', '.join(NAMED)}.")
+def _includes_printed(one: Observer) -> bool:
+    return isinstance(one, Whole) or one.channel != STDOUT
+
+
+def _is_whole_result(one: object) -> bool:
+    return isinstance(one, Length | Whole) and one.channel == (RETURNED if isinstance(one, Whole) else STDOUT)
+
+
+def _joined(values: list[Frozen]) -> Frozen:
+    """One value for several. Texts stay one text, so that decoders can split it into words."""
+    if all(value is None for value in values[1:]):
+        return values[0] if values else None
+    if all(isinstance(value, bytes | None) for value in values):
+        return b"\n--\n".join(value if isinstance(value, bytes) else b"" for value in values)
+    return "list", "tuple", *values
+
+
+def _applied(function: Callable[[Any], Any], run: Run) -> Any:
     try:
-        return NAMED[name](argument)
+        return function(run.outcome())
     except LeakageError:
         raise
-    except ValueError:
-        raise LeakageError(f"cannot read {text!r}. Give a resolution, as in time=1ms or number=0.5.") from None
+    except Exception as error:
+        raise LeakageError(
+            f"the observer raised {type(error).__name__}: {error}, on a run that gave {run.summary()}. No run may be "
+            "left out, so it must return something for every run."
+        ) from error

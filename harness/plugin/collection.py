@@ -7,11 +7,10 @@ from typing import Any
 import pytest
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.plugin.option_table import CHECKS
+from pytest_leakage.harness.options import CHECKS, STARTERS
 from pytest_leakage.harness.plugin.options import Chosen
 
 SPEC_SUFFIX = ".leakage.toml"
-STARTERS = ("cmd", "traces", "graph")
 
 
 class CheckItem(pytest.Item):
@@ -84,7 +83,6 @@ class Collection:
 
             command_line.RUNNERS[starter](self._chosen, session.config)
 
-        family = {starter, *(option.name for option in CHECKS if option.needs == starter)}
-        flags = self._chosen.flags(option.name for option in CHECKS if family & {option.name, option.needs})
+        flags = self._chosen.flags(option.name for option in CHECKS if option.use & STARTERS[starter])
         name = f"leakage-{starter}"
         return CheckItem.from_parent(session, name=name, nodeid=name, check=check, flags=flags)

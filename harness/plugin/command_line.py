@@ -1,63 +1,52 @@
 """The checks that options describe. Imported only when one of them runs."""
 
-import csv
 import os
 from collections.abc import Callable
 from contextlib import chdir, nullcontext
+from pathlib import Path
 from typing import Any
 
 import pytest
 
 import pytest_leakage as leakage
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.plugin.option_table import OPTIONS
+from pytest_leakage.harness.options import OPTIONS, Use
 from pytest_leakage.harness.plugin.options import Chosen
 
 
 def check_program(chosen: Chosen, config: pytest.Config) -> None:
-    values = chosen.values
-    shared: dict[str, Any] = _given(chosen, "timeout", "build") | {"cwd": chosen.folder("cmd")}
+    """Run the check of --leakage-cmd."""
+    own: dict[str, Any] = {"cwd": chosen.folder("cmd")} | chosen.arguments(Use.PROGRAM)
+    command = own.pop("command")
     target: leakage.Command | leakage.Persistent
-    if "persistent" in values:
-        for name in _given(chosen, "ok_exits", "fresh_dir"):
-            raise LeakageError(f"{OPTIONS[name].flag} is for a process per run, and not for --leakage-persistent.")
-        line = values.get("stdin", "{secret}")
-        target = leakage.Persistent(values["cmd"], line=line, **shared, **_given(chosen, "banner"))
+    if own.pop("persistent", False):
+        if "stdin" in own and "line" not in own:
+            own["line"] = own.pop("stdin")
+        for name in own:
+            if name in OPTIONS and OPTIONS[name].use is Use.COMMAND:
+                raise LeakageError(f"{OPTIONS[name].flag} is for a process per run, and not for --leakage-persistent.")
+        target = leakage.Persistent(command, **own)
     else:
-        target = leakage.Command(values["cmd"], **shared, **_given(chosen, "stdin", "ok_exits", "fresh_dir"))
-    secrets = _items("--leakage-secrets", values["secrets"])
-    if "watch" in values:
+        target = leakage.Command(command, **own)
+    if "watch" in chosen.values:
         capture: Any = config.pluginmanager.getplugin("capturemanager")
         with capture.global_and_fixture_disabled() if capture else nullcontext():
             print()
-            print(f"exit status {leakage.watch(target, values['watch'])}")
-    leakage.assert_leakage(target, secrets)
+            print(f"exit status {leakage.watch(target, chosen.values['watch'])}")
+    leakage.assert_leakage(target, **chosen.arguments(Use.LIVE))
 
 
 def check_traces(chosen: Chosen, config: pytest.Config) -> None:
-    values = chosen.values
-    options: dict[str, Any] = {"observe": chosen.settings.observe if "observe" in chosen.on_command_line else None}
-    if "secret_column" in values:
-        options["secret"] = _column(values["secret_column"])
-    if "columns" in values:
-        options["columns"] = list(map(_column, _items("--leakage-columns", values["columns"])))
-    if "header" in values:
-        if values["header"].lower() not in ("yes", "no"):
-            raise LeakageError(f"--leakage-header must be yes or no, not {values['header']!r}.")
-        options["header"] = values["header"].lower() == "yes"
+    """Run the check of --leakage-traces."""
     with chdir(config.invocation_params.dir):
-        leakage.assert_traces(os.path.relpath(values["traces"]), **options)
+        leakage.assert_traces(**_with_relative_paths(chosen.arguments(Use.TRACES)))
 
 
 def check_graph(chosen: Chosen, config: pytest.Config) -> None:
+    """Run the check of --leakage-graph."""
     with chdir(config.invocation_params.dir):
-        # Relative paths, so that a report does not show the folders above the project.
-        files = {name: os.path.relpath(path) for name, path in _given(chosen, "graph", "original", "truth").items()}
-        leakage.assert_reidentification(
-            files.pop("graph"),
-            **files,
-            **_given(chosen, "complete_truth", "trials", "noise", "attacker", "attack"),
-        )
+        arguments = _with_relative_paths(chosen.arguments(Use.GRAPH))
+        leakage.assert_reidentification(arguments.pop("graph"), **arguments)
 
 
 RUNNERS: dict[str, Callable[[Chosen, pytest.Config], None]] = {
@@ -67,20 +56,6 @@ RUNNERS: dict[str, Callable[[Chosen, pytest.Config], None]] = {
 }
 
 
-def _given(chosen: Chosen, *names: str) -> dict[str, Any]:
-    return {name: chosen.values[name] for name in names if name in chosen.values}
-
-
-def _items(flag: str, text: str) -> list[str]:
-    try:
-        rows = list(csv.reader(text.strip().splitlines(keepends=True), skipinitialspace=True, strict=True))
-    except csv.Error as error:
-        raise LeakageError(f'cannot read {flag}: {error}. Quote an item as in CSV: a,"b,c".') from None
-    items = [item for row in rows for item in row]
-    if "" in items and '""' not in text:
-        raise LeakageError(f'{flag} has an empty item. Remove the stray comma, or write "" if it is meant.')
-    return items
-
-
-def _column(text: str) -> str | int:
-    return int(text) if text.removeprefix("-").isdecimal() else text
+def _with_relative_paths(arguments: dict[str, Any]) -> dict[str, Any]:
+    """So that a report does not show the folders above the project."""
+    return {name: os.path.relpath(value) if isinstance(value, Path) else value for name, value in arguments.items()}

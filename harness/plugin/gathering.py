@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.plugin.collection import STARTERS
-from pytest_leakage.harness.plugin.option_table import OPTIONS, OUTPUTS
+from pytest_leakage.harness.options import OPTIONS, OUTPUTS, STARTERS
 from pytest_leakage.harness.plugin.options import Chosen
 
 if TYPE_CHECKING:
@@ -19,6 +18,8 @@ DRY_RUNS = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtu
 
 
 class Gathering:
+    """The hooks of the process that writes the summary and the files."""
+
     def __init__(self, config: pytest.Config, chosen: Chosen, leftovers: Callable[[], list[dict[str, Any]]]) -> None:
         self._config = config
         self._chosen = chosen
@@ -28,6 +29,12 @@ class Gathering:
         self._gaps: list[str] = []
         self._errors: list[str] = []
         self._publisher = self._new_publisher() if any(option.name in chosen.values for option in OUTPUTS) else None
+        self._dry_run = any(config.getoption(name, False) for name in DRY_RUNS)
+        if self._publisher and not self._dry_run:
+            try:
+                self._publisher.begin()
+            except LeakageError as error:
+                raise pytest.UsageError(str(error)) from None
 
     def _new_publisher(self) -> "Publisher":
         from pytest_leakage.harness.plugin.publishing import Publisher
@@ -39,7 +46,7 @@ class Gathering:
         self._checks += [(position, check) for check in checks]
         if report.failed and checks:
             self._failed_tests.add(report.nodeid)
-        elif report.failed and report.when != "teardown":
+        elif report.failed and report.when != "teardown" and report.nodeid not in self._failed_tests:
             self._gaps.append(report.nodeid)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
@@ -47,7 +54,7 @@ class Gathering:
             self._gaps.append(report.nodeid)
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
-        if any(self._config.getoption(name, False) for name in DRY_RUNS):
+        if self._dry_run:
             return
         checks = [check for _, check in sorted(self._checks, key=lambda both: both[0])] + self._leftovers()
         finished = exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)

@@ -1,9 +1,9 @@
 """Reading the options, and refusing bad ones before any test runs."""
 
+import re
 import shlex
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,11 @@ from typing import Any
 import pytest
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.plugin.option_table import BITS, CHECKS, OPTIONS, PATH, SETTINGS, SWITCH, Option
-from pytest_leakage.harness.scope import Settings
+from pytest_leakage.harness.option_kinds import PATH, SWITCH, VALUES
+from pytest_leakage.harness.options import CHECKS, FLAGS, OPTIONS, SETTINGS, STARTERS, Option, Settings, Use, suggestion
 
+OUR_KEY = re.compile(rb"(?<![\w-])(?:leakage[\w-]*|[leakg]{5,8}[_-][\w-]+)\W{0,2}[=:]", re.IGNORECASE)
+"""A key that starts with "leakage", even with letters missing, doubled or swapped."""
 CONFIG_FILES = (
     "pytest.toml",
     ".pytest.toml",
@@ -26,20 +28,13 @@ CONFIG_FILES = (
 
 
 def declare(parser: pytest.Parser) -> None:
+    """Add a flag and an ini key for every option that can be typed."""
     group = parser.getgroup("leakage", "privacy claims as tests (each option is also an ini key: leakage_bound)")
-    for option in OPTIONS.values():
-        how: dict[str, Any] = {"action": "store_true"} if option.kind is SWITCH else {"metavar": option.metavar}
-        group.addoption(option.flag, default=None, help=option.help, **how)
-        parser.addini(option.key, f"as {option.flag}", type=option.kind.ini_type, default=None)
-
-
-def parse(option: Option, value: Any, where: str) -> Any:
-    try:
-        if option.kind.accept(parsed := option.kind.convert(value)):
-            return parsed
-    except (TypeError, ValueError):
-        pass
-    raise LeakageError(f"{where} must be {option.kind.wanted}, not {value!r}.")
+    for option in FLAGS.values():
+        how: dict[str, Any] = {"action": "store_true"} if option.kind is SWITCH else {"metavar": option.kind.metavar}
+        described = f"{option.help} ({option.default})" if option.default else option.help
+        group.addoption(option.flag, default=None, help=described, **how)
+        parser.addini(option.ini_key, f"as {option.flag}", type=option.kind.ini_type, default=None)
 
 
 class Chosen:
@@ -47,14 +42,14 @@ class Chosen:
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self._spelled: dict[str, Any] = {}
+        self._spelled: dict[str, str] = {}
         self.values: dict[str, Any] = {}
         self.on_command_line: set[str] = set()
         words = Counter(str(word).partition("=")[0] for word in config.invocation_params.args)
-        self.typed = {name: words[option.flag] for name, option in OPTIONS.items() if words[option.flag]}
+        self.typed = {name: words[option.flag] for name, option in FLAGS.items() if words[option.flag]}
         """How often each was really typed, as against added by addopts."""
         try:
-            for option in (*CHECKS, OPTIONS["observe"]):
+            for option in (*CHECKS, OPTIONS["observe"], OPTIONS["ignore"]):
                 if self.typed.get(option.name, 0) > 1:
                     raise LeakageError(
                         f"{option.flag} was given twice, and only the last would count. Join lists with commas, "
@@ -62,87 +57,86 @@ class Chosen:
                     )
             _refuse_misspelt_keys(config)
             _refuse_lost_configuration(config)
-            for option in OPTIONS.values():
+            for option in FLAGS.values():
                 self._read(option)
             for option in CHECKS:
-                if option.needs and option.name in self.values and option.needs not in self.values:
-                    raise LeakageError(f"{option.flag} needs {OPTIONS[option.needs].flag}.")
+                needs = option.needs or [name for name, use in STARTERS.items() if use & option.use]
+                if option.name in self.values and self.values.keys().isdisjoint(needs):
+                    raise LeakageError(f"{option.flag} needs {' or '.join(OPTIONS[name].flag for name in needs)}.")
         except LeakageError as error:
             raise pytest.UsageError(str(error)) from None
         self.settings = Settings(**{o.name: self.values[o.name] for o in SETTINGS if o.name in self.values})
 
     def _read(self, option: Option) -> None:
-        value, where = self._config.getoption(option.key), option.flag
+        value, where = self._config.getoption(option.ini_key), option.flag
         if value is not None:
             self.on_command_line.add(option.name)
         else:
-            where = f"the ini key {option.key}"
+            where = f"the ini key {option.ini_key}"
             try:
-                value = self._config.getini(option.key)
+                value = self._config.getini(option.ini_key)
             except (TypeError, ValueError, pytest.UsageError):
                 raise LeakageError(f"{where} must be {option.kind.wanted}.") from None
-        if value is None or value is False:
+        if value is None or (value is False and option.kind is SWITCH):
             return
         if isinstance(value, list):  # A TOML array.
-            value = ",".join(
-                '"' + str(item).replace('"', '""') + '"' if option.name == "secrets" else str(item) for item in value
-            )
-        self._spelled[option.name] = value
-        value = parse(option, value, where)
+            quoted = option.kind.metavar == VALUES.metavar
+            value = ",".join('"' + str(item).replace('"', '""') + '"' if quoted else str(item) for item in value)
+        self._spelled[option.name] = str(value)
+        value = value if option.kind is SWITCH else option.parsed(str(value), where)
         self.values[option.name] = self.folder(option.name) / Path(value).expanduser() if option.kind is PATH else value
 
     def folder(self, name: str) -> Path:
         """What a relative path in this option starts from."""
         return self._config.invocation_params.dir if name in self.on_command_line else self._config.rootpath
 
+    def arguments(self, use: Use) -> dict[str, Any]:
+        """The options that describe a check, as keyword arguments. Settings reach it through the scope."""
+        return {o.keyword: self.values[o.name] for o in CHECKS if o.use & use and o.name in self.values}
+
     def flags(self, names: Iterable[str]) -> list[str]:
         """These options as they would be typed."""
         return [
-            option.flag if option.kind is SWITCH else f"{option.flag}={shlex.quote(str(self._spelled[name]))}"
+            option.flag if option.kind is SWITCH else f"{option.flag}={shlex.quote(self._spelled[name])}"
             for name in names
             if name in self._spelled
             for option in [OPTIONS[name]]
         ]
 
     def settings_for(self, item: pytest.Item) -> Settings:
-        """The closest marker wins."""
-        settings = self.settings
+        """The settings of one test. The closest marker wins."""
+        values = dict(vars(self.settings))
         for mark in reversed(list(item.iter_markers("leakage"))):
             if len(mark.args) > 1:
                 raise LeakageError("the leakage marker takes a bound, and all else by name.")
             for name, value in (dict(zip(["bound"], mark.args, strict=False)) | dict(mark.kwargs)).items():
-                settings = replace(settings, **{name: self._from_marker(name, value)})
-        return settings
+                values[name] = self._from_marker(name, value)
+        return Settings(**values)
 
     def _from_marker(self, name: str, value: Any) -> Any:
         names = [option.name for option in SETTINGS]
         if name not in names:
-            raise LeakageError(f"the leakage marker has no argument {name!r}.{_near(name, names)}")
-        option = OPTIONS[name]
-        if name == "observe" or (option.kind is BITS and not isinstance(value, int | float | str | None)):
-            return value  # An observer or a design, which the check itself examines.
-        value = parse(option, value, f"the leakage marker's {name}")
+            raise LeakageError(f"the leakage marker has no argument {name!r}.{suggestion(name, names)}")
+        option, where = OPTIONS[name], f"the leakage marker's {name}"
+        value = option.parsed(value, where) if isinstance(value, str) else option.checked(value, where)
         return self._config.rootpath / value if option.kind is PATH else value
-
-
-def _near(name: str, names: Iterable[str], cutoff: float = 0.6) -> str:
-    import difflib
-
-    return "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(name, list(names), 1, cutoff))
 
 
 def _refuse_misspelt_keys(config: pytest.Config) -> None:
     """pytest only warns of them, and a bound that is silently not applied is a wrong pass."""
-    keys = [option.key for option in OPTIONS.values()]
+    overrides = " ".join(config.getoption("override_ini", None) or ()).encode(errors="replace")
+    if not OUR_KEY.search(overrides + b" " + (config.inipath.read_bytes() if config.inipath else b"")):
+        return  # pytest lists unknown keys only privately, and a suite that has none like ours must not depend on that.
+    keys = [option.ini_key for option in FLAGS.values()]
     for key in sorted(config._get_unknown_ini_keys()):
-        if key.lower().startswith("leakage") or _near(key, keys, 0.85):
-            raise LeakageError(f"unknown ini key {key}.{_near(key, keys) or ' pytest --help lists the keys.'}")
+        if key.lower().startswith("leakage") or suggestion(key, keys, 0.85):
+            raise LeakageError(f"unknown ini key {key}.{suggestion(key, keys) or ' pytest --help lists the keys.'}")
 
 
 def _refuse_lost_configuration(config: pytest.Config) -> None:
     """pytest picks its configuration before it knows our options, and takes a value after a space for a test path."""
     here = config.invocation_params.dir
-    flags = {option.flag for option in OPTIONS.values() if option.kind is not SWITCH}
+    flags = {option.flag for option in FLAGS.values() if option.kind is not SWITCH}
     for flag, value in pairwise(map(str, config.invocation_params.args)):
         if flag in flags and not config.getoption("inifilename") and _exists(here / value):
             files = (folder / name for folder in (here, *here.parents) for name in CONFIG_FILES)

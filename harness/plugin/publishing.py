@@ -7,24 +7,30 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import pytest
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.files import replacing
-from pytest_leakage.harness.plugin.option_table import OPTIONS
+from pytest_leakage.files import is_special, replacing
+from pytest_leakage.harness.options import OPTIONS
 from pytest_leakage.harness.plugin.options import Chosen
+from pytest_leakage.reports import summary
 from pytest_leakage.reports.compare import moved_apart
 from pytest_leakage.reports.json_file import check_from_data, read_audit, render_json
 from pytest_leakage.reports.results.audit import Audit
+from pytest_leakage.reports.results.base import CheckResult
 from pytest_leakage.reports.text import describe
 from pytest_leakage.reports.text.escaping import printable
 
 LIBRARIES = ("pytest-leakage", "pytest", "numpy", "scipy", "scikit-learn", "networkx", "numba", "hypothesis")
 DETAILED_PASSES = 10
 INPUTS = ("traces", "graph", "original", "truth")
+UNFINISHED = "The run began and has not ended. If it is not running now, it was killed."
 
 
 class Publisher:
+    """The files and the summary of one pytest run."""
+
     def __init__(self, config: pytest.Config, chosen: Chosen) -> None:
         self._root = config.rootpath
         self._compare: Path | None = chosen.values.get("compare")
@@ -45,7 +51,19 @@ class Publisher:
         except LeakageError as error:
             raise pytest.UsageError(str(error)) from None
 
+    def begin(self) -> None:
+        """Replace the last run's files now, so that none looks current if this run is killed."""
+        created = datetime.now(UTC).isoformat(timespec="seconds")
+        for name, path in self._paths.items():
+            audit = Audit(incomplete=UNFINISHED, created=created)
+            if self._earlier and self._compare and self._compare.resolve() == path.resolve():
+                # The next run must still have something to be compared with.
+                audit = msgspec.structs.replace(self._earlier, incomplete=f"{UNFINISHED} These checks are older.")
+            if not is_special(path):
+                _write(name, path, audit)
+
     def publish(self, data: list[dict[str, Any]], incomplete: str) -> None:
+        """Write every file that was asked for."""
         checks = tuple(map(check_from_data, data))
         self._audit = Audit(
             checks=checks,
@@ -59,8 +77,7 @@ class Publisher:
         problems = []
         for name, path in self._paths.items():
             try:
-                with replacing(path) as file:
-                    file.write(_render(name, self._audit).encode(errors="backslashreplace"))
+                _write(name, path, self._audit)
                 self._written.append(path)
             except LeakageError as error:
                 problems.append(str(error))
@@ -68,6 +85,7 @@ class Publisher:
             raise LeakageError(" ".join(problems))
 
     def summarize(self, terminal: pytest.TerminalReporter, failed_tests: set[str]) -> None:
+        """Show every verdict in the terminal."""
         audit = self._audit
         if audit.checks or self._written:
             terminal.section("leakage")
@@ -77,12 +95,24 @@ class Publisher:
             terminal.line(headline, green=check.passed, red=not check.passed)
             # A failure has been shown in full above.
             brief = len(audit.checks) > DETAILED_PASSES if check.passed else explained and check.id in failed_tests
-            for line in () if brief else details:
+            for line in _in_brief(check) if brief else details:
                 terminal.line(line)
         for change in audit.changes:
             terminal.line(printable(f"MOVED {change.id}: {change.detail}"), yellow=True)
         for path in self._written:
             terminal.line(printable(f"wrote {path}"))
+
+
+def _in_brief(check: CheckResult) -> list[str]:
+    """What a summary must say even when it has no room for details."""
+    proven = [check.reason] if check.passed and " is proven" in check.reason else []
+    sentences = [*proven, *summary.small_print(check)]
+    return [printable("  " + " ".join(sentences))] if sentences else []
+
+
+def _write(name: str, path: Path, audit: Audit) -> None:
+    with replacing(path) as file:
+        file.write(_render(name, audit).encode(errors="backslashreplace"))
 
 
 def _render(name: str, audit: Audit) -> str:

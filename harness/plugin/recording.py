@@ -4,7 +4,7 @@ import json
 import os
 import shlex
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -13,8 +13,8 @@ import pytest
 
 from pytest_leakage.errors import CheckFailed, LeakageError
 from pytest_leakage.harness import scope
+from pytest_leakage.harness.options import SETTINGS
 from pytest_leakage.harness.plugin.collection import CheckItem, inert
-from pytest_leakage.harness.plugin.option_table import SETTINGS
 from pytest_leakage.harness.plugin.options import Chosen
 
 if TYPE_CHECKING:
@@ -33,20 +33,27 @@ PROPERTIES = (
     "edges",
 )
 NOT_REPEATED = ("seed", "save_traces", "cluster")
-FAILURE = pytest.StashKey[str]()
+FAILURE = pytest.StashKey[tuple[str, str]]()
+"""The phase in which a test's check first failed, and the message."""
 
 
 class Recording:
+    """The hooks of every process that runs tests."""
+
     def __init__(self, config: pytest.Config, chosen: Chosen) -> None:
         self._chosen = chosen
         self._item: pytest.Item | None = None
         self._pending: list[dict[str, Any]] = []
+        self._redactions: list[Callable[[str], str]] = []
+        self._not_passed: CheckResult | None = None
         stack = ExitStack()
         config.add_cleanup(stack.close)
         # Capture is off at this moment, so the duplicate still leads to the terminal once it is on.
         shown = os.isatty(2) and not hasattr(config, "workerinput")
         terminal = stack.enter_context(os.fdopen(os.dup(2), "w")) if shown else None
-        self._outer = scope.Scope(chosen.settings, progress=terminal, publish=self._publish)
+        self._outer = scope.Scope(
+            chosen.settings, progress=terminal, publish=self._publish, redact_with=self._redactions.append
+        )
         stack.enter_context(scope.entered(self._outer))
 
     def take(self) -> list[dict[str, Any]]:
@@ -59,6 +66,8 @@ class Recording:
 
         data = check_to_data(result)
         self._pending.append(data)
+        if data["verdict"] in ("fail", "inconclusive"):
+            self._not_passed = result
         if self._item:
             number = scope.current().checks
             prefix = "leakage." if number <= 1 else f"leakage.{number}."
@@ -66,7 +75,8 @@ class Recording:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
-        self._item = item
+        self._item, self._not_passed = item, None
+        self._redactions.clear()
         try:
             with scope.entered(replace(self._outer, test_id=item.nodeid, checks=0, rerun=lambda: self._rerun(item))):
                 return (yield)
@@ -82,20 +92,16 @@ class Recording:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        __tracebackhide__ = True
         scope.current().settings = self._chosen.settings_for(item)
+        _fail_again(item, "setup")
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
         __tracebackhide__ = True
-        # Plugins that retry a failed test would repeat a statistical one until it passed by chance.
-        if FAILURE in item.stash:
-            raise CheckFailed(item.stash[FAILURE])
-        try:
-            with _failing_for_threads():
-                return (yield)
-        except CheckFailed as failure:
-            item.stash[FAILURE] = str(failure)
-            raise
+        _fail_again(item, "call", "teardown")
+        with _failing_for_threads():
+            return (yield)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
@@ -108,17 +114,39 @@ class Recording:
                 self._publish_error(item, error)
             if not item.config.getoption("fulltrace"):
                 report.longrepr = inert("\n".join([str(error), *getattr(error, "__notes__", ())]))
+        if report.failed and FAILURE not in item.stash and (isinstance(error, CheckFailed) or self._not_passed):
+            item.stash[FAILURE] = call.when, str(error) if isinstance(error, CheckFailed) else self._described()
+        self._redact(report, ours=isinstance(error, LeakageError | CheckFailed))
         if self._pending:
             # One string, because xdist cannot carry most other objects. The position restores the order.
             position = item.session.items.index(item) if item in item.session.items else 0
             report.leakage_checks = json.dumps([position, self.take()])  # type: ignore[attr-defined]
         return report
 
+    def _described(self) -> str:
+        from pytest_leakage.reports.text import describe
+
+        return f"An earlier attempt failed, after this check:\n{describe(self._not_passed)}" if self._not_passed else ""
+
+    def _redact(self, report: pytest.TestReport, *, ours: bool) -> None:
+        """pytest shows what a test printed and logged, and the arguments in a traceback."""
+        for hide in self._redactions:
+            report.sections = [(title, hide(text)) for title, text in report.sections]
+            if report.failed and not ours and (hidden := hide(report.longreprtext)) != report.longreprtext:
+                report.longrepr = hidden
+
     def _publish_error(self, item: pytest.Item, error: LeakageError) -> None:
         """For one raised outside any check, as by the arguments of a Command."""
         from pytest_leakage.reports.results.base import CheckResult, Verdict
 
         self._publish(CheckResult(id=item.nodeid, kind="leakage", verdict=Verdict.ERROR, reason=str(error), bound=None))
+
+
+def _fail_again(item: pytest.Item, *phases: str) -> None:
+    """Plugins that retry a failed test would repeat a statistical one until it passed by chance."""
+    __tracebackhide__ = True
+    if FAILURE in item.stash and item.stash[FAILURE][0] in phases:
+        raise CheckFailed(item.stash[FAILURE][1])
 
 
 @contextmanager

@@ -6,15 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.observers.frozen import Frozen, freeze
 from pytest_leakage.harness.sampling.secrets import AnyOf, Secrets
 from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.targets.base import Target
+from pytest_leakage.harness.values import Frozen, freeze
+from pytest_leakage.reports.text.escaping import printable
 
 REMEMBERED_DRAWS = 50_000
 
 
 class Plan(NamedTuple):
+    """For each of some runs: the number of its secret, what the observer knows, and the request."""
+
     secret: Ints
     public: list[Frozen] | None
     requests: list[Any]
@@ -31,14 +34,17 @@ class Schedule:
         self._drawn = 0
         self._public_labels = public if isinstance(public, Mapping) else None
         self._public = public if public is None or isinstance(public, AnyOf) else AnyOf(public)
+        for label, value in (self._public_labels or {}).items():
+            secrets.redactor.add(value, printable(str(label)))
         self._requests = np.empty(len(secrets.values), dtype=object)
         shared = self._draw_public()[1:]
         for index in range(len(secrets.values)):
             self._requests[index] = target.prepare((self._draw_secret(index), *shared))
-        if target.kind != "callable" and not secrets.drawn:
-            if len(set(self._requests)) == 1:
+        if not secrets.drawn:
+            sent = list(map(target.sent, self._requests))
+            if len(set(sent)) == 1:
                 raise LeakageError("the secret never reaches the program: every secret gives it the same input.")
-            secrets.require_distinct(list(self._requests), "give the program the same input")
+            secrets.require_distinct(sent, "give the program the same input")
         if self.has_public and not target.takes_public():
             raise LeakageError("the public input never reaches the program. Put {public} in the command.")
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from hypothesis.strategies import SearchStrategy
 
-from pytest_leakage.harness.analysis.log import Log
-from pytest_leakage.harness.observers.view import View
+from pytest_leakage.harness.analysis.recorder import Recorder
+from pytest_leakage.harness.observers.view import TIME, View
 from pytest_leakage.harness.sampling.hypothesis_search import find
 from pytest_leakage.harness.sampling.secrets import identity
 from pytest_leakage.harness.stats.counts import Ints
@@ -20,11 +20,14 @@ from pytest_leakage.harness.targets.base import Mode, Session, Target
 SHORTLIST = 6
 STAGES = (1, 4, 16)
 """A secret that still looks different gets so many times the first stage's runs."""
+WATCHED_NANOSECONDS = 500_000
 SURE = 12.0
 """The G statistic, beyond its degrees of freedom, at which a difference is taken as real."""
 
 
 class Found(NamedTuple):
+    """What a search came up with."""
+
     witness: list[Any] | None
     """Two secrets, as simple as could be found, that seem to differ by more than the bound."""
     shortlist: list[Any]
@@ -72,13 +75,13 @@ class _Probe:
     ) -> None:
         self._target = target
         self._session = session
-        self._log = Log(view, SHORTLIST, target.ok_exits, public=False)
-        self._log.stopwatch = None  # Its windows would set all samples apart; times are compared by size class.
+        self._view = view
+        self._recorder = Recorder(view, SHORTLIST, in_rounds=False)
         self._bound = max(bound, 0.01)
         self._deadline = deadline
         self._first_runs = min(max(math.ceil(1.5 / self._bound), 8), 64)
         self._simplest = target.prepare((simplest,))
-        self._requests = {self._simplest} if target.kind != "callable" else None
+        self._requests = {target.sent(self._simplest)}
         self._reference = self._sample(self._simplest, self._first_runs * STAGES[-1])
         self.tried = {identity(simplest): _Tried(simplest, math.inf, differs=False)}
 
@@ -87,18 +90,18 @@ class _Probe:
         key = identity(secret)
         if key not in self.tried:
             request = self._target.prepare((secret,))
-            if time.monotonic() > self._deadline or (self._requests is not None and request in self._requests):
+            if time.monotonic() > self._deadline or self._target.sent(request) in self._requests:
                 return False
-            if self._requests is not None:
-                self._requests.add(request)
+            self._requests.add(self._target.sent(request))
             self.tried[key] = self._judge(secret, request)
         return self.tried[key].differs
 
     def _judge(self, secret: Any, request: Any) -> _Tried:
-        outputs: Ints = np.zeros(0, np.int32)
+        seen = self._reference[:, :0]
         for stage in STAGES:
-            outputs = np.concatenate([outputs, self._sample(request, stage * self._first_runs - len(outputs))])
-            information, surprise = _contrast(*self._comparable(outputs))
+            seen = np.hstack([seen, self._sample(request, stage * self._first_runs - seen.shape[1])])
+            contrasts = [_contrast(*_comparable(*both)) for both in zip(self._reference, seen, strict=True)]
+            information, surprise = max(contrasts, key=lambda contrast: contrast[1])
             if surprise < 2:
                 break
             if surprise > SURE and information > 2 * self._bound:
@@ -106,21 +109,25 @@ class _Probe:
         return _Tried(secret, surprise, differs=surprise > SURE and information > self._bound)
 
     def _sample(self, request: Any, runs: int) -> Ints:
-        outputs = self._log.add(self._session.run([request] * runs), None, [])
-        if self._session.nanoseconds:
-            outputs = outputs * 256 + (4 * np.log2(self._session.nanoseconds)).astype(np.int32)
-            self._session.nanoseconds.clear()
-        return outputs
+        """A row of numbers for the observations, one with what is watched in the runs too, and one for their times."""
+        packed = self._recorder.numbered(self._session.run([request] * runs))
+        nanoseconds = np.array(self._session.nanoseconds)
+        self._session.nanoseconds.clear()
+        rows = [packed & 0xFFFFFFFF, *([packed] if self._view.sides else [])]
+        if self._view.time:  # Compared by size class, as windows would set all samples apart.
+            rows[0] = rows[0] * 256 + (4 * np.log2(np.maximum(nanoseconds, 1))).astype(np.int64)
+        elif TIME in self._view.watched:
+            # Coarsely, since secrets are not interleaved here and a change in the machine's load must not count.
+            rows.append(np.frexp(nanoseconds // WATCHED_NANOSECONDS)[1] // 2 + (nanoseconds >= WATCHED_NANOSECONDS))
+        return np.array(rows)
 
-    def _comparable(self, outputs: Ints) -> tuple[Ints, Ints]:
-        """Outputs that occur once say nothing, so they all count as one."""
-        _, codes, counts = np.unique(
-            np.concatenate([self._reference, outputs]), return_inverse=True, return_counts=True
-        )
-        codes = np.where(counts[codes] > 1, codes + 1, 0)
-        size = int(codes.max()) + 1
-        cut = len(self._reference)
-        return np.bincount(codes[:cut], minlength=size), np.bincount(codes[cut:], minlength=size)
+
+def _comparable(reference: Ints, outputs: Ints) -> tuple[Ints, Ints]:
+    """Outputs that occur once say nothing, so they all count as one."""
+    _, codes, counts = np.unique(np.concatenate([reference, outputs]), return_inverse=True, return_counts=True)
+    codes = np.where(counts[codes] > 1, codes + 1, 0)
+    size, cut = int(codes.max()) + 1, len(reference)
+    return np.bincount(codes[:cut], minlength=size), np.bincount(codes[cut:], minlength=size)
 
 
 def _contrast(first: Ints, second: Ints) -> tuple[float, float]:

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness import scope
 from pytest_leakage.harness.analysis.criteria import MAX_SECRETS, check_secret_count
 from pytest_leakage.harness.analysis.redaction import Redactor
-from pytest_leakage.harness.observers.frozen import freeze
+from pytest_leakage.harness.values import freeze
 from pytest_leakage.reports.text.escaping import printable
 
 LABEL_CHARACTERS = 60
@@ -44,6 +45,8 @@ class AnyOf:
 
 
 class Secrets:
+    """The secrets as given, checked and labelled."""
+
     def __init__(self, secrets: Any) -> None:
         self.labelled = isinstance(secrets, Mapping)
         self.values = list(secrets.values()) if self.labelled else listed(secrets, "secrets", MAX_SECRETS)
@@ -54,12 +57,14 @@ class Secrets:
         self.labels = labels_for(list(secrets) if self.labelled else self.values)
         self.given = dict(secrets) if self.labelled else self.values
         self.redactor = Redactor()
+        scope.current().redact_with(self.redactor.hide_text)
         if self.labelled:
             for label, value in zip(self.labels, self.values, strict=True):
                 self.redactor.add(value, label)
         self.require_distinct(list(map(identity, self.values)), "are the same")
 
     def require_distinct(self, keys: list[Any], problem: str) -> None:
+        """Raise if two secrets have equal keys. `problem` says what that means."""
         first: dict[Any, int] = {}
         for index, key in enumerate(keys):
             if (earlier := first.setdefault(key, index)) != index:
@@ -90,6 +95,7 @@ def listed(values: Any, name: str, most: int) -> list[Any]:
 
 
 def labels_for(values: list[Any]) -> list[str]:
+    """A short, printable and distinct label for each value."""
     labels = [printable(value if isinstance(value, str | bytes) else str(value), LABEL_CHARACTERS) for value in values]
     labels = [label if label and label == label.strip() else f'"{label}"' for label in labels]
     if len(set(labels)) < len(labels):
@@ -98,6 +104,7 @@ def labels_for(values: list[Any]) -> list[str]:
 
 
 def identity(value: Any) -> Any:
+    """A key that is equal for two secrets only if they are the same."""
     try:
         return freeze(value)
     except LeakageError:

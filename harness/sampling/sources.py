@@ -5,41 +5,55 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from functools import partial
+from itertools import chain
 from time import perf_counter
 from typing import Any, NamedTuple, Protocol
 
 from pytest_leakage.harness import cluster
 from pytest_leakage.harness.sampling.schedule import Plan, Schedule
 from pytest_leakage.harness.targets.base import Mode, Target
-from pytest_leakage.harness.targets.children import Children
+from pytest_leakage.harness.targets.process.children import Children
+from pytest_leakage.harness.targets.run import Run
 
 CHUNK_SECONDS = 0.2
 """Between two looks at the clock and the progress bar."""
 MAX_CHUNK_RUNS = 100_000
 RUNS_PER_WORKER = 4
-WARM_UP_RUNS = 16
 
 
 class Chunk(NamedTuple):
+    """Some whole rounds."""
+
     plan: Plan
-    outcomes: Iterable[Any]
+    runs: Iterable[Run]
     nanoseconds: list[int]
-    """Filled in as `outcomes` is read."""
+    """Filled in as `runs` is read."""
 
 
 class Source(Protocol):
+    """Makes the runs of one check."""
+
+    notes: list[str]
+    """What the result must say of how they were made."""
+
     def take(self, runs: int) -> Chunk:
         """About so many runs: fewer if they are slow, more to keep all workers busy."""
 
-    def repeat(self, requests: Sequence[Any]) -> list[Any]:
-        """The outcomes of these requests in a session of their own."""
+    def repeat(self, requests: Sequence[Any]) -> list[Run]:
+        """The runs for these requests in a session of their own."""
 
-    def finish(self) -> None: ...
+    def time_every_run(self) -> None:
+        """From now on, give every run a time of its own."""
+
+    def finish(self) -> None:
+        """Raise if the runs cannot be trusted, and make no more."""
 
 
 @contextmanager
 def opened(target: Target, mode: Mode, schedule: Schedule, max_runs: int, executor: Any) -> Iterator[Source]:
+    """A source that is closed when the block ends."""
     with ExitStack() as stack:
         if executor is None:
             yield stack.enter_context(closing(_Local(target, mode, schedule, max_runs)))
@@ -52,13 +66,24 @@ def opened(target: Target, mode: Mode, schedule: Schedule, max_runs: int, execut
             yield stack.enter_context(closing(_Remote(target, mode, schedule, max_runs, pool, width)))
 
 
-def run_alone(target: Target, mode: Mode, requests: Sequence[Any]) -> tuple[list[Any], float]:
-    """The outcomes, and the seconds they took."""
+class _Job(NamedTuple):
+    runs: list[Run]
+    nanoseconds: list[int]
+    notes: list[str]
+    seconds: float
+
+
+def run_alone(target: Target, mode: Mode, requests: Sequence[Any]) -> _Job:
+    """Make these runs in a session of their own."""
     started = perf_counter()
     with closing(target.open(mode)) as session:
-        outcomes = list(map(target.detach, session.run(requests)))
+        runs = list(map(target.detach, session.run(requests)))
         session.finish()
-    return outcomes, perf_counter() - started
+    return _Job(runs, session.nanoseconds, session.notes, perf_counter() - started)
+
+
+def _run_job(target: Target, job: tuple[Mode, Sequence[Any]]) -> _Job:
+    return run_alone(target, *job)
 
 
 class _Pace:
@@ -84,27 +109,26 @@ class _Local:
     def __init__(self, target: Target, mode: Mode, schedule: Schedule, max_runs: int) -> None:
         self._target = target
         self._mode = mode
-        self._schedule = schedule
         self._pace = _Pace(schedule, max_runs, CHUNK_SECONDS)
-        self._warm = not mode.timed
         self._stack = ExitStack()
         self._session = self._stack.enter_context(closing(target.open(mode)))
+        self.notes = self._session.notes
 
     def take(self, runs: int) -> Chunk:
-        if not self._warm:
-            deque(self._session.run(self._schedule.draw(WARM_UP_RUNS).requests), maxlen=0)
-            self._session.nanoseconds.clear()
-            self._warm = True
         plan = self._pace.plan(RUNS_PER_WORKER * self._mode.workers if self._mode.workers > 1 else 1, runs)
-        return Chunk(plan, self._paced(plan), self._session.nanoseconds)
+        ending = self._paced(len(plan.requests), perf_counter())
+        return Chunk(plan, chain(self._session.run(plan.requests), ending), self._session.nanoseconds)
 
-    def _paced(self, plan: Plan) -> Iterator[Any]:
-        started = perf_counter()
-        yield from self._session.run(plan.requests)
-        self._pace.took(len(plan.requests), perf_counter() - started)
+    def _paced(self, runs: int, started: float) -> Iterator[Run]:
+        """Yields nothing. It comes last in a chain, and so runs once the chunk has been read."""
+        self._pace.took(runs, perf_counter() - started)
+        yield from ()
 
-    def repeat(self, requests: Sequence[Any]) -> list[Any]:
-        return run_alone(self._target, self._mode.alone(), requests)[0]
+    def time_every_run(self) -> None:
+        self._session.time_every_run()
+
+    def repeat(self, requests: Sequence[Any]) -> list[Run]:
+        return run_alone(self._target, self._mode.alone(), requests).runs
 
     def finish(self) -> None:
         self._session.finish()
@@ -120,25 +144,32 @@ class _Remote:
     def __init__(
         self, target: Target, mode: Mode, schedule: Schedule, max_runs: int, pool: Executor, width: int
     ) -> None:
+        self.notes: list[str] = []
         self._pool = pool
-        self._job = partial(run_alone, target, mode.alone())
-        self._pace = _Pace(schedule, max_runs, CHUNK_SECONDS * (10 if target.kind == "persistent" else 1))
+        self._mode = mode.alone()
+        self._job = partial(_run_job, target)
+        costly_start = target.traits.long_lived and target.traits.restartable
+        self._pace = _Pace(schedule, max_runs, CHUNK_SECONDS * (10 if costly_start else 1))
         self._plans: deque[Plan] = deque()
-        self._least = 256 if target.kind == "persistent" else 1
+        self._least = 256 if costly_start else 1
         self._results = cluster.in_order(pool, width, self._job, self._jobs())
 
-    def _jobs(self) -> Iterator[list[Any]]:
+    def _jobs(self) -> Iterator[tuple[Mode, Sequence[Any]]]:
         while self._pace.left:
             self._plans.append(self._pace.plan(self._least, math.inf))
-            yield self._plans[-1].requests
+            yield self._mode, self._plans[-1].requests
 
     def take(self, runs: int) -> Chunk:
-        outcomes, seconds = next(self._results)
-        self._pace.took(len(outcomes), seconds)
-        return Chunk(self._plans.popleft(), outcomes, [])
+        job = next(self._results)
+        self._pace.took(len(job.runs), job.seconds)
+        self.notes += [note for note in job.notes if note not in self.notes]
+        return Chunk(self._plans.popleft(), job.runs, job.nanoseconds)
 
-    def repeat(self, requests: Sequence[Any]) -> list[Any]:
-        return next(cluster.in_order(self._pool, 1, self._job, [requests]))[0]
+    def time_every_run(self) -> None:
+        self._mode = replace(self._mode, lock_step=True)
+
+    def repeat(self, requests: Sequence[Any]) -> list[Run]:
+        return next(cluster.in_order(self._pool, 1, self._job, [(self._mode, requests)])).runs
 
     def finish(self) -> None:
         self.close()

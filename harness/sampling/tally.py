@@ -1,29 +1,34 @@
 """Counting what a target outputs for each secret, for checks that need the counts and not the limits."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness import scope
 from pytest_leakage.harness.analysis.criteria import Criteria
-from pytest_leakage.harness.analysis.guards import guards_on
-from pytest_leakage.harness.observers.frozen import Frozen, thaw
-from pytest_leakage.harness.observers.view import Observe, View
-from pytest_leakage.harness.sampling.budget import choose_budget, choose_workers
+from pytest_leakage.harness.guards.order import all_guards
+from pytest_leakage.harness.observers.naming import Observe
+from pytest_leakage.harness.observers.view import IGNORABLE, View
+from pytest_leakage.harness.sampling.budget import choose_budget
 from pytest_leakage.harness.sampling.secrets import Secrets
 from pytest_leakage.harness.sampling.trial import Trial
 from pytest_leakage.harness.targets.function import as_target
+from pytest_leakage.harness.targets.run import PROCESS
+from pytest_leakage.harness.values import Frozen
+from pytest_leakage.reports.results.leakage import Guard
 
 
 class Tally(NamedTuple):
-    labels: list[str]
-    counts: list[Counter[Hashable]]
-    alarm: str | None
-    """Why the runs cannot be taken as independent, if a guard says so."""
+    """How often each secret gave each observation, and whether the runs can be taken as independent."""
+
+    counts: list[Counter[Frozen]]
+    guards: tuple[Guard, ...]
 
 
 def tally(
     target: Any,
-    secrets: Any,
+    secrets: Secrets,
     *,
     runs: int,
     observe: Observe = None,
@@ -32,30 +37,26 @@ def tally(
     max_seconds: float | None = None,
     show: Callable[[float, str], None] = lambda fraction, note: None,
 ) -> Tally:
-    """By default a clean run counts as its reply, as text without the final line break."""
-    target, chosen = as_target(target), Secrets(secrets)
-    view = View(observe, program=target.kind != "callable")
-    budget = choose_budget(len(chosen.values), runs, None, max_seconds)
+    """By default a clean run of a program counts as its reply, as text without the final line break."""
+    target, observe = as_target(target), scope.chosen("observe", observe)
+    view = View(observe, target.traits, IGNORABLE)
+    budget = choose_budget(len(secrets.values), runs, None, max_seconds)
     target.set_up()
-    trial = Trial(target, chosen, view, Criteria(None, "capacity", 0.99), budget, seed, choose_workers(workers))
-    with chosen.redactor.in_errors():
-        limits, log, known = trial.sample(show)
-    secret, output = limits.runs()
-    guards = [*guards_on(log, chosen.labels, secret, output), *known.guards]
-    plain = [_plain(values, reply=view.program and observe is None) for values in log.observations.values]
-    counts: list[Counter[Hashable]] = [Counter() for _ in chosen.values]
-    cells = limits.counts
+    sample, limits = Trial(
+        target, secrets, view, Criteria(None), budget, seed, scope.chosen("workers", workers)
+    ).sample(show)
+    if sample.broken:
+        raise LeakageError(secrets.redactor.hide_text(sample.broken))
+    reply = sample.observed.observations.names == PROCESS and not view.masks
+    counts: list[Counter[Frozen]] = [Counter() for _ in secrets.values]
+    cells, values = limits.observed.counts, sample.observed.observations.values
     for index, code, count in zip(cells.secret.tolist(), cells.output.tolist(), cells.count.tolist(), strict=True):
-        counts[index][plain[code]] += count
-    return Tally(chosen.labels, counts, next((guard.detail for guard in guards if guard.alarm), None))
+        counts[index][_as_one(values[code], reply=reply)] += count
+    return Tally(counts, all_guards(sample))
 
 
-def _plain(values: tuple[Frozen, ...], *, reply: bool) -> Hashable:
+def _as_one(values: tuple[Frozen, ...], *, reply: bool) -> Frozen:
     if reply and isinstance(values[0], bytes) and values[1:] == (b"", 0):
-        return values[0].removesuffix(b"\n").decode(errors="surrogateescape")
-    thawed = tuple(map(thaw, values))
-    try:
-        hash(thawed)
-    except TypeError:
-        thawed = tuple(map(repr, thawed))
-    return thawed[0] if len(thawed) == 1 else thawed
+        # A reply without its line break stays bytes, so that the two are not merged.
+        return values[0][:-1].decode(errors="surrogateescape") if values[0].endswith(b"\n") else values[0]
+    return values[0] if len(values) == 1 else ("list", "tuple", *values)

@@ -1,40 +1,57 @@
-"""One live check from start to end: open the target, sample it, run the guards, conclude."""
+"""One live check from start to end: open the target, take runs, probe it, and give the sample."""
 
-from collections.abc import Callable
+import math
+import time
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.analysis.conclusion import Circumstances, conclude_runs
+from pytest_leakage.harness.analysis.all_limits import AllLimits
 from pytest_leakage.harness.analysis.criteria import Criteria
-from pytest_leakage.harness.analysis.limits import Limits
-from pytest_leakage.harness.analysis.log import Log
-from pytest_leakage.harness.observers.view import View
-from pytest_leakage.harness.sampling import clock, sources
+from pytest_leakage.harness.analysis.recorder import Recorder
+from pytest_leakage.harness.analysis.sample import Origin, Sample
+from pytest_leakage.harness.explain.result import conclude
+from pytest_leakage.harness.guards import clock
+from pytest_leakage.harness.guards.base import Prober, replay_excuse
+from pytest_leakage.harness.guards.replay import replay_guard
+from pytest_leakage.harness.observers.view import TIME, View
+from pytest_leakage.harness.options import OPTIONS
+from pytest_leakage.harness.sampling import sources
 from pytest_leakage.harness.sampling.budget import Budget
 from pytest_leakage.harness.sampling.experiment import Experiment
-from pytest_leakage.harness.sampling.replay import replay_guard
+from pytest_leakage.harness.sampling.file_probe import probe_files
 from pytest_leakage.harness.sampling.schedule import Schedule
 from pytest_leakage.harness.sampling.secrets import Secrets
-from pytest_leakage.harness.scope import Settings
-from pytest_leakage.harness.targets.base import Mode, NeedsLockStep, Target
+from pytest_leakage.harness.targets.base import Habits, Mode, NeedsLockStep, Target
+from pytest_leakage.harness.targets.folders import FolderWatcher, changed_folders
+from pytest_leakage.harness.targets.run import FILES, RETURNED, STDERR
 from pytest_leakage.harness.traces.writer import TraceWriter
-from pytest_leakage.reports.results.leakage import Guard, LeakageResult
+from pytest_leakage.reports.results.leakage import Guard, LeakageResult, Watched
 
 RESTART_SHARE = 0.1
 """Of the allowed error, what is kept back for a second attempt in lock step."""
+WARM_UP_RUNS = 16
+TIMED_ROUNDS = 8
+"""So many rounds have times of their own before any request is pipelined."""
+TRACED_REQUESTS = 32
+WORTH_A_SEARCH_SECONDS = 0.5
+"""After runs that took so long, folders are searched for files even if the target shows no sign of writing any."""
+LONGEST_PROBE_SECONDS = OPTIONS["max_seconds"].default
+RESTARTED = (
+    "The program wrote to stderr, stalled or ended while requests were pipelined, so the check started again with "
+    "one request at a time."
+)
 
-
-class Sample(NamedTuple):
-    limits: Limits
-    log: Log
-    known: Circumstances
+Show = Callable[[float, str], None]
 
 
 @dataclass(frozen=True)
 class Trial:
+    """All that is chosen before the first run."""
+
     target: Target
     secrets: Secrets
     view: View
@@ -45,88 +62,148 @@ class Trial:
     public: Any = None
     executor: Any = None
     save_to: Path | None = None
+    expect: Callable[[Any], Any] | None = None
+    show_outputs: bool = False
 
-    @property
-    def mode(self) -> Mode:
-        return choose_mode(self.view, self.workers, self.executor, saving=self.save_to is not None)
+    def result(self, show: Show) -> LeakageResult:
+        """Take the runs, and judge them."""
+        sample, limits = self.sample(show)
+        return conclude(sample, limits.observed.criteria, limits)
 
-    def result(self, show: Callable[[float, str], None]) -> LeakageResult:
-        with self.secrets.redactor.in_errors():
-            return conclude_runs(*self.sample(show))
-
-    def sample(self, show: Callable[[float, str], None]) -> Sample:
-        mode, share = self.mode, self.criteria.share
-        if self.target.kind != "persistent" or mode.lock_step or mode.timed:
-            return self._attempt(mode, share, show)
-        try:
-            return self._attempt(mode, share * (1 - RESTART_SHARE), show)
-        except NeedsLockStep:
-            # Running only the troubled stretch again would thin out the rare events that troubled it.
-            sample = self._attempt(replace(mode, lock_step=True), share * RESTART_SHARE, show)
-            sample.known.notes.append(
-                "The program wrote to stderr, stalled or ended while requests were pipelined, so the check "
-                "started again with one request at a time."
-            )
-            return sample
-
-    def _attempt(self, mode: Mode, share: float, show: Callable[[float, str], None]) -> Sample:
-        secrets, count = self.secrets, len(self.secrets.values)
-        schedule = Schedule(self.target, secrets, self.public, self.seed)
-        log = Log(self.view, count, self.target.ok_exits, public=schedule.has_public)
-        limits = Limits(count, log.observations, replace(self.criteria, share=share))
-        known = Circumstances(
-            self.target.subject(),
-            secrets.labels,
-            parts=secrets.parts(),
-            redactor=secrets.redactor,
-            seed=self.seed,
+    def sample(self, show: Show) -> tuple[Sample, AllLimits]:
+        """Take the runs. The limits that followed them come too."""
+        mode = choose_mode(self.view, self.workers, self.executor)
+        mode = replace(
+            mode,
+            observed=mode.observed | ({RETURNED, STDERR} if self.save_to else set()),
+            originals=mode.originals or self.expect is not None,
+            opening_runs=TIMED_ROUNDS * len(self.secrets.values) * (TIME in self.view.watched),
         )
+        share = self.criteria.share
+        with self.secrets.redactor.in_errors():
+            if not self.target.traits.pipelined or mode.lock_step or mode.timed:
+                return _Attempt(self, mode, share, show).run()
+            try:
+                return _Attempt(self, mode, share * (1 - RESTART_SHARE), show).run()
+            except NeedsLockStep:
+                # Running only the troubled stretch again would thin out the rare events that troubled it.
+                sample, limits = _Attempt(self, replace(mode, lock_step=True), share * RESTART_SHARE, show).run()
+                return sample.adding(notes=[RESTARTED]), limits
+
+
+class _Attempt:
+    def __init__(self, trial: Trial, mode: Mode, share: float, show: Show) -> None:
+        self._trial, self._mode, self._show = trial, mode, show
+        secrets, count = trial.secrets, len(trial.secrets.values)
+        self._criteria = replace(trial.criteria, share=share)
+        self._schedule = Schedule(trial.target, secrets, trial.public, trial.seed)
+        self._warm_up = math.ceil(WARM_UP_RUNS / count) * count if mode.timed else 0
+        self._recorder = Recorder(
+            trial.view, count, public=self._schedule.has_public, warm_up=self._warm_up, expect=trial.expect
+        )
+        self._limits = AllLimits(count, self._recorder.observed().observations, self._criteria)
+        self._origin = Origin(trial.target.subject(), secrets.labels, secrets.parts(), secrets.redactor, trial.seed)
+        self._assumptions = []
         if secrets.drawn:
-            known.assumptions.append("Secrets were drawn within classes; the verdict speaks of the class alone.")
-        if mode.workers > 1 or self.executor is not None:
-            known.assumptions.append("Runs were made side by side, and share no file or port.")
+            self._assumptions.append("Secrets were drawn within classes; the verdict speaks of the class alone.")
+        if mode.workers > 1 or trial.executor is not None:
+            self._assumptions.append("Runs were made side by side, and share no file or port.")
+        self._started_ns = time.time_ns()
+
+    def run(self) -> tuple[Sample, AllLimits]:
+        trial, recorder, limits = self._trial, self._recorder, self._limits
         with ExitStack() as stack:
-            source = stack.enter_context(sources.opened(self.target, mode, schedule, self.budget.runs, self.executor))
-            writer = self.save_to and stack.enter_context(TraceWriter(self.save_to, self.target, self.view, known))
-            record = writer.record if writer else lambda chunk: chunk
-            known.stop = Experiment(source, log, limits, self.budget, record).run(show)
-            limits.finish()
-            leaks = limits.lower > self.criteria.nats and self.criteria.bits is not None
-            if not leaks:
-                log.require_success()
+            most_runs = trial.budget.runs + self._warm_up
+            source = stack.enter_context(
+                sources.opened(trial.target, self._mode, self._schedule, most_runs, trial.executor)
+            )
+            header = self._origin, trial.view, self._criteria, self._warm_up, self._assumptions
+            writer = stack.enter_context(TraceWriter(trial.save_to, *header)) if trial.save_to else None
+            experiment = Experiment(source, recorder, limits, trial.budget, self._saving(writer))
+            stop = experiment.run(self._show)
+            limits.observed.finish(recorder.observed())
+            if not limits.failed and not limits.observed.lower and (problem := recorder.health.failing()):
+                raise LeakageError(problem)
             source.finish()
+            probes: list[Guard] = []
+            apart: list[Watched] = []
             # Saved runs may later be held to a bound that they pass.
-            may_pass = writer or self.criteria.bits is None or limits.upper <= self.criteria.nats
-            if may_pass and self.view.program:
-                known.guards += self._probe(source, schedule, log, limits, show)
-        return Sample(limits, log, known)
+            may_pass = not limits.failed and limits.observed.upper <= self._criteria.nats
+            if may_pass or writer or self._criteria.bits is None:
+                habits = trial.target.habits(self._draw(4)[:TRACED_REQUESTS])
+                apart += self._probe_files(habits, experiment.seconds_left)
+                probes += self._probe_guards(source, habits, experiment.seconds_seen)
+            sample = replace(recorder.sample(self._origin, probes), stop=stop, watched_apart=tuple(apart))
+            sample = sample.adding(notes=source.notes, assumptions=self._assumptions)
+            if writer:
+                writer.end(sample)
+        trial.secrets.redactor.withholds = not trial.show_outputs and trial.secrets.redactor.has_secrets
+        return sample, limits
 
-    def _probe(
-        self,
-        source: sources.Source,
-        schedule: Schedule,
-        log: Log,
-        limits: Limits,
-        show: Callable[[float, str], None],
-    ) -> list[Guard]:
-        """The guards that need runs of their own."""
-        secret, output = limits.runs()
-        if log.is_deterministic(limits.secrets, secret, output):
-            seconds = min(self.budget.seconds, Settings.max_seconds)
-            ticks = clock.ticks_to_watch(limits, seconds, suspect=self.target.may_seed_from_clock())
-            return [clock.clock_guard(source, schedule, log, ticks, show)] if ticks else []
-        if self.target.kind == "persistent":
-            return [replay_guard(source, schedule, log, secret, log.without_time(output))]
-        return []
+    @staticmethod
+    def _saving(writer: TraceWriter | None) -> Callable[[sources.Chunk], sources.Chunk]:
+        def save(chunk: sources.Chunk) -> sources.Chunk:
+            plan, runs, nanoseconds = chunk
+            return chunk._replace(runs=writer.passing(plan.secret, runs, plan.public, nanoseconds)) if writer else chunk
+
+        return save
+
+    def _draw(self, runs: int) -> list[Any]:
+        return self._schedule.draw(max(len(self._trial.secrets.values), runs)).requests
+
+    def _probe_guards(self, source: sources.Source, habits: Habits, seconds_seen: set[int]) -> list[Guard]:
+        trial, untimed = self._trial, self._recorder.untimed()
+
+        def repeat(requests: Sequence[Any]) -> list[Hashable]:
+            return [trial.view.split(run)[0] for run in source.repeat(requests)]
+
+        prober, secrets = Prober(self._draw, repeat), len(trial.secrets.values)
+        deterministic = untimed.is_deterministic(secrets)
+        longest = clock.ticks_to_watch(self._criteria, secrets, min(trial.budget.seconds, LONGEST_PROBE_SECONDS))
+        return [
+            replay_excuse(trial.target.traits, deterministic=deterministic)
+            or replay_guard(prober, untimed.secret, untimed.output),
+            clock.clock_guard(
+                prober,
+                habits.clock,
+                deterministic=deterministic,
+                seconds_seen=seconds_seen,
+                longest_ticks=longest,
+                show=self._show,
+            ),
+        ]
+
+    def _probe_files(self, habits: Habits, seconds_left: float) -> list[Watched]:
+        trial = self._trial
+        slow = time.time_ns() - self._started_ns > WORTH_A_SEARCH_SECONDS * 1e9
+        if FILES not in trial.view.watched or not (habits.writes_files or slow):
+            return []
+        own = [TraceWriter.draft_of(trial.save_to)] if trial.save_to else []
+        if not (folders := changed_folders(trial.target.folders(), self._started_ns, own)):
+            return []
+        self._show(1, "watching files")
+        found, watch = probe_files(
+            trial.target,
+            self._mode,
+            self._schedule,
+            trial.view,
+            self._criteria,
+            FolderWatcher(folders, self._started_ns),
+            seconds=min(seconds_left, LONGEST_PROBE_SECONDS),
+        )
+        self._limits.apart += [watch] if watch else []
+        return [found]
 
 
-def choose_mode(view: View, workers: int, executor: Any, *, saving: bool) -> Mode:
+def choose_mode(view: View, workers: int, executor: Any) -> Mode:
+    """How runs must be made for this view."""
     if view.time and executor is not None:
         raise LeakageError("time is measured one run at a time on this machine. Leave out the executor or cluster.")
     return Mode(
+        observed=view.observed_channels(),
+        watched=view.watched_channels(),
         workers=1 if view.time else workers,
         timed=view.time is not None,
-        stderr=saving or view.looks_at("stderr"),
-        files=view.looks_at("files", functions=False),
-        lock_step=not view.pure,
+        lock_step=view.has_functions,
+        originals=view.has_functions,
     )

@@ -13,10 +13,13 @@ from pytest_leakage.harness.specs.designs import read_design
 from pytest_leakage.harness.specs.inputs import read_inputs
 from pytest_leakage.harness.specs.observers import read_observers
 from pytest_leakage.harness.specs.section import Section, converted, plain, within
-from pytest_leakage.harness.targets.command import Command
-from pytest_leakage.harness.targets.persistent import Persistent
+from pytest_leakage.harness.targets.process.command import Command
+from pytest_leakage.harness.targets.process.persistent import Persistent
 
 Check = Callable[[], object]
+
+LIKELY_LABELS = {"name", "public", "claim", "ignore"}
+"""Keys that may well be meant as labels."""
 
 
 def read_check(section: Section, folder: Path) -> Check:
@@ -40,6 +43,7 @@ def _program(section: Section, folder: Path) -> Check:
     what = "a persistent command" if persistent else "a command that is not persistent"
     options = _leakage_options(section, keys.SAMPLING | own_keys, what)
     options.pop("persistent", None)
+    command = options.pop("command")
     _refuse_stray_keys(options)
     for key in ("secrets", "public"):
         if key in options:
@@ -48,7 +52,7 @@ def _program(section: Section, folder: Path) -> Check:
     # A cluster's workers are not in the spec's folder, so the program is told of it in full.
     options["cwd"] = folder / options.get("cwd", "")
     own = {key: options.pop(key) for key in own_keys if key in options}
-    target = (Persistent if persistent else Command)(options.pop("command"), **own)
+    target = (Persistent if persistent else Command)(command, **own)
     return partial(assert_leakage, target, options.pop("secrets"), **options)
 
 
@@ -67,7 +71,7 @@ def _leakage_options(section: Section, known: dict[str, keys.Key], what: str) ->
 
 def _refuse_stray_keys(options: dict[str, Any]) -> None:
     """TOML gives every key below a line such as [check.secrets] to that table, where it would do nothing."""
-    settings = (keys.SAMPLING | keys.COMMAND | keys.PERSISTENT).keys() - {"name", "public"}
+    settings = (keys.SAMPLING | keys.COMMAND | keys.PERSISTENT).keys() - LIKELY_LABELS
     for table in ("secrets", "public", "env", "files"):
         for label in options[table] if isinstance(options.get(table), dict) else ():
             if plain(label) in settings and not label.isupper():

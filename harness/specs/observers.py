@@ -4,15 +4,17 @@ from typing import Any
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.observers import JsonField, Mask, Number
-from pytest_leakage.harness.observers.view import One, View
+from pytest_leakage.harness.observers.naming import One
+from pytest_leakage.harness.observers.view import View
 from pytest_leakage.harness.specs import keys
 from pytest_leakage.harness.specs.section import Section
+from pytest_leakage.harness.targets.base import Traits
 
 
 def read_observers(given: str | dict[str, Any] | list[Any]) -> list[One]:
     """Names are those of --leakage-observe. A table says what a name cannot."""
     observers = [_observer(one) for one in (given if isinstance(given, list) else [given])]
-    View(observers, program=True)  # Refuses an unknown name now, before any check runs.
+    View(observers, Traits())  # Refuses an unknown name now, before any check runs.
     return observers
 
 

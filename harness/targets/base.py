@@ -1,28 +1,76 @@
-"""What the sampler asks of a target."""
+"""What the sampler asks of a target, and what a target declares about itself."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from enum import IntEnum
+from typing import Any, NamedTuple
 
+import msgspec
+
+from pytest_leakage.harness.targets.run import PROCESS, Run
 from pytest_leakage.reports.results.leakage import Subject
 
 Inputs = tuple[Any, ...]
 """(secret,), or (secret, public) when the check has a public input."""
 
+UNTIMED = -1
+"""In place of the nanoseconds of a run that overlapped others, so that it has no time of its own."""
+
+
+class Traits(msgspec.Struct, frozen=True, kw_only=True):
+    """What a target is. Whatever it leaves out gets the strictest guards."""
+
+    channels: tuple[str, ...] = PROCESS
+    """What is observed by default."""
+    side_channels: tuple[str, ...] = ()
+    """What else its runs can hold, which is watched by default."""
+    ok_exits: tuple[int, ...] = (0,)
+    long_lived: bool = True
+    """Whether many runs share one process, and so one stream of coins."""
+    restartable: bool = True
+    """Whether each session starts that process afresh."""
+    pipelined: bool = False
+    """Whether requests may go ahead of replies, unless the mode says otherwise."""
+
+
+class ClockUse(IntEnum):
+    """What is known of whether a target's outputs could follow the clock."""
+
+    NEVER = 0
+    UNKNOWN = 1
+    READS = 2
+    SEEDS = 3
+    """It shows signs of seeding its coins from the clock."""
+
+
+class Habits(NamedTuple):
+    """What a look at a target's code or calls has shown. It decides only how long guards and watches look."""
+
+    clock: ClockUse = ClockUse.UNKNOWN
+    writes_files: bool = True
+
 
 @dataclass(frozen=True)
 class Mode:
-    """What the observer needs from the way runs are made."""
+    """What a check needs from the way runs are made."""
 
+    observed: frozenset[str] = frozenset(PROCESS)
+    """The channels that must be credited to their run without fail."""
+    watched: frozenset[str] = frozenset()
+    """Further channels to keep, for as many runs as is cheap."""
     workers: int = 1
     timed: bool = False
-    stderr: bool = True
-    files: bool = False
+    """Whether time is observed. Runs are timed either way, but then with no short cuts."""
     lock_step: bool = False
     """Start no request until the previous one has been answered and observed."""
+    opening_runs: int = 0
+    """At least so many runs go in lock step before any is pipelined."""
+    originals: bool = False
+    """Keep the very objects that a function returns, for the user's own functions."""
 
     def alone(self) -> "Mode":
+        """The same with one worker."""
         return replace(self, workers=1)
 
 
@@ -35,22 +83,32 @@ class Session(ABC):
 
     def __init__(self) -> None:
         self.nanoseconds: list[int] = []
-        """In timed mode, how long each run took. The caller empties it."""
+        """How long each run took, or `UNTIMED`. The caller empties it."""
+        self.notes: list[str] = []
+        """What the result must say of how the runs were made."""
 
     @abstractmethod
-    def run(self, requests: Sequence[Any]) -> Iterable[Any]:
-        """One outcome for each request, in order."""
+    def run(self, requests: Sequence[Any]) -> Iterable[Run]:
+        """One run for each request, in order."""
+
+    def time_every_run(self) -> None:  # noqa: B027
+        """From now on, give every run a time of its own, even if that is slower."""
 
     def finish(self) -> None:  # noqa: B027
         """Raise if the runs so far cannot be trusted."""
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """End all that the session started."""
 
 
 class Target(ABC):
-    kind: str
-    ok_exits: tuple[int, ...] = (0,)
+    """Something that can be run on a secret."""
+
+    @property
+    def traits(self) -> Traits:
+        """What this target is."""
+        return Traits()
 
     def set_up(self) -> None:  # noqa: B027
         """Get ready for a check, or raise if there is nothing to run."""
@@ -58,26 +116,38 @@ class Target(ABC):
     def require_copyable(self) -> None:  # noqa: B027
         """Raise if copies of this target, in other processes, would not run independently."""
 
-    def may_seed_from_clock(self) -> bool:
-        return False
+    def habits(self, requests: Sequence[Any]) -> Habits:
+        """Whether it may read the clock or write files. It may make these requests to find out."""
+        return Habits()
+
+    def folders(self) -> list[str]:
+        """Where a run could leave files that its `Run` does not hold."""
+        return []
 
     def varies(self) -> bool:
         """Whether the same inputs may give another request next time, as when a function draws a nonce."""
         return False
 
     def takes_public(self) -> bool:
+        """Whether a public input would reach it."""
         return True
 
-    def detach(self, outcome: Any) -> Any:
-        """An outcome that later runs cannot change."""
-        return outcome
+    def sent(self, request: Any) -> Any:
+        """A hashable that is equal for two requests only if the target cannot tell them apart."""
+        return request
+
+    def detach(self, run: Run) -> Run:
+        """A run that later runs cannot change."""
+        return run
 
     @abstractmethod
-    def subject(self) -> Subject: ...
+    def subject(self) -> Subject:
+        """How reports name it."""
 
     @abstractmethod
     def prepare(self, inputs: Inputs) -> Any:
         """The request that carries these inputs. It can be sent many times."""
 
     @abstractmethod
-    def open(self, mode: Mode) -> Session: ...
+    def open(self, mode: Mode) -> Session:
+        """Start a session."""

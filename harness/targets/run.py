@@ -1,48 +1,155 @@
-"""What one run leaves behind."""
+"""What one run leaves behind: named channels, each in the canonical form of a value."""
 
 import signal
+import subprocess
+from collections.abc import Mapping
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, Self
 
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.values import Frozen, as_text, freeze, record, thaw
 from pytest_leakage.reports.text.escaping import printable
 
+STDOUT, STDERR, EXIT = PROCESS = ("stdout", "stderr", "exit status")
+RETURNED = "return value"
+"""Or the exception that the function raised."""
+PRINTED = {STDOUT: "printed to stdout", STDERR: "printed to stderr"}
+LOGS = "logs"
+FILES = "files"
+FILE_MODES = "file modes"
+
+FINISHED_PROCESS = "CompletedProcess"
 SHOWN_LINES = 4
 SHOWN_BYTES = 400
 
 
 class Ending(StrEnum):
+    """How a run ended."""
+
     EXITED = "exited"
     REPLIED = "replied"
     """A persistent process answered and went on running."""
     QUIT = "quit"
     """A persistent process ended."""
     TIMED_OUT = "timed out"
+    RETURNED = "returned"
     RAISED = "raised"
-    """A callable raised; stderr holds the exception."""
 
 
-class Files(dict[str, bytes]):
-    """The files that a run wrote in its fresh directory, by relative path."""
+class Run(tuple[Ending, tuple[str, ...], tuple[Frozen, ...], Any]):
+    """Exactly what one run gave, and how it ended.
 
-    def __hash__(self) -> int:  # type: ignore[override]
-        return hash(tuple(self.items()))
+    Attributes:
+        stdout, stderr: the bytes that a program wrote.
+        exit: its exit status, which is negative for a signal.
+        timed_out: whether it was killed for taking too long.
+        files: what it made, changed or removed in its fresh directory, by relative path; None if it had none.
+        channels: all that was kept of the run, by name.
+    """
 
+    __slots__ = ()
 
-class Run(NamedTuple):
-    """Exactly the bytes that a run wrote, and how it ended. A signal is a negative `exit`."""
+    def __new__(
+        cls,
+        stdout: bytes,
+        stderr: bytes = b"",
+        exit: int = 0,
+        ending: Ending = Ending.EXITED,
+        files: Mapping[str, bytes] | None = None,
+    ) -> Self:
+        run = tuple.__new__(cls, (ending, PROCESS, (stdout, stderr, exit), None))
+        return run if files is None else run.plus({FILES: freeze(dict(files))})
 
-    stdout: bytes
-    stderr: bytes = b""
-    exit: int = 0
-    ending: Ending = Ending.EXITED
-    files: Files | None = None
+    @classmethod
+    def of(cls, ending: Ending, channels: Mapping[str, Frozen], original: Any = None) -> Self:
+        """A run with any channels. `original` is the object that a function gave, for the user's own functions."""
+        return tuple.__new__(cls, (ending, tuple(channels), tuple(channels.values()), original))
+
+    @classmethod
+    def returning(cls, value: Any, *, frozen: bool = True, keep: bool = False) -> Self:
+        """The run of a function that returned `value`: held in canonical form, kept as it is, or both."""
+        if isinstance(value, subprocess.CompletedProcess):
+            if value.stdout is None:
+                raise LeakageError(
+                    "the function ran a process without capturing its output. Pass capture_output=True, "
+                    "or return the returncode if that is all that is seen."
+                )
+            streams = (text.encode() if isinstance(text, str) else text or b"" for text in (value.stdout, value.stderr))
+            value = Run(next(streams), next(streams), value.returncode)
+        if isinstance(value, Run):
+            whole = record(FINISHED_PROCESS, value.channels.items())
+            return cls.of(value.ending, {RETURNED: whole}, value if keep else None)
+        return cls.of(Ending.RETURNED, {RETURNED: freeze(value)} if frozen else {}, value if keep else None)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.of, (self.ending, self.channels, self[3])
+
+    def __repr__(self) -> str:
+        return f"Run({self.ending.value}, {self.channels})"
+
+    def plus(self, channels: Mapping[str, Frozen]) -> Self:
+        """The same run with more channels."""
+        return self.of(self.ending, self.channels | dict(channels), self[3])
 
     @property
-    def returncode(self) -> int:
-        return self.exit
+    def ending(self) -> Ending:
+        """How it ended."""
+        return self[0]
+
+    @property
+    def channels(self) -> dict[str, Frozen]:
+        """All that was kept of the run, by name."""
+        return dict(zip(self[1], self[2], strict=True))
+
+    def channel(self, name: str) -> Frozen:
+        """One channel, or None. What a function returns counts as its stdout, unless it is a finished process."""
+        if name in self[1]:
+            return self[2][self[1].index(name)]
+        if name not in PROCESS or RETURNED not in self[1]:
+            return None
+        returned: Any = self.channel(RETURNED)
+        if self.is_process:
+            return dict(returned[2:])[name]  # type: ignore[no-any-return]
+        return {STDOUT: returned, STDERR: b"", EXIT: 0}[name]  # type: ignore[no-any-return]
+
+    @property
+    def is_process(self) -> bool:
+        """Whether a process ran, if only one that a function returned."""
+        return self.ending not in (Ending.RETURNED, Ending.RAISED)
+
+    def outcome(self) -> Any:
+        """What the user's own functions are given: what a function returned or raised, or else this run."""
+        if self[3] is not None:
+            return self[3]
+        if self.is_process:
+            return Run(self.stdout, self.stderr, self.exit, self.ending) if RETURNED in self[1] else self
+        return thaw(self.channel(RETURNED), faithful=True)
+
+    @property
+    def stdout(self) -> bytes:
+        """The bytes written to stdout."""
+        return as_text(self.channel(STDOUT))
+
+    @property
+    def stderr(self) -> bytes:
+        """The bytes written to stderr."""
+        return as_text(self.channel(STDERR))
+
+    @property
+    def exit(self) -> int:
+        """The exit status. A signal is negative."""
+        return self.channel(EXIT)  # type: ignore[return-value]
+
+    returncode = exit
+
+    @property
+    def files(self) -> dict[str, bytes] | None:
+        """The files that the run made, changed or removed in its fresh directory; None if it had none."""
+        return thaw(self.channel(FILES))  # type: ignore[no-any-return]
 
     @property
     def timed_out(self) -> bool:
+        """Whether the run was killed for taking too long."""
         return self.ending is Ending.TIMED_OUT
 
     @property
@@ -54,10 +161,14 @@ class Run(NamedTuple):
         return f"quit with {status}" if self.ending is Ending.QUIT else status
 
     def summary(self) -> str:
-        """For an error message."""
-        status = f"exit status {self.status}" if isinstance(self.status, int) else self.status
-        name, text = ("stderr", self.stderr) if self.stderr or not self.stdout else ("stdout", self.stdout)
+        """The run in a few words, for an error message."""
+        if self.ending is Ending.RETURNED:
+            return f"a returned {type(self.outcome()).__name__}"
+        name, text = (STDERR, self.stderr) if self.stderr or not self.stdout else (STDOUT, self.stdout)
         # Whole lines only: half of a secret would not be recognised, and so not be redacted.
         lines = [line if len(line) <= SHOWN_BYTES else b"(a long line)" for line in text.strip().split(b"\n")]
         shown = printable(b"\n".join(lines[-SHOWN_LINES:]))
-        return f"{status} {shown}" if self.ending is Ending.RAISED else f"{status}; {name}: {shown or '(empty)'}"
+        if self.ending is Ending.RAISED:
+            return f"raised {shown}"
+        status = f"exit status {self.status}" if isinstance(self.status, int) else self.status
+        return f"{status}; {name}: {shown or '(empty)'}"

@@ -5,54 +5,74 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from pytest_leakage.harness.observers.frozen import Frozen
+from pytest_leakage.harness.targets.base import Traits
 from pytest_leakage.harness.targets.run import Ending
-from pytest_leakage.reports.results.leakage import Guard, Stop, Subject
+from pytest_leakage.harness.values import Frozen
+from pytest_leakage.reports.results.leakage import Guard, Stop, Subject, Watched
 
 NAME = "pytest-leakage traces"
-VERSION = 1
+VERSION = 2
 SUFFIX = ".traces"
 
 
 class Header(msgspec.Struct, kw_only=True):
+    """The first line."""
+
     format: str = NAME
     version: int = VERSION
     subject: Subject
     secrets: list[str]
     parts: dict[str, list[int]]
-    ok_exits: list[int]
+    traits: Traits
     observe: list[str] | None
     """The observer of the original check, if it was given by names or was the default."""
+    ignore: list[str] = []
+    kept: list[str]
+    """The channels that were looked for, besides those that a target always gives."""
     timed: bool
+    """Whether time was observed. Otherwise it was only watched, and some runs may have none."""
+    warm_up: int = 0
+    labelled: bool
+    metric: str = ""
+    confidence: float = 0.0
     seed: int | None
     assumptions: list[str]
 
 
 class Definition(msgspec.Struct, tag_field="line", omit_defaults=True, kw_only=True):
+    """A line that gives something an id, by which rounds refer to it."""
+
     id: int
     hide: list[tuple[bytes, str]] = []
     """Pieces of labelled secrets that occur in it, each with its label."""
 
 
 class RunLine(Definition, tag="run", kw_only=True):
-    stdout: bytes
-    stderr: bytes = b""
-    exit: int = 0
-    ending: Ending = Ending.EXITED
-    files: list[tuple[bytes, bytes]] | None = None
+    """A run."""
+
+    ending: Ending
+    channels: dict[str, Any]
 
 
 class ValueLine(Definition, tag="value", kw_only=True):
+    """A public input."""
+
     value: Any
 
 
 class EndLine(msgspec.Struct, tag_field="line", tag="end", kw_only=True):
+    """The last line, with what was found on runs that are not in the file."""
+
     stop: Stop
     guards: list[Guard]
+    watches: list[Watched] = []
+    word_lengths: list[int] = []
     error: str = ""
 
 
 class Round(NamedTuple):
+    """One run of each secret, in the order taken."""
+
     secrets: list[int]
     outcomes: list[int]
     public: list[int] | None = None
@@ -74,6 +94,7 @@ def value_to_json(value: Frozen) -> Any:
 
 
 def value_from_json(data: Any) -> Frozen:
+    """The inverse of `value_to_json`."""
     match data:
         case list():
             return tuple(map(value_from_json, data))

@@ -11,9 +11,10 @@ import numpy as np
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.redaction import Redactor
-from pytest_leakage.harness.observers.frozen import Frozen, thaw
 from pytest_leakage.harness.stats.counts import Ints
-from pytest_leakage.harness.targets.run import Files, Run
+from pytest_leakage.harness.targets.base import UNTIMED
+from pytest_leakage.harness.targets.run import RETURNED, Ending, Run
+from pytest_leakage.harness.traces import format_1
 from pytest_leakage.harness.traces.format import (
     NAME,
     VERSION,
@@ -25,18 +26,22 @@ from pytest_leakage.harness.traces.format import (
     ValueLine,
     value_from_json,
 )
+from pytest_leakage.harness.values import Frozen
 
 STRETCH_BYTES = 2**20
 
 
 class Stretch(NamedTuple):
+    """Some whole rounds."""
+
     secret: Ints
-    outcomes: list[Any]
+    runs: list[Run]
     public: list[Frozen] | None
     nanoseconds: list[int]
 
 
 def is_saved(path: str | os.PathLike[str]) -> bool:
+    """Whether a check saved this file, as against another tool."""
     try:
         with Path(path).open("rb") as file:
             start = file.readline(STRETCH_BYTES)
@@ -46,6 +51,8 @@ def is_saved(path: str | os.PathLike[str]) -> bool:
 
 
 class TraceReader:
+    """Reads the header at once, and the rest through `stretches`."""
+
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._outcomes: list[Any] = []
@@ -56,17 +63,19 @@ class TraceReader:
         """Known once all has been read. None if the file was cut short."""
         try:
             first = msgspec.json.decode(file.readline(), type=dict[str, Any])
-            if first.get("version") != VERSION:
+            if first.get("version") not in (1, VERSION):
                 raise LeakageError(
-                    f"{file.name} has trace format {first.get('version')!r}, and this release reads format {VERSION}. "
+                    f"{file.name} has trace format {first.get('version')!r}, and this release reads formats 1 "
+                    f"to {VERSION}. "
                     "Upgrade pytest-leakage."
                 )
-            self.header = msgspec.convert(first, Header)
-        except msgspec.MsgspecError as error:
+            self.header = msgspec.convert(format_1.migrated_header(first) if first["version"] == 1 else first, Header)
+        except (msgspec.MsgspecError, LookupError, TypeError, AttributeError) as error:
             raise self._damaged(error) from None
 
     def stretches(self) -> Iterator[Stretch]:
-        decode = msgspec.json.Decoder(Line).decode
+        """The rounds, in order."""
+        decode = msgspec.json.Decoder(format_1.Line if self.header.version == 1 else Line).decode
         while lines := self._file.readlines(STRETCH_BYTES):
             rounds = []
             try:
@@ -87,18 +96,21 @@ class TraceReader:
             if rounds:
                 yield self._stretch(rounds)
 
-    def _note(self, line: RunLine | ValueLine | EndLine) -> None:
+    def _note(self, line: RunLine | format_1.RunLine | ValueLine | EndLine) -> None:
         if isinstance(line, EndLine):
-            self.end = line
+            self.end = format_1.migrated_end(line) if self.header.version == 1 else line
             return
         if line.id != len(self._outcomes):
             raise ValueError(f"expected the definition of id {len(self._outcomes)}, so a line is missing or repeated")
         if isinstance(line, RunLine):
-            files = None if line.files is None else Files({os.fsdecode(name): data for name, data in line.files})
-            self._outcomes.append(Run(line.stdout, line.stderr, line.exit, line.ending, files))
+            channels = {name: value_from_json(value) for name, value in line.channels.items()}
+            self._outcomes.append(Run.of(line.ending, channels))
+        elif isinstance(line, format_1.RunLine):
+            self._outcomes.append(line.as_run(self.header.traits))
         else:
             self._values[line.id] = value_from_json(line.value)
-            self._outcomes.append(thaw(self._values[line.id], keep_types=True))
+            # In format 1, what a function returned is such a line too.
+            self._outcomes.append(Run.of(Ending.RETURNED, {RETURNED: self._values[line.id]}))
         for piece, label in line.hide:
             self.redactor.add_piece(piece, label)
 
@@ -106,9 +118,9 @@ class TraceReader:
         secret = np.fromiter(chain.from_iterable([each.secrets for each in rounds]), np.int64)
         ids = list(chain.from_iterable([each.outcomes for each in rounds]))
         public = list(chain.from_iterable([each.public or () for each in rounds]))
-        nanoseconds = list(chain.from_iterable([each.nanoseconds or () for each in rounds]))
+        nanoseconds = list(chain.from_iterable([each.nanoseconds or [UNTIMED] * len(each.secrets) for each in rounds]))
         complete = len(secret) == len(ids) > 0 and len(public) in (0, len(ids))
-        if not complete or len(nanoseconds) != len(ids) * self.header.timed:
+        if not complete or len(nanoseconds) != len(ids) or (self.header.timed and min(nanoseconds) < 0):
             raise self._damaged("the lists of a round at or before it differ in length")
         known = min(ids) >= 0 and max(ids) < len(self._outcomes) and self._values.keys() >= set(public)
         if not known or secret.min() < 0 or secret.max() >= len(self.header.secrets):

@@ -1,23 +1,24 @@
 """Saving runs as they are collected."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import msgspec
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.analysis.conclusion import Circumstances
-from pytest_leakage.harness.observers.frozen import Frozen, freeze, thaw
+from pytest_leakage.harness.analysis.criteria import Criteria
+from pytest_leakage.harness.analysis.sample import Origin, Sample
 from pytest_leakage.harness.observers.view import View
-from pytest_leakage.harness.targets.base import Target
+from pytest_leakage.harness.stats.counts import Ints
+from pytest_leakage.harness.targets.base import UNTIMED
 from pytest_leakage.harness.targets.run import Run
 from pytest_leakage.harness.traces.format import EndLine, Header, Round, RunLine, ValueLine, value_to_json
-
-if TYPE_CHECKING:
-    from pytest_leakage.harness.sampling.sources import Chunk
+from pytest_leakage.harness.values import Frozen, size_of
+from pytest_leakage.harness.values.form import texts_in
+from pytest_leakage.reports.results.leakage import Stop
 
 REMEMBERED = 2**18
 REMEMBERED_BYTES = 4096
@@ -26,23 +27,36 @@ REMEMBERED_BYTES = 4096
 class TraceWriter:
     """Writes beside the path, which keeps its old contents until the check has ended."""
 
-    def __init__(self, path: Path, target: Target, view: View, known: Circumstances) -> None:
+    def __init__(
+        self, path: Path, origin: Origin, view: View, criteria: Criteria, warm_up: int, assumptions: Sequence[str]
+    ) -> None:
         self._path = path
-        self._draft = path.with_name(path.name + ".part")
-        self._known = known
+        self._draft = self.draft_of(path)
+        self._redactor = origin.redactor
         self._encoder = msgspec.json.Encoder()
         self._ids: dict[Any, int] = {}
         self._defined = 0
         self._header = Header(
-            subject=known.redacted_subject(),
-            secrets=list(known.labels),
-            parts={name: list(values) for name, values in known.parts.items()},
-            ok_exits=list(target.ok_exits),
+            subject=origin.redacted_subject(),
+            secrets=list(origin.labels),
+            parts={name: list(values) for name, values in origin.parts.items()},
+            traits=view.traits,
             observe=view.spelled,
+            ignore=list(view.ignored),
+            kept=sorted(view.observed_channels() | view.watched_channels()),
             timed=view.time is not None,
-            seed=known.seed,
-            assumptions=known.assumptions,
+            warm_up=warm_up,
+            labelled=origin.redactor.has_secrets,
+            metric=criteria.metric.name,
+            confidence=criteria.confidence,
+            seed=origin.seed,
+            assumptions=list(assumptions),
         )
+
+    @staticmethod
+    def draft_of(path: Path) -> Path:
+        """Where the runs go until the check has ended."""
+        return path.with_name(path.name + ".part")
 
     def __enter__(self) -> Self:
         try:
@@ -59,45 +73,46 @@ class TraceWriter:
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
         with self._file:
-            if error is None or isinstance(error, LeakageError):
-                problem = self._known.redactor.hide_text(str(error or ""))
-                self._write([EndLine(stop=self._known.stop, guards=self._known.guards, error=problem)])
+            if isinstance(error, LeakageError):
+                self._write([EndLine(stop=Stop.ALL_RUNS, guards=[], error=self._redactor.hide_text(str(error)))])
         if error is None:
             self._draft.replace(self._path)
 
-    def record(self, chunk: "Chunk") -> "Chunk":
-        return chunk._replace(outcomes=self._passing_through(chunk))
+    def end(self, sample: Sample) -> None:
+        """Write what was found on runs that are not in the file."""
+        lengths = sorted(self._redactor.word_lengths)
+        findings = list(sample.probes), list(sample.watched_apart)
+        self._write([EndLine(stop=sample.stop, guards=findings[0], watches=findings[1], word_lengths=lengths)])
 
-    def _passing_through(self, chunk: "Chunk") -> Iterator[Any]:
-        outcomes = []
-        for outcome in chunk.outcomes:
-            outcomes.append(self._id(outcome if type(outcome) is Run else (freeze(outcome),)))
-            yield outcome
-        public = chunk.plan.public and [self._id((value,)) for value in chunk.plan.public]
-        columns = [chunk.plan.secret.tolist(), outcomes, public, chunk.nanoseconds]
+    def passing(
+        self, secret: Ints, runs: Iterable[Run], public: Sequence[Frozen] | None, nanoseconds: list[int]
+    ) -> Iterator[Run]:
+        """The same runs, which are saved once the last has been read."""
+        ids = []
+        for run in runs:
+            ids.append(self._id(run[:3]))
+            yield run
+        timed = nanoseconds.count(UNTIMED) < len(nanoseconds)
+        columns = [secret.tolist(), ids, public and [self._id((value,)) for value in public], timed and nanoseconds]
         size = len(self._header.secrets)
-        starts = range(0, len(outcomes), size)
+        starts = range(0, len(ids), size)
         rounds = [[column[at : at + size] for at in starts] if column else [None] * len(starts) for column in columns]
         self._write(list(map(Round, *rounds)))
 
-    def _id(self, key: Run | tuple[Frozen]) -> int:
+    def _id(self, key: tuple[Any, ...]) -> int:
+        """`key` is a run's ending, names and values, or a public input alone."""
         if (number := self._ids.get(key)) is not None:
             return number
         number, self._defined = self._defined, self._defined + 1
         line: RunLine | ValueLine
-        if isinstance(key, Run):
-            files = None if key.files is None else [(os.fsencode(name), data) for name, data in key.files.items()]
-            texts = [key.stdout, key.stderr, *(text for file in files or () for text in file)]
-            line = RunLine(
-                id=number, stdout=key.stdout, stderr=key.stderr, exit=key.exit, ending=key.ending, files=files
-            )
-        else:
-            value = thaw(key[0])
-            texts = [value if isinstance(value, bytes) else str(value).encode(errors="backslashreplace")]
+        if len(key) == 1:
             line = ValueLine(id=number, value=value_to_json(key[0]))
-        line.hide = [found for text in texts for found in self._known.redactor.found_in(text).items()]
+        else:
+            line = RunLine(id=number, ending=key[0], channels=dict(zip(key[1], value_to_json(key[2]), strict=True)))
+        if self._redactor.has_secrets:
+            line.hide = list(self._redactor.found_in(b"\n".join(texts_in(key[-1]))).items())
         self._write([line], flush=False)
-        if len(self._ids) < REMEMBERED and sum(map(len, texts)) <= REMEMBERED_BYTES:
+        if len(self._ids) < REMEMBERED and size_of(key[-1]) <= REMEMBERED_BYTES:
             self._ids[key] = number
         return number
 

@@ -24,6 +24,8 @@ class CheckResult(Record, frozen=True, kw_only=True):
     reason: str
     """One plain sentence that explains the verdict."""
     bound: float | None
+    claim: str = ""
+    """What the check is meant to show, in the user's words."""
     seed: int | None = None
     seconds: float = 0.0
     rerun: str = ""

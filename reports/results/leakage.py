@@ -117,11 +117,26 @@ class Timing(Record, frozen=True):
 
 
 class Guard(Record, frozen=True):
-    """A test of an assumption that the limits rest on. An alarm rules out a pass."""
+    """A test of an assumption that the limits rest on. An alarm rules out a pass, as does a guard that is missing."""
 
     name: str
     alarm: bool
     detail: str
+    applies: bool = True
+    """False if there was nothing for it to test; `detail` then says why."""
+
+
+class Watched(Record, frozen=True):
+    """The findings on something that can fail a check, but need not be shown harmless for a pass."""
+
+    name: str
+    runs: int
+    """For how many runs it was watched."""
+    varies: bool = False
+    lower: float = 0.0
+    """A leak of so many bits is proven in it, taken together with what was observed."""
+    high_estimate: float = 0.0
+    """About the most that it may leak, if it was seen to depend on the secret. This carries no confidence."""
 
 
 class LeakageResult(CheckResult, frozen=True, kw_only=True):
@@ -131,6 +146,9 @@ class LeakageResult(CheckResult, frozen=True, kw_only=True):
     upper: float
     runs: int
     metric: str = "capacity"
+    unit: str = "bits"
+    strict: bool = False
+    """Whether any proven leak fails the check."""
     confidence: float = 0.99
     stop: Stop = Stop.SETTLED
     more_runs: int | None = None
@@ -141,7 +159,16 @@ class LeakageResult(CheckResult, frozen=True, kw_only=True):
     secrets: tuple[str, ...]
     distinct_outputs: int = 0
     observed: tuple[str, ...] = ()
+    watched: tuple[str, ...] = ()
+    """What could fail the check, but did not have to be shown harmless."""
+    ignored: tuple[str, ...] = ()
+    """What the user ruled out with `ignore=`."""
     not_observed: tuple[str, ...] = ()
+    watches: tuple[Watched, ...] = ()
+    leaks_through: str = ""
+    """The watched thing that failed the check, if one did. The explanation is then of it."""
+    only_output: str | None = None
+    """The output, if all runs gave the same one."""
     notes: tuple[str, ...] = ()
     """What a reader of this verdict must know, one sentence each."""
     assumptions: tuple[str, ...] = ()

@@ -21,23 +21,34 @@ def bits(value: float, rounding: Literal["down", "up", "nearest"]) -> str:
 
 
 def duration(seconds: float) -> str:
+    """Three figures, in the unit that suits."""
     unit, scale = next((pair for pair in [("s", 1), ("ms", 1e-3), ("µs", 1e-6)] if seconds >= pair[1]), ("ns", 1e-9))
     return f"{float(f'{seconds / scale:.3g}'):g} {unit}"
 
 
 def percent(share: float) -> str:
+    """A percentage that does not look like none or all unless it is."""
     if 1e-12 < share < 0.0005:
         return "under 0.1%"
     return f"{share:.0%}" if share <= 1e-12 or share == 1 or 0.095 <= share < 0.995 else f"{share:.1%}"
 
 
 def lines(result: LeakageResult) -> list[str]:
+    """A headline and its details."""
     details = [_headline(result)]
-    if result.verdict is Verdict.INCONCLUSIVE:
+    if result.claim:
+        details.append(f"claim: {result.claim}")
+    if result.verdict is Verdict.INCONCLUSIVE or result.leaks_through or (result.strict and not result.passed):
         details.append(result.reason)
+    if result.passed:
+        details += _proven(result)
+    if result.only_output is not None and result.verdict is not Verdict.FAIL:
+        details.append(f"every run gave {result.only_output}")
     if result.verdict is Verdict.FAIL:
         details += _where(result)
         details += [f"also: {guard.detail}" for guard in result.guards if guard.alarm]
+    if result.leaks_through:
+        details.append(f'if no observer can see that, pass ignore="{result.leaks_through}"')
     if risk := result.bayes_risk:
         span = f"{bits(risk.lower, 'down')} to {bits(risk.upper, 'up')}"
         details.append(f"Bayes risk: about {bits(risk.estimate, 'nearest')} ({span})")
@@ -49,15 +60,36 @@ def lines(result: LeakageResult) -> list[str]:
         details.append(f"bound from: {result.bound_source}")
     details += [f"note: {note}" for note in result.notes]
     if result.observed:
-        unseen = f". Not observed: {', '.join(result.not_observed)}" if result.not_observed else ""
-        details.append(f"observed: {_listed(result.observed, LISTED_NAMES)}{unseen}")
+        states = {
+            "observed": _listed(result.observed, LISTED_NAMES),
+            "Watched": watched(result),
+            "Ignored": ", ".join(result.ignored),
+            "Not observed": ", ".join(result.not_observed),
+        }
+        details.append(". ".join(f"{state}: {names}" for state, names in states.items() if names))
     return details
+
+
+def watched(result: LeakageResult) -> str:
+    """What was watched, and for how many runs where that is not all of them or the thing varied."""
+    return ", ".join(
+        watch.name + f" ({watch.runs:,} runs)" * (watch.runs != result.runs or (watch.varies and watch.name != "time"))
+        for watch in result.watches
+    )
+
+
+def _proven(result: LeakageResult) -> Iterator[str]:
+    if result.lower > 0:
+        yield f"a leak of at least {bits(result.lower, 'down')} bit is proven"
+    for watch in result.watches:
+        if watch.lower > result.lower:
+            yield f"a leak of at least {bits(watch.lower, 'down')} bit is proven through {watch.name}"
 
 
 def _headline(result: LeakageResult) -> str:
     start = f"{HEADINGS[result.verdict]} {result.id}:"
-    unit = "bits" if result.metric == "capacity" else f"bits of {result.metric} leakage"
-    bound = "no bound" if result.bound is None else f"bound {result.bound:g}"
+    unit = result.unit
+    bound = "no bound" if result.bound is None else f"bound {result.bound:g}{', strict' * result.strict}"
     secrets = f"{len(result.secrets):,} secrets"
     if result.stop is Stop.EXACT:
         return f"{start} {bits(result.estimate, 'nearest')} {unit} exactly, {bound} ({secrets})"

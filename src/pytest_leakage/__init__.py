@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from pytest_leakage.harness.targets import Command as Command
     from pytest_leakage.harness.targets import Persistent as Persistent
     from pytest_leakage.harness.targets import Run as Run
-    from pytest_leakage.harness.targets.live import watch as watch
+    from pytest_leakage.harness.targets.process.live import watch as watch
     from pytest_leakage.reports.json_file import read_audit as read_audit
     from pytest_leakage.reports.results.base import Verdict as Verdict
     from pytest_leakage.reports.results.graph import GraphResult as GraphResult
@@ -65,7 +65,7 @@ _EXPORTS = {
     "harness.sampling.secrets": ["AnyOf"],
     "harness.stats.capacity": ["channel_capacity", "min_entropy_leakage"],
     "harness.targets": ["Command", "Persistent", "Run"],
-    "harness.targets.live": ["watch"],
+    "harness.targets.process.live": ["watch"],
     "reports.json_file": ["read_audit"],
     "reports.results.base": ["Verdict"],
     "reports.results.graph": ["GraphResult"],

@@ -1,5 +1,6 @@
 import os
 import random
+import re
 import signal
 import threading
 import time
@@ -27,7 +28,9 @@ def test_fast_outputs_are_not_favoured_and_the_order_is_that_of_one_machine(tmp_
     measure_leakage(slow_when_leaking, range(3), save_traces=tmp_path / "here", **options)
     with ThreadPoolExecutor(8) as pool:
         measure_leakage(slow_when_leaking, range(3), save_traces=tmp_path / "there", executor=pool, **options)
-    assert (tmp_path / "here").read_text().splitlines()[1:] == (tmp_path / "there").read_text().splitlines()[1:]
+    here, there = (re.findall(r"^\[(.*),null,", (tmp_path / name).read_text(), re.M) for name in ("here", "there"))
+    assert here == there
+    assert len(here) == 50
 
 
 def test_programs_run_in_a_process_pool(tmp_path):

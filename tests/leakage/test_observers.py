@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from programs import sh
 
 from pytest_leakage import AnyOf, JsonField, LeakageError, Length, Mask, Number, Run, measure_leakage
-from pytest_leakage.harness.observers.frozen import freeze, thaw
 from pytest_leakage.harness.observers.view import View
+from pytest_leakage.harness.targets.base import Traits
+from pytest_leakage.harness.values import freeze, thaw
 from pytest_leakage.reports.json_file import check_to_data
 
 atoms = st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.binary()
@@ -48,15 +49,15 @@ def test_ready_observers(observer, stdout, seen):
 @pytest.mark.parametrize(
     ("observe", "observed", "unobserved"),
     [
-        (None, ["stdout", "stderr", "exit status"], ("time",)),
-        (" Length , EXIT", ["stdout length", "exit status"], ("stderr", "time")),
-        ("time=1ms,mask=a{1,2}", ["stdout", "stderr", "exit status"], ("stdout matching a{1,2}",)),
-        ({"size": Length(), "code": "exit"}, ["size", "code"], ("stderr", "time")),
+        (None, ["stdout", "stderr", "exit status"], ()),
+        (" Length , EXIT", ["stdout length", "exit status"], ("stderr",)),
+        ("time=1ms,mask=a{1,2}", ["stdout", "stderr", "exit status"], ()),
+        ({"size": Length(), "code": "exit"}, ["size", "code"], ("stderr",)),
     ],
 )
 def test_what_is_and_is_not_observed(observe, observed, unobserved):
-    view = View(observe, program=True)
-    assert (list(view.observers), view.unobserved()) == (observed, unobserved)
+    view = View(observe, Traits())
+    assert (list(view.observers), view.not_observed(processes=False)) == (observed, unobserved)
 
 
 def test_named_observers_are_taken_jointly_over_the_same_runs():

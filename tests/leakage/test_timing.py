@@ -29,7 +29,7 @@ WRONG_AT = {"first byte": 0, "last byte": 199_999}
 
 def test_an_early_exit_fails_and_a_constant_time_comparison_passes(tmp_path):
     early, constant = (Persistent([compiled(tmp_path, COMPARE, f"-DEARLY_EXIT={flag}")]) for flag in (1, 0))
-    assert measure_leakage(early, WRONG_AT, bound=0.1, seed=0).passed
+    assert measure_leakage(early, WRONG_AT, bound=0.1, ignore="time", seed=0).passed
     assert measure_leakage(early, WRONG_AT, bound=0.1, observe="stdout,time", seed=0).verdict == "fail"
     result = measure_leakage(constant, WRONG_AT, bound=0.1, observe="stdout,time=100us", seed=0)
     assert result.passed
@@ -40,7 +40,7 @@ def test_an_early_exit_fails_and_a_constant_time_comparison_passes(tmp_path):
 def taking(monkeypatch):
     """Makes a target that takes so many nanoseconds on a simulated clock."""
     now = [1]
-    monkeypatch.setattr("pytest_leakage.harness.targets.function.perf_counter_ns", lambda: now[0])
+    monkeypatch.setattr("pytest_leakage.harness.targets.function.calls.perf_counter_ns", lambda: now[0])
 
     def target(nanoseconds):
         def run(secret):

@@ -9,8 +9,8 @@ from programs import compiled, server, sh
 from pytest_leakage import Command, FilesWritten, LeakageError, Mask, assert_leakage, measure_leakage
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.limits import Limits
-from pytest_leakage.harness.analysis.observations import Observations
-from pytest_leakage.harness.sampling.clock import ticks_to_watch
+from pytest_leakage.harness.guards.clock import ticks_to_watch
+from pytest_leakage.harness.targets.base import ClockUse
 
 check = functools.partial(measure_leakage, secrets=[0, 1], bound=0.1, seed=0)
 FAIR = "print(int(secret) ^ coins.getrandbits(1))"
@@ -29,14 +29,14 @@ def alarms(result):
 def test_the_honest_persistent_twin_passes(tmp_path):
     result = check(server(tmp_path, FAIR))
     assert result.passed
-    assert [(guard.name, guard.alarm) for guard in result.guards] == [("shuffle", False), ("replay", False)]
+    assert [guard.name for guard in result.guards if guard.applies] == ["shuffle", "first run", "replay"]
 
 
 @pytest.mark.real_clock
 def test_the_honest_spawned_twin_passes():
     result = check(sh("echo ok"))
     assert result.passed
-    assert "single output" in result.notes[0]
+    assert result.only_output == r"stdout: ok\n"
 
 
 def test_a_typo_is_an_error_that_shows_stderr():
@@ -157,7 +157,7 @@ def test_a_time_out_of_sight_of_the_observer_is_mentioned():
 @pytest.mark.real_clock
 def test_the_clock_is_watched_beside_time_and_public_inputs():
     program = Command(["sh", "-c", "date +%s | tail -c 2", "{secret}", "{public}"])
-    result = check(program, public=[0, 1], observe="stdout,time=10s", bound=1, runs=32)
+    result = check(program, public=[0, 1], observe="stdout,time=10s", bound=0.9, runs=32)
     assert not result.passed
     assert "clock" in alarms(result)
 
@@ -168,9 +168,8 @@ def test_a_program_that_names_the_clock_and_a_seed_is_watched_longer(tmp_path):
     script = server(tmp_path, "random.seed(int(time.time())); print(random.random() < 0.1)")
     for program in (clocked, plain, script):
         program.set_up()
-    assert [program.may_seed_from_clock() for program in (clocked, plain, script)] == [True, False, True]
-    limits = Limits(2, Observations(("output",), []), Criteria(0.1, "capacity", 0.99))
-    assert 0.9 ** ticks_to_watch(limits, 300, suspect=True) < 0.005
+    assert [program.habits([]).clock is ClockUse.SEEDS for program in (clocked, plain, script)] == [True, False, True]
+    assert 0.9 ** ticks_to_watch(Criteria(0.1), 2, 300) < 0.005
 
 
 def test_a_leak_on_a_secrets_first_run_alone_never_passes():

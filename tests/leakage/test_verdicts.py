@@ -35,7 +35,7 @@ def test_a_fixed_number_of_runs_is_taken_exactly_and_narrows_the_interval(metric
 
 
 def test_bayes_risk_and_the_rate_of_a_best_guess():
-    result = measure_leakage(flipped(0.25), [0, 1], bound=1, runs=20_000, metric="min-entropy", seed=0)
+    result = measure_leakage(flipped(0.25), [0, 1], bound=0.9, runs=20_000, metric="min-entropy", seed=0)
     assert result.bayes_risk.lower < 0.25 < result.bayes_risk.upper
     assert result.bayes_risk.estimate == pytest.approx(0.25, abs=0.01)
     assert (result.guess.right, result.guess.blind) == (pytest.approx(0.75, abs=0.02), 0.5)
@@ -168,7 +168,7 @@ def test_a_class_of_secrets_leaks_only_its_class():
         ({"target": lambda secret: subprocess.run(["true"])}, "capture_output"),
         ({"secrets": {"a": AnyOf(lambda: 1), "b": 2}}, "function of one argument"),
         ({"observe": "json"}, "needs a path"),
-        ({"target": print}, "None on every run"),
+        ({"target": lambda secret: print()}, "None on every run"),
         ({"target": lambda secret: object()}, "plain data"),
         ({"target": lambda: 0}, "every run failed .*TypeError"),
     ],

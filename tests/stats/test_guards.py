@@ -4,7 +4,7 @@ import math
 import numpy as np
 import pytest
 
-from pytest_leakage.harness.sampling.replay import is_replay, log_orders
+from pytest_leakage.harness.guards.replay import is_replay, log_orders
 from pytest_leakage.harness.stats.shuffle import Dependence, dependences
 
 

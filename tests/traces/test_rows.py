@@ -51,8 +51,8 @@ def test_a_column_of_times_passes_only_at_a_resolution(tmp_path):
     rng = np.random.default_rng(0)
     path = tmp_path / "times.tsv"
     path.write_text("".join(f"{rng.integers(2)}\t{rng.normal(5)}\n" for _ in range(3000)))
-    assert "never repeat" in analyze_traces(path, bound=0.1).reason
-    assert analyze_traces(path, bound=0.1, observe=Number(1)).passed
+    assert "never repeat" in analyze_traces(path, bound=0.1, secret=0).reason
+    assert analyze_traces(path, bound=0.1, observe=Number(1), secret=0).passed
 
 
 def test_a_channel_matrix_is_exact(tmp_path):
@@ -84,7 +84,7 @@ def test_the_bayes_risk_of_unequal_rows_is_at_their_own_odds():
     counts = np.array([6000, 1000, 3000])
     truth = 1 - (MATRIX * counts[:, None]).max(axis=0).sum() / counts.sum()
     risks = [
-        analyze_traces(pairs(MATRIX, counts, seed), bound=1, metric="min-entropy", confidence=0.8).bayes_risk
+        analyze_traces(pairs(MATRIX, counts, seed), bound=1.5, metric="min-entropy", confidence=0.8).bayes_risk
         for seed in range(10)
     ]
     assert sum(risk.lower <= truth <= risk.upper for risk in risks) >= 8

@@ -73,10 +73,10 @@ def test_bytes_files_public_inputs_and_order_are_kept(path):
 def test_a_file_cut_anywhere_yields_its_complete_rounds(path):
     measure_leakage(lambda secret: secret, range(3), bound=0.1, runs=60, save_traces=path)
     whole = path.read_bytes()
-    for length in range(len(whole) - 150, len(whole) - 2, 7):
+    for length in range(len(whole) - 500, len(whole) - 2, 23):
         path.write_bytes(whole[:length])
         result = analyze_traces(path, bound=0.1)
-        rounds = sum(line.endswith(b"null,null]") for line in whole[:length].splitlines())
+        rounds = sum(line.startswith(b"[") and line.endswith(b"]]") for line in whole[:length].splitlines())
         assert result.runs == 3 * rounds
         assert f"cut short; its {rounds} complete rounds" in result.notes[0]
 
@@ -117,7 +117,7 @@ def test_labels_stand_for_secrets_when_analysed_again(path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda text: text.replace('"version":1', '"version":2'), "Upgrade"),
+        (lambda text: text.replace('"version":2', '"version":3'), "Upgrade"),
         (lambda text: text.replace("[[0,1],", "[[0,7],", 1), "unknown secret"),
         (lambda text: text.replace("[[0,1],", "[[0],", 1), "differ in length"),
         (lambda text: text.replace("[[0,1],", "oops", 1), r"damaged at line \d+"),

@@ -40,6 +40,6 @@ def read_traces(
     if _JSON.match(first) or file.suffix in (".jsonl", ".ndjson", ".json"):
         return select(read_json_lines(file), secret, columns)
     if leakiest.PAIR.fullmatch(first):
-        return select(leakiest.read_observations(file), secret, columns, typed=True)
+        return select(leakiest.read_observations(file), secret or 0, columns, typed=True)
     table = read_table(file, is_header, chosen=[secret, *(columns or ())], header=header, exact=True)
     return select(table, secret, columns, typed=True)

@@ -11,6 +11,8 @@ from pytest_leakage.tables import Column, Table, words
 _COLUMN_WORDS = {"secret", "input", "output", "observation", "observed", "observable", "stdout", "label"}
 _TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|mean|average):?", re.I)
 _STRAY_EMPTY_ROWS = 10
+_NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*(?:e[-+]?\d+)?\s*(?:[mnuµ]?s)?\s*", re.I)
+_SAMPLED_VALUES = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +21,8 @@ class TraceTable:
     observed: dict[str, Column]
     notes: tuple[str, ...] = ()
     """What was skipped, and how the file was understood."""
+    secret_in_doubt: bool = False
+    """Whether nothing but its place says that the first column is the secret, in a table of numbers alone."""
 
 
 def is_header(names: list[str]) -> bool:
@@ -50,7 +54,14 @@ def select(
             else:
                 notes.append(f"values in {_describe(table, at)} that differ only by spaces are kept apart")
     notes += chosen[hidden].lookalikes("secret")
-    return TraceTable(chosen.pop(hidden), {table.name(at): chosen[at] for at in chosen}, tuple(notes))
+    in_doubt = secret is None and table.names is None and all(map(_holds_numbers, table.columns))
+    return TraceTable(chosen.pop(hidden), {table.name(at): chosen[at] for at in chosen}, tuple(notes), in_doubt)
+
+
+def _holds_numbers(column: Column) -> bool:
+    """Whether most of its values are numbers, perhaps with a unit. The rest may be gaps, such as NA."""
+    values = column.values[:_SAMPLED_VALUES]
+    return 2 * sum(bool(_NUMBER.fullmatch(value)) for value in values) >= len(values)
 
 
 def _refuse_doubtful_rows(table: Table, secret: Column) -> None:

@@ -1,0 +1,109 @@
+"""A program that never ran leaks nothing, and nor does one that is looked at in the wrong place. Neither may pass."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.observers.base import Observer
+from pytest_leakage.harness.observers.channels import FilesWritten
+from pytest_leakage.harness.observers.view import View
+from pytest_leakage.harness.targets.function.finishing import is_unfinished
+from pytest_leakage.harness.targets.run import PRINTED, RETURNED, Ending, Run
+from pytest_leakage.harness.values import Frozen, freeze
+
+HOPELESS_TIME_OUTS = 8
+MOST_FAILING = 0.95
+NO_FILES = freeze({})
+
+
+class Health:
+    """Keeps count of the runs that failed, and holds each run to the user's `expect`."""
+
+    def __init__(self, view: View, secrets: int, expect: Callable[[Any], Any] | None) -> None:
+        self.runs = self.failures = 0
+        self.processes = False
+        """Whether a function returned finished processes."""
+        self._view = view
+        self._expect = expect
+        self._succeeded = self._printed = False
+        self._failure: Run | None = None
+        self._time_outs_left = min(secrets, HOPELESS_TIME_OUTS)
+        self._none_will_do = bool(view.time) or view.has_functions or not view.looks_at(RETURNED)
+
+    def note(self, run: Run) -> None:
+        """Take a run. One that is equal to an earlier run that did not fail may be left out."""
+        if self._expect:
+            self._require_expected(self._expect, run)
+        ending = run[0]
+        if ending is Ending.RETURNED:
+            printed = len(run[1]) > 1 and any(map(run.channel, self._view.observed_channels() & {*PRINTED.values()}))
+            self._printed |= printed
+            self._succeeded |= printed or self._none_will_do or run[2][0] is not None
+            return
+        self.processes |= run.is_process and RETURNED in run[1]
+        answered = ending in (Ending.REPLIED, Ending.QUIT) and run.stdout.endswith(b"\n")
+        if answered or (ending is Ending.EXITED and run.exit in self._view.traits.ok_exits):
+            self._succeeded = True
+            return
+        self._failure = self._failure or run
+        self.failures += 1
+        self._time_outs_left -= run.timed_out
+        if not self._time_outs_left and not self._succeeded:
+            raise LeakageError(self.failing())
+
+    def _require_expected(self, expect: Callable[[Any], Any], run: Run) -> None:
+        try:
+            answer = expect(run.outcome())
+            if is_unfinished(answer):
+                raise TypeError("it must give true or false at once, and not a coroutine or generator")
+            problem = "" if answer else "is false"
+        except Exception as error:
+            problem = f"raised {type(error).__name__}: {error},"
+        if problem:
+            raise LeakageError(
+                f"expect= {problem} for a run that gave {run.summary()}. The set-up is broken, so the runs would "
+                "say nothing of the real program. Correct it, or what is expected."
+            )
+
+    def notes(self) -> list[str]:
+        """What the result must say of failed runs."""
+        if not self._failure:
+            return []
+        failed = f"{self.failures:,} of {self.runs:,} runs failed"
+        return [f"{failed}, and count as observations ({self._failure.summary()})."]
+
+    def problem(self, observations: Sequence[tuple[Frozen, ...]]) -> str:
+        """Why the runs so far, with these distinct observations, show a broken set-up; or nothing."""
+        return self.failing() or self._blindness(observations)
+
+    def failing(self) -> str:
+        """Why the runs so far show a target that does not work; or nothing."""
+        if self._succeeded and self.failures <= MOST_FAILING * self.runs:
+            return ""
+        if not self._failure:
+            return (
+                "the function returned None on every run, so there is nothing to observe. Return what the observer "
+                'would see or, if that is what it prints, pass observe="stdout".'
+            )
+        advice = {
+            Ending.EXITED: f"Correct the command; if that status is normal, pass ok_exits=[{self._failure.exit}].",
+            Ending.TIMED_OUT: "Raise timeout= if the program is slow; see that it does not wait for more input.",
+            Ending.RAISED: "Correct the function; if that is normal, catch the exception and return it as text.",
+        }.get(self._failure.ending, "The program must answer each line with a line, until stdin ends.")
+        which = f"{self.failures:,} of {self.runs:,} runs" if self._succeeded else "every run"
+        return f"{which} failed ({self._failure.summary()}). {advice}"
+
+    def _blindness(self, observations: Sequence[tuple[Frozen, ...]]) -> str:
+        view = self._view
+        sees_something = view.time or view.looks_at(RETURNED) or self._printed or self.processes
+        if RETURNED in view.traits.channels and not sees_something:
+            return "this observer sees nothing of what a function returns. Leave out observe=, or give a function."
+        for index, (name, observer) in enumerate(view.observers.items()):
+            if not isinstance(observer, Observer) and all(seen[index] is None for seen in observations):
+                return f"the function {name} in observe= returned None on every run. Return what it sees."
+            if isinstance(observer, FilesWritten) and all(seen[index] == NO_FILES for seen in observations):
+                return (
+                    f"no run left a file that matches {observer.pattern} in its fresh directory. Correct the "
+                    "pattern, or have the program write to a relative path."
+                )
+        return ""

@@ -1,0 +1,116 @@
+"""Watching what is not observed: a lower limit of its own, behind a cheap screen."""
+
+from pytest_leakage.harness.analysis.criteria import Criteria
+from pytest_leakage.harness.analysis.learned import Learned, worth_learning
+from pytest_leakage.harness.analysis.limits import Limits
+from pytest_leakage.harness.analysis.observations import Observations
+from pytest_leakage.harness.analysis.sample import Series
+from pytest_leakage.harness.analysis.time_bands import TimeBands
+from pytest_leakage.harness.observers.view import TIME
+from pytest_leakage.harness.stats.capacity import BIT
+from pytest_leakage.harness.stats.counts import Counts, Ints
+from pytest_leakage.harness.stats.decoder import Decoder
+from pytest_leakage.reports.results.leakage import Watched
+
+FIRST_SCREEN_RUNS = 32
+FIRST_SCREEN_ROUNDS = 4
+SCREEN_GROWTH = 4
+SCREEN_GROWTH_WHILE_SUSPICIOUS = 1.25
+HINT_NATS = 1.0
+"""By how much, over all runs, the watched thing must improve on a decoder of the observation to look suspicious."""
+WORTH_BETTING_NATS = 4.0
+"""A proof takes over twice this, so bets start from the first run only once the screen shows as much."""
+STANDARD_ERRORS = 2
+LEAST_RUNS = 128
+LEAST_ROUNDS = 24
+"""Twice what it takes for a whole bit to look suspicious, beside values that never repeat."""
+
+
+class Watch:
+    """One watched thing that varies.
+
+    The screen only decides whether to go on, and whether to work out the lower limit. That limit is a function of the
+    runs alone and holds at every sample size, so it holds whenever it is asked for.
+    """
+
+    def __init__(self, name: str, secrets: int, observations: Observations, criteria: Criteria) -> None:
+        self.name = name
+        self.limits = (_TimeLimits if name == TIME else Limits)(secrets, observations, criteria, watch=True)
+        self.series: Series | None = None
+        self._high_estimate = 0.0
+        self._screened = 0
+        self._next_screen = max(FIRST_SCREEN_RUNS // secrets, FIRST_SCREEN_ROUNDS) * secrets
+        self._betting = False
+
+    @property
+    def suspicious(self) -> bool:
+        """Whether, at the last screen, it seemed to depend on the secret by enough to fail the check."""
+        return self._high_estimate > self.limits.criteria.fails_above
+
+    def follow(self, series: Series) -> None:
+        """Take the runs so far."""
+        self.series = series
+        while self._next_screen <= len(series.secret):
+            if not self._betting:
+                self._screen(series.rows(slice(self._next_screen)))
+            self._next_screen *= 2 if self.suspicious else SCREEN_GROWTH
+        if self._betting:
+            self.limits.follow(series)
+
+    def wants_more(self, series: Series, least_runs: int) -> bool:
+        """Whether a check that could pass should go on for this watch's sake."""
+        runs = len(series.secret)
+        if self.name != TIME and runs < max(least_runs, LEAST_RUNS, LEAST_ROUNDS * self.limits.secrets):
+            return True
+        if runs >= self._screened * (SCREEN_GROWTH_WHILE_SUSPICIOUS if self.suspicious else 1):
+            self._screen(series)
+        return self.suspicious
+
+    def finish(self, series: Series) -> Watched:
+        """Take the last runs, and give the findings."""
+        self.follow(series)
+        self._screen(series)
+        if self._betting:
+            self.limits.finish(series)
+        return Watched(self.name, len(series.secret), True, self.limits.lower / BIT, self._high_estimate / BIT)
+
+    def _screen(self, series: Series) -> None:
+        limits, runs = self.limits, len(series.secret)
+        if runs == self._screened:
+            return
+        self._screened, self._high_estimate = runs, 0.0
+        decoder = self._best_decoder(series)
+        if decoder.promise * runs <= HINT_NATS:
+            return
+        score, error = decoder.score(decoder.uniform)
+        alone = (
+            0.0 if series.beside is None else Decoder(Counts.of(limits.secrets, series.secret, series.beside)).promise
+        )
+        gain = (score - max(alone, 0)) * runs
+        self._betting |= gain > WORTH_BETTING_NATS
+        if gain > HINT_NATS:
+            # The metric's own figure may be far above the score at equal odds, and its error with it.
+            estimate = max(limits.metric.held_out(decoder), score)
+            self._high_estimate = min(estimate * (1 + STANDARD_ERRORS * error / score), limits.ceiling)
+
+    def _best_decoder(self, series: Series) -> Decoder:
+        secrets = self.limits.secrets
+        if self.name == TIME:
+            return TimeBands(series.observations, secrets, series.secret, series.output).decoder
+        decoders = [Decoder(counts := Counts.of(secrets, series.secret, series.output))]
+        if worth_learning(counts):
+            decoders.append(Learned(series.observations, secrets, series.secret, series.output).decoder)
+        return max(decoders, key=lambda decoder: decoder.promise)
+
+
+class _TimeLimits(Limits):
+    """Ticks are ordered, so bands of them are learned in place of a reading of fields."""
+
+    _bands: TimeBands | None = None
+
+    def _read(self, batch: Counts, secret: Ints, output: Ints) -> tuple[Decoder, Counts]:
+        if self._bands is None or self.counts.runs >= 1.5 * self._bands.learned_on:
+            self._bands = TimeBands(self.observations, self.secrets, *self.runs())
+        decoder, batch = self._bands.decoder, self._bands.count(secret, output)
+        self._bands.absorb(batch)
+        return decoder, batch

@@ -1,0 +1,48 @@
+"""From a check's arguments, and the configured defaults, to what it is held to."""
+
+from numbers import Real
+from typing import Any
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness import scope
+from pytest_leakage.harness.analysis.criteria import Criteria
+from pytest_leakage.harness.checks.design import resolve_bound
+from pytest_leakage.harness.metrics import Metric, as_metric
+from pytest_leakage.harness.stats.capacity import BIT
+
+
+def choose_criteria(
+    bound: Any,
+    metric: Metric | str | None,
+    confidence: float | None,
+    max_degree: int | None = None,
+    strict: bool | None = None,
+    secrets: Any = None,
+) -> Criteria:
+    """The criteria, or an error for what makes no sense. A design gives the bound for these `secrets` only."""
+    bound, chosen_metric, source = scope.chosen("bound", bound), as_metric(scope.chosen("metric", metric)), ""
+    if bound is not None and not isinstance(bound, Real):
+        bound, source = resolve_bound(bound, chosen_metric, secrets)
+    return Criteria(
+        bits=None if bound is None else float(bound),
+        metric=chosen_metric,
+        confidence=float(scope.chosen("confidence", confidence)),
+        bound_source=source,
+        max_degree=scope.chosen("max_degree", max_degree),
+        strict=bool(scope.chosen("strict", strict)),
+    )
+
+
+def can_fail(criteria: Criteria, secrets: int) -> bool:
+    """Whether any program with so many secrets could fail."""
+    return criteria.fails_above < criteria.metric.ceiling(secrets) - 1e-12
+
+
+def failable(criteria: Criteria, secrets: int) -> Criteria:
+    """The criteria, unless their bound is a number that so many secrets cannot exceed."""
+    if not criteria.bound_source and not can_fail(criteria, secrets):
+        raise LeakageError(
+            f"{secrets:,} secrets hold only {criteria.metric.ceiling(secrets) / BIT:.3g} bits, so a bound of "
+            f"{criteria.bits:g} cannot be exceeded and any program would pass. Lower it, or try more secrets."
+        )
+    return criteria

@@ -1,0 +1,123 @@
+"""The only place that says pass. Whatever the runs came from, their findings end here."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from pytest_leakage.harness.analysis.criteria import Criteria
+from pytest_leakage.harness.guards.base import REQUIRED
+from pytest_leakage.harness.stats.capacity import BIT
+from pytest_leakage.reports.results.base import Verdict
+from pytest_leakage.reports.results.leakage import Guard, Watched
+from pytest_leakage.reports.text.leakage import bits
+
+
+class Findings(NamedTuple):
+    """All that a verdict rests on. The limits are in bits, and are of what is observed."""
+
+    criteria: Criteria
+    lower: float
+    upper: float
+    guards: Sequence[Guard]
+    watches: Sequence[Watched] = ()
+    obstacles: Sequence[str] = ()
+
+
+class Decision(NamedTuple):
+    """A verdict. `reason` is empty if the limits are merely too wide, for which there is advice elsewhere."""
+
+    verdict: Verdict
+    reason: str
+    culprit: Watched | None = None
+    """The watched thing that failed the check, if what was observed did not."""
+
+
+def decide(findings: Findings) -> Decision:
+    """Fail on any lower limit that is too high. Pass only on the upper limit, and only if no rule objects."""
+    criteria = findings.criteria
+    if criteria.bits is None:
+        return Decision(Verdict.INCONCLUSIVE, "No bound was given, so there are figures but no verdict.")
+    tolerated = 0 if criteria.strict else criteria.bits
+    excess = "and strict allows none" if criteria.strict else f"above the bound of {criteria.bits:g}"
+    if findings.lower > tolerated:
+        return Decision(Verdict.FAIL, f"It leaks at least {bits(findings.lower, 'down')} bits, {excess}.")
+    worst = max(findings.watches, key=lambda watch: watch.lower, default=None)
+    if worst and worst.lower > tolerated:
+        reason = f"It leaks at least {bits(worst.lower, 'down')} bits through {WATCHED[worst.name]}, {excess}."
+        return Decision(Verdict.FAIL, reason, worst)
+    for rule in RULES:
+        if (objection := rule(findings)) is not None:
+            return Decision(Verdict.INCONCLUSIVE, objection)
+    reason = f"It leaks at most {bits(findings.upper, 'up')} bits, within the bound of {criteria.bits:g}."
+    if proven := max(findings.lower, worst.lower if worst else 0):
+        where = f" through {WATCHED[worst.name]}" if worst and worst.lower > findings.lower else ""
+        reason += f" A leak of at least {bits(proven, 'down')} bit is proven{where}."
+    return Decision(Verdict.PASS, reason)
+
+
+def guards_object(guards: Sequence[Guard]) -> str | None:
+    """Why these findings rule out a pass, for a check that has limits of another kind; or None."""
+    findings = Findings(Criteria(None), 0, 0, guards)
+    return guard_raised_an_alarm(findings) or guard_has_not_run(findings)
+
+
+WATCHED = {
+    "time": "the time that it takes",
+    "printed": "what it prints",
+    "logs": "its logs or warnings",
+    "files": "the files that it writes",
+    "masked": "what was masked or rounded away",
+}
+
+
+def guard_raised_an_alarm(findings: Findings) -> str | None:
+    """The limits assume what the guard has found to be false."""
+    alarms = [guard.detail for guard in findings.guards if guard.alarm]
+    return f"No number of runs would give a pass, because {'; and '.join(alarms)}." if alarms else None
+
+
+def source_cannot_pass(findings: Findings) -> str | None:
+    """The source knows a reason why its runs cannot give a pass."""
+    return " ".join(findings.obstacles) or None
+
+
+def limits_have_crossed(findings: Findings) -> str | None:
+    """Both limits cannot hold, so the runs are not what they assume."""
+    if findings.lower <= findings.upper:
+        return None
+    return "The two limits have crossed, so the program changed during the test; more runs will not help."
+
+
+def upper_limit_is_too_high(findings: Findings) -> str | None:
+    """What is observed has not been shown harmless."""
+    return "" if findings.upper > (findings.criteria.bits or 0) else None
+
+
+def guard_has_not_run(findings: Findings) -> str | None:
+    """A guard that said nothing has not said that all is well."""
+    missing = [name for name in REQUIRED if all(guard.name != name for guard in findings.guards)]
+    if not missing:
+        return None
+    return f"A pass needs the {' and the '.join(missing)} guard, which did not run. Take the runs again, to their end."
+
+
+def watch_is_unsettled(findings: Findings) -> str | None:
+    """A watched thing is proven to leak, and may well leak more than the bound."""
+    for watch in findings.watches:
+        if watch.lower > 0 and watch.high_estimate > findings.criteria.nats / BIT:
+            return (
+                f"It leaks at least {bits(watch.lower, 'down')} bits through {WATCHED[watch.name]}, and {watch.runs:,} "
+                f"runs do not tell whether that is within the bound. Take more runs or, if no observer can see it, "
+                f'pass ignore="{watch.name}".'
+            )
+    return None
+
+
+RULES: tuple[Callable[[Findings], str | None], ...] = (
+    guard_raised_an_alarm,
+    source_cannot_pass,
+    limits_have_crossed,
+    upper_limit_is_too_high,
+    guard_has_not_run,
+    watch_is_unsettled,
+)
+"""Each blocks a pass by giving a reason, even an empty one. The first that objects is the one reported."""

@@ -1,0 +1,59 @@
+"""What to do about a check whose limits are too wide for a verdict."""
+
+from pytest_leakage.harness.analysis import outlook
+from pytest_leakage.harness.analysis.limits import Limits
+from pytest_leakage.harness.analysis.observations import PUBLIC
+from pytest_leakage.harness.explain.fields import FieldStudy
+from pytest_leakage.harness.stats.capacity import BIT
+from pytest_leakage.reports.results.leakage import Stop
+from pytest_leakage.reports.text.leakage import bits
+
+BUDGETS = {
+    Stop.MAX_RUNS: "; raise --leakage-max-runs",
+    Stop.MAX_SECONDS: "; raise --leakage-max-seconds",
+    Stop.MEMORY: ", but the distinct outputs filled the memory allowed; observe less of each run",
+}
+
+
+def advise(limits: Limits, estimate: float, stop: Stop, study: FieldStudy) -> tuple[str, int | None]:
+    """The reason to give, and about how many more runs would settle the check, if any would."""
+    bound = limits.criteria.bits
+    if stop is Stop.NEVER_REPEATS or outlook.never_repeats(limits, 1000 * limits.counts.runs):
+        if estimate <= limits.criteria.nats:
+            return _never_repeats(study), None
+    elif not bound and not estimate:
+        return "No number of runs can show that a leak is exactly 0. Set a small bound, such as 0.01.", None
+    more = outlook.more_runs(limits, estimate)
+    if more is None:
+        return (
+            f"The estimate of {bits(estimate / BIT, 'nearest')} bits is too close to the bound of {bound:g} for any "
+            "practical number of runs to settle it. Move the bound, or reduce the leak."
+        ), None
+    side = "a fail" if estimate > limits.criteria.nats else "a pass"
+    return f"Too few runs to tell: about {more:,} more would settle it, likely as {side}{BUDGETS.get(stop, '')}.", more
+
+
+def _never_repeats(study: FieldStudy) -> str:
+    names = [leak.name for leak in study.leaks() if leak.never_repeats]
+    what = f"{', '.join(names[:6])}{' and more' if len(names) > 6 else ''}" if names else "the output as a whole"
+    masks = study.masks()
+    if PUBLIC in names:
+        fix = "Give public= a few values only"
+    elif masks and set(masks) <= {"stdout", "stderr", "return value"}:
+        calls = [
+            f"Mask({', '.join(map(_literal, patterns))}{', stream=' + repr(source) if source == 'stderr' else ''})"
+            for source, patterns in masks.items()
+        ]
+        fix = f"If that tells nothing, mask it: observe={calls[0] if len(calls) == 1 else '[' + ', '.join(calls) + ']'}"
+    else:
+        fix = (
+            'Say what the observer sees, such as observe="length", observe=Number(0.5) or observe=Mask(r"[0-9a-f]{32}")'
+        )
+    return (
+        "No leak above the bound was found, but no number of runs can rule one out while values never repeat in "
+        f"{what}. {fix}"
+    )
+
+
+def _literal(pattern: str) -> str:
+    return repr(pattern) if "'" in pattern else f"r'{pattern}'"

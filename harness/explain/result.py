@@ -1,0 +1,131 @@
+"""The one road from a sample to a result: limits, guards, the decision, and then its explanation."""
+
+from typing import Any
+
+import msgspec
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.analysis.all_limits import AllLimits
+from pytest_leakage.harness.analysis.criteria import Criteria
+from pytest_leakage.harness.analysis.limits import Limits, best_estimate
+from pytest_leakage.harness.analysis.observations import WINDOW
+from pytest_leakage.harness.analysis.sample import Origin, Sample
+from pytest_leakage.harness.decide import Findings, decide
+from pytest_leakage.harness.explain import bayes_risk, outputs
+from pytest_leakage.harness.explain.advice import advise
+from pytest_leakage.harness.explain.fields import FieldStudy
+from pytest_leakage.harness.guards.order import all_guards
+from pytest_leakage.harness.observers.view import TIME
+from pytest_leakage.harness.stats.capacity import BIT
+from pytest_leakage.reports.results.base import Verdict
+from pytest_leakage.reports.results.leakage import Interval, LeakageResult
+
+HISTORY_LOOKS = 60
+ASSUMPTIONS = (
+    "The verdict speaks of these secrets, of what was observed, and of a single run; many runs together may tell more.",
+    "Runs are independent, and each behaves as it would in use, with randomness of the same quality.",
+)
+DETERMINISTIC = (
+    "Each secret gave a single output: the program is deterministic, or its coins have a fixed seed or one taken "
+    "from the clock."
+)
+WITHHELD = (
+    "Words that only one labelled secret gave are withheld; show_outputs=True or --leakage-show-outputs shows them."
+)
+
+
+def conclude(sample: Sample, criteria: Criteria, followed: AllLimits | None = None) -> LeakageResult:
+    """Judge a sample. `followed` spares work, if a live check has kept the limits up to date."""
+    with sample.origin.redactor.in_errors():
+        every = followed or AllLimits(len(sample.origin.labels), sample.observed.observations, criteria)
+        watches, limits, guards = every.finish(sample), every.observed, all_guards(sample)
+        decision = decide(Findings(criteria, limits.lower / BIT, limits.upper / BIT, guards, watches, sample.obstacles))
+        if sample.broken and decision.verdict is not Verdict.FAIL and not (criteria.bits is None and limits.lower):
+            raise LeakageError(sample.broken)
+
+        culprit = decision.culprit
+        explained = culprit and every.limits_of(culprit)
+        shown = explained or limits
+        estimate, learned = best_estimate(shown, *shown.runs())
+        # A lower limit on a part of a run is one on the whole, but the upper limit is on what was observed alone.
+        lower, upper = (culprit.lower * BIT, limits.ceiling) if culprit else (limits.lower, limits.upper)
+        estimate = min(max(estimate, lower), max(upper, lower))
+        interval = Interval(lower / BIT, estimate / BIT, max(upper, lower) / BIT)
+        explanation, study = _explanation(shown, sample.origin)
+        reason, more_runs = (decision.reason, None) if decision.reason else advise(limits, estimate, sample.stop, study)
+
+        notes = list(sample.notes)
+        if (
+            sample.untimed.is_deterministic(limits.secrets)
+            and sample.observed.observations is sample.untimed.observations
+        ):
+            notes += [] if culprit or explanation["only_output"] is not None else [DETERMINISTIC]
+        if criteria.bits is not None and criteria.nats >= limits.ceiling and not criteria.strict:
+            notes.append(
+                f"{limits.secrets} secrets hold only {limits.ceiling / BIT:.3g} bits, which this bound allows."
+            )
+        if any(outputs.is_withheld(most.output) for most in explanation["telling"]):
+            notes.append(WITHHELD)
+        risk = None
+        if criteria.metric.has_bayes_risk:
+            risk = bayes_risk.of_runs(shown, interval, learned)
+            if not bayes_risk.has_equal_odds(shown.counts):
+                notes.append("The Bayes risk takes each secret to be as likely as its share of the rows.")
+        timed = sample.observed.observations is not sample.untimed.observations
+        timed |= any(watch.name == TIME and watch.lower > limits.lower / BIT for watch in watches)
+        history = shown.history
+        return LeakageResult(
+            verdict=decision.verdict,
+            reason=reason,
+            more_runs=more_runs,
+            **msgspec.structs.asdict(interval),
+            **described(criteria),
+            confidence=criteria.confidence,
+            seed=sample.origin.seed,
+            runs=limits.counts.runs,
+            stop=sample.stop,
+            subject=sample.origin.redacted_subject(),
+            secrets=tuple(sample.origin.labels),
+            distinct_outputs=int((limits.counts.per_output > 0).sum()),
+            observed=tuple(name for name in limits.observations.names if name != WINDOW),
+            **sample.coverage._asdict(),
+            watches=watches,
+            leaks_through=culprit.name if culprit else "",
+            notes=tuple(map(sample.origin.redactor.hide_text, notes)),
+            assumptions=(*ASSUMPTIONS, *sample.assumptions),
+            guards=guards,
+            history=tuple(history[:: -(1 + len(history) // HISTORY_LOOKS)][::-1]),
+            bayes_risk=risk,
+            timing=sample.ticker.timing(sample.origin.labels) if timed and sample.ticker else None,
+            **(explanation if explained or not culprit else {}),
+        )
+
+
+def described(criteria: Criteria) -> dict[str, Any]:
+    """The fields of a result that repeat its criteria."""
+    return {
+        "bound": criteria.bits,
+        "bound_source": criteria.bound_source,
+        "metric": criteria.metric.name,
+        "unit": criteria.metric.unit,
+        "strict": criteria.strict,
+    }
+
+
+def _explanation(limits: Limits, origin: Origin) -> tuple[dict[str, Any], FieldStudy]:
+    """The fields of a result that say where a leak is."""
+    secret, output = limits.runs()
+    counts, observations = outputs.without_windows(limits.counts, limits.observations, secret, output)
+    name = outputs.namer(counts, observations, origin.redactor)
+    study = FieldStudy(limits, secret, output, origin.redactor)
+    explanation = {
+        "only_output": outputs.only_output(counts, observations, origin.redactor),
+        "guess": limits.guess(),
+        "telling": outputs.telling_outputs(counts, origin.labels, name),
+        "exposed": outputs.exposed_secrets(counts, origin.labels),
+        "heat_map": outputs.heat_map(counts, origin.labels, name),
+        "fields": study.leaks(),
+        "joint": study.joint(),
+        "variables": study.network(origin.parts, origin.labels),
+    }
+    return explanation, study

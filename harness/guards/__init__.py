@@ -1,0 +1,1 @@
+"""Tests of the assumptions that the limits rest on. Each says clear, alarm, or why it does not apply."""

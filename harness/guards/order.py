@@ -1,0 +1,86 @@
+"""The guards that need only the runs themselves, in the order in which they were taken."""
+
+from collections.abc import Set
+
+import numpy as np
+
+from pytest_leakage.harness.analysis.sample import Sample
+from pytest_leakage.harness.guards.base import FIRST_RUN, SHUFFLE, does_not_apply
+from pytest_leakage.harness.stats.counts import Counts, Ints
+from pytest_leakage.harness.stats.shuffle import ALARM_SHUFFLES, SUSPICION_SHUFFLES, Dependence, dependences
+from pytest_leakage.reports.results.leakage import Guard
+
+LEAST_ROUNDS = 8
+STATE = "the program keeps state between runs, or its replies or stderr come a request late (see settle=)"
+CLOCK = "its coins may be seeded by the clock, or it caches or keeps state"
+FINDINGS = {
+    Dependence.PREVIOUS_SECRET: ("an output depends on the previous secret", STATE),
+    Dependence.EARLIER_SECRET: ("an output depends on an earlier secret", STATE),
+    Dependence.REPEATS_TOO_OFTEN: ("outputs repeat in streaks", CLOCK),
+    Dependence.DRIFT: ("outputs drift during the test", CLOCK),
+    Dependence.PREVIOUS_RUN: (
+        "an output depends on the previous run",
+        "the program keeps state, such as a counter",
+    ),
+    Dependence.REPEATS_TOO_SELDOM: ("outputs take turns", "the program keeps state, such as a counter"),
+    Dependence.OPENING: (
+        "the first runs differ from the rest",
+        "the program warms up, or reorders requests that arrive together (see pipeline=)",
+    ),
+}
+
+
+def all_guards(sample: Sample) -> tuple[Guard, ...]:
+    """The findings of these guards, and of those that had runs of their own."""
+    _, secret, output, _ = sample.untimed
+    warm = slice(len(secret) - len(sample.observed.secret), None)
+    return shuffle_guard(secret[warm], output[warm]), first_run_guard(sample), *sample.probes
+
+
+def shuffle_guard(secret: Ints, output: Ints) -> Guard:
+    """Whether an output depends on anything but its own secret."""
+    changes = 1 + np.count_nonzero((secret[1:] != secret[:-1]) | (output[1:] != output[:-1]))
+    if changes < len(secret) and changes == len(Counts.of(int(secret.max()) + 1, secret, output).keys):
+        return does_not_apply(SHUFFLE, "equal rows stand together, as in a sorted file, so their order says nothing")
+    found = dependences(secret, output, ALARM_SHUFFLES)
+    if not found:
+        return Guard(SHUFFLE, False, "no output was seen to depend on earlier runs or to drift")
+    symptoms, causes = zip(*(words for kind, words in FINDINGS.items() if kind in found), strict=True)
+    likely = "; or ".join(list(dict.fromkeys(causes))[:2])
+    return Guard(SHUFFLE, True, f"runs are not independent ({', '.join(symptoms[:3])}): {likely}")
+
+
+def looks_suspicious(secret: Ints, output: Ints) -> bool:
+    """The guard is weakest on few runs, so a near miss calls for more before a pass."""
+    return bool(dependences(secret, output, SUSPICION_SHUFFLES))
+
+
+def odd_first_runs(secrets: int, secret: Ints, output: Ints, excused: Set[int]) -> list[int]:
+    """The secrets whose first output is the only one of theirs that never came again.
+
+    That is how a sign-up or a cache leaks, and one odd run is too few for the shuffle guard. By chance it
+    happens to a secret with n runs at most once in n.
+    """
+    counts = Counts.of(secrets, secret, output)
+    if not (counts.count == 1).any():
+        return []
+    first = output[np.unique(secret, return_index=True)[1]]
+    if len(first) < secrets or len(set(first.tolist())) == 1:
+        return []
+    alone = counts.count == 1
+    lone = counts.by_secret(alone.astype(np.float64))
+    odd = alone & (counts.output == first[counts.secret]) & (lone[counts.secret] == 1)
+    odd &= counts.per_secret[counts.secret] >= LEAST_ROUNDS
+    return [int(s) for s, o in zip(counts.secret[odd], counts.output[odd], strict=True) if o not in excused]
+
+
+def first_run_guard(sample: Sample) -> Guard:
+    """Whether a secret's first run was unlike all its others."""
+    labels = sample.origin.labels
+    for odd in odd_first_runs(len(labels), sample.untimed.secret, sample.untimed.output, sample.excused):
+        detail = (
+            f"the first run of secret {labels[odd]} gave an output that never came again: the program remembers what "
+            "it has seen, so reset its state between runs (see fresh_dir=) or draw new secrets with AnyOf"
+        )
+        return Guard(FIRST_RUN, True, detail)
+    return Guard(FIRST_RUN, False, "no secret's first output stood out from its others")

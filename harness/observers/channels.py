@@ -1,0 +1,108 @@
+"""Observers of a whole channel, or of its size."""
+
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.observers.base import Observer, positive, stream_named
+from pytest_leakage.harness.targets.process.workspace import MARKS
+from pytest_leakage.harness.targets.run import EXIT, FILES, PRINTED, RETURNED, STDERR, STDOUT, Run
+from pytest_leakage.harness.values import Frozen, record
+from pytest_leakage.harness.values.form import shape_of, with_leaves
+
+BYTE_ARRAYS = ("'|u1'", "'|i1'")
+
+
+class Whole(Observer):
+    """All of one channel. For a function, a stream includes what it printed there."""
+
+    def __init__(self, channel: str) -> None:
+        self.name = self.channel = channel
+
+    def see(self, run: Run) -> Frozen:
+        return run.status if self.channel == EXIT else with_printed(run, self.channel)
+
+
+def with_printed(run: Run, channel: str) -> Frozen:
+    """A channel, together with whatever a function printed to the stream of that name."""
+    value = run.channel(channel)
+    if channel not in PRINTED or (printed := run.channel(PRINTED[channel])) is None:
+        return value
+    return printed if channel == STDERR and not value else record("", [("printed", printed), ("returned", value)])
+
+
+class Length(Observer):
+    """How many bytes were written, as someone who sees encrypted traffic would know.
+
+    Of a container or dataclass that a function returns, it sees the length of each text in it. A number has no
+    length, and is seen whole.
+
+    Args:
+        stream: "stdout" or "stderr". What a function returns counts as stdout.
+    """
+
+    def __init__(self, stream: str = "stdout") -> None:
+        self.channel = stream_named(stream)
+        self.name = f"{stream} length"
+        self.spelled = f"length={stream}"
+
+    def see(self, run: Run) -> Frozen:
+        if self.channel == STDERR:
+            return with_leaves(with_printed(run, STDERR), _length)
+        return with_leaves(run.channel(RETURNED if RETURNED in run.channels else STDOUT), _length)
+
+
+def _length(leaf: Any) -> Frozen:
+    if shape_of(leaf) == "text":
+        leaf = leaf[2]
+    elif shape_of(leaf) == "ndarray" and leaf[2] in BYTE_ARRAYS:
+        leaf = leaf[-1]
+    if isinstance(leaf, str | bytes):
+        return len(leaf.encode(errors="surrogatepass") if isinstance(leaf, str) else leaf)
+    # Marked, or the number 3 would be the same observation as three bytes.
+    return ("same", "int", leaf) if isinstance(leaf, int) else leaf
+
+
+class FilesWritten(Observer):
+    """The names and contents of the files that a `Command` makes, changes or removes, in a fresh directory.
+
+    Args:
+        pattern: which files, as in a shell: "*.log".
+    """
+
+    channel = FILES
+
+    def __init__(self, pattern: str = "*") -> None:
+        self.pattern = pattern
+        self.spelled = None if "," in pattern else f"files={pattern}"
+        self.name = "files" if pattern == "*" else f"files {pattern}"
+
+    def see(self, run: Run) -> Frozen:
+        files = run.channel(FILES)
+        if not isinstance(files, tuple):
+            raise LeakageError("files can be observed only for a Command, which then runs in a fresh directory.")
+        return *files[:2], *[entry for entry in files[2:] if self._matches(entry[0])]
+
+    def _matches(self, entry: str) -> bool:
+        return any(fnmatchcase(entry.removesuffix(mark), self.pattern) for mark in ("", *MARKS))
+
+
+@dataclass(frozen=True)
+class Time:
+    """Elapsed time. Raw times can show a leak but never rule one out; a pass needs a `resolution`.
+
+    Args:
+        resolution: the observer has a clock that ticks every so many seconds, and counts its ticks during a run.
+    """
+
+    resolution: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.resolution is not None:
+            positive(self.resolution)
+
+    @property
+    def spelled(self) -> str:
+        """The name that gives the same observer."""
+        return "time" if self.resolution is None else f"time={self.resolution!r}"

@@ -1,0 +1,71 @@
+"""Reading the `observe=` argument, in which observers may be given by name."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.observers.base import Observer
+from pytest_leakage.harness.observers.channels import FilesWritten, Length, Time, Whole
+from pytest_leakage.harness.observers.mask import Mask
+from pytest_leakage.harness.observers.parts import JsonField, Number
+from pytest_leakage.harness.options import suggestion
+from pytest_leakage.harness.targets.run import EXIT, STDERR, STDOUT
+
+One = str | Time | Callable[[Any], Any]
+Observe = One | Iterable[One] | Mapping[str, One] | None
+
+SECONDS = {"": 1, "s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
+
+
+def _seconds(text: str) -> float:
+    number, unit = re.findall(r"^(.*?)\s*([mnuµ]?s)?$", text)[0]
+    return float(f"{float(number) * SECONDS[unit]:.12g}")
+
+
+NAMED: dict[str, Callable[[str], Observer | Time]] = {
+    "stdout": lambda _: Whole(STDOUT),
+    "stderr": lambda _: Whole(STDERR),
+    "exit": lambda _: Whole(EXIT),
+    "length": lambda stream: Length(stream or STDOUT),
+    "time": lambda resolution: Time(_seconds(resolution) if resolution else None),
+    "files": lambda pattern: FilesWritten(pattern or "*"),
+    "number": lambda resolution: Number(float(resolution)),
+    "json": JsonField,
+    "mask": lambda pattern: Mask(*filter(None, [pattern])),
+}
+
+
+def listed(observe: Observe) -> Iterator[tuple[str | None, One]]:
+    """Each observer, with the label that a mapping gave it."""
+    if isinstance(observe, Mapping):
+        yield from ((str(label), one) for label, one in observe.items())
+        return
+    for one in observe if isinstance(observe, Iterable) and not isinstance(observe, str) else [observe]:
+        if isinstance(one, str):
+            # A regular expression may hold commas, so a mask takes the rest of the text.
+            yield from ((None, name.lstrip()) for name in re.findall(r"\s*mask=.*|[^,]+", one, re.DOTALL))
+        else:
+            yield None, one  # type: ignore[misc]
+
+
+def resolved(one: One) -> Time | Callable[[Any], Any]:
+    """The observer itself, or the one that a name stands for."""
+    if isinstance(one, type) and issubclass(one, Observer | Time):
+        raise LeakageError(f"observe= takes {one.__name__}(...), not the class itself.")
+    if isinstance(one, Time) or callable(one):
+        return one
+    if not isinstance(one, str):
+        raise LeakageError(f"observe= takes functions and names, not a {type(one).__name__}.")
+    name, _, argument = one.partition("=")
+    name = name.strip().lower()
+    if name not in NAMED:
+        raise LeakageError(
+            f"there is no observer named {name!r}.{suggestion(name, NAMED)} The names are {', '.join(NAMED)}."
+        )
+    try:
+        return NAMED[name](argument)
+    except LeakageError:
+        raise
+    except ValueError:
+        raise LeakageError(f"cannot read {one!r}. Give a resolution, as in time=1ms or number=0.5.") from None

@@ -1,0 +1,122 @@
+"""The kinds of value that options take, and how each is read from Python, from typed text and from TOML."""
+
+import csv
+import math
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any, Literal, NamedTuple
+
+from pytest_leakage.errors import LeakageError
+
+
+class Kind(NamedTuple):
+    """What an option accepts. An option whose kind has no `from_text` gets no flag and no ini key."""
+
+    metavar: str
+    wanted: str
+    """Reads on from "must be"."""
+    toml_type: Any
+    """The type that a spec file must give, or None if the value cannot be written there."""
+    toml_wanted: str
+    """Reads on from "give"."""
+    from_text: Callable[[str], Any] | None = str
+    accepts: Callable[[Any], bool] = lambda value: True
+    ini_type: Literal["string", "float", "int", "bool"] = "string"
+
+
+def is_number(value: Any) -> bool:
+    """Whether it is a real number. True and False are not."""
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def is_whole(value: Any) -> bool:
+    """Whether it is a number with no fraction, as 3 and 1e6 are."""
+    return is_number(value) and (isinstance(value, Integral) or float(value).is_integer())
+
+
+def items(text: str) -> list[str]:
+    """The items of a list that was typed with commas between, and quoted as in CSV."""
+    try:
+        rows = list(csv.reader(text.strip().splitlines(keepends=True), skipinitialspace=True, strict=True))
+    except csv.Error as error:
+        raise LeakageError(f'cannot be read: {error}. Quote an item as in CSV: a,"b,c".') from None
+    found = [item for row in rows for item in row]
+    if "" in found and '""' not in text:
+        raise LeakageError('has an empty item. Remove the stray comma, or write "" if it is meant.')
+    return found
+
+
+def _column(text: str) -> str | int:
+    return int(text) if text.removeprefix("-").isdecimal() else text
+
+
+def _integer(text: str) -> float:
+    try:
+        return int(text.replace(",", ""))
+    except ValueError:
+        return float(text)
+
+
+def _yes_or_no(text: str) -> bool:
+    return bool(("no", "yes").index(text.lower()))
+
+
+def _number(metavar: str, wanted: str, example: float, within: Callable[[float], bool]) -> Kind:
+    toml = f"{wanted.partition(' from')[0].partition(',')[0]} without quotes, such as {example}"
+    return Kind(metavar, wanted, float, toml, float, lambda value: is_number(value) and within(value), "float")
+
+
+def whole(least: int, most: float = math.inf) -> Kind:
+    """Whole numbers from `least` to `most`."""
+    span = f"from {least:,} up" if most == math.inf else f"from {least:,} to {most:,}"
+    toml = "a whole number without quotes, such as 100"
+    return Kind("N", f"a whole number {span}", int, toml, _integer, lambda n: is_whole(n) and least <= n <= most, "int")
+
+
+def table(toml_type: Any, wanted: str) -> Kind:
+    """A value that can be written in a spec file, but not on a command line."""
+    return Kind("", wanted, toml_type, wanted, None)
+
+
+TEXT = Kind("TEXT", "text", str, "text in quotes", accepts=lambda value: isinstance(value, str))
+PATH = Kind("PATH", "a path", str, 'a path in quotes, such as "data/runs.csv"', accepts=bool)
+SWITCH = Kind("", "true or false", bool, "true or false, without quotes", str, (True, False).__contains__, "bool")
+YES_OR_NO = SWITCH._replace(metavar="yes|no", wanted="yes or no", from_text=_yes_or_no, ini_type="string")
+BITS = _number("BITS", "a number of bits from 0 up", 0.1, lambda value: 0 <= value < math.inf)
+SHARE = _number("SHARE", "a share from 0 to 1, such as 0.05", 0.05, lambda value: 0 <= value <= 1)
+CONFIDENCE = _number("P", "at least 0.5 and below 1, such as 0.99", 0.99, lambda value: 0.5 <= value < 1)
+SECONDS = _number("S", "a number of seconds above 0", 2.5, lambda value: value > 0)
+PAUSE = _number("S", "a number of seconds from 0 up", 0.1, lambda value: value >= 0)
+
+BOUND = BITS._replace(accepts=lambda value: BITS.accepts(value) or not isinstance(value, Real | str | bytes))
+"""Bits, or a design, which the check itself examines."""
+METRIC = TEXT._replace(metavar="NAME", wanted="the name of a metric", from_text=str.lower, accepts=bool)
+PATTERN = TEXT._replace(metavar="REGEX", wanted="a function or a regular expression", accepts=bool)
+OBSERVERS = Kind(
+    "NAMES", "observers", str | dict[str, Any] | list[Any], 'a list of observers, such as ["length", "time=1ms"]'
+)
+NAMES = Kind("A,B,...", "a name or a list of names", str | list[str], "a name in quotes, or a list of them", items)
+ARGV = Kind("COMMAND", "a command", str | list[str], 'a command, such as "./login {secret}", or a list of its words')
+VALUES = Kind(
+    "A,B,...",
+    "values with commas between",
+    list[Any] | dict[str, Any] | str,
+    'a list such as [0, 1], labelled values such as { yes = "y", no = "n" }, or a range such as "0..9"',
+    items,
+)
+STATUSES = Kind(
+    "N,...",
+    "exit statuses with commas between",
+    list[int],
+    "a list of exit statuses, such as [0, 1]",
+    lambda text: list(map(int, text.split(","))),
+)
+COLUMN = Kind("COLUMN", "a column", str | int, "a column's name in quotes, or its position from 0", _column)
+COLUMNS = Kind(
+    "A,B,...",
+    "columns with commas between",
+    list[str | int],
+    'a list of names or positions, such as ["status", 2]',
+    lambda text: list(map(_column, items(text))),
+)
+TEXT_TABLE = table(dict[str, str], 'a table of text in quotes, such as { NAME = "{secret}" }')

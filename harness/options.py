@@ -1,0 +1,171 @@
+"""Every option, once. Flags, ini keys, marker arguments, spec keys, defaults and range checks follow from here.
+
+This module imports only the standard library, as the plugin loads it for every suite.
+"""
+
+from collections.abc import Iterable
+from enum import Flag, auto
+from typing import Any, NamedTuple
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness import option_kinds as kinds
+from pytest_leakage.harness.option_kinds import Kind
+
+MAX_RUNS = 100_000_000
+MAX_WORKERS = 256
+
+
+class Use(Flag):
+    """What takes an option as an argument."""
+
+    NOTHING = 0
+    COMMAND = auto()
+    PERSISTENT = auto()
+    LIVE = auto()
+    """`measure_leakage`."""
+    TRACES = auto()
+    GRAPH = auto()
+    PROGRAM = COMMAND | PERSISTENT
+    LEAKAGE = LIVE | TRACES
+    ANY_CHECK = LEAKAGE | GRAPH
+
+
+class Option(NamedTuple):
+    """One option."""
+
+    name: str
+    """The flag and the ini key are made from it."""
+    kind: Kind
+    use: Use
+    help: str
+    default: Any = None
+    argument: str = ""
+    """What Python and spec files call it, where that is not `name`."""
+    needs: tuple[str, ...] = ()
+    """Options of which one must be given too, if that does not follow from `use`."""
+
+    @property
+    def flag(self) -> str:
+        """Its spelling on the command line."""
+        return "--leakage-" + self.name.replace("_", "-")
+
+    @property
+    def ini_key(self) -> str:
+        """Its spelling in pytest's configuration."""
+        return "leakage_" + self.name
+
+    @property
+    def keyword(self) -> str:
+        """Its spelling in Python and in spec files."""
+        return self.argument or self.name
+
+    def checked(self, value: Any, where: str = "") -> Any:
+        """The value, if this option accepts it. `where` names it in the error."""
+        if not self.kind.accepts(value):
+            raise LeakageError(f"{where or self.keyword} must be {self.kind.wanted}, not {value!r}.")
+        return int(value) if self.kind.ini_type == "int" else value
+
+    def parsed(self, text: str, where: str) -> Any:
+        """The value that was typed as `text`."""
+        try:
+            value = (self.kind.from_text or str)(text)
+        except LeakageError as error:
+            raise LeakageError(f"{where} {error}") from None
+        except ValueError:
+            raise LeakageError(f"{where} must be {self.kind.wanted}, not {text!r}.") from None
+        return self.checked(value, where)
+
+
+SETTINGS = (
+    Option("bound", kinds.BOUND, Use.LEAKAGE, "the most that may leak, for every check that names no bound"),
+    Option("strict", kinds.SWITCH, Use.LEAKAGE, "fail as soon as any leak at all is proven", False),
+    Option("confidence", kinds.CONFIDENCE, Use.LEAKAGE, "the chance that an interval holds the true leakage", 0.99),
+    Option("metric", kinds.METRIC, Use.LEAKAGE, "capacity or min-entropy", "capacity"),
+    Option("observe", kinds.OBSERVERS, Use.LEAKAGE, "what is seen of a run: stdout, stderr, exit, length, time, ..."),
+    Option("ignore", kinds.NAMES, Use.LEAKAGE, "what may not fail a check: time, printed, logs, files or masked"),
+    Option("claim", kinds.TEXT, Use.LEAKAGE, "what the check is meant to show, as a sentence for the reports"),
+    Option("show_outputs", kinds.SWITCH, Use.LEAKAGE, "show output that only one labelled secret gave", False),
+    Option("max_degree", kinds.whole(1), Use.LEAKAGE, "the most parents of a field in the learned network", 3),
+    Option("max_runs", kinds.whole(1, MAX_RUNS), Use.LIVE, "the budget of each check in runs", 1_000_000),
+    Option("max_seconds", kinds.SECONDS, Use.LIVE, "the budget of each check in seconds", 300),
+    Option("workers", kinds.whole(1, MAX_WORKERS), Use.LIVE, "runs side by side; they must share no file or port", 1),
+    Option("save_traces", kinds.PATH, Use.LIVE, "save the runs of each check in this folder"),
+    Option("seed", kinds.whole(0), Use.ANY_CHECK, "the harness's own randomness; the program's is its own"),
+    Option("max_reidentified", kinds.SHARE, Use.GRAPH, "the share of people who may be named", argument="max_fraction"),
+    Option("examples", kinds.whole(2), Use.NOTHING, "how many secrets a search over a strategy may try", 2000),
+    Option("cluster", kinds.TEXT, Use.NOTHING, "a Dask scheduler to spread runs and sweeps over"),
+)
+"""These hold for every check that does not say otherwise, and the marker takes them too."""
+
+STARTERS = {"cmd": Use.PROGRAM | Use.LIVE, "traces": Use.TRACES, "graph": Use.GRAPH}
+"""The options that start a check with no test function, each with what it starts."""
+
+CHECKS = (
+    Option("cmd", kinds.ARGV, Use.PROGRAM, "check this program", argument="command", needs=("secrets",)),
+    Option("secrets", kinds.VALUES, Use.LIVE, "its secrets, quoted as in CSV if they hold a comma"),
+    Option("public", kinds.VALUES, Use.LIVE, "inputs that the observer knows, for {public}"),
+    Option("runs", kinds.whole(1, MAX_RUNS), Use.LIVE, "take exactly this many runs"),
+    Option("expect", kinds.PATTERN, Use.LIVE, "what every run must print, or the set-up is broken"),
+    Option("persistent", kinds.SWITCH, Use.PROGRAM, "it reads a secret per line and answers each with a line"),
+    Option("build", kinds.ARGV, Use.PROGRAM, "run this first"),
+    Option("cwd", kinds.PATH, Use.PROGRAM, "the folder to run it in"),
+    Option("env", kinds.TEXT_TABLE, Use.PROGRAM, "variables to add to its environment"),
+    Option("timeout", kinds.SECONDS, Use.PROGRAM, "a run that takes longer is observed as timed out"),
+    Option("max_output", kinds.whole(1), Use.PROGRAM, "the bytes that one run may write to each stream"),
+    Option("stdin", kinds.TEXT, Use.COMMAND, "text for its stdin, with {secret}"),
+    Option("files", kinds.TEXT_TABLE, Use.COMMAND, "files to write for each run"),
+    Option("fresh_dir", kinds.SWITCH, Use.COMMAND, "run it in an empty directory each time"),
+    Option("ok_exits", kinds.STATUSES, Use.COMMAND, "exit statuses that are not failures"),
+    Option("line", kinds.TEXT, Use.PERSISTENT, "its request, with {secret}", needs=("persistent",)),
+    Option("banner", kinds.whole(0), Use.PERSISTENT, "lines before its first reply", needs=("persistent",)),
+    Option("settle", kinds.PAUSE, Use.PERSISTENT, "seconds to wait for a reply's stderr", needs=("persistent",)),
+    Option("pipeline", kinds.YES_OR_NO, Use.PERSISTENT, "whether requests may go ahead", needs=("persistent",)),
+    Option("watch", kinds.TEXT, Use.NOTHING, "first show one run with this secret live", needs=("cmd",)),
+    Option("design", kinds.table(dict[str, Any], 'a table, such as { protocol = "dining" }'), Use.LEAKAGE, ""),
+    Option("traces", kinds.PATH, Use.TRACES, "check the runs or the channel matrix in this file"),
+    Option("secret_column", kinds.COLUMN, Use.TRACES, "its secret, by name or position from 0", argument="secret"),
+    Option("columns", kinds.COLUMNS, Use.TRACES, "its observed columns; by default, all the others"),
+    Option("header", kinds.YES_OR_NO, Use.TRACES, "whether its first row is a header, if that is in doubt"),
+    Option("graph", kinds.PATH, Use.GRAPH, "attack this graph, which is about to be published"),
+    Option("original", kinds.PATH, Use.GRAPH, "the graph before anonymization"),
+    Option("truth", kinds.PATH, Use.GRAPH, "two columns: published id, original id"),
+    Option("complete_truth", kinds.SWITCH, Use.GRAPH, "whoever it leaves out is in one graph only", needs=("truth",)),
+    Option("attacker", kinds.TEXT, Use.GRAPH, "assume this attacker alone"),
+    Option("attack", kinds.TEXT, Use.GRAPH, "use this matcher in place of the strongest"),
+    Option("trials", kinds.whole(1), Use.GRAPH, "how many times to draw the attacker's copy; the worst counts"),
+    Option("noise", kinds.SHARE, Use.GRAPH, "the share of wrong edges in the attacker's copy"),
+    Option("node_sample", kinds.SHARE, Use.GRAPH, "the share of the nodes that the attacker's copy has"),
+    Option("edge_sample", kinds.SHARE, Use.GRAPH, "the share of the edges that it has"),
+    Option("overlap", kinds.SHARE, Use.GRAPH, "the share of the people who are in both graphs"),
+    Option("known", kinds.SHARE, Use.GRAPH, "the share of identities that the seeded attacker knows"),
+    Option("known_wrong", kinds.SHARE, Use.GRAPH, "the share of those that are wrong"),
+)
+"""These describe one check, on the command line, in the configuration or in a spec file."""
+
+OUTPUTS = (
+    Option("report", kinds.PATH, Use.NOTHING, "write the audit report, as HTML"),
+    Option("json", kinds.PATH, Use.NOTHING, "write the results as data"),
+    Option("markdown", kinds.PATH, Use.NOTHING, "write a summary for a CI job page"),
+    Option("compare", kinds.PATH, Use.NOTHING, "flag the checks that have moved since this earlier JSON file"),
+)
+
+OPTIONS = {option.name: option for option in (*SETTINGS, *CHECKS, *OUTPUTS)}
+FLAGS = {name: option for name, option in OPTIONS.items() if option.kind.from_text}
+"""The options that can be typed."""
+
+
+class Settings:
+    """The values of `SETTINGS` that are in force, as attributes: those that were configured, else the defaults."""
+
+    def __init__(self, **configured: Any) -> None:
+        vars(self).update({option.name: option.default for option in SETTINGS} | configured)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"there is no setting {name!r}")
+
+
+def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
+    """A sentence that names the known word nearest to a misspelt one, after a space; or nothing."""
+    import difflib
+
+    return "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(word, list(known), 1, cutoff))

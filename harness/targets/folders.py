@@ -1,0 +1,118 @@
+"""Finding the files that runs write outside a fresh directory, by comparing listings."""
+
+import heapq
+import os
+import stat
+import sys
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from pytest_leakage.harness.targets.process.janitor import PREFIX
+
+MOST_ENTRIES = 3000
+"""For each folder that is searched. Shallow subfolders come first, and before them those that changed lately."""
+LATELY_NANOSECONDS = 600 * 10**9
+MOST_READ_BYTES = 2**20
+SKIPPED = frozenset({".git", ".hypothesis", ".pytest_cache", "__pycache__", "node_modules", "site-packages"})
+# A file's times come from a clock that stands still between two of the kernel's ticks (CLOCK_REALTIME_COARSE).
+TICK_SECONDS = time.clock_getres(5) if sys.platform == "linux" else 0.001
+
+
+def changed_folders(roots: Iterable[str], since_ns: int, own: Iterable[Path] = ()) -> dict[str, str]:
+    """The folders in which something of this user's has changed since then, each with a name to show it by."""
+    since_ns -= int(TICK_SECONDS * 1e9)
+    skipped = {os.path.realpath(path) for path in own}
+    found: dict[str, str] = {}
+    for root in dict.fromkeys(map(os.path.realpath, roots)):
+        waiting, left = [(False, 0, root)], MOST_ENTRIES
+        while waiting and left > 0:
+            _, depth, folder = heapq.heappop(waiting)
+            entries = _listing(folder)
+            left -= len(entries) + 1
+            with suppress(OSError):  # A file that was removed leaves a trace in its folder alone.
+                entries[folder] = os.stat(folder)  # noqa: PTH116
+            for path, status in entries.items():
+                if stat.S_ISDIR(status.st_mode) and path != folder:
+                    stale = status.st_ctime_ns < since_ns - LATELY_NANOSECONDS
+                    heapq.heappush(waiting, (stale, depth + 1, path))
+                elif status.st_ctime_ns >= since_ns and path not in skipped:
+                    found.setdefault(folder, os.path.relpath(folder, root))
+    return found
+
+
+def _listing(folder: str) -> dict[str, os.stat_result]:
+    found = {}
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name not in SKIPPED and not entry.name.startswith(PREFIX):
+                with suppress(OSError):
+                    status = entry.stat(follow_symlinks=False)
+                    if status.st_uid == os.geteuid() or stat.S_ISDIR(status.st_mode):
+                        found[entry.path] = status
+    return found
+
+
+class _Known(NamedTuple):
+    stamp: tuple[int, int, int]
+    content: bytes | None
+    """None until the file has been seen to change."""
+
+
+class FolderWatcher:
+    """Says what has been written to some folders, and to new ones in them, since it last looked."""
+
+    def __init__(self, folders: dict[str, str], since_ns: int) -> None:
+        self._folders = folders
+        self._known: dict[str, _Known] = {}
+        for folder in folders:
+            for path, status in _listing(folder).items():
+                lately = status.st_ctime_ns >= since_ns - TICK_SECONDS * 1e9
+                self._known[path] = _Known(_stamp(status), _content(path, status) if lately else None)
+        time.sleep(TICK_SECONDS)
+
+    def changes(self) -> bytes | None:
+        """The names, modes and new contents of the files that changed, as one text. Of a log, what was added."""
+        lines, listed = [], set()
+        waiting = list(self._folders.items())
+        while waiting:
+            folder, shown = waiting.pop()
+            for path, status in sorted(_listing(folder).items()):
+                listed.add(path)
+                before, name = self._known.get(path), os.path.normpath(os.path.join(shown, os.path.basename(path)))  # noqa: PTH118, PTH119
+                is_folder = stat.S_ISDIR(status.st_mode)
+                if before and (is_folder or before.stamp == _stamp(status)):
+                    continue
+                waiting += [(path, name)] * is_folder
+                content = _content(path, status)
+                self._known[path] = _Known(_stamp(status), content)
+                old = (before and before.content) or b""
+                added = content[len(old) :] if len(content) > len(old) and content.startswith(old) else content
+                if before and status.st_size > MOST_READ_BYTES:
+                    added = content[-max(status.st_size - before.stamp[1], 0) :]
+                lines.append(b"%s %o\n%s" % (os.fsencode(name), stat.S_IMODE(status.st_mode), added))
+        for path in self._known.keys() - listed:
+            if os.path.dirname(path) in self._folders:  # noqa: PTH120
+                lines.append(os.fsencode(f"{os.path.basename(path)} removed"))  # noqa: PTH119
+            del self._known[path]
+        if lines:
+            time.sleep(TICK_SECONDS)  # So that the next write to the same file gets another time.
+        return b"\n".join(sorted(lines)) or None
+
+
+def _stamp(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_ctime_ns, status.st_size, status.st_ino
+
+
+def _content(path: str, status: os.stat_result) -> bytes:
+    """Of a large file, its end."""
+    with suppress(OSError):
+        if stat.S_ISLNK(status.st_mode):
+            return bytes(Path(path).readlink())
+        if stat.S_ISREG(status.st_mode):
+            with Path(path).open("rb") as file:
+                file.seek(max(status.st_size - MOST_READ_BYTES, 0))
+                return file.read(MOST_READ_BYTES)
+    return b""

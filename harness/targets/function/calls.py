@@ -1,0 +1,158 @@
+"""Calling a function: timing it, seeing it to its end, and keeping what it gave, printed and logged."""
+
+import copy
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from time import perf_counter_ns
+from typing import Any
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.targets.base import Inputs, Mode, Session
+from pytest_leakage.harness.targets.function.capture import CAPTURE, Sink
+from pytest_leakage.harness.targets.function.finishing import CAUGHT, Finisher, Interrupted, is_unfinished
+from pytest_leakage.harness.targets.run import LOGS, PRINTED, RETURNED, Ending, Run
+from pytest_leakage.harness.values import freeze
+from pytest_leakage.harness.values.form import PLAIN
+
+Request = tuple[Inputs, bool]
+"""The inputs, and whether each call needs its own copy: a sort in place would erase the secret."""
+
+EXACT_RUNS = 64
+"""After each of the first calls we ask the system whether anything was written below Python's own streams."""
+SLOW_NANOSECONDS = 50_000
+"""Beside a call that takes so long, always asking costs little."""
+REMEMBERED_VALUES = 4096
+REMEMBERED_LENGTH = 256
+UNCREDITED = (
+    "Something was written to stdout or stderr that could not be credited to one run. From then on, runs were "
+    "watched one at a time."
+)
+
+
+class _Returns(dict[Any, Run]):
+    """The run for each plain value, so that a value that comes again costs one look-up."""
+
+    def __missing__(self, value: Any) -> Run:
+        run = Run.of(Ending.RETURNED, {RETURNED: value})
+        if len(self) < REMEMBERED_VALUES and (type(value) is int or len(value or "") <= REMEMBERED_LENGTH):
+            self[value] = run
+        return run
+
+
+class Calls(Session):
+    """A session of a callable. `around` is entered for the length of each call."""
+
+    def __init__(
+        self, function: Callable[..., Any], mode: Mode, around: Callable[[], AbstractContextManager[Any]] | None = None
+    ) -> None:
+        super().__init__()
+        self._function = function
+        self._mode = mode
+        self._around = around or nullcontext
+        self._frozen = RETURNED in mode.observed
+        self._printed = not (mode.observed | mode.watched).isdisjoint(PRINTED.values())
+        self._logs = LOGS in mode.observed | mode.watched
+        self._exact = not mode.observed.isdisjoint(PRINTED.values())
+        """Whether what is written below Python's streams is credited call by call, which needs one call at a time."""
+        self._quick = self._frozen and not mode.originals and around is None
+        self._calls = 0
+        self._returns = _Returns()
+        self._finisher = Finisher()
+        self._threads = ThreadPoolExecutor(mode.workers) if mode.workers > 1 else None
+
+    def run(self, requests: Sequence[Request]) -> Iterable[Run]:
+        if self._mode.lock_step and not self._threads:
+            return (run for request in requests for run in self._captured([request]))
+        return self._captured(requests)
+
+    def _captured(self, requests: Sequence[Request]) -> list[Run]:
+        runs: list[Any] = [None] * len(requests)
+        times = [0] * len(requests)
+        numbered = enumerate(requests)
+        with CAPTURE.installed(printed=self._printed, logs=self._logs):
+            if self._threads and not self._exact:
+                waiting = iter(list(numbered))
+                jobs = [self._threads.submit(self._work, waiting, runs, times) for _ in range(self._mode.workers)]
+                try:
+                    for job in jobs:
+                        job.result()
+                finally:
+                    list(waiting)  # After an error, leave the other workers nothing to do.
+            else:
+                self._work(numbered, runs, times)
+            if self._printed and CAPTURE.take_uncredited() and not self._exact:
+                self._exact = True
+                self.notes.append(UNCREDITED)
+        self.nanoseconds += times
+        self._calls += len(requests)
+        return runs
+
+    def _work(self, waiting: Iterator[tuple[int, Request]], runs: list[Run], times: list[int]) -> None:
+        function, returns, clock = self._function, self._returns, perf_counter_ns
+        exact = self._exact or (self._printed and CAPTURE.wants_turns)
+        ask_until = EXACT_RUNS - self._calls if self._printed else 0
+        slow = SLOW_NANOSECONDS if self._printed else float("inf")
+        quick = self._quick and not exact
+        with CAPTURE.sink() as sink:
+            for index, (inputs, mutable) in waiting:
+                if mutable:
+                    inputs = copy.deepcopy(inputs)
+                if not quick:
+                    with CAPTURE.turn() if exact else nullcontext():
+                        runs[index], times[index] = self._call(inputs, sink)
+                    continue
+                # The same steps as in `_call`, in line: for a quick function, they are most of a check's time.
+                started = clock()
+                try:
+                    value = function(*inputs)
+                except CAUGHT as error:
+                    value = Interrupted(error)
+                times[index] = taken = clock() - started
+                if type(value) in PLAIN and not sink and taken < slow and index >= ask_until:
+                    runs[index] = returns[value]
+                else:
+                    runs[index], more = self._ended(value, sink, ask=taken >= slow or index < ask_until)
+                    times[index] += more
+
+    def _call(self, inputs: Inputs, sink: Sink) -> tuple[Run, int]:
+        with self._around():
+            started = perf_counter_ns()
+            try:
+                value = self._function(*inputs)
+            except CAUGHT as error:
+                value = Interrupted(error)
+            taken = perf_counter_ns() - started
+        run, more = self._ended(value, sink, ask=self._printed)
+        return run, taken + more
+
+    def _ended(self, value: Any, sink: Sink, *, ask: bool) -> tuple[Run, int]:
+        """The run of a call that gave this value, and the nanoseconds that it still took to finish."""
+        more = 0
+        if is_unfinished(value):
+            with self._around():
+                value, more = self._finisher.finish(value)
+            ask = self._printed
+        if isinstance(value, Interrupted):
+            run = self._raised(value)
+        else:
+            run = Run.returning(value, frozen=self._frozen, keep=self._mode.originals)
+        if ask and CAPTURE.credit(sink):
+            self._exact = True
+        return run.plus(sink.take()) if sink else run, more
+
+    def _raised(self, interrupted: Interrupted) -> Run:
+        error = interrupted.error
+        try:
+            whole = freeze((interrupted.yielded, error) if interrupted.yielded else error)
+        except LeakageError as refusal:
+            raise LeakageError(
+                f"the function raised {type(error).__name__}: {error}, which holds more than plain data ({refusal}) "
+                "Catch it, and return what the observer would see."
+            ) from None
+        return Run.of(Ending.RAISED, {RETURNED: whole})
+
+    def close(self) -> None:
+        if self._threads:
+            self._threads.shutdown(cancel_futures=True)
+        self._finisher.close()

@@ -1,0 +1,103 @@
+"""Learning from a few calls whether a function may read the clock or write files.
+
+The profiler shows which Python code runs and which built-in functions it calls. The code is also searched for the
+names of such functions, to cover branches that these calls did not take.
+"""
+
+import ctypes
+import dis
+import functools
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import CodeType, FrameType, FunctionType
+from typing import Any
+
+from pytest_leakage.harness.targets.base import ClockUse, Habits
+
+CLOCK_NAMES = frozenset(
+    {"now", "utcnow", "today", "datetime64", "times", "gettimeofday", "uuid1", "uuid7"}
+    | {"localtime", "gmtime", "ctime", "asctime", "strftime", "clock_gettime", "clock_gettime_ns"}
+    | {f"{name}{unit}" for name in ("time", "monotonic", "perf_counter", "process_time") for unit in ("", "_ns")}
+)
+SEED_NAMES = frozenset({"seed", "srand", "Random", "RandomState", "default_rng"})
+FILE_NAMES = frozenset(
+    {"open", "write", "writelines", "write_text", "write_bytes", "dump", "save", "tofile", "touch", "mkstemp"}
+    | {"mkdir", "makedirs", "unlink", "remove", "rename", "chmod", "symlink"}
+)
+OUTSIDE_MODULES = frozenset(
+    {"_posixsubprocess", "_socket", "_ssl", "_sqlite3", "subprocess", "socket", "_cffi_backend"}
+)
+OUTSIDE_NAMES = frozenset({"system", "posix_spawn", "posix_spawnp", "fork", "start_new_thread", "submit", "put"})
+"""By these a function hands work to another process or thread, which may do anything."""
+MACHINERY = ("logging", "warnings", "asyncio", "selectors", "threading", "concurrent", __name__.rpartition(".")[0])
+"""These read the clock for their own ends."""
+KNOWN_LIBRARIES = sys.stdlib_module_names | {"numpy", "scipy"}
+FOREIGN = (ctypes.CDLL, ctypes._CFuncPtr)  # type: ignore[attr-defined]
+
+
+class CallTracer:
+    """Gathers the names that a function's calls use."""
+
+    def __init__(self) -> None:
+        self._names: set[str] = set()
+        self._seen: set[CodeType] = set()
+        self._outside = False
+
+    @contextmanager
+    def around(self) -> Iterator[None]:
+        """Trace this thread for the length of the block."""
+        previous = sys.getprofile()
+        sys.setprofile(self._on_event)
+        try:
+            yield
+        finally:
+            sys.setprofile(previous)
+
+    def habits(self) -> Habits:
+        """What the calls so far have shown."""
+        outside = self._outside or not self._names.isdisjoint(OUTSIDE_NAMES)
+        if self._names.isdisjoint(CLOCK_NAMES):
+            clock = ClockUse.UNKNOWN if outside else ClockUse.NEVER
+        else:
+            clock = ClockUse.READS if self._names.isdisjoint(SEED_NAMES) else ClockUse.SEEDS
+        return Habits(clock, outside or not self._names.isdisjoint(FILE_NAMES))
+
+    def _on_event(self, frame: FrameType, event: str, called: Any) -> None:
+        module = frame.f_globals.get("__name__") or ""
+        if module.startswith(MACHINERY):
+            self._outside |= event == "call" and frame.f_code.co_name in ("submit", "start", "run_in_executor")
+        elif event == "c_call":
+            self._note(called)
+        elif event == "call" and frame.f_code not in self._seen:
+            self._outside |= module in OUTSIDE_MODULES
+            if module.partition(".")[0] not in KNOWN_LIBRARIES:
+                self._read(frame.f_code, frame.f_globals, list(frame.f_locals.values()))
+            self._seen.add(frame.f_code)
+
+    def _note(self, called: Any) -> None:
+        owner = getattr(called, "__self__", None)
+        module = getattr(called, "__module__", None) or (owner if isinstance(owner, type) else type(owner)).__module__
+        self._outside |= module in OUTSIDE_MODULES or module.partition(".")[0] not in KNOWN_LIBRARIES
+        if not isinstance(owner, list | set | dict) and (called.__name__ != "strftime" or owner is time):
+            self._names.add(called.__name__)
+
+    def _read(self, code: CodeType, namespace: dict[str, Any], in_reach: list[Any]) -> None:
+        """Search the code, and that of the functions of its own module that it names."""
+        self._seen.add(code)
+        if not (CLOCK_NAMES | SEED_NAMES | FILE_NAMES).isdisjoint(code.co_names):
+            # A global named `time` is most often the module, of which only `sleep` may be used.
+            steps = dis.get_instructions(code)
+            self._names |= {step.argval for step in steps if _uses_a_name(step)}
+        for part in [*in_reach, *(namespace.get(name) for name in code.co_names)]:
+            part = part.func if isinstance(part, functools.partial) else part
+            self._outside |= isinstance(part, FOREIGN)
+            if isinstance(part, FunctionType) and part.__globals__ is namespace and part.__code__ not in self._seen:
+                self._read(part.__code__, namespace, [])
+            elif isinstance(part, type(time.time)):
+                self._note(part)
+
+
+def _uses_a_name(step: dis.Instruction) -> bool:
+    return step.opname in ("LOAD_ATTR", "LOAD_METHOD") or (step.opname == "LOAD_GLOBAL" and step.argval != "time")

@@ -1,0 +1,91 @@
+"""What the sampler sees of a callable."""
+
+import copy
+import io
+import pickle
+import random
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.targets.base import Habits, Inputs, Mode, Session, Target, Traits
+from pytest_leakage.harness.targets.function.calls import Calls, Request
+from pytest_leakage.harness.targets.function.habits import CallTracer
+from pytest_leakage.harness.targets.run import FILES, LOGS, PRINTED, RETURNED, Run
+from pytest_leakage.reports.results.leakage import Subject
+
+GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
+
+
+def as_target(target: object) -> Target:
+    """The target itself, or a `Function` for a callable."""
+    if isinstance(target, Target):
+        return target
+    if callable(target):
+        return Function(target)
+    raise LeakageError(
+        f"cannot run a {type(target).__name__}. The target is Command([...]), Persistent([...]) or a function "
+        "that takes the secret."
+    )
+
+
+class Function(Target):
+    """A callable that runs in this process, or in a copy on an executor's worker."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(channels=(RETURNED,), side_channels=(*PRINTED.values(), LOGS, FILES), restartable=False)
+
+    def subject(self) -> Subject:
+        if hasattr(self.function, "channel"):  # A bundled protocol, which prints with its parameters.
+            return Subject("callable", repr(self.function))
+        named = self.function if hasattr(self.function, "__qualname__") else type(self.function)
+        return Subject("callable", named.__qualname__)
+
+    def prepare(self, inputs: Inputs) -> Request:
+        try:
+            hash(inputs)
+        except TypeError:
+            return inputs, True
+        return inputs, False
+
+    def sent(self, request: Request) -> object:
+        return object()  # A function can tell any two secrets apart that are not the same.
+
+    def habits(self, requests: Sequence[Request]) -> Habits:
+        tracer = CallTracer()
+        quiet = Mode(frozenset(), frozenset(self.traits.side_channels))
+        with closing(Calls(self.function, quiet, tracer.around)) as calls:
+            list(calls.run(requests))
+        return tracer.habits()
+
+    def folders(self) -> list[str]:
+        return [str(Path.cwd()), tempfile.gettempdir()]
+
+    def require_copyable(self) -> None:
+        import cloudpickle
+
+        class Inspector(cloudpickle.Pickler):  # type: ignore[misc]
+            def persistent_id(self, part: object) -> None:
+                if isinstance(part, GENERATORS) and not isinstance(part, random.SystemRandom):
+                    raise LeakageError(
+                        "the target carries a random generator, so every job's copy of it would toss the same "
+                        "coins. Create the generator inside the call, or run the target without an executor."
+                    )
+
+        with suppress(pickle.PicklingError, TypeError, NotImplementedError):  # The executor will say so itself.
+            Inspector(io.BytesIO()).dump(self.function)
+
+    def detach(self, run: Run) -> Run:
+        return run if run[3] is None else copy.deepcopy(run)
+
+    def open(self, mode: Mode) -> Session:
+        return Calls(self.function, mode)

@@ -1,0 +1,34 @@
+"""One run whose output is shown as it comes."""
+
+import os
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.targets.process.command import Command
+from pytest_leakage.harness.targets.process.janitor import Janitor
+from pytest_leakage.harness.targets.process.persistent import Persistent
+from pytest_leakage.harness.targets.process.tee import tee
+from pytest_leakage.harness.targets.process.templates import as_bytes
+from pytest_leakage.harness.targets.process.workspace import Workspace
+
+
+def watch(target: Command | Persistent, secret: Any, *public: Any) -> int:
+    """Run the program once with this secret, show its output as it comes, and return its exit status."""
+    if not isinstance(target, Command | Persistent):
+        raise LeakageError("only a Command or a Persistent can be watched. Call a function directly.")
+    target.set_up()
+    with closing(Janitor()) as janitor:
+        scratch, cwd = janitor.folder, target.cwd
+        if isinstance(target, Command):
+            request = target.prepare((secret, *public))
+            workspace = Workspace(Path(scratch, "0"))
+            (argv, env), stdin = request.lay_out(workspace), request.stdin or b""
+            cwd = workspace.enter(request.files) if target.fresh_dir else cwd
+        else:
+            argv, stdin = [as_bytes(word) for word in target.argv], target.prepare((secret, *public))
+            env = {os.fsencode(name): as_bytes(value) for name, value in target.env.items()}
+        Path(scratch, "stdin").write_bytes(stdin)
+        words = [target.path, *map(os.fsdecode, argv[1:])]
+        return tee(words, cwd, env, str(Path(scratch, "stdin")), target.timeout).returncode

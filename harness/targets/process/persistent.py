@@ -1,0 +1,128 @@
+"""One process that answers a line per line."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.targets.base import Inputs, Mode, Session, Traits
+from pytest_leakage.harness.targets.process.children import Children
+from pytest_leakage.harness.targets.process.conversation import Conversation, Manner
+from pytest_leakage.harness.targets.process.program import (
+    MAX_OUTPUT_BYTES,
+    TIMEOUT_SECONDS,
+    Argv,
+    Program,
+    refuse_nul,
+)
+from pytest_leakage.harness.targets.process.templates import Template, as_bytes, fill, mentions
+from pytest_leakage.harness.targets.run import FILES, Run
+
+
+class Persistent(Program):
+    """A program that reads a secret per line and writes one line for each, flushing as it goes.
+
+        Persistent([sys.executable, "server.py"])
+        Persistent(["./server"], line="LOGIN {secret}")
+
+    A crash or time-out is an observation, and a new process takes over. `banner` is the number of lines
+    printed before the first reply. `settle` is how many seconds to wait after each reply for stderr that
+    belongs to it, if the wait that is learned at the start proves too short. `pipeline=False` never sends
+    a request before the previous reply.
+    """
+
+    noun = "persistent"
+
+    def __init__(
+        self,
+        argv: Argv,
+        *,
+        line: Template = "{secret}",
+        env: Mapping[str, Template] | None = None,
+        cwd: str | os.PathLike[str] | None = None,
+        timeout: float = TIMEOUT_SECONDS,
+        banner: int = 0,
+        settle: float = 0.0,
+        pipeline: bool = True,
+        max_output: int = MAX_OUTPUT_BYTES,
+        build: Argv | None = None,
+    ) -> None:
+        super().__init__(argv, env, cwd, timeout, max_output, build)
+        if banner < 0 or not 0 <= settle < math.inf:
+            raise LeakageError(f"banner and settle must be 0 or more, not {banner!r} and {settle!r}.")
+        self.line = line
+        self.manner = Manner(banner, settle, pipeline)
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(side_channels=(FILES,), pipelined=self.manner.pipeline)
+
+    def set_up(self) -> None:
+        for word in [*self.argv, *self.env.values()]:
+            if any(mentions(word, name) for name in ("secret", "secret_file", "public")):
+                raise LeakageError(
+                    "a persistent process gets its secrets as lines on stdin, so its arguments and environment "
+                    "take no placeholder. Remove it, or run a process per secret (Command)."
+                )
+        if not mentions(self.line, "secret") or mentions(self.line, "secret_file"):
+            raise LeakageError("the secret never reaches the program. Put {secret} in its line (--leakage-stdin).")
+        refuse_nul(map(as_bytes, [*self.argv, *self.env.values()]))
+        super().set_up()
+
+    def templates(self) -> list[Template | None]:
+        return [self.line]
+
+    def prepare(self, inputs: Inputs) -> bytes:
+        line = fill(self.line, inputs).removesuffix(b"\n")
+        if b"\n" in line:
+            raise LeakageError(
+                "a secret holds a line break, so it would be read as two requests. Encode it with line=, "
+                "such as line=lambda secret: secret.hex(), or use Command."
+            )
+        return line + b"\n"
+
+    def open(self, mode: Mode) -> Session:
+        if FILES in mode.observed:
+            raise LeakageError("files cannot be credited to one request of a persistent process. Use Command.")
+        return _Conversations(self, mode)
+
+
+class _Conversations(Session):
+    """One process for each worker."""
+
+    def __init__(self, program: Persistent, mode: Mode) -> None:
+        super().__init__()
+        self._children = Children()
+        self._talks = [Conversation(program, program.manner, mode, self._children) for _ in range(mode.workers)]
+        self._threads = ThreadPoolExecutor(mode.workers)
+
+    def run(self, requests: Sequence[bytes]) -> Iterable[Run]:
+        if len(self._talks) == 1:
+            return chain(self._talks[0].run(requests), self._gather_times())
+        size = math.ceil(len(requests) / len(self._talks))
+        parts = [requests[start : start + size] for start in range(0, len(requests), size)]
+        runs = self._threads.map(lambda talk, part: list(talk.run(part)), self._talks, parts)
+        return chain(chain.from_iterable(runs), self._gather_times())
+
+    def _gather_times(self) -> Iterator[Run]:
+        """Yields nothing. It comes last in a chain, and so runs once all replies are in."""
+        for talk in self._talks:
+            self.nanoseconds += talk.nanoseconds
+            talk.nanoseconds.clear()
+        yield from ()
+
+    def time_every_run(self) -> None:
+        for talk in self._talks:
+            talk.may_pipeline = False
+
+    def finish(self) -> None:
+        for talk in self._talks:
+            talk.finish()
+
+    def close(self) -> None:
+        self._children.close()
+        self._threads.shutdown()
+        for talk in self._talks:
+            talk.close()

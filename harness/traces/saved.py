@@ -1,0 +1,102 @@
+"""The sample in a file that a check saved."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.analysis.criteria import Criteria
+from pytest_leakage.harness.analysis.recorder import Recorder
+from pytest_leakage.harness.analysis.sample import Origin, Sample
+from pytest_leakage.harness.guards.base import clock_excuse, replay_excuse
+from pytest_leakage.harness.observers.naming import Observe
+from pytest_leakage.harness.observers.view import SIDE_CHANNELS, Ignore, View
+from pytest_leakage.harness.targets.run import FILES, PRINTED, RETURNED
+from pytest_leakage.harness.traces.format import EndLine, Header
+from pytest_leakage.harness.traces.reader import TraceReader
+
+
+def saved_sample(
+    path: str | os.PathLike[str], observe: Observe, ignore: Ignore, seed: int, criteria: Criteria, *, show_outputs: bool
+) -> Sample:
+    """Read a saved file whole. Without `observe` or `ignore`, those of the check that saved it hold."""
+    with Path(path).open("rb") as file:
+        reader = TraceReader(file)
+        header, recorder = reader.header, None
+        view = _view(path, header, observe, ignore)
+        with reader.redactor.in_errors():
+            for stretch in reader.stretches():
+                if recorder is None:
+                    public = stretch.public is not None
+                    recorder = Recorder(view, len(header.secrets), public=public, warm_up=header.warm_up)
+                recorder.add(*stretch)
+    end = reader.end
+    if end and end.error:
+        raise LeakageError(f"the check that saved {path} ended in an error: {end.error}")
+    if recorder is None or not recorder.runs:
+        raise LeakageError(f"{path} was cut short before its first complete round. Save the runs again.")
+    reader.redactor.withholds = header.labelled and not show_outputs
+    origin = Origin(header.subject, header.secrets, header.parts, reader.redactor, seed)
+    if end:
+        reader.redactor.word_lengths.update(end.word_lengths)
+        sample = _with_earlier_watches(recorder.sample(origin, end.guards), header, end, criteria)
+    else:
+        deterministic = recorder.untimed().is_deterministic(len(header.secrets))
+        excuses = replay_excuse(header.traits, deterministic=deterministic), clock_excuse(deterministic=deterministic)
+        sample = recorder.sample(origin, filter(None, excuses)).adding(
+            notes=[f"The file was cut short; its {recorder.runs // len(header.secrets):,} complete rounds were used."]
+        )
+    return _without_what_was_not_kept(sample, header, whole=end is not None).adding(assumptions=header.assumptions)
+
+
+def _view(path: str | os.PathLike[str], header: Header, observe: Observe, ignore: Ignore) -> View:
+    if observe is None and header.observe is None:
+        raise LeakageError(
+            f"the check that saved {path} had an observer of its own, which the file cannot hold. Give it again "
+            "with observe= or --leakage-observe; any other observer may miss what that one saw."
+        )
+    observe = header.observe or None if observe is None else observe
+    view = View(observe, header.traits, header.ignore if ignore is None else ignore)
+    if view.time and not header.timed:
+        raise LeakageError(f"{path} holds no times, as its check did not observe time. Save the runs again with it.")
+    printed = view.observed_channels() & {*PRINTED.values()}
+    if header.version > 1 and RETURNED in header.traits.channels and not printed <= set(header.kept):
+        raise LeakageError(
+            f"{path} does not hold what the function printed, which this observer would see. Leave out observe=, "
+            "or save the runs again with it."
+        )
+    return view
+
+
+def _with_earlier_watches(sample: Sample, header: Header, end: EndLine, criteria: Criteria) -> Sample:
+    """The runs that probed for files are not saved, as other programs' files may be among those that they found."""
+    watches = [watch for watch in end.watches if watch.name in sample.coverage.watched]
+    if header.metric == criteria.metric.name and header.confidence >= criteria.confidence:
+        return replace(sample, watched_apart=tuple(watches))
+    obstacles = [
+        f"The check that saved the runs found a leak in the {watch.name} written, which cannot be measured again "
+        f'in another metric or at a higher confidence. Run it again, or pass ignore="{watch.name}".'
+        for watch in watches
+        if watch.lower
+    ]
+    unproven = tuple(msgspec.structs.replace(watch, lower=0.0) for watch in watches)
+    return replace(sample, watched_apart=unproven).adding(obstacles=obstacles)
+
+
+def _without_what_was_not_kept(sample: Sample, header: Header, *, whole: bool) -> Sample:
+    """What the check that saved the runs did not look at is not watched now either, and the result must say so."""
+    coverage = sample.coverage
+    lost = [
+        name
+        for name in coverage.watched
+        if name in SIDE_CHANNELS and name not in sample.watched
+        if SIDE_CHANNELS[name][0] not in header.kept or (name == FILES and not whole)
+    ]
+    kept = tuple(name for name in coverage.watched if name not in lost)
+    return replace(
+        sample,
+        coverage=coverage._replace(watched=kept, not_observed=(*coverage.not_observed, *lost)),
+        watched_runs={name: runs for name, runs in sample.watched_runs.items() if name not in lost},
+    )
