@@ -19,6 +19,18 @@ def rare_reveal(chance, secrets=16):
     return np.column_stack([np.full(secrets, 1 - chance), chance * np.eye(secrets)])
 
 
+def z_channel(chance, secrets=2, leaky=1):
+    """All secrets give one output, but now and then the last `leaky` of them give another."""
+    matrix = np.tile([1.0, 0.0], (secrets, 1))
+    matrix[secrets - leaky :] = [1 - chance, chance]
+    return matrix
+
+
+def noisy_z_channel(chance):
+    """One secret never gives an output that the other does, behind a fair coin that rules out the one-output limit."""
+    return np.kron(z_channel(chance), [0.5, 0.5])
+
+
 def one_leaky_secret(chance, secrets=16):
     matrix = np.tile([0.5, 0.5, 0], (secrets, 1))
     matrix[0] = [(1 - chance) / 2, (1 - chance) / 2, chance]
@@ -38,8 +50,14 @@ def tilted(base):
 
 FAMILIES = {
     "flipped bit": lambda strength: flip((1 - strength) / 2),
-    "one-sided bit": lambda strength: np.array([[1, 0], [1 - strength, strength]]),
+    "Z-channel": z_channel,
+    "Z-channel, the other way round": lambda strength: z_channel(strength)[::-1, ::-1],
+    "Z-channel, 1 of 8 secrets strays": lambda strength: z_channel(strength, 8),
+    "Z-channel, 7 of 8 secrets stray": lambda strength: z_channel(strength, 8, 7),
+    "Z-channel and a fair coin": noisy_z_channel,
     "dining, 3 diners": lambda strength: np.array(Dining(diners=3, heads=0.5 + strength / 2).channel().matrix),
+    "rare reveal of 2": lambda strength: rare_reveal(strength, 2),
+    "rare reveal of 3": lambda strength: rare_reveal(strength, 3),
     "rare reveal of 16": rare_reveal,
     "one leaky secret in 16": one_leaky_secret,
     "wide: 256 outputs": tilted(np.ones(256)),
@@ -48,6 +66,7 @@ FAMILIES = {
 """Each takes a strength from 0 (no leak) to 1."""
 
 REFERENCE = {
+    "2 secrets, one output": (lambda: np.ones((2, 1)), 246),
     "2 secrets, fair coin": (lambda: flip(0.5), 284),
     "2 secrets, flipped with probability 0.4": (lambda: flip(0.4), 988),
     "dining, 3 diners, fair": (lambda: Dining(diners=3).channel().matrix, 645),

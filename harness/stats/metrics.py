@@ -9,12 +9,15 @@ from pytest_leakage.harness.stats.betting import Bettors
 from pytest_leakage.harness.stats.capacity import Floats, certify
 from pytest_leakage.harness.stats.counts import Counts
 from pytest_leakage.harness.stats.decoder import Decoder
+from pytest_leakage.harness.stats.strays import Strays, straying_upper
 from pytest_leakage.harness.stats.upper import capacity_upper, min_entropy_upper
 
 
 class Metric(ABC):
     """`risk` is the chance allowed to each of the two limits of ever being wrong."""
 
+    ONE_OUTPUT_SHARE: float
+    """The part of the upper limit's risk that goes to the one-output limit. The general limit has the rest."""
     bettors: Bettors
 
     def __init__(self, secrets: int, risk: float) -> None:
@@ -25,8 +28,23 @@ class Metric(ABC):
     def observed(self, counts: Counts, tolerance: float) -> float:
         """The leakage of the observed frequencies, or at most `tolerance` more."""
 
+    def upper(self, observed: float, rounds: float, strays: Strays | None = None) -> float:
+        """The upper limit when each secret has at least `rounds` runs, and `observed` is their leakage.
+
+        Without the `strays` of those runs, the general limit stands alone, with the same share of the risk.
+        """
+        risk = self.ONE_OUTPUT_SHARE * self.risk
+        limit = min(self._general_upper(observed, rounds, self.risk - risk), math.log(self.secrets))
+        if strays is None:
+            return limit
+        return min(limit, self._most_leakage(straying_upper(strays.unclean, rounds, risk), strays.per_input))
+
     @abstractmethod
-    def upper(self, observed: float, rounds: float) -> float: ...
+    def _general_upper(self, observed: float, rounds: float, risk: float) -> float: ...
+
+    @abstractmethod
+    def _most_leakage(self, straying: float, per_input: bool) -> float:
+        """The most that a channel leaks if a round is clean with probability e^(−straying)."""
 
     @abstractmethod
     def bet(self, decoder: Decoder, batch: Counts) -> None:
@@ -56,6 +74,7 @@ class ShannonCapacity(Metric):
     STAKES = np.where(np.arange(16) < 12, BLUR / (1 - BLUR), -0.6 / np.log(BLUR))
     CAPITAL = np.array([0.5, 1, 4, 10, 10, 5, 2, 1, 0.5, 0.3, 0.2, 0.2, 0.5, 0.2, 0.1, 0.1])
     MOST_AT_RISK = 0.95
+    ONE_OUTPUT_SHARE = 0.3
 
     def __init__(self, secrets: int, risk: float) -> None:
         super().__init__(secrets, risk)
@@ -64,8 +83,11 @@ class ShannonCapacity(Metric):
     def observed(self, counts: Counts, tolerance: float) -> float:
         return certify(counts.channel(), tolerance).high
 
-    def upper(self, observed: float, rounds: float) -> float:
-        return min(capacity_upper(observed, rounds, self.risk), math.log(self.secrets))
+    def _general_upper(self, observed: float, rounds: float, risk: float) -> float:
+        return capacity_upper(observed, rounds, self.secrets, risk)
+
+    def _most_leakage(self, straying: float, per_input: bool) -> float:
+        return straying * math.log(2) if per_input else math.log1p(straying / math.e)
 
     @property
     def lower(self) -> float:
@@ -119,6 +141,7 @@ class MinEntropy(Metric):
     """ln V, where V is the best guess's chance of being right, summed over the secrets."""
 
     STAKES = 2.0 ** np.arange(-8, 5)
+    ONE_OUTPUT_SHARE = 0.1
 
     def __init__(self, secrets: int, risk: float) -> None:
         super().__init__(secrets, risk)
@@ -127,8 +150,11 @@ class MinEntropy(Metric):
     def observed(self, counts: Counts, tolerance: float) -> float:
         return max(0.0, math.log(counts.most_by_output(counts.frequency).sum()))
 
-    def upper(self, observed: float, rounds: float) -> float:
-        return min(min_entropy_upper(observed, rounds, self.secrets, self.risk), math.log(self.secrets))
+    def _general_upper(self, observed: float, rounds: float, risk: float) -> float:
+        return min_entropy_upper(observed, rounds, self.secrets, risk)
+
+    def _most_leakage(self, straying: float, per_input: bool) -> float:
+        return math.log1p(straying)
 
     @property
     def lower(self) -> float:

@@ -1,40 +1,63 @@
-"""Upper confidence limits that hold at every sample size at once. docs/method.md has the proofs."""
+"""The general upper limits, which hold at every sample size at once. docs/method.md has the proofs."""
 
 import math
+from typing import NamedTuple
 
-CAPACITY_LINES = (
-    (5.5, 0.15),
-    (2.5, 0.3),
-    (1.3, 0.45),
-    (0.7, 0.6),
-    (0.36, 0.75),
-    (0.15, 0.9),
-    (0.06, 1),
-    (0.02, 1),
+
+class Line(NamedTuple):
+    """The constants of one supermartingale. tests/stats/test_certificate.py proves the lemma for each."""
+
+    theta: float
+    beta: float
+    g: float
+
+
+TWO_SECRET_LINES = (
+    Line(8, 0.222, 1.57),
+    Line(4, 0.363, 1.315),
+    Line(2, 0.532, 0.991),
+    Line(1, 0.694, 0.663),
+    Line(0.5, 0.819, 0.3985),
+    Line(0.25, 0.9, 0.2216),
+    Line(0.12, 0.95, 0.113),
+    Line(0.05, 0.978, 0.0487),
+    Line(0.02, 0.991, 0.01978),
 )
-"""Pairs (θ, β). Each gives a supermartingale; a large θ does best on few runs and a small θ on many."""
+MANY_SECRET_LINES = (
+    Line(8, 0.145, 1.155),
+    Line(4, 0.253, 1.01),
+    Line(2, 0.404, 0.807),
+    Line(1, 0.576, 0.575),
+    Line(0.5, 0.731, 0.365),
+    Line(0.25, 0.845, 0.211),
+    Line(0.12, 0.919, 0.1102),
+    Line(0.05, 0.965, 0.0482),
+    Line(0.02, 0.986, 0.0197),
+)
+LINE_WEIGHTS = (0.19, 0.21, 0.14, 0.1, 0.08, 0.07, 0.07, 0.07, 0.07)
+"""They sum to 1. A large θ does best on few runs and a small θ on many."""
 NEWTON_STEPS = 3
 GUESS_RATES = tuple(2.0**-power for power in range(-2, 10))
 
 
-def capacity_upper(observed: float, rounds: float, risk: float) -> float:
+def capacity_lines(secrets: int) -> tuple[Line, ...]:
+    return TWO_SECRET_LINES if secrets == 2 else MANY_SECRET_LINES
+
+
+def capacity_upper(observed: float, rounds: float, secrets: int, risk: float) -> float:
     """A limit on capacity, from the capacity of the frequencies observed over so many runs of each secret."""
-    goal = math.log(len(CAPACITY_LINES) / risk)
-    lines = [(rounds * drift(theta, beta), rounds * theta * observed) for theta, beta in CAPACITY_LINES]
-    # The limit is the C at which Σ exp(slope · C − cost) reaches e^goal. The log of that sum is convex and
+    lines = [
+        (rounds * line.g, rounds * line.theta * observed - math.log(weight * risk))
+        for line, weight in zip(capacity_lines(secrets), LINE_WEIGHTS, strict=True)
+    ]
+    # The limit is the C at which Σ exp(slope · C − cost) reaches 1. The log of that sum is convex and
     # rising, so Newton's steps from where one line alone reaches it never go below the answer.
-    limit = min((goal + cost) / slope for slope, cost in lines)
+    limit = min(cost / slope for slope, cost in lines)
     for _ in range(NEWTON_STEPS):
-        terms = [(slope, math.exp(slope * limit - cost - goal)) for slope, cost in lines]
+        terms = [(slope, math.exp(slope * limit - cost)) for slope, cost in lines]
         total = sum(term for _, term in terms)
         limit -= math.log(total) * total / sum(slope * term for slope, term in terms)
     return limit
-
-
-def drift(theta: float, beta: float) -> float:
-    """The constant g of the proof."""
-    a = theta * beta
-    return a * min(1, 2 - a - beta)
 
 
 def min_entropy_upper(observed: float, rounds: float, secrets: int, risk: float) -> float:

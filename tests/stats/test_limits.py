@@ -12,37 +12,35 @@ from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.harness.stats.counts import Counts
 from pytest_leakage.harness.stats.decoder import Decoder
 from pytest_leakage.harness.stats.metrics import METRICS
-from pytest_leakage.harness.stats.upper import CAPACITY_LINES, capacity_upper, drift, min_entropy_upper
+from pytest_leakage.harness.stats.strays import Strays
+from pytest_leakage.harness.stats.upper import LINE_WEIGHTS, capacity_lines, capacity_upper, min_entropy_upper
 
 
-@pytest.mark.parametrize(("theta", "beta"), CAPACITY_LINES)
-def test_the_inequality_behind_the_upper_limit(theta, beta):
-    for prior in np.geomspace(1e-4, 1, 40):
-        ratio = np.concatenate([np.linspace(1e-12, 1, 400), np.geomspace(1, 1 / prior, 400)])
-        t, rate = ratio - 1, theta * prior
-        h = ratio * np.log(ratio) - t
-        right = 1 + (1 - rate * beta) * t - prior * drift(theta, beta) * h
-        assert np.all(ratio * (1 + beta * t) ** -rate <= right + 1e-9)
-
-
-def test_the_upper_limit_solves_its_equation_from_above():
+@pytest.mark.parametrize("secrets", [2, 3])
+def test_the_upper_limit_solves_its_equation_from_above(secrets):
+    assert sum(LINE_WEIGHTS) == pytest.approx(1, abs=1e-12)
     for observed, rounds in itertools.product([0, 0.003, 0.2], [1, 50, 10**4, 10**7]):
-        limit = capacity_upper(observed, rounds, 0.005)
-        wealth = np.mean([math.exp(rounds * (drift(t, b) * limit - t * observed)) for t, b in CAPACITY_LINES])
-        assert 200 * (1 - 1e-6) <= wealth <= 201
+        limit = capacity_upper(observed, rounds, secrets, 0.005)
+        wealth = [math.exp(rounds * (line.g * limit - line.theta * observed)) for line in capacity_lines(secrets)]
+        assert 200 * (1 - 1e-6) <= np.dot(LINE_WEIGHTS, wealth) <= 201
 
 
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("risk", [0.005, 0.3])
-@pytest.mark.parametrize(("first", "second", "runs"), [(0.0, 0.3, (12, 12)), (0.2, 0.8, (15, 15)), (0.5, 0.9, (8, 20))])
+@pytest.mark.parametrize(
+    ("first", "second", "runs"),
+    [(0.0, 0.3, (12, 12)), (0.0, 0.3, (30, 9)), (0.2, 0.8, (15, 15)), (0.5, 0.9, (8, 20))],
+)
 def test_the_upper_limit_misses_no_more_than_allowed_over_all_samples(metric, risk, first, second, runs):
     truth = channels.leakage_of([[1 - first, first], [1 - second, second]], metric) * BIT
     missed = 0
     for ones in itertools.product(*(range(n + 1) for n in runs)):
         observed = channels.leakage_of([[1 - k / n, k / n] for k, n in zip(ones, runs, strict=True)], metric) * BIT
-        if METRICS[metric](2, risk).upper(observed, min(runs)) < truth:
-            parts = zip(ones, runs, (first, second), strict=True)
-            missed += math.prod(math.comb(n, k) * p**k * (1 - p) ** (n - k) for k, n, p in parts)
+        parts = zip(ones, runs, (first, second), strict=True)
+        chance = math.prod(math.comb(n, k) * p**k * (1 - p) ** (n - k) for k, n, p in parts)
+        starts_with_one = ones[0] / runs[0]
+        for odds, strays in (1 - starts_with_one, sum(ones)), (starts_with_one, sum(runs) - sum(ones)):
+            missed += chance * odds * (METRICS[metric](2, risk).upper(observed, min(runs), Strays(strays)) < truth)
     assert missed <= risk
 
 
@@ -67,7 +65,8 @@ def test_at_the_true_leakage_no_bettor_expects_to_gain(metric, secret):
 
 
 def test_the_limits_close_in_on_the_truth():
-    assert capacity_upper(0.1, 10**8, 0.005) == pytest.approx(0.1, rel=0.025)
+    assert capacity_upper(0.1, 10**8, 2, 0.005) == pytest.approx(0.1, rel=0.016)
+    assert capacity_upper(0.1, 10**8, 4, 0.005) == pytest.approx(0.1, rel=0.016)
     assert min_entropy_upper(0.1, 10**8, 4, 0.005) == pytest.approx(0.1, rel=0.025)
 
 
