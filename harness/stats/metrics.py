@@ -84,7 +84,7 @@ class ShannonCapacity(Metric):
         return certify(counts.channel(), tolerance).high
 
     def _general_upper(self, observed: float, rounds: float, risk: float) -> float:
-        return capacity_upper(observed, rounds, self.secrets, risk)
+        return capacity_upper(observed, rounds, risk)
 
     def _most_leakage(self, straying: float, per_input: bool) -> float:
         return straying * math.log(2) if per_input else math.log1p(straying / math.e)

@@ -10,45 +10,29 @@ class Line(NamedTuple):
     theta: float
     beta: float
     g: float
+    weight: float
 
 
-TWO_SECRET_LINES = (
-    Line(8, 0.222, 1.57),
-    Line(4, 0.363, 1.315),
-    Line(2, 0.532, 0.991),
-    Line(1, 0.694, 0.663),
-    Line(0.5, 0.819, 0.3985),
-    Line(0.25, 0.9, 0.2216),
-    Line(0.12, 0.95, 0.113),
-    Line(0.05, 0.978, 0.0487),
-    Line(0.02, 0.991, 0.01978),
+CAPACITY_LINES = (
+    Line(8, 0.222, 1.57, 0.25),
+    Line(4, 0.363, 1.315, 0.22),
+    Line(2, 0.532, 0.991, 0.14),
+    Line(1, 0.694, 0.663, 0.1),
+    Line(0.5, 0.819, 0.398, 0.07),
+    Line(0.25, 0.9, 0.2214, 0.06),
+    Line(0.12, 0.95, 0.1129, 0.06),
+    Line(0.05, 0.978, 0.0486, 0.05),
+    Line(0.02, 0.991, 0.01974, 0.05),
 )
-MANY_SECRET_LINES = (
-    Line(8, 0.145, 1.155),
-    Line(4, 0.253, 1.01),
-    Line(2, 0.404, 0.807),
-    Line(1, 0.576, 0.575),
-    Line(0.5, 0.731, 0.365),
-    Line(0.25, 0.845, 0.211),
-    Line(0.12, 0.919, 0.1102),
-    Line(0.05, 0.965, 0.0482),
-    Line(0.02, 0.986, 0.0197),
-)
-LINE_WEIGHTS = (0.19, 0.21, 0.14, 0.1, 0.08, 0.07, 0.07, 0.07, 0.07)
-"""They sum to 1. A large θ does best on few runs and a small θ on many."""
+"""The weights sum to 1. A large θ does best on few runs and a small θ on many."""
 NEWTON_STEPS = 3
 GUESS_RATES = tuple(2.0**-power for power in range(-2, 10))
 
 
-def capacity_lines(secrets: int) -> tuple[Line, ...]:
-    return TWO_SECRET_LINES if secrets == 2 else MANY_SECRET_LINES
-
-
-def capacity_upper(observed: float, rounds: float, secrets: int, risk: float) -> float:
+def capacity_upper(observed: float, rounds: float, risk: float) -> float:
     """A limit on capacity, from the capacity of the frequencies observed over so many runs of each secret."""
     lines = [
-        (rounds * line.g, rounds * line.theta * observed - math.log(weight * risk))
-        for line, weight in zip(capacity_lines(secrets), LINE_WEIGHTS, strict=True)
+        (rounds * g, rounds * theta * observed - math.log(weight * risk)) for theta, _, g, weight in CAPACITY_LINES
     ]
     # The limit is the C at which Σ exp(slope · C − cost) reaches 1. The log of that sum is convex and
     # rising, so Newton's steps from where one line alone reaches it never go below the answer.

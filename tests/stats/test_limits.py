@@ -13,16 +13,17 @@ from pytest_leakage.harness.stats.counts import Counts
 from pytest_leakage.harness.stats.decoder import Decoder
 from pytest_leakage.harness.stats.metrics import METRICS
 from pytest_leakage.harness.stats.strays import Strays
-from pytest_leakage.harness.stats.upper import LINE_WEIGHTS, capacity_lines, capacity_upper, min_entropy_upper
+from pytest_leakage.harness.stats.upper import CAPACITY_LINES, capacity_upper, min_entropy_upper
 
 
-@pytest.mark.parametrize("secrets", [2, 3])
-def test_the_upper_limit_solves_its_equation_from_above(secrets):
-    assert sum(LINE_WEIGHTS) == pytest.approx(1, abs=1e-12)
+def test_the_upper_limit_solves_its_equation_from_above():
+    assert sum(line.weight for line in CAPACITY_LINES) == pytest.approx(1, abs=1e-12)
     for observed, rounds in itertools.product([0, 0.003, 0.2], [1, 50, 10**4, 10**7]):
-        limit = capacity_upper(observed, rounds, secrets, 0.005)
-        wealth = [math.exp(rounds * (line.g * limit - line.theta * observed)) for line in capacity_lines(secrets)]
-        assert 200 * (1 - 1e-6) <= np.dot(LINE_WEIGHTS, wealth) <= 201
+        limit = capacity_upper(observed, rounds, 0.005)
+        wealth = sum(
+            weight * math.exp(rounds * (g * limit - theta * observed)) for theta, _, g, weight in CAPACITY_LINES
+        )
+        assert 200 * (1 - 1e-6) <= wealth <= 201
 
 
 @pytest.mark.parametrize("metric", METRICS)
@@ -65,8 +66,7 @@ def test_at_the_true_leakage_no_bettor_expects_to_gain(metric, secret):
 
 
 def test_the_limits_close_in_on_the_truth():
-    assert capacity_upper(0.1, 10**8, 2, 0.005) == pytest.approx(0.1, rel=0.016)
-    assert capacity_upper(0.1, 10**8, 4, 0.005) == pytest.approx(0.1, rel=0.016)
+    assert capacity_upper(0.1, 10**8, 0.005) == pytest.approx(0.1, rel=0.014)
     assert min_entropy_upper(0.1, 10**8, 4, 0.005) == pytest.approx(0.1, rel=0.025)
 
 

@@ -1,16 +1,22 @@
 """A proof by interval arithmetic of the lemma behind the general upper limit, in the notation of docs/method.md.
 
 Every figure is an Arb ball that holds the exact value, and a comparison is true only if it is true of the whole
-ball. A range of L and p is cut into boxes until each is proven. Floats only say where to cut, and are exact as balls.
+ball. Ranges are cut until each part is proven. Floats only say where to cut and which multipliers to try.
 """
 
+import numpy as np
 from flint import arb
+from scipy.optimize import minimize_scalar
+from scipy.special import xlogy
 
 HEAVIEST = 0.63213
 """Just above 1 − 1/e, the most that the best prior gives to one secret."""
 FAR = 4096.0
 """From this L on, a closed form takes over."""
-NARROWEST = 2.0**-14
+LARGE_X = 32.0
+"""From this x on, boxes are ranges of L, since x has no end as τ nears 0."""
+GRID = np.geomspace(0.05, LARGE_X, 1000)
+NARROWEST = 2.0**-12
 """A box this narrow that is still not proven counts as a failure."""
 
 
@@ -18,7 +24,7 @@ class Surplus:
     """ψ(L, p) for one line. It falls as p grows, so a box need only be checked at its largest p."""
 
     def __init__(self, line):
-        self.theta, self.beta, self.g = map(arb, line)
+        self.theta, self.beta, self.g = arb(line.theta), arb(line.beta), arb(line.g)
         self.a = self.theta * self.beta
 
     def at(self, ratio, prior):
@@ -37,9 +43,11 @@ class Surplus:
         return max((bound.lower() for bound in bounds if bound.is_finite()), default=arb.neg_inf())
 
     def _by_taylor(self, low, high, prior):
-        """For L near 1. There ψ and its slope are 0, so ψ/t² is half the second derivative between 1 and L."""
-        ratios = low.union(high).union(arb(1))
-        return (self.curvature(ratios, prior) - self.g / ratios) / 2
+        """For L near 1, where ψ and its slope are 0. The third derivative is taken somewhere between 1 and L."""
+        beta, rate, between = self.beta, self.theta * prior, low.union(high).union(arb(1))
+        factor = self.a * beta * (rate + 1) * (3 * (beta - 1) + beta * (rate - 1) * between)
+        third = factor * (1 + beta * (between - 1)) ** (-rate - 3) + self.g / between / between
+        return (self.curvature(arb(1), prior) - self.g) / 2 + third * (low.union(high) - 1) / 6
 
     def _by_chord(self, low, high, prior):
         """For L away from 1. ψ sags below its chord by no more than its second derivative allows."""
@@ -48,53 +56,77 @@ class Surplus:
         least = self.at(low, prior).min(self.at(high, prior)) - sag
         return least.lower() / (ratios - 1) / (ratios - 1)
 
-    def holds_far_out(self):
-        """For L ≥ FAR and p ≤ 1/L, ψ/L is at least this sum, which grows with L."""
+    def least_far_out(self):
+        """A number that ψ/L is at least for L ≥ FAR and p ≤ 1/L, if g ≤ θβ ≤ θ: this sum then grows with L."""
         theta, g, log = self.theta, self.g, arb(FAR).log()
-        least = (theta - g) * log + theta * self.beta.log() - (self.a - g) - (theta * log) ** 2 / (2 * FAR)
-        return g <= self.a <= theta and least > 0
+        return (theta - g) * log + theta * self.beta.log() - (self.a - g) - (theta * log) ** 2 / (2 * FAR)
 
 
-def holds_for_many_secrets(line):
-    """Whether ψ(L, p) ≥ 0 is proven for all L ≥ 0 and 0 < p ≤ min(1 − 1/e, 1/L)."""
+def holds(line):
+    """Whether the lemma is proven for this line, for every distance τ from 0 to 1."""
     surplus = Surplus(line)
 
-    def proven(ratios):
-        low, high = map(arb, ratios)
-        prior = arb(HEAVIEST) if low < 1 else (1 / low).min(arb(HEAVIEST)).upper()
-        return surplus.least_over_t_squared(low, high, prior) >= 0
+    def proven(near, far):
+        alpha, rising = map(arb, propose_multipliers(line, (near + far) / 2))
+        sides = (1, rising), (-1, alpha - rising)
+        return alpha >= 0 and all(side_holds(surplus, near, far, sign, alpha, mu) for sign, mu in sides)
 
-    return surplus.holds_far_out() and _everywhere(proven, (0.0, FAR))
-
-
-def holds_for_two_secrets(line):
-    """Whether p·ψ(L₁, p) + (1 − p)·ψ(L₂, 1 − p) ≥ 0 is proven for 1/e ≤ p ≤ 1 − 1/e and all 0 ≤ L₂ ≤ 1.
-
-    As p·t₁ = −(1 − p)·t₂, the sum has the sign of (1 − p)·ψ₁/t₁² + p·ψ₂/t₂².
-    """
-    surplus = Surplus(line)
-
-    def proven(priors, ratios):
-        (light, heavy), (low, high) = map(arb, priors), map(arb, ratios)
-        first_low, first_high = 1 + (1 - high) * (1 / heavy - 1), 1 + (1 - low) * (1 / light - 1)
-        first = surplus.least_over_t_squared(first_low.lower(), first_high.upper(), heavy)
-        second = surplus.least_over_t_squared(low, high, (1 - light).upper())
-        return all((1 - prior) * first + prior * second >= 0 for prior in (light, heavy))
-
-    return _everywhere(proven, (1 - HEAVIEST, HEAVIEST), (0.0, 1.0))
+    return 0 < line.beta < 1 and surplus.g <= surplus.a and _everywhere(proven, 0.0, 1.0)
 
 
-def _everywhere(proven, *box):
-    """Halve the widest side of each box that is not proven as it stands."""
-    boxes = [box]
-    while boxes:
-        box = boxes.pop()
-        if proven(*box):
-            continue
-        side = max(range(len(box)), key=lambda side: box[side][1] - box[side][0])
-        low, high = box[side]
-        if high - low < NARROWEST:
-            return False
-        middle = (low + high) / 2
-        boxes += [(*box[:side], half, *box[side + 1 :]) for half in ((low, middle), (middle, high))]
-    return True
+def side_holds(surplus, near, far, sign, alpha, mu):
+    """Whether ψ/τ² ≥ μx − α is proven for τ from near to far, t = sign·τx and p ≤ min(1 − 1/e, 1/x, 1/L)."""
+    near, far, steepest = arb(near), arb(far), mu.max(arb(0))
+
+    def for_x(low, high):
+        low, high = arb(low), arb(high)
+        ends = (1 + sign * near * low).union(1 + sign * far * high)
+        if ends < 0:
+            return True
+        least, most = (end.max(arb(0)) for end in (ends.lower(), ends.upper()))
+        factor = surplus.least_over_t_squared(least.lower(), most.upper(), _heaviest(low, least))
+        # ψ/τ² is at least factor·x², a parabola, which sags below its chord by at most this.
+        sag = factor.max(arb(0)) * (high - low) ** 2 / 4
+        return all(factor * x * x - sag >= mu * x - alpha for x in (low, high))
+
+    def for_large_x(low, high):
+        """For L from low to high. As α ≥ 0, it is enough that ψ/t² ≥ μ/x."""
+        low, high = arb(low), arb(high)
+        x = ((low - 1) / far).max(arb(LARGE_X))
+        return surplus.least_over_t_squared(low, high, _heaviest(arb(LARGE_X), low)) >= steepest / x
+
+    if sign < 0:
+        return _everywhere(for_x, 0.0, LARGE_X) and _everywhere(for_large_x, 0.0, 1.0)
+    far_out = surplus.least_far_out() >= steepest * far
+    return far_out and _everywhere(for_x, 0.0, LARGE_X) and _everywhere(for_large_x, 1.0, FAR)
+
+
+def propose_multipliers(line, distance):
+    """The α and μ₊ that leave most room on a grid. A poor choice can only make the proof fail."""
+    theta, beta, g, _ = line
+    sides = []
+    for t in distance * GRID, -np.minimum(distance * GRID, 1):
+        x, ratio = abs(t) / distance, 1 + t
+        prior = 1 / np.maximum(np.maximum(x, ratio), 1 / HEAVIEST)
+        gain = -ratio * np.expm1(-theta * prior * np.log1p(beta * t)) / prior
+        sides.append((x, (gain - theta * beta * t - g * (xlogy(ratio, ratio) - t)) / distance**2))
+
+    def slopes(alpha):
+        return [((psi + alpha) / x).min() for x, psi in sides]
+
+    most = 1.5 * (theta * beta) ** 2
+    alpha = most * minimize_scalar(lambda share: share * most - sum(slopes(share * most)), bounds=(0, 1)).x
+    rising, falling = slopes(alpha)
+    return alpha, (alpha + rising - falling) / 2
+
+
+def _heaviest(x, ratio):
+    return (1 / x.max(ratio).max(arb(1))).min(arb(HEAVIEST)).upper()
+
+
+def _everywhere(proven, low, high):
+    """Halve the range until each part is proven."""
+    if proven(low, high):
+        return True
+    middle = (low + high) / 2
+    return high - low > NARROWEST and _everywhere(proven, low, middle) and _everywhere(proven, middle, high)
