@@ -1,40 +1,47 @@
-"""Upper confidence limits that hold at every sample size at once. docs/method.md has the proofs."""
+"""The general upper limits, which hold at every sample size at once. docs/method.md has the proofs."""
 
 import math
+from typing import NamedTuple
+
+
+class Line(NamedTuple):
+    """The constants of one supermartingale. tests/stats/test_certificate.py proves the lemma for each."""
+
+    theta: float
+    beta: float
+    g: float
+    weight: float
+
 
 CAPACITY_LINES = (
-    (5.5, 0.15),
-    (2.5, 0.3),
-    (1.3, 0.45),
-    (0.7, 0.6),
-    (0.36, 0.75),
-    (0.15, 0.9),
-    (0.06, 1),
-    (0.02, 1),
+    Line(8, 0.222, 1.57, 0.25),
+    Line(4, 0.363, 1.315, 0.22),
+    Line(2, 0.532, 0.991, 0.14),
+    Line(1, 0.694, 0.663, 0.1),
+    Line(0.5, 0.819, 0.398, 0.07),
+    Line(0.25, 0.9, 0.2214, 0.06),
+    Line(0.12, 0.95, 0.1129, 0.06),
+    Line(0.05, 0.978, 0.0486, 0.05),
+    Line(0.02, 0.991, 0.01974, 0.05),
 )
-"""Pairs (θ, β). Each gives a supermartingale; a large θ does best on few runs and a small θ on many."""
+"""The weights sum to 1. A large θ does best on few runs and a small θ on many."""
 NEWTON_STEPS = 3
 GUESS_RATES = tuple(2.0**-power for power in range(-2, 10))
 
 
 def capacity_upper(observed: float, rounds: float, risk: float) -> float:
     """A limit on capacity, from the capacity of the frequencies observed over so many runs of each secret."""
-    goal = math.log(len(CAPACITY_LINES) / risk)
-    lines = [(rounds * drift(theta, beta), rounds * theta * observed) for theta, beta in CAPACITY_LINES]
-    # The limit is the C at which Σ exp(slope · C − cost) reaches e^goal. The log of that sum is convex and
+    lines = [
+        (rounds * g, rounds * theta * observed - math.log(weight * risk)) for theta, _, g, weight in CAPACITY_LINES
+    ]
+    # The limit is the C at which Σ exp(slope · C − cost) reaches 1. The log of that sum is convex and
     # rising, so Newton's steps from where one line alone reaches it never go below the answer.
-    limit = min((goal + cost) / slope for slope, cost in lines)
+    limit = min(cost / slope for slope, cost in lines)
     for _ in range(NEWTON_STEPS):
-        terms = [(slope, math.exp(slope * limit - cost - goal)) for slope, cost in lines]
+        terms = [(slope, math.exp(slope * limit - cost)) for slope, cost in lines]
         total = sum(term for _, term in terms)
         limit -= math.log(total) * total / sum(slope * term for slope, term in terms)
     return limit
-
-
-def drift(theta: float, beta: float) -> float:
-    """The constant g of the proof."""
-    a = theta * beta
-    return a * min(1, 2 - a - beta)
 
 
 def min_entropy_upper(observed: float, rounds: float, secrets: int, risk: float) -> float:
