@@ -11,8 +11,8 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import entr
 
+from pytest_leakage.harness.metrics import METRICS
 from pytest_leakage.harness.stats.capacity import BIT
-from pytest_leakage.harness.stats.metrics import METRICS
 from pytest_leakage.harness.stats.strays import Strays
 
 PRIORS = np.linspace(0.36, 0.64, 15)
@@ -34,7 +34,7 @@ def chance_of_a_pass(matrix, bound, rounds, metric="capacity", risk=0.005):
 
     Each secret has at most two outputs. If there are more than two secrets, all but the last give one and the same.
     """
-    limit, secrets = METRICS[metric](len(matrix), risk), len(matrix)
+    limit, secrets = METRICS[metric].estimator(len(matrix), risk, risk), len(matrix)
     rows = matrix[[0, -1]]
     assert secrets == 2 or ((matrix[:-1] == rows[0]).all() and rows[0].max() == 1)
     assert ((rows > 0).sum(axis=1) <= 2).all()

@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.stats import metrics as estimators
 from pytest_leakage.harness.stats.capacity import channel_capacity, min_entropy_leakage
+from pytest_leakage.harness.stats.estimators import CapacityEstimator, Estimator, MinEntropyEstimator
 
 
 class Metric(ABC):
@@ -27,7 +27,7 @@ class Metric(ABC):
         """Limits on the leakage of a known channel, in bits, that only rounding keeps apart."""
 
     @abstractmethod
-    def estimator(self, secrets: int, upper_risk: float, lower_risk: float) -> estimators.Metric:
+    def estimator(self, secrets: int, upper_risk: float, lower_risk: float) -> Estimator:
         """What keeps the two confidence limits of one check. Each may be wrong with the given chance."""
 
 
@@ -40,8 +40,8 @@ class CapacityMetric(Metric):
         found = channel_capacity(matrix)
         return found.bits, found.bits + found.gap
 
-    def estimator(self, secrets: int, upper_risk: float, lower_risk: float) -> estimators.Metric:
-        return estimators.ShannonCapacity(secrets, lower_risk)
+    def estimator(self, secrets: int, upper_risk: float, lower_risk: float) -> Estimator:
+        return CapacityEstimator(secrets, upper_risk, lower_risk)
 
 
 class MinEntropyMetric(Metric):
@@ -53,8 +53,8 @@ class MinEntropyMetric(Metric):
     def exact(self, matrix: Any) -> tuple[float, float]:
         return (min_entropy_leakage(matrix),) * 2
 
-    def estimator(self, secrets: int, upper_risk: float, lower_risk: float) -> estimators.Metric:
-        return estimators.MinEntropy(secrets, lower_risk)
+    def estimator(self, secrets: int, upper_risk: float, lower_risk: float) -> Estimator:
+        return MinEntropyEstimator(secrets, upper_risk, lower_risk)
 
 
 CAPACITY, MIN_ENTROPY = CapacityMetric(), MinEntropyMetric()

@@ -1,14 +1,17 @@
 """Both confidence limits, kept up to date batch by batch. They hold at every look at once."""
 
+import copy
+
 import numpy as np
 
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.learned import MAX_COUNTED_RUNS, Learned, worth_learning
-from pytest_leakage.harness.analysis.observations import RAW_TIME, Observations
+from pytest_leakage.harness.analysis.observations import RAW_TIME, WINDOW, Observations
 from pytest_leakage.harness.analysis.sample import Series
 from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.harness.stats.counts import Counts, Ints
 from pytest_leakage.harness.stats.decoder import Decoder
+from pytest_leakage.harness.stats.strays import StrayCounter, Strays
 from pytest_leakage.reports.results.leakage import Guess, Look
 
 RELEARN_GROWTH = 2
@@ -37,6 +40,11 @@ class Limits:
         self.metric = criteria.metric.estimator(secrets, criteria.risk, criteria.lower_risk(watch=watch))
         self.counts = Counts.empty(secrets)
         self.ceiling = self.observed = self.upper = criteria.metric.ceiling(secrets)
+        self.strays: Strays | None = None
+        public_input = (lambda seen: observations.values[seen][-1]) if observations.public else None
+        # With time windows, the channel is not the same in all rounds.
+        counts_strays = self.has_upper and WINDOW not in observations.names
+        self._stray_counter = StrayCounter(secrets, public_input) if counts_strays else None
         self.history: list[Look] = []
         self._batches: list[tuple[Ints, Ints]] = []
         self._guesses: list[tuple[int, float]] = []
@@ -64,7 +72,8 @@ class Limits:
         rest = series.rows(slice(self.counts.runs, None))
         if not len(rest.secret):
             return self.upper
-        return self._solve(self.counts + Counts.of(self.secrets, rest.secret, rest.output), 1e-7)[1]
+        strays = copy.deepcopy(self._stray_counter).add(rest.output) if self._stray_counter else None
+        return self._solve(self.counts + Counts.of(self.secrets, rest.secret, rest.output), strays, 1e-7)[1]
 
     def add(self, secret: Ints, output: Ints) -> None:
         """Take a batch. Which secrets it holds, and how often, must not depend on its outputs."""
@@ -73,6 +82,7 @@ class Limits:
             self._bet(batch, secret, output)
         self._batches.append((secret, output))
         self.counts += batch
+        self.strays = self._stray_counter.add(output) if self._stray_counter else None
         self._plain = None
         if self.rounds:
             # Solve finely only where it could change the verdict. A loose solve errs upward.
@@ -101,17 +111,17 @@ class Limits:
 
     def look(self, tolerance: float) -> None:
         """Work out the upper limit on the batches so far, at most `tolerance` too high."""
-        self.observed, self.upper = self._solve(self.counts, tolerance)
+        self.observed, self.upper = self._solve(self.counts, self.strays, tolerance)
         if self.history and self.history[-1].runs == self.counts.runs:
             self.history.pop()
         self.history.append(Look(self.counts.runs, self.lower / BIT, max(self.upper, self.lower) / BIT))
 
-    def _solve(self, counts: Counts, tolerance: float) -> tuple[float, float]:
+    def _solve(self, counts: Counts, strays: Strays | None, tolerance: float) -> tuple[float, float]:
         """The leakage of the observed frequencies, and the upper limit."""
         if not self.has_upper:
             return self.ceiling, self.ceiling
         observed = self.metric.observed(counts, tolerance)
-        return observed, self.metric.upper(observed, int(counts.per_secret.min()))
+        return observed, self.metric.upper(observed, int(counts.per_secret.min()), strays)
 
     def _bet(self, batch: Counts, secret: Ints, output: Ints) -> None:
         decoder, batch = self._read(batch, secret, output)

@@ -19,9 +19,13 @@ WINDOW = "time window"
 
 @dataclass(frozen=True)
 class Observations:
+    """The names of what is seen of a run, and the distinct values that were."""
+
     names: tuple[str, ...]
     values: Sequence[tuple[Frozen, ...]]
     """For each observation, a value for each name."""
+    public: bool = False
+    """Whether the last value is a public input that we drew, independently of the secret."""
 
     def splitter(self, output: Ints) -> Splitter:
         return Splitter(self._columns(output[:: 1 + len(output) // SAMPLE]))

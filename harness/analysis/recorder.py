@@ -1,5 +1,6 @@
 """From runs to a sample: numbering what is observed and what is watched of each."""
 
+import copy
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -13,6 +14,7 @@ from pytest_leakage.harness.analysis.observations import PUBLIC, Numbering, Obse
 from pytest_leakage.harness.analysis.sample import Coverage, Origin, Sample, Series
 from pytest_leakage.harness.analysis.side_record import SideRecord
 from pytest_leakage.harness.analysis.stopwatch import Stopwatch, Ticker
+from pytest_leakage.harness.analysis.time_bands import ranks_differ
 from pytest_leakage.harness.observers.view import TIME, View
 from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.targets.base import UNTIMED
@@ -23,6 +25,8 @@ from pytest_leakage.reports.text.leakage import percent
 
 MAX_BYTES = 2**30
 """For the distinct observations of one check."""
+OBSERVED = 2**32 - 1
+"""The bits of a run's number that say what was observed. The higher ones say what was watched."""
 MAX_WATCHED_BYTES = 2**28
 WATCHED_RUNS = 100_000
 WATCHED_ROUNDS = 100
@@ -63,7 +67,9 @@ class Recorder(dict[Run, int]):
         self._remembers = not view.has_functions and expect is None
         self._numbers, self._side_numbers = Numbering(), Numbering()
         self._side_bytes = self._measured = 0
-        self._observations = Observations((*view.observers, *([PUBLIC] if public else [])), self._numbers.listed)
+        self._observations = Observations(
+            (*view.observers, *([PUBLIC] if public else [])), self._numbers.listed, public
+        )
         self._secret, self._output = Growing(np.int16), Growing(np.int32)
         self._stopwatch = Stopwatch(view.time, self._observations, secrets) if view.time else None
         self._ticker = Ticker(WATCHED_RESOLUTION)
@@ -74,6 +80,11 @@ class Recorder(dict[Run, int]):
     def runs(self) -> int:
         """How many runs count."""
         return max(len(self._secret) - self._warm_up, 0)
+
+    @property
+    def variety(self) -> int:
+        """Grows whenever something new is observed or watched, apart from time."""
+        return len(self._numbers) + len(self._side_numbers)
 
     def add(self, secret: Ints, runs: Iterable[Run], public: Sequence[Frozen] | None, nanoseconds: list[int]) -> None:
         """Take whole rounds. `nanoseconds` is read after the runs, and emptied."""
@@ -90,7 +101,7 @@ class Recorder(dict[Run, int]):
     def add_numbered(self, secret: Ints, packed: Ints, nanoseconds: Ints) -> None:
         """`add`, for runs that are numbered already. Without times, `nanoseconds` is empty."""
         counted = slice(max(self._warm_up - len(self._secret), 0), None)
-        output = (packed & 0xFFFFFFFF).astype(np.int32)
+        output = (packed & OBSERVED).astype(np.int32)
         self.health.runs += len(secret)
         self._secret.extend(secret)
         self._output.extend(output)
@@ -125,6 +136,14 @@ class Recorder(dict[Run, int]):
     def _side_value(self, name: str, code: int) -> Frozen:
         return code if name == TIME else self._side_numbers.listed[code][self.view.sides.index(name)]
 
+    def times_differ(self, secret: Ints, nanoseconds: Ints) -> bool:
+        """Whether watched time would seem to depend on the secret, were these rounds added."""
+        if TIME not in self._sides:
+            return False
+        timed, ticker = _in_timed_rounds(nanoseconds, self.secrets), copy.deepcopy(self._ticker)
+        earlier, ticks = self._sides[TIME].runs, ticker.ticks(secret[timed], nanoseconds[timed])
+        return ranks_differ(self.secrets, np.append(earlier[0], secret[timed]), np.append(earlier[1], ticks))
+
     def can_watch_more(self, name: str) -> bool:
         """Whether further runs would be added to a watch."""
         return len(self._sides[name]) < self._most_runs and (name == TIME or self._side_bytes < self._most_bytes)
@@ -136,7 +155,7 @@ class Recorder(dict[Run, int]):
         if self._stopwatch:
             assumptions.append("Times were taken on this machine, after warm-up runs that are not counted.")
             obstacles += [] if self._stopwatch.ticker.resolution else [NEEDS_RESOLUTION]
-        if PUBLIC in self._observations.names:
+        if self._observations.public:
             assumptions.append("The observer knows the public input; leakage is the average over its values.")
         watched = tuple(name for name in view.watched if len(self._sides[name]))
         unseen = [name for name in view.watched if name not in watched]

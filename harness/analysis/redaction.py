@@ -18,8 +18,8 @@ LONGEST = 24
 SOUGHT_BYTES = 2**16
 WORD = re.compile(rb"[^\t\n\r -/:-@\[-`{-~]+")
 PLAIN_WORD = re.compile(rb"[A-Z]?[a-z]{1,15}|[A-Z]{1,15}|\d{1,3}|.{1,2}", re.DOTALL)
-MOST_SHORT_WORDS = 6
-"""More than so many could spell a value out byte by byte."""
+SPELT_OUT = re.compile(rb"(?<!\w)(?:(?:\d{1,3}|(?:0?x)?[0-9A-Fa-f]{2}|\w)\W{1,4}){3,}\w{1,4}")
+"""A row of bytes or letters, each of which would pass for a plain word."""
 WITHHELD = b"<withheld>"
 
 
@@ -99,9 +99,12 @@ class Redactor:
         stretches = self._split(text)
         if self.withholds:
             own = {word for stretch in stretches[::2] for word in WORD.findall(stretch)} - self._common
-            spelt_out = sum(len(word) <= SHORTEST for word in own) > MOST_SHORT_WORDS
-            doubtful = {w for w in own if spelt_out or len(w) in self.word_lengths or not PLAIN_WORD.fullmatch(w)}
-            stretches[::2] = [WORD.sub(lambda w: WITHHELD if w[0] in doubtful else w[0], s) for s in stretches[::2]]
+            doubtful = {word for word in own if len(word) in self.word_lengths or not PLAIN_WORD.fullmatch(word)}
+            for at in range(0, len(stretches), 2):
+                text = SPELT_OUT.sub(
+                    lambda row: row[0] if own.isdisjoint(WORD.findall(row[0])) else WITHHELD, stretches[at]
+                )
+                stretches[at] = WORD.sub(lambda word: WITHHELD if word[0] in doubtful else word[0], text)
         return b"".join(stretches)
 
     def hide_text(self, text: str) -> str:

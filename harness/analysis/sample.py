@@ -1,12 +1,13 @@
 """The one thing that every source of runs gives: a live target, a saved file, a table or a list of pairs."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from pytest_leakage.harness.analysis.observations import PUBLIC, Observations
+from pytest_leakage.harness.analysis.observations import Observations
 from pytest_leakage.harness.analysis.redaction import Redactor
 from pytest_leakage.harness.analysis.stopwatch import Ticker
 from pytest_leakage.harness.stats.counts import Counts, Ints
@@ -33,10 +34,20 @@ class Series(NamedTuple):
     def is_deterministic(self, secrets: int) -> bool:
         """Whether each secret, with each public input, gave a single output."""
         counts = Counts.of(secrets, self.secret, self.output)
-        if PUBLIC not in self.observations.names:
+        if not self.observations.public:
             return len(counts.keys) == secrets < counts.runs
         public = (self.observations.values[code][-1] for code in counts.output.tolist())
         return len(counts.keys) == len(set(zip(counts.secret.tolist(), public, strict=True))) < counts.runs
+
+    def most_changes(self) -> int:
+        """The most often that the output for one secret, with one public input, differs from the one before."""
+        last: dict[Hashable, int] = {}
+        changes: Counter[Hashable] = Counter()
+        for secret, output in zip(self.secret.tolist(), self.output.tolist(), strict=True):
+            key = secret, self.observations.public and self.observations.values[output][-1]
+            changes[key] += last.get(key, output) != output
+            last[key] = output
+        return max(changes.values())
 
 
 class Origin(NamedTuple):

@@ -32,6 +32,11 @@ class SideRecord:
     def __len__(self) -> int:
         return len(self._secret)
 
+    @property
+    def runs(self) -> tuple[Ints, Ints]:
+        """The secret and the code of each run so far."""
+        return self._secret.array, self._codes.array
+
     def add(self, secret: Ints, codes: Ints, beside: Ints) -> None:
         """Take runs: their secrets, a code for each watched value, and the numbers of their observations."""
         self._secret.extend(secret)

@@ -6,9 +6,23 @@ from pytest_leakage.harness.analysis.observations import Numbering, Observations
 from pytest_leakage.harness.stats.counts import Counts, Ints
 from pytest_leakage.harness.stats.decoder import Decoder
 
-CUTS = ((0.5,), (0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99), tuple(np.arange(1, 32) / 32))
-"""The quantiles at which each way of banding cuts. Few bands suit few runs."""
+TAILS = 2.0 ** -np.arange(1, 16)
+CUTS = (np.array([0.5]), np.concatenate([TAILS, 1 - TAILS]), np.arange(1, 32) / 32)
+"""The quantiles at which each way of banding cuts. Few bands suit few runs, and the tails one odd secret in many."""
 MOST_BESIDE = 64
+
+
+def ranks_differ(secrets: int, secret: Ints, ticks: Ints) -> bool:
+    """Friedman's test, at about one in fifty: whether some secrets tend to be the slower ones of their rounds.
+
+    It needs no decoder and is blind to drift, so on few runs it notices more than a learned banding does.
+    """
+    whole = len(secret) - len(secret) % secrets
+    _, value, counts = np.unique(ticks[:whole], return_inverse=True, return_counts=True)
+    ranks = (np.cumsum(counts) - counts / 2)[value].reshape(-1, secrets)
+    ranks = (ranks - ranks.mean(axis=1, keepdims=True)).ravel()
+    freedom, sums = secrets - 1, np.bincount(secret[:whole], ranks)
+    return bool(freedom * (sums @ sums) > (freedom + 3 * np.sqrt(2 * freedom)) * (ranks @ ranks))
 
 
 class TimeBands:
@@ -21,7 +35,7 @@ class TimeBands:
         self._others = Numbering()
         ticks, beside = self._parts(output)
         ordered = np.sort(ticks)
-        bandings = {tuple(np.unique(ordered[(np.array(cuts) * (len(ticks) - 1)).astype(int)])) for cuts in CUTS}
+        bandings = {tuple(np.unique(ordered[(cuts * (len(ticks) - 1)).astype(int)])) for cuts in CUTS}
         ways = [(edges, joint) for edges in sorted(bandings) for joint in (False, True)[: 1 + bool(beside.any())]]
         tried = [(Decoder(Counts.of(secrets, secret, _symbols(ticks, beside, *way))), way) for way in ways]
         self.decoder, self._way = max(tried, key=lambda both: both[0].promise)

@@ -3,10 +3,12 @@
 import math
 import time
 from collections.abc import Callable, Hashable, Set
+from typing import Any
 
 import numpy as np
 
 from pytest_leakage.harness.analysis.criteria import Criteria
+from pytest_leakage.harness.analysis.sample import Series
 from pytest_leakage.harness.guards.base import CLOCK, Prober, clock_excuse, does_not_apply
 from pytest_leakage.harness.stats.shuffle import ALARM_SHUFFLES, Dependence, dependences
 from pytest_leakage.harness.targets.base import ClockUse
@@ -17,6 +19,8 @@ REPEATS = 4
 """So that a rare output of an honest program is not taken for the clock's doing."""
 REPEATS_WITH_COINS = 16
 MOST_REQUESTS = 32
+MOST_STEPWISE = 20_000
+QUICK_SECONDS = 0.5
 ALARM = (
     "the output is alike within a second and changes with the clock, so the program prints the time or seeds its "
     "coins from it: mask the time, or seed from the operating system"
@@ -31,34 +35,52 @@ def ticks_to_watch(criteria: Criteria, secrets: int, seconds: float) -> int:
 
 def clock_guard(
     prober: Prober,
+    runs: Series,
+    secrets: int,
     use: ClockUse,
     *,
-    deterministic: bool,
     seconds_seen: Set[int],
     longest_ticks: int,
     show: Callable[[float, str], None],
 ) -> Guard:
-    """Compare the outputs of different seconds. `seconds_seen` are those in which whole rounds have run already."""
+    """Compare the outputs of different seconds. The runs so far began or ended a chunk in each of `seconds_seen`."""
     if use is ClockUse.NEVER:
         return does_not_apply(CLOCK, "the target does not read the clock")
-    if use is ClockUse.UNKNOWN and (excuse := clock_excuse(deterministic=deterministic)):
+    deterministic = runs.is_deterministic(secrets)
+    # If the clock ticked once or twice during the runs, so may an output, and that is too few for the shuffle guard.
+    ticked = max(seconds_seen) - min(seconds_seen)
+    stepwise = (
+        not deterministic and 0 < ticked <= TICKS and runs.rows(slice(-MOST_STEPWISE, None)).most_changes() <= ticked
+    )
+    if use is ClockUse.UNKNOWN and (excuse := clock_excuse(deterministic=deterministic or stepwise)):
         return excuse
-    ticks = longest_ticks if use is ClockUse.SEEDS and deterministic else TICKS
+    ticks = longest_ticks if use is ClockUse.SEEDS and (deterministic or stepwise) else TICKS
     clear = Guard(CLOCK, False, f"the outputs were alike in {max(ticks + 1, len(seconds_seen))} different seconds")
-    if len(seconds_seen) > ticks:
+    if len(seconds_seen) > ticks and not stepwise:
         return clear  # Had they not been, the runs would be neither deterministic nor clear of the shuffle guard.
-    pool, repeats = prober.draw(4)[:MOST_REQUESTS], REPEATS if deterministic else REPEATS_WITH_COINS
-    second, transcripts = int(time.time()), [prober.repeat(pool * repeats)]
-    if deterministic and int(time.time()) in seconds_seen:
+    pool = prober.draw(4)[:MOST_REQUESTS]
+    requests = pool * (REPEATS if deterministic else REPEATS_WITH_COINS)
+    second, first = _within_one_second(prober, requests)
+    transcripts = [first]
+    if deterministic and second in seconds_seen:
         ticks -= len(seconds_seen) - 1
     for tick in range(ticks):
         show(tick / ticks, "waiting for the clock")
         time.sleep(max(0, second + 1.02 - time.time()))
-        second = int(time.time())
-        transcripts.append(prober.repeat(pool * repeats))
-        if _steady_yet_changed(transcripts[0], transcripts[-1], len(pool)):
+        second, latest = _within_one_second(prober, requests)
+        if any(_steady_yet_changed(earlier, latest, len(pool)) for earlier in transcripts):
             return Guard(CLOCK, True, ALARM)
+        transcripts.append(latest)
     return Guard(CLOCK, True, ALARM) if not deterministic and _drifts(transcripts, len(pool)) else clear
+
+
+def _within_one_second(prober: Prober, requests: list[Any]) -> tuple[int, list[Hashable]]:
+    """A second, and the answers in it. If the clock ticks meanwhile they are mixed, so quick ones are taken again."""
+    started = time.time()
+    answers = prober.repeat(requests)
+    if int(ended := time.time()) != int(started) and ended - started < QUICK_SECONDS:
+        return int(ended), prober.repeat(requests)
+    return int(started), answers
 
 
 def _steady_yet_changed(first: list[Hashable], last: list[Hashable], requests: int) -> bool:

@@ -45,7 +45,7 @@ class Recording:
         self._item: pytest.Item | None = None
         self._pending: list[dict[str, Any]] = []
         self._redactions: list[Callable[[str], str]] = []
-        self._not_passed: CheckResult | None = None
+        self._not_passed: list[CheckResult] = []
         stack = ExitStack()
         config.add_cleanup(stack.close)
         # Capture is off at this moment, so the duplicate still leads to the terminal once it is on.
@@ -67,7 +67,7 @@ class Recording:
         data = check_to_data(result)
         self._pending.append(data)
         if data["verdict"] in ("fail", "inconclusive"):
-            self._not_passed = result
+            self._not_passed.append(result)
         if self._item:
             number = scope.current().checks
             prefix = "leakage." if number <= 1 else f"leakage.{number}."
@@ -75,7 +75,7 @@ class Recording:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
-        self._item, self._not_passed = item, None
+        self._item, self._not_passed = item, []
         self._redactions.clear()
         try:
             with scope.entered(replace(self._outer, test_id=item.nodeid, checks=0, rerun=lambda: self._rerun(item))):
@@ -126,7 +126,7 @@ class Recording:
     def _described(self) -> str:
         from pytest_leakage.reports.text import describe
 
-        return f"An earlier attempt failed, after this check:\n{describe(self._not_passed)}" if self._not_passed else ""
+        return f"An earlier attempt failed, after this check:\n{describe(self._not_passed[0])}"
 
     def _redact(self, report: pytest.TestReport, *, ours: bool) -> None:
         """pytest shows what a test printed and logged, and the arguments in a traceback."""

@@ -1,17 +1,22 @@
 """Taking batches of runs, and looking at the limits after each, until a verdict or the end of the budget."""
 
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import tee
+
+import numpy as np
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis import outlook
 from pytest_leakage.harness.analysis.all_limits import AllLimits
-from pytest_leakage.harness.analysis.recorder import MAX_BYTES, Recorder
+from pytest_leakage.harness.analysis.recorder import MAX_BYTES, OBSERVED, Recorder
 from pytest_leakage.harness.guards.order import looks_suspicious, odd_first_runs
 from pytest_leakage.harness.observers.view import TIME
 from pytest_leakage.harness.sampling.budget import Budget
 from pytest_leakage.harness.sampling.sources import Chunk, Source
 from pytest_leakage.harness.stats.capacity import BIT
+from pytest_leakage.harness.stats.counts import Counts, Ints
 from pytest_leakage.reports.results.leakage import Stop
 
 LEAST_RUNS_TO_PASS = 32
@@ -22,6 +27,8 @@ HOPELESS_BUDGET = 1_000_000
 CHEAP_RUN_SECONDS = 2e-4
 CHEAP_WATCHED_RUNS = 1000
 """What varies is watched for so many runs if they are cheap."""
+LOOK_AHEAD_RUNS = 256
+LOOK_AHEAD_SECONDS = 0.5
 
 
 class Experiment:
@@ -31,7 +38,7 @@ class Experiment:
         self, source: Source, recorder: Recorder, limits: AllLimits, budget: Budget, save: Callable[[Chunk], Chunk]
     ) -> None:
         self.seconds_seen: set[int] = set()
-        """The seconds of the clock in which chunks ended."""
+        """The seconds of the clock in which chunks began or ended."""
         self._source = source
         self._recorder = recorder
         self._all = limits
@@ -42,7 +49,7 @@ class Experiment:
         self._run_seconds = 1.0
         """The least that a run has taken, on average over a chunk."""
         self._least_runs = LEAST_RUNS_TO_PASS
-        self._suspected = False
+        self._suspected = self._looked_ahead = False
 
     @property
     def seconds_left(self) -> float:
@@ -61,6 +68,7 @@ class Experiment:
         goal = min(limits.counts.runs + limits.next_batch, self._budget.runs)
         while recorder.runs < goal and not (recorder.runs and self._spent()):
             started = time.perf_counter()
+            self.seconds_seen.add(int(time.time()))
             plan, runs, nanoseconds = self._save(self._source.take(goal - recorder.runs))
             recorder.add(plan.secret, runs, plan.public, nanoseconds)
             self._run_seconds = min(self._run_seconds, (time.perf_counter() - started) / len(plan.secret))
@@ -79,7 +87,7 @@ class Experiment:
             return Stop.SETTLED
         if limits.has_upper and limits.upper <= bound:
             ready = limits.upper_on(self._recorder.observed()) <= bound and not self._watches_want_more()
-            return Stop.SETTLED if ready and self._clear_of_doubt() else None
+            return Stop.SETTLED if ready and self._clear_of_doubt() and not self._changes_later() else None
         reach = max(self._budget.runs, HOPELESS_BUDGET)
         if (not limits.has_upper or outlook.never_repeats(limits, reach)) and outlook.nothing_to_find(limits):
             return None if self._watches_want_more() else Stop.NEVER_REPEATS
@@ -106,6 +114,41 @@ class Experiment:
         if doubt:
             self._suspected, self._least_runs = True, SUSPICION_GROWTH * recorder.runs
         return not doubt
+
+    def _changes_later(self) -> bool:
+        """Look ahead, if that is cheap, for a program that answers alike only at first, or is slower for a secret.
+
+        These runs count only if they show something new. Both limits hold wherever a check stops, so they still do.
+        """
+        recorder, secrets = self._recorder, self._limits.secrets
+        wanted = min(LOOK_AHEAD_RUNS, self._budget.runs) - recorder.runs
+        runs = int(min(wanted, LOOK_AHEAD_SECONDS / self._run_seconds)) // secrets * secrets
+        if self._looked_ahead or runs <= 0 or recorder.view.time:
+            return False
+        deterministic = recorder.untimed().is_deterministic(secrets)
+        if not deterministic and TIME not in self._all.watches:
+            return False
+        self._looked_ahead, variety = True, recorder.variety
+        taken = list(self._numbered_chunks(runs))
+        secret = np.concatenate([chunk.plan.secret for chunk, _ in taken])
+        cells = Counts.of(secrets, secret, np.concatenate([packed for _, packed in taken]) & OBSERVED).keys
+        news = deterministic and (recorder.variety > variety or not self._limits.counts.locate(cells)[1].all())
+        if not news and not recorder.times_differ(secret, np.concatenate([chunk.nanoseconds for chunk, _ in taken])):
+            return False
+        for chunk, packed in taken:
+            deque(self._save(chunk).runs, maxlen=0)
+            recorder.add_numbered(chunk.plan.secret, packed, np.array(chunk.nanoseconds))
+        return True
+
+    def _numbered_chunks(self, runs: int) -> Iterator[tuple[Chunk, Ints]]:
+        """So many more runs, observed but neither counted nor saved."""
+        while runs > 0:
+            plan, lazy_runs, nanoseconds = self._source.take(runs)
+            now, later = tee(lazy_runs)
+            packed = self._recorder.numbered(now, plan.public)
+            yield Chunk(plan, later, nanoseconds.copy()), packed
+            nanoseconds.clear()
+            runs -= len(packed)
 
     def _spent(self) -> Stop | None:
         if self._recorder.runs >= self._budget.runs:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from hypothesis.strategies import SearchStrategy
 
-from pytest_leakage.harness.analysis.recorder import Recorder
+from pytest_leakage.harness.analysis.recorder import OBSERVED, Recorder
 from pytest_leakage.harness.observers.view import TIME, View
 from pytest_leakage.harness.sampling.hypothesis_search import find
 from pytest_leakage.harness.sampling.secrets import identity
@@ -113,7 +113,7 @@ class _Probe:
         packed = self._recorder.numbered(self._session.run([request] * runs))
         nanoseconds = np.array(self._session.nanoseconds)
         self._session.nanoseconds.clear()
-        rows = [packed & 0xFFFFFFFF, *([packed] if self._view.sides else [])]
+        rows = [packed & OBSERVED, *([packed] if self._view.sides else [])]
         if self._view.time:  # Compared by size class, as windows would set all samples apart.
             rows[0] = rows[0] * 256 + (4 * np.log2(np.maximum(nanoseconds, 1))).astype(np.int64)
         elif TIME in self._view.watched:

@@ -165,8 +165,9 @@ class _Attempt:
             or replay_guard(prober, untimed.secret, untimed.output),
             clock.clock_guard(
                 prober,
+                untimed,
+                secrets,
                 habits.clock,
-                deterministic=deterministic,
                 seconds_seen=seconds_seen,
                 longest_ticks=longest,
                 show=self._show,

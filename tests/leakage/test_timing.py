@@ -55,7 +55,7 @@ def test_raw_times_never_pass_even_if_they_repeat(taking):
     result = measure_leakage(taking(lambda secret: 500), [0, 1], bound=0.1, observe="time")
     assert (result.verdict, result.upper) == ("inconclusive", 1)
     assert "resolution" in result.reason
-    assert (result.not_observed, result.heat_map.outputs) == (("return value",), ["time in ns: 500"])
+    assert (result.not_observed[0], result.heat_map.outputs) == ("return value", ["time in ns: 500"])
 
 
 def test_a_leak_cannot_hide_inside_one_tick(taking):

@@ -1,4 +1,5 @@
 import dataclasses
+import functools
 import math
 import random
 import subprocess
@@ -7,7 +8,7 @@ import channels
 import numpy as np
 import pytest
 
-from pytest_leakage import AnyOf, CheckFailed, LeakageError, assert_leakage, measure_leakage
+from pytest_leakage import AnyOf, CheckFailed, LeakageError, Time, analyze_traces, assert_leakage, measure_leakage
 
 
 def flipped(chance, seed=0):
@@ -190,3 +191,22 @@ def test_an_exceptions_attributes_are_observed():
         raise error
 
     assert measure_leakage(deny, [0, 1], bound=0.1).verdict == "fail"
+
+
+def test_one_output_passes_in_37_rounds_but_not_with_time_windows():
+    assert measure_leakage(lambda _: "ok", range(5), bound=0.1, seed=0).runs <= 5 * 38
+    timed = measure_leakage(lambda _: "ok", range(5), bound=0.1, seed=0, observe=Time(resolution=1000.0))
+    assert timed.passed
+    assert timed.runs > 5 * 55
+
+
+def test_one_output_for_each_public_input_passes_sooner_and_a_leak_on_one_input_fails():
+    check = functools.partial(measure_leakage, secrets=range(16), public=range(4), bound=0.1, seed=0)
+    assert check(lambda _, public: public).runs <= 16 * 80
+    assert check(lambda secret, public: public or secret % 2).verdict == "fail"
+
+
+def test_a_column_that_is_only_named_like_a_public_input_is_an_output(tmp_path):
+    path = tmp_path / "runs.csv"
+    path.write_text("secret,public input\n" + "0,a\n1,b\n" * 200)
+    assert analyze_traces(path, secret="secret", bound=0.1).upper == 1

@@ -18,6 +18,7 @@ from pytest_leakage import (
     measure_leakage,
 )
 from pytest_leakage.harness.checks.design import resolve_bound
+from pytest_leakage.harness.metrics import CAPACITY, MIN_ENTROPY
 from pytest_leakage.protocols import Channel, Crowds, Dining, RandomizedResponse, ThresholdMix, UnaryEncoding
 from pytest_leakage.reports.text import describe
 
@@ -35,7 +36,7 @@ def test_unary_encoding_against_its_own_specification(fault, verdict):
 
 
 def test_a_bound_follows_the_metric_and_the_secrets_tried():
-    assert resolve_bound(Design(FLIP, tolerance=0.01), "min-entropy")[0] == pytest.approx(log2(1.5) + 0.01)
+    assert resolve_bound(Design(FLIP, tolerance=0.01), MIN_ENTROPY)[0] == pytest.approx(log2(1.5) + 0.01)
     # Two senders who are always named leak 1 bit: within the whole crowd's 1.02, far above those two's.
     assert measure_leakage(str, [0, 1], bound=Crowds(100, 10, 0.8), seed=0).verdict == "fail"
 
@@ -44,10 +45,10 @@ def test_a_bound_follows_the_metric_and_the_secrets_tried():
     ("call", "cause"),
     [
         (lambda: Design(Dining(), tolerance=0), "above 0"),
-        (lambda: resolve_bound([[0.5, 0.4], [0, 1]], "capacity"), "sums to 0.9"),
-        (lambda: resolve_bound(Dining, "capacity"), r"Dining\(\)"),
-        (lambda: resolve_bound("0.1", "capacity"), "not the text"),
-        (lambda: resolve_bound(Dining(), "capacity", ["a", "b"]), "cannot match 2 secrets"),
+        (lambda: resolve_bound([[0.5, 0.4], [0, 1]], CAPACITY), "sums to 0.9"),
+        (lambda: resolve_bound(Dining, CAPACITY), r"Dining\(\)"),
+        (lambda: measure_leakage(abs, [0, 1], bound="0.1"), "must be a number of bits"),
+        (lambda: resolve_bound(Dining(), CAPACITY, ["a", "b"]), "cannot match 2 secrets"),
         (lambda: measure_conformance(str, [[0.5, 0.4], [0, 1]]), "sums to 0.9"),
         (lambda: measure_conformance(str, FLIP, tolerance=5), "tolerance must"),
         (lambda: measure_conformance(str, FLIP, confidence=1), "confidence must"),

@@ -63,7 +63,7 @@ def test_a_program_is_built_and_run_in_the_folder_of_the_spec(run):
 def test_observers(run, observe, bits):
     outputs = [json.dumps({"user": {"id": secret}}) for secret in range(4)]
     rows = "".join(json.dumps({"secret": secret, "out": out}) + "\n" for secret, out in enumerate(outputs))
-    result = run(f'traces = "runs"\nobserve = {observe}\nbound = 0.5', runs=rows * 100)
+    result = run(f'traces = "runs"\nobserve = {observe}\nignore = "masked"\nbound = 0.5', runs=rows * 100)
     assert result.estimate == pytest.approx(bits, abs=0.02)
     assert result.verdict == ("fail" if bits else "pass")
 

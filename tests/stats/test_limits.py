@@ -8,10 +8,10 @@ import channels
 import numpy as np
 import pytest
 
+from pytest_leakage.harness.metrics import METRICS
 from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.harness.stats.counts import Counts
 from pytest_leakage.harness.stats.decoder import Decoder
-from pytest_leakage.harness.stats.metrics import METRICS
 from pytest_leakage.harness.stats.strays import Strays
 from pytest_leakage.harness.stats.upper import CAPACITY_LINES, capacity_upper, min_entropy_upper
 
@@ -41,7 +41,11 @@ def test_the_upper_limit_misses_no_more_than_allowed_over_all_samples(metric, ri
         chance = math.prod(math.comb(n, k) * p**k * (1 - p) ** (n - k) for k, n, p in parts)
         starts_with_one = ones[0] / runs[0]
         for odds, strays in (1 - starts_with_one, sum(ones)), (starts_with_one, sum(runs) - sum(ones)):
-            missed += chance * odds * (METRICS[metric](2, risk).upper(observed, min(runs), Strays(strays)) < truth)
+            missed += (
+                chance
+                * odds
+                * (METRICS[metric].estimator(2, risk, risk).upper(observed, min(runs), Strays(strays)) < truth)
+            )
     assert missed <= risk
 
 
@@ -56,7 +60,7 @@ def test_at_the_true_leakage_no_bettor_expects_to_gain(metric, secret):
     def expected_wealth(claim):
         total = 0
         for output in itertools.product(range(3), repeat=len(secret)):
-            bets = METRICS[metric](3, 1 / math.e)  # Evidence is then the log of the wealth.
+            bets = METRICS[metric].estimator(3, 1 / math.e, 1 / math.e)  # Evidence is then the log of the wealth.
             bets.bet(decoder, Counts.of(3, np.array(secret), np.array(output)))
             total += matrix[secret, output].prod() * math.exp(bets.evidence(claim))
         return total

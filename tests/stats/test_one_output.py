@@ -10,9 +10,9 @@ import wrong_passes
 from scipy.optimize import brentq
 from scipy.stats import binom
 
+from pytest_leakage.harness.metrics import METRICS
 from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.harness.stats.counts import Counts
-from pytest_leakage.harness.stats.metrics import METRICS
 from pytest_leakage.harness.stats.strays import StrayCounter, Strays, share_of_risk, straying_upper
 
 
@@ -30,7 +30,7 @@ def test_at_the_limit_so_few_strays_are_as_likely_as_the_risk_allows(strays, rou
 @pytest.mark.parametrize("secrets", [2, 3, 20])
 def test_a_channel_whose_rounds_agree_often_enough_leaks_no_more_than_the_limit(metric, secrets):
     """The worst channels reveal the secret when they stray. Each has the least chance of a clean round allowed."""
-    rng, limit, closest = np.random.default_rng(secrets), METRICS[metric](secrets, 0.005), 0
+    rng, limit, closest = np.random.default_rng(secrets), METRICS[metric].estimator(secrets, 0.005, 0.005), 0
     for rounds in (5, 12, 37, 300):
         straying = straying_upper(0, rounds, limit.ONE_OUTPUT_SHARE * limit.risk)
         for shares in [np.eye(secrets)[0], np.full(secrets, 1 / secrets), *rng.dirichlet([0.3] * secrets, 10)]:
@@ -43,7 +43,7 @@ def test_a_channel_whose_rounds_agree_often_enough_leaks_no_more_than_the_limit(
 @pytest.mark.parametrize("secrets", [2, 10_000])
 @pytest.mark.parametrize(("metric", "rounds"), [("capacity", 37), ("min-entropy", 113)])
 def test_rounds_to_a_pass_with_one_output(metric, rounds, secrets):
-    limit = METRICS[metric](secrets, 0.005)
+    limit = METRICS[metric].estimator(secrets, 0.005, 0.005)
     assert limit.upper(0, rounds, Strays(0)) <= 0.1 * BIT < limit.upper(0, rounds - 1, Strays(0))
 
 
@@ -66,7 +66,7 @@ def test_a_z_channel_uses_up_most_of_the_risk_for_no_strays():
 @pytest.mark.parametrize("matrix", [channels.flip(0.3), channels.rare_reveal(0.3, 2), channels.z_channel(0.4, 3)])
 def test_the_enumeration_agrees_with_following_every_sequence_of_runs(metric, matrix):
     secrets, rounds, bound, risk = len(matrix), 5, 0.75 * math.log2(len(matrix)), 0.9
-    limit = METRICS[metric](secrets, risk)
+    limit = METRICS[metric].estimator(secrets, risk, risk)
     possible = list(itertools.product(*(np.flatnonzero(row) for row in matrix)))
 
     def chance_of_a_pass(outputs, first):
@@ -117,7 +117,7 @@ def with_public_inputs(odds, parts):
 @pytest.mark.parametrize("secrets", [2, 3, 20])
 def test_with_public_inputs_a_channel_whose_rounds_are_clean_often_enough_leaks_no_more(metric, secrets):
     """The worst channel gives one secret away for certain on a rare input."""
-    rng, limit, closest = np.random.default_rng(secrets), METRICS[metric](secrets, 0.005), 0
+    rng, limit, closest = np.random.default_rng(secrets), METRICS[metric].estimator(secrets, 0.005, 0.005), 0
     for rounds in (30, 1000):
         straying = straying_upper(0, rounds, limit.ONE_OUTPUT_SHARE * limit.risk)
         for on_rare in [np.eye(secrets)[0], np.ones(secrets), *rng.uniform(0.5, 1, (10, secrets))]:
@@ -136,7 +136,7 @@ def test_with_public_inputs_a_leak_on_rare_ones_seldom_passes(metric, secrets, r
         return with_public_inputs([1 - rare] + [rare / rare_inputs] * rare_inputs, parts)
 
     matrix, rng = channels.with_leakage(family, 0.2002, metric), np.random.default_rng(0)
-    limit, passes = METRICS[metric](secrets, 0.3), 0
+    limit, passes = METRICS[metric].estimator(secrets, 0.3, 0.3), 0
     for _ in range(300):
         counter = StrayCounter(secrets, lambda seen: seen // 2)
         looks = (counter.add(channels.draw(matrix, np.tile(np.arange(secrets), 4), rng)) for _ in range(15))

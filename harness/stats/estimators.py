@@ -1,4 +1,4 @@
-"""The two measures of leakage, each with its estimate and both of its confidence limits, in nats."""
+"""For each metric, its estimate from runs and both of its confidence limits, in nats."""
 
 import math
 from abc import ABC, abstractmethod
@@ -13,8 +13,8 @@ from pytest_leakage.harness.stats.strays import Strays, straying_upper
 from pytest_leakage.harness.stats.upper import capacity_upper, min_entropy_upper
 
 
-class Metric(ABC):
-    """`risk` is the chance allowed to each of the two limits of ever being wrong."""
+class Estimator(ABC):
+    """Follows one check. `risk` is the chance allowed to the upper limit of ever being wrong."""
 
     ONE_OUTPUT_SHARE: float
     """The part of the upper limit's risk that goes to the one-output limit. The general limit has the rest."""
@@ -67,7 +67,9 @@ class Metric(ABC):
         """The leakage that a decoder can be expected to show on fresh runs."""
 
 
-class ShannonCapacity(Metric):
+class CapacityEstimator(Estimator):
+    """Shannon capacity."""
+
     # Against a small claimed capacity the best bet uses a decoder that is blurred toward the prior until
     # it carries just that much. Blur ε then goes with stake ε / (1 − ε). The last four suit large leaks.
     BLUR = np.array([0.8, 0.65, 0.5, 0.38, 0.28, 0.2, 0.13, 0.08, 0.04, 0.02, 0.01, 0.004, 0.1, 0.02, 0.003, 0.0003])
@@ -76,9 +78,9 @@ class ShannonCapacity(Metric):
     MOST_AT_RISK = 0.95
     ONE_OUTPUT_SHARE = 0.3
 
-    def __init__(self, secrets: int, risk: float) -> None:
+    def __init__(self, secrets: int, risk: float, lower_risk: float) -> None:
         super().__init__(secrets, risk)
-        self.bettors = Bettors(self.CAPITAL, risk, 0, math.log(secrets))
+        self.bettors = Bettors(self.CAPITAL, lower_risk, 0, math.log(secrets))
 
     def observed(self, counts: Counts, tolerance: float) -> float:
         return certify(counts.channel(), tolerance).high
@@ -137,15 +139,15 @@ class ShannonCapacity(Metric):
         return found.low - float(bias)
 
 
-class MinEntropy(Metric):
+class MinEntropyEstimator(Estimator):
     """ln V, where V is the best guess's chance of being right, summed over the secrets."""
 
     STAKES = 2.0 ** np.arange(-8, 5)
     ONE_OUTPUT_SHARE = 0.1
 
-    def __init__(self, secrets: int, risk: float) -> None:
+    def __init__(self, secrets: int, risk: float, lower_risk: float) -> None:
         super().__init__(secrets, risk)
-        self.bettors = Bettors(np.ones(len(self.STAKES)), risk, 1, secrets)
+        self.bettors = Bettors(np.ones(len(self.STAKES)), lower_risk, 1, secrets)
 
     def observed(self, counts: Counts, tolerance: float) -> float:
         return max(0.0, math.log(counts.most_by_output(counts.frequency).sum()))
@@ -178,6 +180,3 @@ class MinEntropy(Metric):
             return None
         # A guess scored on its own runs is too good, and on fresh runs too poor, by about as much.
         return math.log((math.exp(self.observed(counts, 0)) + math.exp(self.held_out(Decoder(counts)))) / 2)
-
-
-METRICS: dict[str, type[Metric]] = {"capacity": ShannonCapacity, "min-entropy": MinEntropy}

@@ -1,0 +1,257 @@
+"""What an observer can see but the check does not observe: it is watched, and can fail the check."""
+
+import functools
+import hashlib
+import itertools
+import logging
+import os
+import random
+import subprocess
+import sys
+import threading
+import time
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from hypothesis import strategies as st
+from programs import compiled, server, sh
+
+from pytest_leakage import LeakageError, Mask, Number, analyze_traces, measure_leakage
+from pytest_leakage.reports.html import render_html
+from pytest_leakage.reports.markdown import render_markdown
+from pytest_leakage.reports.results.audit import Audit
+from pytest_leakage.reports.text import describe
+
+check = functools.partial(measure_leakage, secrets=[0, 1], bound=0.1, seed=0)
+log = logging.getLogger("watched.app")
+silent = logging.getLogger("watched.silent")
+silent.propagate = False
+silent.setLevel(logging.CRITICAL)
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def nonce():
+    return os.urandom(8).hex()
+
+
+def answering(effect):
+    return lambda secret: (effect(secret), "ok")[1]
+
+
+def in_a_thread(secret):
+    thread = threading.Thread(target=print, args=(secret,))
+    thread.start()
+    thread.join()
+
+
+def logged_exception(secret):
+    try:
+        raise KeyError(secret)
+    except KeyError:
+        log.exception("failed")
+
+
+EFFECTS = {
+    "print": ("printed", lambda s: print(end=" " * s)),
+    "stderr": ("printed", lambda s: print(s, file=sys.stderr)),
+    "which stream": ("printed", lambda s: print("x", file=[sys.stdout, sys.stderr][s])),
+    "bytes": ("printed", lambda s: sys.stdout.buffer.write(b"%d" % s)),
+    "descriptor": ("printed", lambda s: os.write(2, b"%d" % s)),
+    "first stream": ("printed", lambda s: sys.__stdout__.write(str(s))),
+    "child process": ("printed", lambda s: subprocess.run(["echo", str(s)])),
+    "thread": ("printed", in_a_thread),
+    "debug log": ("logs", lambda s: log.debug("token %s", s)),
+    "log beside a nonce": ("logs", lambda s: log.info("request %s for %s", nonce(), s)),
+    "silent logger": ("logs", lambda s: silent.debug("%s", s)),
+    "level": ("logs", lambda s: log.log(10 + s, "denied")),
+    "extra": ("logs", lambda s: log.info("denied", extra={"user": s})),
+    "exception": ("logs", logged_exception),
+    "warning": ("logs", lambda s: s and warnings.warn("weak key", DeprecationWarning, stacklevel=1)),
+    "file": ("files", lambda s: open("out", "w").write(str(s))),  # noqa: PTH123, SIM115
+    "sleep": ("time", lambda s: time.sleep(0.002 * s)),
+}
+
+
+@pytest.mark.parametrize(("channel", "effect"), EFFECTS.values(), ids=EFFECTS)
+def test_a_side_effect_fails_until_it_is_ignored(channel, effect):
+    result = check(answering(effect), ignore=None if channel == "time" else "time")
+    assert (result.verdict, result.leaks_through) == ("fail", channel)
+    assert result.lower > 0.1
+    ignoring = check(answering(effect), ignore=[channel, "time", "printed"])
+    assert ignoring.passed
+    assert channel in ignoring.ignored
+    assert channel not in ignoring.watched
+
+
+def test_a_stream_that_was_taken_before_the_check_is_watched():
+    assert check(answering(lambda s, stream=sys.stderr: stream.write(str(s)))).leaks_through == "printed"
+
+
+@pytest.mark.parametrize("how", ["workers", "executor"])
+@pytest.mark.parametrize("effect", ["print", "descriptor", "debug log"])
+def test_runs_side_by_side_are_watched(how, effect):
+    with ThreadPoolExecutor(3) as pool:
+        options = {"workers": 3} if how == "workers" else {"executor": pool}
+        result = check(answering(lambda s: (time.sleep(0.0003), EFFECTS[effect][1](s))), **options)
+    assert result.leaks_through == EFFECTS[effect][0]
+
+
+def test_what_is_printed_or_logged_still_arrives_and_nothing_stays_redirected(capsys, caplog):
+    def state():
+        descriptors = len(list(Path("/dev/fd").iterdir()))
+        return sys.stdout, sys.stderr, logging.Logger.isEnabledFor, warnings.showwarning, descriptors
+
+    before = state()
+    result = check(answering(lambda s: (print("said"), log.warning("shown"), log.debug("hidden"))), runs=100)
+    assert result.passed
+    assert capsys.readouterr().out.count("said\n") >= 100
+    assert {record.message for record in caplog.records} == {"shown"}
+    assert state() == before
+
+
+@pytest.mark.parametrize("effect", [lambda s: log.debug("request %s", nonce()), lambda s: print(nonce())])
+def test_harmless_noise_passes_and_is_watched_for_longer(effect):
+    result = check(answering(effect))
+    (watch,) = (watch for watch in result.watches if watch.varies and watch.name != "time")
+    assert result.passed
+    assert watch.runs >= 128
+    assert f"{watch.name} ({watch.runs:,} runs)" in describe(result)
+
+
+def test_a_stream_that_is_named_is_observed_and_naming_narrows_the_rest():
+    def printing(stream):
+        return answering(lambda s: print(s, file=getattr(sys, stream)))
+
+    assert check(printing("stderr"), observe=["stdout", "stderr"]).verdict == "fail"
+    assert check(printing("stdout"), observe="stdout").verdict == "fail"
+    narrowed = check(printing("stdout"), observe="length")
+    assert narrowed.passed
+    assert (narrowed.watched, narrowed.not_observed) == (("time",), ("printed", "logs", "files"))
+
+
+def test_a_leak_that_needs_the_output_too_is_found():
+    coins = random.Random(0)
+
+    def lying(tell):
+        return lambda secret: (lie := coins.getrandbits(1), tell(lie), secret ^ lie)[2]
+
+    assert check(lying(lambda lie: log.debug("%s", lie))).leaks_through == "logs"
+    assert check(lying(lambda lie: time.sleep(0.002 * lie))).leaks_through == "time"
+
+
+def test_a_rare_leak_is_followed_up_and_a_small_one_is_reported():
+    def revealing(share):
+        coins = random.Random(1)
+        return answering(lambda s: coins.random() < share and log.debug("%s", s))
+
+    assert check(revealing(0.2)).verdict == "fail"
+    small = check(revealing(0.04), runs=4000)
+    assert small.passed
+    assert "bit is proven through logs" in describe(small)
+    assert check(revealing(0.04), runs=4000, strict=True).leaks_through == "logs"
+    assert "do not tell whether that is within the bound" in check(revealing(0.1), runs=1000).reason
+
+
+def test_a_skipped_hash_fails_and_its_twin_passes():
+    def login(hashes):
+        return lambda known: (hashes(known) and hashlib.pbkdf2_hmac("sha256", b"p", b"s", 8000), 401)[1]
+
+    skipped = check(login(bool))
+    assert (skipped.leaks_through, skipped.runs < 200) == ("time", True)
+    assert skipped.timing.medians["0"] < skipped.timing.medians["1"]
+    assert check(login(lambda known: True)).passed
+
+
+def test_a_slower_binary_or_reply_fails(tmp_path):
+    source = "#include <unistd.h>\nint main(int n, char **v) { if (v[1][0] == '1') usleep(2000); return 0; }"
+    assert check(sh(f"exec {compiled(tmp_path, source)} $1")).leaks_through == "time"
+    slow = server(tmp_path, "time.sleep(0.002 * (secret == '299')); print('ok')")
+    assert check(slow, secrets=range(300)).leaks_through == "time"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "echo $1 > out.log",
+        "echo $$ $1 >> app.log",
+        "mkdir -p deep/er; echo $1 > deep/er/out",
+        "echo $1 > $TMPDIR/out",
+        "echo $1 > $(mktemp)",
+        "if [ $1 = 0 ]; then touch flag; else rm -f flag; fi",
+        "touch out; chmod 60$1 out",
+    ],
+)
+@pytest.mark.parametrize("options", [{}, {"fresh_dir": True}])
+def test_a_file_that_tells_fails(script, options):
+    assert check(sh(script, **options), ignore="time").leaks_through == "files"
+
+
+def test_files_of_a_persistent_process_and_of_workers_are_watched(tmp_path):
+    program = server(tmp_path, "open('out', 'w').write(secret); print()")
+    assert check(program).leaks_through == "files"
+    assert check(sh("echo $1 > out"), workers=2).leaks_through == "files"
+
+
+def test_a_harmless_file_passes():
+    result = check(sh("echo $$ > out.log; echo ok"))
+    assert result.passed
+    assert "files" in result.watched
+
+
+def test_a_removed_file_matches_its_pattern():
+    program = sh("echo ok > new.log; [ $1 = 0 ] || rm old.log", files={"old.log": "x"})
+    assert check(program, observe="files=*.log").verdict == "fail"
+
+
+def test_what_a_mask_took_out_is_watched():
+    greedy = functools.partial(check, lambda s: f'value="{nonce()}" role="{s}"')
+    assert greedy(observe=Mask(r'value=".*"')).leaks_through == "masked"
+    ignoring = greedy(observe=Mask(r'value=".*"'), ignore="masked")
+    assert ignoring.passed
+    assert 'The mask blanked 100% of the text: stdout matching value=".*".' in ignoring.notes
+
+
+def test_what_was_rounded_away_is_watched_in_every_source(tmp_path):
+    coins = random.Random(0)
+    pairs = sorted((s, (120, 880)[s] + coins.randrange(40)) for s in (0, 1) * 500)
+    (tmp_path / "runs.csv").write_text("secret,value\n" + "".join(f"{s},{value}\n" for s, value in pairs))
+    for source in (pairs, "runs.csv"):
+        assert analyze_traces(source, bound=0.1, observe=Number(1000)).leaks_through == "masked"
+        assert analyze_traces(source, bound=0.1, observe=Number(1000), ignore="masked").passed
+
+
+@pytest.mark.parametrize(
+    "target", [answering(EFFECTS["debug log"][1]), answering(EFFECTS["sleep"][1]), sh("echo $1 > out")]
+)
+def test_saved_runs_keep_what_was_watched(target, tmp_path):
+    live = check(target, save_traces=tmp_path / "runs")
+    again = analyze_traces(tmp_path / "runs", bound=0.1)
+    assert (again.verdict, again.leaks_through, again.lower) == ("fail", live.leaks_through, live.lower)
+
+
+def test_a_search_looks_at_what_is_watched():
+    target = answering(lambda s: s > 5000 and log.debug("large"))
+    assert measure_leakage(target, st.integers(0, 10**6), bound=0.1, seed=0).leaks_through == "logs"
+
+
+def test_every_summary_says_what_was_ignored():
+    result = check(lambda secret: "ok", ignore="logs, Time", claim="The reply hides the vote")
+    audit = Audit(checks=(result,))
+    first_table = render_html(audit).partition('<ol class="verdicts">')[2].partition("</ol>")[0]
+    for summary in (describe(result), render_markdown(audit), first_table):
+        assert "Ignored: time, logs" in summary
+        assert "The reply hides the vote" in summary
+        assert "very run gave ok" in summary
+    with pytest.raises(LeakageError, match="Did you mean logs"):
+        check(lambda secret: "ok", ignore="log")
+
+
+def test_a_program_that_answers_alike_only_at_first_does_not_pass():
+    calls = itertools.count()
+    assert check(lambda secret: secret if next(calls) > 200 else 0).verdict == "fail"
