@@ -9,6 +9,10 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+SIDE_PREFIXES = ("left ", "right ")
+SIDE_ATTRIBUTE = "bipartite"
+"""The node attribute in which networkx, and the files that we write, keep a node's side."""
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Graph:
@@ -25,6 +29,21 @@ class Graph:
     """The file it was read from, if any."""
     notes: tuple[str, ...] = ()
     """How the file was understood, such as a header that was skipped."""
+    end_names: tuple[str, str] | None = None
+    """The header's names for the two columns that hold an edge's ends, if there was a header."""
+    sides: NDArray[np.int8] | None = None
+    """In a two-mode graph, such as one of users and items, 0 or 1 for each node.
+
+    In an edge list, side 0 is the first column of ends. If the sides share ids, each id begins with
+    "left " or "right ", and `plain_ids` has them as the file spells them.
+    """
+    node_sources: tuple[str, ...] = ()
+    """The files of the node tables that were read with it, if any."""
+    graph_attributes: Mapping[str, object] = field(default_factory=dict)
+    """What is published about the graph as a whole, comments included.
+
+    Whatever part of it is about single nodes is among `node_attributes` as well.
+    """
 
     def __repr__(self) -> str:
         # pytest prints this in tracebacks, so it must not name anyone.
@@ -33,6 +52,23 @@ class Graph:
     @cached_property
     def adjacency(self) -> sp.csr_array:
         return adjacency(self.edges, len(self.ids))
+
+    @cached_property
+    def plain_ids(self) -> Sequence[Hashable]:
+        """The ids without "left " and "right ". Only with its side does such an id name one node."""
+        if self.sides is None:
+            return self.ids
+        prefixes = [SIDE_PREFIXES[side] for side in self.sides.tolist()]
+        if not all(map(str.startswith, map(str, self.ids), prefixes)):
+            return self.ids
+        return list(map(str.removeprefix, map(str, self.ids), prefixes))
+
+    @property
+    def node_columns(self) -> Mapping[str, Sequence[object]]:
+        """The node attributes, with the sides of a two-mode graph as one more."""
+        if self.sides is None:
+            return self.node_attributes
+        return {**self.node_attributes, SIDE_ATTRIBUTE: self.sides.tolist()}
 
     @cached_property
     def loops(self) -> int:
@@ -51,7 +87,8 @@ class Graph:
 
         simple, multiple = (nx.DiGraph, nx.MultiDiGraph) if self.directed else (nx.Graph, nx.MultiGraph)
         graph = multiple() if self.repeats else simple()
-        graph.add_nodes_from((node, _record(self.node_attributes, at)) for at, node in enumerate(self.ids))
+        columns = self.node_columns
+        graph.add_nodes_from((node, _record(columns, at)) for at, node in enumerate(self.ids))
         graph.add_edges_from(
             (self.ids[source], self.ids[target], _record(self.edge_attributes, at))
             for at, (source, target) in enumerate(self.edges.tolist())

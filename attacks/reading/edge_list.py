@@ -1,154 +1,151 @@
-"""Edge lists: SNAP, KONECT, networkx's, and CSV or TSV with or without a header."""
+"""Edge lists: SNAP, KONECT, networkx's, and CSV, TSV or any other table with or without a header."""
 
 import ast
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pytest_leakage.attacks.graph import Graph
-from pytest_leakage.attacks.reading.declarations import ESCAPED, ISOLATED, opening_comments, unescape
-from pytest_leakage.tables import Column, Table, TextFile, read_table, words
+from pytest_leakage.attacks.graph import SIDE_PREFIXES, Graph
+from pytest_leakage.attacks.reading import doubts
+from pytest_leakage.attacks.reading.cells import are_weights, column_name, column_values, weights
+from pytest_leakage.attacks.reading.declarations import ENDS_FIRST, ISOLATED, TWO_MODE, opening_comments, unescape
+from pytest_leakage.attacks.reading.ends import Ends, chosen_ends, is_header, named_ends, names_people_and_things
+from pytest_leakage.attacks.reading.matrix_table import read_matrix_table
+from pytest_leakage.attacks.reading.records import add_column, by_name, flattened
+from pytest_leakage.attacks.reading.remarks import with_table_remarks
+from pytest_leakage.attacks.reading.sides import PREFIXED, by_ends
+from pytest_leakage.tables import Column, Table, TextFile, read_table
 from pytest_leakage.tables.columns import interleave
-from pytest_leakage.tables.separators import NUMBER
 
-# The words by which a header's two names differ: `from_id`, `to_id`; `user1`, `user2`.
-_ENDS = [
-    ("source", "target"), ("source", "destination"), ("src", "dst"), ("src", "dest"), ("src", "tgt"),
-    ("from", "to"), ("origin", "destination"), ("sender", "receiver"), ("sender", "recipient"),
-    ("caller", "callee"), ("follower", "followee"), ("follower", "followed"), ("citing", "cited"),
-    ("ego", "alter"), ("user", "friend"), ("parent", "child"), ("left", "right"), ("start", "end"),
-]  # fmt: skip
-_COUNTED_ENDS = [("1", "2"), ("a", "b"), ("u", "v"), ("i", "j")]
-_EDGE_WORDS = {"weight", "value", "count", "rating", "score", "sign", "time", "timestamp", "date", "type"}
-_THINGS = {"item", "movie", "product", "book", "song", "track", "artist", "venue", "place", "group", "page"}
 _DIRECTED = re.compile(r"^\s*(?:#\s*directed\b|%\s*asym\b)", re.I | re.M)
 _KONECT = re.compile(r"\s*%\s*(a?sym|bip)\b")
 _NETWORKX_LINE = re.compile(r"^(\S+)[ \t](\S+)[ \t](\{.*\})(?=\s*$)", re.M)
 
 
-def read_edge_list(file: TextFile, columns: Sequence[str | int] | None, header: bool | None) -> Graph:
+@dataclass(frozen=True)
+class Choices:
+    """What the user has said about a table of edges. The first three are the arguments of `load_graph`."""
+
+    columns: Sequence[str | int] | None = None
+    header: bool | None = None
+    two_mode: bool | None = None
+    has_node_table: bool = False
+
+
+def read_edge_list(file: TextFile, choices: Choices) -> Graph:
     comments = opening_comments(file)
-    from_networkx = _NETWORKX_LINE.match(file.text[len(comments) :][:10_000].lstrip())
+    from_networkx = _NETWORKX_LINE.match(file.text[len(comments) : len(comments) + 10_000].lstrip())
     if from_networkx:
         file = replace(file, text=_NETWORKX_LINE.sub(_quote_dictionary, file.text))
     # Tabs between numbers are otherwise read as runs of spaces, which cannot hold an empty cell.
-    tabs = ISOLATED in comments and "source\ttarget" in comments
-    table = read_table(file, _is_header, chosen=columns or (), header=header, separator="\t" if tabs else None)
-    ends = _find_ends(table, columns)
+    ours = ENDS_FIRST in comments
+    tabs = (ISOLATED in comments and "source\ttarget" in comments) or (ours and file.suffix != ".csv")
+    separator = "\t" if tabs and "\t" in file.text else None
+    header = True if ours else choices.header
+    table = read_table(file, is_header, chosen=choices.columns or (), header=header, separator=separator)
+    return from_table(table, choices, comments, dictionaries=bool(from_networkx))
+
+
+def from_table(table: Table, choices: Choices, comments: str = "", dictionaries: bool = False) -> Graph:
+    """The graph whose edges are the table's rows, or which it holds as a matrix."""
+    if len(table.columns) < 2:
+        raise table.error("an edge list has two columns or more, and this has one.")
     konect = _KONECT.match(comments)
-    graph = _join(table, ends, comments, two_kinds=konect[1] == "bip" if konect else _numbers_two_kinds(table, ends))
+    declared = bool(konect or _DIRECTED.search(comments)) or ENDS_FIRST in comments
+    if choices.columns is not None:
+        ends = chosen_ends(table, choices.columns)
+    elif konect or ENDS_FIRST in comments:
+        ends = 0, 1
+    elif matrix := read_matrix_table(table, choices.two_mode):
+        return with_table_remarks(matrix, table, None)
+    elif named := named_ends(table.names or ()):
+        ends = named
+    else:
+        doubts.check_first_two_are_ends(table)
+        ends = 0, 1
+    graph = _join(table, ends, comments, choices.two_mode)
+    ids = list(map(str, graph.plain_ids))
+    if choices.two_mode is None and graph.sides is None and not declared:
+        doubts.check_one_kind(table, ends, ids, graph.edges)
+    if not choices.has_node_table and ENDS_FIRST not in comments:
+        _check_single_people(table, ends, ids)
     has_edge = ~table.columns[ends[1]].blank()
-    table = table if has_edge.all() else table.take(has_edge)
+    rows = table if has_edge.all() else table.take(has_edge)
+    graph = _with_attributes(graph, rows, ends, comments, dictionaries)
+    graph = with_table_remarks(graph, table, rows.lines)
+    if graph.plain_ids is graph.ids and all(table.types.get(table.name(end)) is int for end in ends):
+        return replace(graph, ids=list(map(int, ids)))
+    return graph
+
+
+def _join(table: Table, ends: Ends, comments: str, two_mode: bool | None) -> Graph:
+    """The nodes and edges, without attributes."""
+    left, right = (table.columns[position] for position in ends)
+    no_target = right.blank()
+    unexpected = left.blank() if ISOLATED in comments else left.blank() | no_target
+    if unexpected.any():
+        raise table.error("one end of the edge is empty. Correct the line, or remove it.", unexpected)
+    names = (column_name(table, ends[0], comments), column_name(table, ends[1], comments)) if table.names else None
+    konect = _KONECT.match(comments)
+    bipartite = bool(konect and konect[1] == "bip")
+    unpaired = names is not None and not named_ends(names) and ENDS_FIRST not in comments
+    if two_mode is None:
+        declared = bipartite or TWO_MODE in comments or (unpaired and names_people_and_things(names or ()))
+        two_mode = declared or None
+    notes = table.notes
+    if two_mode:
+        left, right = unescape(left, comments), unescape(right, comments)
+        if bipartite or not set(left.values).isdisjoint(right.take(~no_target).values):
+            left, right = left.map(SIDE_PREFIXES[0].__add__), right.map(SIDE_PREFIXES[1].__add__)
+            notes += (PREFIXED,)
+    nodes = interleave(left, right)
+    present = np.column_stack([np.ones(len(no_target), bool), ~no_target]).ravel()
+    if no_target.any():
+        nodes = nodes.take(present)
+    if not two_mode:
+        nodes = unescape(nodes, comments)
+    edges = nodes.codes[np.repeat(~no_target, 2)[present]].reshape(-1, 2)
+    graph = Graph(nodes.values, edges, source=table.source, notes=notes + nodes.lookalikes("id"), end_names=names)
+    return by_ends(graph) if two_mode or (two_mode is None and unpaired) else graph
+
+
+def _check_single_people(table: Table, ends: Ends, ids: Collection[str]) -> None:
+    if lists := doubts.lists_of_people(ids):
+        left, right = (table.columns[end].map(str.strip).equals(lists[0]) for end in ends)
+        raise table.error(doubts.SEVERAL_PEOPLE, left | right)
+
+
+def _with_attributes(graph: Graph, table: Table, ends: Ends, comments: str, dictionaries: bool) -> Graph:
     attributes: dict[str, Sequence[object]] = {}
+    notes = graph.notes
     for position, column in enumerate(table.columns):
         if position in ends:
             continue
-        if from_networkx:
+        name = _attribute_name(table, position, ends, comments)
+        if dictionaries:
             attributes |= _dictionaries(table, column)
+        elif name == "weight":
+            values, remarks = weights(table, position, comments)
+            add_column(attributes, name, values)
+            notes += remarks
         else:
-            name = _attribute_name(table, position, bool(konect))
-            name = name.removeprefix("'") if ESCAPED in comments else name
-            attributes[name] = _attribute(unescape(column, comments), numeric=name == "weight")
+            add_column(attributes, name, column_values(table, position, comments))
     # Gephi writes each edge's direction in a column.
-    kinds = {str(kind).casefold() for kind in set(attributes.get("Type", attributes.get("type", ())))}
-    directed = bool(_DIRECTED.search(comments)) or "directed" in kinds
-    return replace(graph, directed=directed, edge_attributes=attributes)
+    kinds = {str(kind).casefold() for kind in set(map(str, attributes.get("Type", attributes.get("type", ()))))}
+    directed = bool(_DIRECTED.search(comments)) or ("directed" in kinds and ENDS_FIRST not in comments)
+    return replace(graph, directed=directed, edge_attributes=attributes, notes=notes)
 
 
-def _is_header(names: list[str]) -> bool | None:
-    if _named_ends(names, _ENDS):
-        return True
-    return None if _named_ends(names, _COUNTED_ENDS) else False
-
-
-def _named_ends(names: list[str], pairs: list[tuple[str, str]]) -> tuple[int, int] | None:
-    """The positions of the two names that say they are an edge's ends."""
-    position = {tuple(words(name)): at for at, name in enumerate(names[:100])}
-    for first, second in pairs:
-        for name, at in position.items():
-            other = tuple(second if word == first else word for word in name)
-            # A bare `a,b` or `1,2` is an edge, and `start_time` is no node.
-            bare = len(name) == 1 and first in ("1", "a")
-            if other != name and other in position and not bare and not _EDGE_WORDS.intersection(name):
-                return at, position[other]
-    return None
-
-
-def _find_ends(table: Table, columns: Sequence[str | int] | None) -> tuple[int, int]:
-    if columns is not None:
-        ends = [] if isinstance(columns, str) else [table.find(column, "columns=") for column in columns]
-        if len(ends) != 2 or ends[0] == ends[1]:
-            raise table.error("columns= takes two different columns, those that hold an edge's ends.")
-        return ends[0], ends[1]
-    if table.names and (named := _named_ends(table.names, _ENDS + _COUNTED_ENDS)):
-        return named
-    width = len(table.columns)
-    if width > 4 and width - len(table.lines) in (-1, 0, 1):
-        raise table.error(
-            "this looks like an adjacency matrix. Pass it as a scipy sparse matrix; "
-            "if it is an edge list, read it with load_graph(path, columns=(0, 1))."
-        )
-    if table.names and _ends_in_doubt(table, table.names):
-        raise table.error(
-            "the header does not say which columns hold an edge's ends. Name them source and target, "
-            f"or read the file with load_graph(path, columns=(..., ...)). {table.listing()}"
-        )
-    return 0, 1
-
-
-def _ends_in_doubt(table: Table, names: list[str]) -> bool:
-    """Whether the first two columns may be something else, such as a row number or a date."""
-    describes_edge = [not _EDGE_WORDS.isdisjoint(words(name)) for name in names]
-    if any(describes_edge[:2]) or all(describes_edge[2:]):
-        return any(describes_edge[:2])
-    left, right = (column.map(str.strip).values for column in table.columns[:2])
-    return len(left) == len(table.lines) or set(left).isdisjoint(right)
-
-
-def _numbers_two_kinds(table: Table, ends: tuple[int, int]) -> bool:
-    """Under `user_id,movie_id`, user 1 is not movie 1."""
-    if not table.names or sum(_THINGS.isdisjoint(words(table.names[end])) for end in ends) != 1:
-        return False
-    return not set(table.columns[ends[0]].values).isdisjoint(table.columns[ends[1]].values)
-
-
-def _join(table: Table, ends: tuple[int, int], comments: str, two_kinds: bool) -> Graph:
-    """The nodes and edges, without attributes."""
-    left, right = (table.columns[position] for position in ends)
-    notes = table.notes
-    if two_kinds:
-        left, right = left.map("left {}".format), right.map("right {}".format)
-        notes += ('the columns number two kinds of node, which are named "left 1", "right 1" and so on',)
-    nodes = interleave(left, right)
-    missing = nodes.blank()
-    unexpected = missing[::2] if ISOLATED in comments else missing[::2] | missing[1::2]
-    if unexpected.any():
-        raise table.error("one end of the edge is empty. Correct the line, or remove it.", unexpected)
-    if missing.any():
-        nodes = nodes.take(~missing)
-    nodes = unescape(nodes, comments)
-    edges = nodes.codes[np.repeat(~missing[1::2], 2)[~missing]].reshape(-1, 2)
-    return Graph(nodes.values, edges, source=table.source, notes=notes + nodes.lookalikes("id"))
-
-
-def _attribute_name(table: Table, position: int, konect: bool) -> str:
+def _attribute_name(table: Table, position: int, ends: Ends, comments: str) -> str:
     if table.names:
-        name = table.name(position)
-        first_weight = name.casefold() == "weight" and "weight" not in table.names
+        name = column_name(table, position, comments)
+        first_weight = name.casefold() == "weight" and "weight" not in table.names and ENDS_FIRST not in comments
         return "weight" if first_weight else name
-    if position == 2 and all(NUMBER.fullmatch(value.strip()) for value in table.columns[2].values):
+    if position == 2 and max(ends) == 1 and are_weights(table.columns[2]):
         return "weight"
-    return "time" if konect and position == 3 else table.name(position)
-
-
-def _attribute(column: Column, numeric: bool) -> Sequence[object]:
-    values: list[object] = [value or None for value in column.values]
-    # `1,234` could be a thousand or a fraction, and as text it singles out the same edges.
-    if numeric and all(NUMBER.fullmatch(value) and value[-4:-3] != "," for value in column.values if value):
-        values = [float(value.replace(",", ".")) if value else None for value in column.values]
-    return column.spread(values)
+    return "time" if position == 3 and _KONECT.match(comments) else table.name(position)
 
 
 def _quote_dictionary(line: re.Match[str]) -> str:
@@ -158,8 +155,7 @@ def _quote_dictionary(line: re.Match[str]) -> str:
 def _dictionaries(table: Table, column: Column) -> dict[str, Sequence[object]]:
     """The attributes that networkx writes after each edge, as in `{'weight': 4}`."""
     try:
-        records = [dict(ast.literal_eval(value)) for value in column.values]
+        records = [flattened(dict(ast.literal_eval(value))) for value in column.values]
     except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
         return {table.name(2): column.cells()}
-    names = dict.fromkeys(name for record in records for name in record)
-    return {str(name): column.spread([record.get(name) for record in records]) for name in names}
+    return {name: column.spread(values) for name, values in by_name(records).items()}

@@ -162,7 +162,6 @@ def test_a_matrix_is_directed_unless_it_is_symmetric(tmp_path):
         ("1 2\n3\n", "line 2: expected 2 cells"),
         ("source,target\n1,2\n3,\n", "line 3: one end of the edge is empty"),
         ("name,weight\nann,1\n", "which columns hold"),
-        ("0,1,0,0,1\n1,0,1,0,0\n0,1,0,1,0\n0,0,1,0,1\n1,0,0,1,0\n", "adjacency matrix"),
         ('{"nodes": [], "links": []}', "no edge list"),
         ("graph [ node [ id 1 ] ]", "has no edges"),
         ("graph [\nnode [ id 1 ]\nedge [ source ] ]", "not valid GML"),

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import filterfalse, islice
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.tables.coding import Coder, renumber
-from pytest_leakage.tables.text import TextFile, excerpt, plural
+from pytest_leakage.tables.text import Remark, TextFile, excerpt, plural
 
 MAX_COLUMNS = 100_000
 MAX_CELLS = 250_000_000
@@ -116,6 +116,10 @@ class Table:
     """What was skipped, and how the file was understood."""
     empty_lines: NDArray[np.int32] = field(default_factory=lambda: np.empty(0, np.int32))
     """Where rows of separators only were skipped."""
+    remarks: Sequence[Remark] = ()
+    """The comments and titles that were skipped."""
+    types: Mapping[str, type] = field(default_factory=dict)
+    """For the columns that a data frame held as numbers or truth values, by name, which of these."""
 
     @cached_property
     def _name_counts(self) -> Counter[str]:

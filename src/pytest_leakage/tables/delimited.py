@@ -14,7 +14,7 @@ from pytest_leakage.tables.layout import KnownHeader, find_layout
 from pytest_leakage.tables.opening import SAMPLE_ROWS, Opening, read_opening
 from pytest_leakage.tables.rows import SPACE, Row, Splitter, long_cells
 from pytest_leakage.tables.separators import NAMES
-from pytest_leakage.tables.text import NO_ROWS, TextFile, plural
+from pytest_leakage.tables.text import NO_ROWS, Remark, TextFile, plural
 
 
 def read_table(
@@ -40,15 +40,16 @@ def read_table(
     with long_cells():
         opening = read_opening(file, exact, separator)
         splitter, width = opening.splitter, opening.width
-        top = _top_rows(replace(splitter, skipped=splitter.skipped.copy()), width)
+        top = _top_rows(replace(splitter, skipped=splitter.skipped.copy(), remarks=[]), width)
         if header is not False and _header_is_commented(opening, top, recognised):
+            splitter.remarks.pop()
             table = _read_rows(splitter, opening.commented, width).noting("the header is in a comment")
         else:
             titles, has_header = find_layout(file, top, width, recognised, header, exact)
             table = _read_below_titles(splitter, top[:titles], top[titles], has_header, width)
     for kind, count in splitter.skipped.items():
         table = table.noting(f"skipped {plural(count, kind)}")
-    table = without_empty_columns(without_empty_rows(table))
+    table = without_empty_columns(without_empty_rows(replace(table, remarks=splitter.remarks)))
     if not len(table.lines):
         raise file.error("there is a header but no rows. Check that the file was written to its end.")
     return table
@@ -80,6 +81,9 @@ def _header_is_commented(opening: Opening, top: list[Row], known: KnownHeader) -
 def _read_below_titles(splitter: Splitter, titles: list[Row], first: Row, header: bool, width: int) -> Table:
     notes = [f"skipped line {row.line} as a title" for row in titles]
     if titles:
+        above = replace(splitter, skipped=splitter.skipped.copy())
+        for row in above.rows(first.offset, width):
+            splitter.remarks.append(Remark(row.line, " ".join(row.cells).strip()))
         splitter.offset, splitter.line = first.offset, first.line
     if not header:
         return _read_rows(splitter, None, width).noting(*notes)

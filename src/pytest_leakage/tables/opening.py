@@ -76,6 +76,9 @@ def _skip_comments(splitter: Splitter, width: int) -> str:
         could_be_data = found[0].count(separator) >= width - 1 and (splitter.exact or separator != SPACE)
         if line and could_be_data and not PLAIN_COMMENT.match(found[0]):
             break
-        splitter.skipped["comment" if line else "empty line"] += 1
+        if line:
+            splitter.skip_comment(splitter.line, line)
+        else:
+            splitter.skipped["empty line"] += 1
         splitter.offset, splitter.line, comment = found.end(), splitter.line + 1, line or comment
     return comment

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
 
-from pytest_leakage.tables.text import MAX_BYTES, TextFile, excerpt
+from pytest_leakage.tables.text import MAX_BYTES, Remark, TextFile, excerpt
 
 SPACE = " "
 """As a separator it stands for any run of spaces and tabs."""
@@ -52,6 +52,11 @@ class Splitter:
     offset: int = 0
     line: int = 1
     skipped: Counter[str] = field(default_factory=Counter)
+    remarks: list[Remark] = field(default_factory=list)
+
+    def skip_comment(self, line: int, text: str) -> None:
+        self.skipped["comment"] += 1
+        self.remarks.append(Remark(line, text.strip().lstrip("#%/").strip()))
 
     def regular_block(self, end: int, width: int) -> list[list[str]] | None:
         """The columns of the text up to `end`, or None unless each of its lines is one full row."""
@@ -100,11 +105,11 @@ class Splitter:
                 self.skipped["empty line"] += 1
                 continue
             if content.startswith(COMMENT_MARKS) and self._is_comment(line, number, width):
-                self.skipped["comment"] += 1
+                self.skip_comment(number, content)
                 continue
             if self.separator == SPACE and not self.exact and " # " in line and '"' not in line:
-                self.skipped["comment"] += 1
-                line = line.partition(" # ")[0]
+                line, _, comment = line.partition(" # ")
+                self.skip_comment(number, comment)
             yield Row(number, offset, self._cells(line, lines, number))
 
     def _is_comment(self, line: str, number: int, width: int) -> bool:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import charset_normalizer
 
@@ -22,6 +23,13 @@ NO_ROWS = "there are no rows. Check that it is the right file and was written to
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "latin_1"]
 _GZIP = b"\x1f\x8b"
 _PACKED = re.compile(rb"PK\x03\x04|\xd0\xcf\x11\xe0|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|.{257}ustar[\0 ]", re.S)
+
+
+class Remark(NamedTuple):
+    """A comment or a title: text in a file that is no row."""
+
+    line: int
+    text: str
 
 
 @dataclass(frozen=True)
@@ -106,3 +114,7 @@ def _read_bytes(path: Path) -> bytes:
             raise too_large
         unpacked.rewind()
         return unpacked.read(size)
+
+
+def missing_extra(name: str, kind: str) -> LeakageError:
+    return LeakageError(f"{name} is {kind}. To read it, run pip install 'pytest-leakage[tables]', or save it as CSV.")

@@ -1,0 +1,140 @@
+"""Node tables: a row for each node, whose other columns become its attributes."""
+
+import csv
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pytest_leakage.attacks.graph import SIDE_ATTRIBUTE, SIDE_PREFIXES, Graph
+from pytest_leakage.attacks.reading.cells import column_name, column_values
+from pytest_leakage.attacks.reading.declarations import opening_comments, unescape
+from pytest_leakage.attacks.reading.ends import names_ids
+from pytest_leakage.attacks.reading.records import add_column
+from pytest_leakage.tables import Column, Table, TextFile, read_table, words
+from pytest_leakage.tables.lines import ContentLines
+from pytest_leakage.tables.separators import NUMBER
+from pytest_leakage.tables.text import plural
+
+_SEPARATOR = re.compile(r"[,;\t|]")
+
+
+def read_node_table(file: TextFile, graph: Graph) -> tuple[Table, str]:
+    """The table in a file, and its opening comments. The graph's ids help to tell a header from a row."""
+    ids = set(map(str, graph.plain_ids)).union(map(str, graph.ids))
+    comments = opening_comments(file)
+
+    def is_header(cells: list[str]) -> bool | None:
+        if any(cell not in ids and names_ids(cell) for cell in cells) or cells[0] == "'id":
+            return True
+        return None if ids.isdisjoint(cells) else False
+
+    lines = ContentLines(file, ("# ", "% "))
+    first = next(iter(lines), "")
+    if _SEPARATOR.search(first) or (" " in first and first not in ids and not names_ids(first)):
+        return read_table(file, is_header), comments
+    # A plain list of ids, which is too narrow for read_table.
+    lines = ContentLines(file, ("# ", "% "))
+    has_header = first.strip('"') not in ids and not any(map(str.isdigit, first))
+    names = [next(iter(lines), "").strip('"')] if has_header else None
+    rows = ([next(csv.reader([line]))[0] if line[0] == '"' else line] for line in lines)
+    table = lines.table(rows, 1, names)
+    return table.noting(f"line {lines.numbers[0]} is the header") if names else table, comments
+
+
+def with_node_table(graph: Graph, table: Table, comments: str = "") -> Graph:
+    """The graph with the table's columns as node attributes, and with the nodes that only the table has."""
+    places = {str(node): place for place, node in enumerate(graph.ids)}
+    position, side = _find_ids(graph, table, comments)
+    column = unescape(table.columns[position], comments)
+    _check_ids(table, position, column)
+    prefix = SIDE_PREFIXES[side] if side is not None and graph.plain_ids is not graph.ids else ""
+    listed = [prefix + node for node in column.cells()]
+    isolated = [node for node in listed if node not in places]
+    unlisted = places.keys() - set(listed)
+    if not set(map(_loosely, isolated)).isdisjoint(map(_loosely, unlisted)):
+        raise table.error(
+            "some ids differ from those of the edges only in letter case or in how a number is written. "
+            "Spell them alike in both."
+        )
+    places.update(zip(isolated, range(len(places), len(places) + len(isolated)), strict=True))
+    rows = np.full(len(places), len(listed))
+    rows[[places[node] for node in listed]] = np.arange(len(listed))
+    attributes: dict[str, Sequence[object]] = {
+        name: [*values, *[None] * len(isolated)] for name, values in graph.node_attributes.items()
+    }
+    for other in range(len(table.columns)):
+        if other != position:
+            values = [*column_values(table, other, comments), None]
+            add_column(attributes, column_name(table, other, comments), [values[row] for row in rows.tolist()])
+    sides = graph.sides
+    if sides is not None and isolated:
+        if side is None and SIDE_ATTRIBUTE not in attributes:
+            raise table.error(
+                "the side of the nodes without edges is not known. "
+                f"Add a column {SIDE_ATTRIBUTE} of 0 and 1, or give nodes= a table for each side."
+            )
+        sides = np.append(sides, np.full(len(isolated), side or 0, np.int8))
+    notes = [*table.notes, f"the ids are in {table.name(position)!r}"]
+    notes += [f"added {plural(len(isolated), 'node')} without edges"] * bool(isolated)
+    notes += [f"there is no row for {plural(len(unlisted), 'node')}"] * bool(unlisted)
+    numbered = table.types.get(table.name(position)) is int and isinstance(graph.ids[0], int)
+    return replace(
+        graph,
+        ids=[*graph.ids, *(map(int, isolated) if numbered else isolated)],
+        node_attributes=attributes,
+        sides=sides,
+        notes=(*graph.notes, *(f"node table: {note}" for note in notes)),
+    )
+
+
+def _find_ids(graph: Graph, table: Table, comments: str) -> tuple[int, int | None]:
+    """The column of ids, and in a two-mode graph the side to which they all belong, if there is one."""
+    ids = set(map(str, graph.plain_ids)).union(map(str, graph.ids))
+    columns = [unescape(column, comments) for column in table.columns]
+    found = [len(ids.intersection(column.values)) for column in columns]
+    if not any(found):
+        raise table.error(
+            f"no column holds the ids of the nodes of {graph.source or 'the graph'}. "
+            "Make sure that this is its node table."
+        )
+    ends = [words(name) for name in graph.end_names or ()]
+    names = table.names or ["id"]
+    named = [at for at, name in enumerate(names) if found[at] and (names_ids(name) or words(name) in ends)]
+    # Where edges name their ends by label, `Id` may hold a few of them by chance.
+    likely = [at for at in named if 2 * found[at] >= max(found)]
+    likely = likely[:1] or [at for at, count in enumerate(found) if 2 * count >= max(found)]
+    likely = [at for at in likely if len(columns[at].values) == len(table.lines)] or likely
+    if any(columns[at].values != columns[likely[0]].values for at in likely):
+        raise table.error(f"several columns could hold the nodes' ids. Name the right one id. {table.listing()}")
+    position = likely[0]
+    if graph.sides is None:
+        return position, None
+    listed = set(columns[position].values)
+    spelled_out = not listed.isdisjoint(map(str, graph.ids))
+    known = graph.ids if spelled_out else graph.plain_ids
+    sides = {side for node, side in zip(known, graph.sides.tolist(), strict=True) if str(node) in listed}
+    if spelled_out:
+        return position, sides.pop() if len(sides) == 1 and graph.plain_ids is graph.ids else None
+    if (name := words(table.name(position))) in ends:
+        return position, ends.index(name)
+    if len(sides) > 1:
+        raise table.error(
+            "the two kinds of node share ids, and these could be of either kind. Name the column as the "
+            'edges name that end, or write the ids as "left 1" and "right 1".'
+        )
+    return position, sides.pop()
+
+
+def _check_ids(table: Table, position: int, ids: Column) -> None:
+    if (empty := table.columns[position].blank()).any():
+        raise table.error("the node's id is empty. Correct the line, or remove it.", empty)
+    # Codes count up as values first appear, so the first one out of step is a repeat.
+    if (repeated := ids.codes != np.arange(len(ids.codes))).any():
+        first = table.lines[ids.codes[repeated.argmax()]]
+        raise table.error(f"this node is on line {first} too, but a node table has one row for each.", repeated)
+
+
+def _loosely(node: str) -> str:
+    return (node.lstrip("0").removesuffix(".0") or "0") if NUMBER.fullmatch(node) else node.casefold()

@@ -1,0 +1,106 @@
+"""Data frames and Parquet files as tables, through narwhals."""
+
+import io
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.tables.columns import MAX_CELLS, Column, Table
+from pytest_leakage.tables.filler import without_empty_rows
+from pytest_leakage.tables.text import NO_ROWS, Remark, excerpt, missing_extra
+
+PARQUET = b"PAR1"
+
+_LIBRARIES = ("pandas", "polars", "pyarrow", "modin", "cudf", "dask", "duckdb", "narwhals")
+# These describe the columns' types, and so repeat what the table itself says.
+_SCHEMA_KEYS = {b"pandas", b"ARROW:schema", b"org.apache.spark.sql.parquet.row.metadata"}
+
+
+def as_frame(source: object) -> Any:
+    """`source` as an eager narwhals frame, or None if it is no data frame."""
+    # Whoever holds a data frame has imported its library.
+    if not any(library in sys.modules for library in _LIBRARIES):
+        return None
+    import narwhals
+
+    frame: Any
+    try:
+        frame = narwhals.from_native(source, pass_through=True)  # type: ignore[call-overload]
+    except narwhals.exceptions.DuplicateError as error:
+        raise LeakageError("two columns of the data frame have the same name. Rename one of them.") from error
+    if isinstance(frame, narwhals.LazyFrame):
+        frame = frame.collect()
+    if not isinstance(frame, narwhals.DataFrame):
+        return None
+    index = narwhals.maybe_get_index(frame)
+    # pandas writes its index into files too. Only one that counts the rows says nothing.
+    if index is not None and (any(index.names) or not np.array_equal(index, np.arange(len(frame)))):
+        if not set(index.names).isdisjoint(frame.columns):
+            raise LeakageError("the data frame's index has the name of a column. Drop or rename it.")
+        indexed = narwhals.from_native(frame.to_native().reset_index())
+        added = indexed.columns[: index.nlevels]
+        # An unnamed index goes last, so that it is not taken for an edge's end.
+        return indexed if any(index.names) else indexed[:, [*range(len(added), indexed.shape[1]), *range(len(added))]]
+    return frame
+
+
+def frame_table(frame: Any, source: str = "the data frame") -> Table:
+    """The cells of a narwhals frame as text, with missing values empty. Its rows count from 1."""
+    if not len(frame):
+        raise LeakageError(f"{source}: {NO_ROWS}")
+    names, columns, types = [], [], {}
+    for name, series in _flat_columns(frame.iter_columns()):
+        kind = int if series.dtype.is_integer() else float if series.dtype.is_float() else None
+        cells = series.to_list()
+        for row in np.flatnonzero(series.is_null().to_numpy()).tolist():
+            cells[row] = None
+        names.append(name)
+        columns.append(Column.of(list(map(cell_text, cells))))
+        if kind or series.dtype.is_boolean():
+            types[name] = kind or bool
+    # pandas numbers the columns of a frame that was given no names.
+    unnamed = frame.columns == list(range(len(names)))
+    lines = np.arange(1, len(frame) + 1, dtype=np.int32)
+    if unnamed:
+        types = {f"column {name}": kind for name, kind in types.items()}
+    return without_empty_rows(Table(source, None if unnamed else names, columns, lines, types=types))
+
+
+def _flat_columns(columns: Iterable[Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for series in columns:
+        name = f"{prefix}{series.name}"
+        if fields := getattr(series.dtype, "fields", None):
+            yield from _flat_columns((series.struct.field(field.name) for field in fields), f"{name} ")
+        else:
+            yield name, series
+
+
+def cell_text(cell: object) -> str:
+    """A value as a CSV file would hold it. Whole numbers that were stored as floats lose their `.0`."""
+    if isinstance(cell, float):
+        return "" if cell != cell else str(cell).removesuffix(".0")
+    # As text, numpy shortens a long array.
+    return "" if cell is None else str(cell.tolist() if isinstance(cell, np.ndarray) else cell)
+
+
+def read_parquet(name: str, data: bytes) -> Table:
+    """The table in the bytes of a Parquet file. What the file says about itself becomes remarks."""
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError as error:
+        raise missing_extra(name, "a Parquet file") from error
+    try:
+        file = pyarrow.parquet.ParquetFile(io.BytesIO(data))
+        if file.metadata.num_rows * file.metadata.num_columns > MAX_CELLS:
+            raise LeakageError(f"{name}: more than {MAX_CELLS:,} cells, which is the limit. Use a part of it.")
+        arrow = file.read(use_threads=False)
+    except (pyarrow.ArrowException, OSError) as error:
+        raise LeakageError(f"{name}: the Parquet file is damaged: {excerpt(str(error))}. Copy it again.") from error
+    about = [value for key, value in (file.metadata.metadata or {}).items() if key not in _SCHEMA_KEYS]
+    remarks = [Remark(0, value.decode(errors="backslashreplace")) for value in about]
+    return replace(frame_table(as_frame(arrow), name), remarks=remarks)
