@@ -58,7 +58,7 @@ def load_checkins(
         seconds = to_seconds(times.values, dayfirst, unit)[times.codes]
     except UnreadableTime as error:
         raise table.error(str(error), times.equals(error.text)) from error
-    notes = table.notes
+    notes = table.notes + places.lookalikes("place")
     if not (seconds % 86_400).any():
         notes += ("the times are whole days, so check-ins on one day count as simultaneous",)
     ids = [given.get(user, user) for user in users.values]

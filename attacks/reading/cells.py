@@ -11,6 +11,7 @@ _MISSING = {"n/a", "na", "#n/a", "nan", "null", "none", "-", "?"}
 # A comma and three digits could be thousands or a fraction, unless a full stop follows.
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+\.\d+")
+_TRUTH_VALUES = {"True": True, "False": False}
 _INTEGER = re.compile(r"-?\d{1,100}")
 
 
@@ -24,11 +25,11 @@ def column_values(table: Table, position: int, comments: str) -> Sequence[object
     column = unescape(table.columns[position], comments)
     kind = table.types.get(table.name(position))
     if kind is bool:
-        return column.spread([value == "True" if value else None for value in column.values])
+        return column.spread(list(map(_TRUTH_VALUES.get, column.values)))
     if kind:
         return column.spread([kind(value) if value else None for value in column.values])
     if position in number_columns(comments):
-        return column.spread(list(map(number_or_text, column.values)))
+        return column.spread([_TRUTH_VALUES.get(value, number_or_text(value)) for value in column.values])
     return column.spread([value or None for value in column.values])
 
 

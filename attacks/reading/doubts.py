@@ -1,7 +1,7 @@
 """Tables that could mean two graphs. Each doubt is an error that names the option that settles it."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -188,9 +188,9 @@ def _answered(edges: NDArray[np.int32]) -> int:
     return int(np.count_nonzero((keys[1:] ^ keys[:-1]) == 1))
 
 
-def lists_of_people(ids: Collection[str]) -> list[str]:
-    """The ids that look like several: `bo@x; cy@x`, or `bo, cy` where each is an id. `Smith, John` is one."""
-    marked = list(filter(_LIST_MARK.search, ids))
+def lists_of_people(cells: Iterable[str], ids: Collection[str]) -> list[str]:
+    """The cells that look like several ids: `bo@x; cy@x`, or `bo, cy` where each is an id. `Smith, John` is one."""
+    marked = list(filter(_LIST_MARK.search, cells))
     known = set(ids) if marked else set()
     lists = []
     for cell in marked:

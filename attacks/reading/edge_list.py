@@ -12,9 +12,9 @@ from pytest_leakage.attacks.reading import doubts
 from pytest_leakage.attacks.reading.cells import are_weights, column_name, column_values, weights
 from pytest_leakage.attacks.reading.declarations import ENDS_FIRST, ISOLATED, TWO_MODE, opening_comments, unescape
 from pytest_leakage.attacks.reading.ends import Ends, chosen_ends, is_header, named_ends, names_people_and_things
-from pytest_leakage.attacks.reading.matrix_table import read_matrix_table
+from pytest_leakage.attacks.reading.formats.matrix_table import read_matrix_table
 from pytest_leakage.attacks.reading.records import add_column, by_name, flattened
-from pytest_leakage.attacks.reading.remarks import with_table_remarks
+from pytest_leakage.attacks.reading.remarks import with_line_remarks
 from pytest_leakage.attacks.reading.sides import PREFIXED, by_ends
 from pytest_leakage.tables import Column, Table, TextFile, read_table
 from pytest_leakage.tables.columns import interleave
@@ -41,8 +41,9 @@ def read_edge_list(file: TextFile, choices: Choices) -> Graph:
         file = replace(file, text=_NETWORKX_LINE.sub(_quote_dictionary, file.text))
     # Tabs between numbers are otherwise read as runs of spaces, which cannot hold an empty cell.
     ours = ENDS_FIRST in comments
-    tabs = (ISOLATED in comments and "source\ttarget" in comments) or (ours and file.suffix != ".csv")
-    separator = "\t" if tabs and "\t" in file.text else None
+    top = file.text[: file.text.find("\n", len(comments) + 1)]
+    tabs = "\t" in top and (ours or ISOLATED in comments or "# source\ttarget" in top)
+    separator = "\t" if tabs else file.separator
     header = True if ours else choices.header
     table = read_table(file, is_header, chosen=choices.columns or (), header=header, separator=separator)
     return from_table(table, choices, comments, dictionaries=bool(from_networkx))
@@ -59,7 +60,7 @@ def from_table(table: Table, choices: Choices, comments: str = "", dictionaries:
     elif konect or ENDS_FIRST in comments:
         ends = 0, 1
     elif matrix := read_matrix_table(table, choices.two_mode):
-        return with_table_remarks(matrix, table, None)
+        return with_line_remarks(matrix, table.remarks)
     elif named := named_ends(table.names or ()):
         ends = named
     else:
@@ -74,7 +75,7 @@ def from_table(table: Table, choices: Choices, comments: str = "", dictionaries:
     has_edge = ~table.columns[ends[1]].blank()
     rows = table if has_edge.all() else table.take(has_edge)
     graph = _with_attributes(graph, rows, ends, comments, dictionaries)
-    graph = with_table_remarks(graph, table, rows.lines)
+    graph = with_line_remarks(graph, table.remarks, edge_lines=rows.lines)
     if graph.plain_ids is graph.ids and all(table.types.get(table.name(end)) is int for end in ends):
         return replace(graph, ids=list(map(int, ids)))
     return graph
@@ -112,7 +113,7 @@ def _join(table: Table, ends: Ends, comments: str, two_mode: bool | None) -> Gra
 
 
 def _check_single_people(table: Table, ends: Ends, ids: Collection[str]) -> None:
-    if lists := doubts.lists_of_people(ids):
+    if lists := doubts.lists_of_people(ids, ids):
         left, right = (table.columns[end].map(str.strip).equals(lists[0]) for end in ends)
         raise table.error(doubts.SEVERAL_PEOPLE, left | right)
 

@@ -7,7 +7,7 @@ from pytest_leakage.tables import Table, words
 Ends = tuple[int, int]
 
 # The words by which a header's two names differ: `from_id`, `to_id`; `user1`, `user2`.
-_PAIRS = [
+SURE_PAIRS = [
     ("source", "target"), ("source", "destination"), ("src", "dst"), ("src", "dest"), ("src", "tgt"),
     ("from", "to"), ("origin", "destination"), ("sender", "receiver"), ("sender", "recipient"),
     ("caller", "callee"), ("follower", "followee"), ("follower", "followed"), ("citing", "cited"),
@@ -24,13 +24,13 @@ _VOCABULARY = _EDGE_WORDS | _THINGS | _ID_WORDS | _NODE_WORDS
 
 def is_header(names: list[str]) -> bool | None:
     """Whether these cells name the columns of an edge list or a node table; None if they may be data too."""
-    if named_ends(names, _PAIRS):
+    if named_ends(names, SURE_PAIRS):
         return True
     known = sum(bool(words(name)) and _VOCABULARY.issuperset(words(name)) for name in names[:100])
     return None if known > 1 or names_ids(names[0]) or named_ends(names, _COUNTED_PAIRS) else False
 
 
-def named_ends(names: Sequence[str], pairs: Sequence[tuple[str, str]] = (*_PAIRS, *_COUNTED_PAIRS)) -> Ends | None:
+def named_ends(names: Sequence[str], pairs: Sequence[tuple[str, str]] = (*SURE_PAIRS, *_COUNTED_PAIRS)) -> Ends | None:
     """The positions of the two names that say they are an edge's ends."""
     position = {tuple(words(name)): at for at, name in enumerate(names[:100])}
     for first, second in pairs:

@@ -10,8 +10,11 @@ import numpy as np
 from pytest_leakage.attacks.graph import SIDE_ATTRIBUTE, SIDE_PREFIXES, Graph
 from pytest_leakage.attacks.reading.cells import column_name, column_values
 from pytest_leakage.attacks.reading.declarations import opening_comments, unescape
+from pytest_leakage.attacks.reading.doubts import SEVERAL_PEOPLE, lists_of_people
 from pytest_leakage.attacks.reading.ends import names_ids
 from pytest_leakage.attacks.reading.records import add_column
+from pytest_leakage.attacks.reading.remarks import with_line_remarks
+from pytest_leakage.errors import LeakageError
 from pytest_leakage.tables import Column, Table, TextFile, read_table, words
 from pytest_leakage.tables.lines import ContentLines
 from pytest_leakage.tables.separators import NUMBER
@@ -26,14 +29,14 @@ def read_node_table(file: TextFile, graph: Graph) -> tuple[Table, str]:
     comments = opening_comments(file)
 
     def is_header(cells: list[str]) -> bool | None:
-        if any(cell not in ids and names_ids(cell) for cell in cells) or cells[0] == "'id":
+        if any(cell not in ids and names_ids(cell) for cell in cells):
             return True
         return None if ids.isdisjoint(cells) else False
 
     lines = ContentLines(file, ("# ", "% "))
     first = next(iter(lines), "")
     if _SEPARATOR.search(first) or (" " in first and first not in ids and not names_ids(first)):
-        return read_table(file, is_header), comments
+        return read_table(file, is_header, separator=file.separator or ("\t" if "\t" in first else None)), comments
     # A plain list of ids, which is too narrow for read_table.
     lines = ContentLines(file, ("# ", "% "))
     has_header = first.strip('"') not in ids and not any(map(str.isdigit, first))
@@ -44,49 +47,61 @@ def read_node_table(file: TextFile, graph: Graph) -> tuple[Table, str]:
 
 
 def with_node_table(graph: Graph, table: Table, comments: str = "") -> Graph:
-    """The graph with the table's columns as node attributes, and with the nodes that only the table has."""
-    places = {str(node): place for place, node in enumerate(graph.ids)}
+    """The graph with the table's columns as node attributes, and with the nodes that only the table has.
+
+    The table's nodes come first and in its order, since that order is published too.
+    """
     position, side = _find_ids(graph, table, comments)
     column = unescape(table.columns[position], comments)
     _check_ids(table, position, column)
     prefix = SIDE_PREFIXES[side] if side is not None and graph.plain_ids is not graph.ids else ""
-    listed = [prefix + node for node in column.cells()]
-    isolated = [node for node in listed if node not in places]
-    unlisted = places.keys() - set(listed)
+    listed = [prefix + node for node in column.values]
+    places = {str(node): place for place, node in enumerate(graph.ids)}
+    former = [places.pop(node, -1) for node in listed]
+    isolated = [node for node, place in zip(listed, former, strict=True) if place < 0]
+    _check_leftovers(table, isolated, list(places), graph)
+    former += places.values()
+    attributes = {name: _taken(values, former) for name, values in graph.node_attributes.items()}
+    for other in range(len(table.columns)):
+        if other != position:
+            values = [*column_values(table, other, comments), *[None] * len(places)]
+            add_column(attributes, column_name(table, other, comments), values)
+    if graph.sides is not None and isolated and side is None and SIDE_ATTRIBUTE not in attributes:
+        raise table.error(
+            "the side of the nodes without edges is not known. "
+            f"Add a column {SIDE_ATTRIBUTE} of 0 and 1, or give nodes= a table for each side."
+        )
+    numbered = table.types.get(table.name(position)) is int and isinstance(graph.ids[0], int)
+    notes = [*table.notes, f"the ids are in {table.name(position)!r}"]
+    notes += [f"added {plural(len(isolated), 'node')} without edges"] * bool(isolated)
+    notes += [f"there is no row for {plural(len(places), 'node')}"] * bool(places)
+    joined = replace(
+        graph,
+        ids=[
+            graph.ids[place] if place >= 0 else int(listed[at]) if numbered else listed[at]
+            for at, place in enumerate(former)
+        ],
+        edges=np.argsort(former)[len(isolated) :].astype(np.int32)[graph.edges],
+        node_attributes=attributes,
+        sides=None if graph.sides is None else np.append(graph.sides, side or 0).astype(np.int8)[former],
+        notes=(*graph.notes, *(f"node table: {note}" for note in notes)),
+    )
+    return with_line_remarks(joined, table.remarks, node_lines=np.pad(table.lines, (0, len(places))))
+
+
+def _taken(values: Sequence[object], places: list[int]) -> Sequence[object]:
+    return [values[place] if place >= 0 else None for place in places]
+
+
+def _check_leftovers(table: Table, isolated: list[str], unlisted: list[str], graph: Graph) -> None:
+    """Refuse ids that only the table has, or only the edges, if they look like a mistake."""
     if not set(map(_loosely, isolated)).isdisjoint(map(_loosely, unlisted)):
         raise table.error(
             "some ids differ from those of the edges only in letter case or in how a number is written. "
             "Spell them alike in both."
         )
-    places.update(zip(isolated, range(len(places), len(places) + len(isolated)), strict=True))
-    rows = np.full(len(places), len(listed))
-    rows[[places[node] for node in listed]] = np.arange(len(listed))
-    attributes: dict[str, Sequence[object]] = {
-        name: [*values, *[None] * len(isolated)] for name, values in graph.node_attributes.items()
-    }
-    for other in range(len(table.columns)):
-        if other != position:
-            values = [*column_values(table, other, comments), None]
-            add_column(attributes, column_name(table, other, comments), [values[row] for row in rows.tolist()])
-    sides = graph.sides
-    if sides is not None and isolated:
-        if side is None and SIDE_ATTRIBUTE not in attributes:
-            raise table.error(
-                "the side of the nodes without edges is not known. "
-                f"Add a column {SIDE_ATTRIBUTE} of 0 and 1, or give nodes= a table for each side."
-            )
-        sides = np.append(sides, np.full(len(isolated), side or 0, np.int8))
-    notes = [*table.notes, f"the ids are in {table.name(position)!r}"]
-    notes += [f"added {plural(len(isolated), 'node')} without edges"] * bool(isolated)
-    notes += [f"there is no row for {plural(len(unlisted), 'node')}"] * bool(unlisted)
-    numbered = table.types.get(table.name(position)) is int and isinstance(graph.ids[0], int)
-    return replace(
-        graph,
-        ids=[*graph.ids, *(map(int, isolated) if numbered else isolated)],
-        node_attributes=attributes,
-        sides=sides,
-        notes=(*graph.notes, *(f"node table: {note}" for note in notes)),
-    )
+    if lists_of_people(unlisted, [*map(str, graph.ids), *isolated]):
+        raise LeakageError(f"{graph.source or 'the graph'}: {SEVERAL_PEOPLE}")
 
 
 def _find_ids(graph: Graph, table: Table, comments: str) -> tuple[int, int | None]:

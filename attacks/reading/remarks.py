@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.reading.declarations import DECLARATIONS
 from pytest_leakage.attacks.reading.records import add_column
-from pytest_leakage.tables import Table
 from pytest_leakage.tables.text import Remark, plural
 
 COMMENT = "comment"
+MANY_COMMENTS = 3
+"""Fewer comments between the rows are headings, and so many are about the rows below them."""
 
-# Fewer comments between the rows are headings, and more are about the rows below them.
-_MANY = 3
+_SHORTEST_COLUMN = 4
 _MAX_ID_WORDS = 6
 _WORD = re.compile(r"\w+(?:[-.@']\w+)*")
 _PUNCTUATION = " \t\r\n:=,;|<>-→'\"{}[]()"
@@ -26,11 +26,6 @@ _BEFORE_ID = re.compile(r"(?:\b(?:node|vertex|id|user|person)\s*#?|(?:=|->|→)\
 _AFTER_ID = re.compile(r"""["']?\s*(?:=|->|→|:(?!\d\d\b)|(?:is|was)\b)""")
 _SIZES = re.compile(r"\d+ +\d+ +\d+")
 _OURS = tuple(declaration.lstrip("# ") for declaration in DECLARATIONS)
-
-
-def with_table_remarks(graph: Graph, table: Table, edge_lines: NDArray[np.int32] | None) -> Graph:
-    """The graph with the comments and titles of its table, in which the edges stood on `edge_lines`."""
-    return with_line_remarks(graph, table.remarks, edge_lines=() if edge_lines is None else edge_lines)
 
 
 def with_line_remarks(
@@ -49,7 +44,7 @@ def with_line_remarks(
     lines = np.concatenate([node_lines, edge_lines, [0]]).astype(np.int64)
     filled = np.unique(lines[lines > 0])
     places = np.searchsorted(filled, [remark.line for remark in remarks]).tolist()
-    between = len({place for place in places if 0 < place < len(filled)}) >= _MANY
+    between = len({place for place in places if 0 < place < len(filled)}) >= MANY_COMMENTS
     on_line: dict[int, str] = {}
     loose = []
     for remark, place in zip(remarks, places, strict=True):
@@ -103,7 +98,7 @@ def _parts(value: object, lengths: set[int]) -> Iterator[str | tuple[object, obj
             if not isinstance(inner, str):
                 yield from _parts(inner, lengths)
     elif isinstance(value, list | tuple | set | frozenset):
-        if len(value) in lengths and len(value) > _MANY:
+        if len(value) in lengths and len(value) >= _SHORTEST_COLUMN:
             yield list(value)
         for item in value:
             if isinstance(item, list | tuple) and len(item) == 2:
@@ -131,7 +126,8 @@ class _Mentions:
 
     def _place(self, text: str) -> int | None:
         if not self._places:
-            for ids in (self._graph.plain_ids, self._graph.ids):
+            labels = self._graph.node_attributes.get("label", ())
+            for ids in (labels, self._graph.plain_ids, self._graph.ids):
                 self._places.update(zip(map(str, ids), range(len(ids)), strict=True))
         return self._places.get(text)
 

@@ -5,52 +5,88 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeAlias
 
 import scipy.sparse as sp
 
 from pytest_leakage.attacks.graph import Graph
+from pytest_leakage.attacks.reading.declarations import NODE_TABLE, node_table_path, opening_comments
 from pytest_leakage.attacks.reading.edge_list import Choices, from_table, read_edge_list
-from pytest_leakage.attacks.reading.gml import read_gml
-from pytest_leakage.attacks.reading.markup import read_markup
-from pytest_leakage.attacks.reading.matrices import from_matrix, read_matrix_market
+from pytest_leakage.attacks.reading.formats import adjacency_lists
+from pytest_leakage.attacks.reading.formats.dot import read_dot
+from pytest_leakage.attacks.reading.formats.gml import read_gml
+from pytest_leakage.attacks.reading.formats.markup import read_markup
+from pytest_leakage.attacks.reading.formats.matrices import from_matrix, read_matrix_market, with_sizes_as_comment
+from pytest_leakage.attacks.reading.formats.node_link import read_node_link
+from pytest_leakage.attacks.reading.formats.objects import from_igraph, from_networkx
+from pytest_leakage.attacks.reading.formats.pajek import read_pajek
+from pytest_leakage.attacks.reading.formats.workbook import read_workbook
 from pytest_leakage.attacks.reading.node_table import read_node_table, with_node_table
-from pytest_leakage.attacks.reading.objects import from_networkx
-from pytest_leakage.attacks.reading.pajek import read_pajek
 from pytest_leakage.attacks.reading.sides import with_sides
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.tables import TextFile, read_text
+from pytest_leakage.tables import Table, TextFile
 from pytest_leakage.tables.frames import as_frame, frame_table
+from pytest_leakage.tables.sources import FileContent, read_file
 
 GraphSource: TypeAlias = Any
-"""A path, a `Graph`, a networkx graph, a scipy sparse matrix, or the result of `anonymize`."""
+"""A path, a `Graph`, a networkx or igraph graph, a data frame, a scipy sparse matrix, or the result of `anonymize`."""
+NodeSource: TypeAlias = Any
+"""A node table as a path or a data frame, or a list of several."""
 
 MAX_MARKUP_LENGTH = 2**28
 
+_COMMENTS = r"(?:\s*+(?:(?:#|//).*+|/\*(?s:.*?)\*/))*+\s*+"
+_MATRIX_MARKET = re.compile(r"\s*%%?MatrixMarket", re.I)
 # Contents decide, because `.net`, `.xml` and `.txt` each stand for several formats.
 _FORMATS: list[tuple[re.Pattern[str], Callable[[TextFile], Graph]]] = [
-    (re.compile(r"\s*%%?MatrixMarket", re.I), lambda file: read_matrix_market(file, None)),
     (re.compile(r"\s*<(?:\?xml|!--|!DOCTYPE|(?:\w+:)?(?:graphml|gexf)\b)"), read_markup),
     (re.compile(r"(?:\s*+[%#].*+)*+\s*+\*(?:network|vertices)\b", re.I), read_pajek),
     (re.compile(r'(?:\s*+(?:#.*+|[A-Za-z]++[ \t]++(?:"[^"]*+"|[\d.]++)))*+\s*+graph\s*\['), read_gml),
+    (re.compile(_COMMENTS + r'(?:strict\s+)?(?:di)?graph\b\s*(?:"[^"]*"|[\w.]+)?\s*\{', re.I), read_dot),
+    (re.compile(r'\s*[{[]\s*["{[]'), read_node_link),
 ]
-_UNREAD_SUFFIXES = {".gml", ".graphml", ".gexf", ".mtx", ".json", ".dot", ".gv", ".adjlist", ".npz", ".pkl"}
+_OTHER_SUFFIXES = {".gml", ".graphml", ".gexf", ".json", ".dot", ".gv", ".npz", ".pkl"}
 
 
 def load_graph(
     source: GraphSource,
     *,
     columns: Sequence[str | int] | None = None,
-    nodes: Any = None,
+    nodes: NodeSource = None,
     two_mode: bool | None = None,
     header: bool | None = None,
 ) -> Graph:
-    """Read a graph whole: its order, loops, repeats, direction and attributes are all kept."""
+    """Read a graph whole: its order, loops, repeats, direction and attributes are all kept.
+
+    The options other than `nodes` are needed only where a table could mean two graphs, and an error then names them.
+
+    Args:
+        source: A path, a networkx or igraph graph, a data frame of edges, a scipy sparse matrix,
+            the result of `anonymize`, or a `Graph`.
+        columns: The two columns of a table that hold an edge's ends, by name or by position from 0.
+        nodes: A node table, as a path or a data frame, or a list of several. Its columns become node attributes,
+            and its nodes are kept even if they have no edges.
+        two_mode: True if the two ends are different kinds of node, such as users and items. If these share ids,
+            they are named "left 1" and "right 1". False if the ends are of one kind.
+        header: Whether an edge list's first row names its columns.
+
+    Returns:
+        The graph. Its `notes` say how the source was understood.
+
+    Raises:
+        LeakageError: If the source cannot be read whole, has no edges, or could mean two graphs.
+    """
     if columns is not None and not isinstance(columns, Sequence):
         raise LeakageError(f"columns= takes two names or positions, such as (0, 1), not {columns!r}.")
-    choices = Choices(columns, header, two_mode, nodes is not None)
+    if two_mode not in (None, True, False):
+        raise LeakageError(f"two_mode= takes True or False, not {two_mode!r}.")
+    tables = [] if nodes is None else list(nodes) if isinstance(nodes, list | tuple) else [nodes]
+    choices = Choices(columns, header, two_mode, bool(tables))
     if isinstance(source, str | os.PathLike):
-        graph = _read_file(read_text(source), choices)
+        content = read_file(source)
+        tables += _declared_node_table(content, tables)
+        graph = replace(_from_file(content, choices), source=os.fspath(source))
     elif (frame := as_frame(source)) is not None:
         graph = replace(from_table(frame_table(frame), choices), source="")
     else:
@@ -60,30 +96,57 @@ def load_graph(
             f"{graph.source or 'the graph'} has no edges, so there is nothing to check. "
             "Make sure that it is the right one and is complete."
         )
-    if isinstance(nodes, str | os.PathLike):
-        graph = with_node_table(graph, *read_node_table(read_text(nodes), graph))
-        graph = replace(graph, node_sources=(os.fspath(nodes),))
-    elif nodes is not None:
-        graph = with_node_table(graph, frame_table(as_frame(nodes)))
-    return with_sides(graph, two_mode)
+    for table in reversed(tables):
+        graph = _with_nodes(graph, table)
+    # A Graph has been through this before.
+    return graph if graph is source and two_mode is None else with_sides(graph, two_mode)
 
 
-def _read_file(file: TextFile, choices: Choices) -> Graph:
-    reader = next((reader for start, reader in _FORMATS if start.match(file.text)), None)
+def _declared_node_table(content: FileContent, given: list[NodeSource]) -> list[NodeSource]:
+    """The table that `write_graph` put beside an edge list, unless it is `given` or another takes its place."""
+    if not isinstance(content, TextFile) or NODE_TABLE not in opening_comments(content):
+        return []
+    path = node_table_path(content.name)
+    if not path.exists() and not given:
+        raise content.error(f"it says that its nodes are in {path}, which is missing. Put it there, or set nodes=.")
+    paths = [os.path.realpath(table) for table in given if isinstance(table, str | os.PathLike)]
+    return [path] if path.exists() and os.path.realpath(path) not in paths else []
+
+
+def _from_file(content: FileContent, choices: Choices) -> Graph:
+    if isinstance(content, Table):
+        return from_table(content, choices)
+    if isinstance(content, dict):
+        return read_workbook(content, choices)
+    reader = _find_reader(content, choices)
     if reader is None:
-        if file.suffix in _UNREAD_SUFFIXES or re.match(r'\s*(?:[{[]\s*["{[]|(?:di)?graph\b.*\{)', file.text):
-            raise file.error(
-                "this does not begin as GML, GraphML, GEXF, Pajek or Matrix Market do, and is no edge list. "
-                "Save it in one of those formats, or pass a networkx graph."
-            )
-        return read_edge_list(file, choices)
+        return read_edge_list(with_sizes_as_comment(content), choices)
     if choices.columns is not None or choices.header is not None:
-        raise file.error("columns= and header= are for edge lists, and this is none. Leave them out.")
-    if reader in (read_markup, read_gml) and len(file.text) > MAX_MARKUP_LENGTH:
-        raise file.error(
+        raise content.error("columns= and header= are for edge lists, and this is none. Leave them out.")
+    if reader in (read_markup, read_gml, read_node_link) and len(content.text) > MAX_MARKUP_LENGTH:
+        raise content.error(
             f"more than {MAX_MARKUP_LENGTH:,} characters, the limit for this format. Save it as an edge list."
         )
-    return replace(reader(file), source=file.name)
+    return reader(content)
+
+
+def _find_reader(file: TextFile, choices: Choices) -> Callable[[TextFile], Graph] | None:
+    """None for an edge list."""
+    if _MATRIX_MARKET.match(file.text):
+        return partial(read_matrix_market, two_mode=choices.two_mode)
+    for start, reader in _FORMATS:
+        if start.match(file.text):
+            return reader
+    if file.suffix in _OTHER_SUFFIXES:
+        raise file.error(
+            f"this does not begin as a {file.suffix} graph does, and is no edge list by its name. "
+            "Save it as GraphML or CSV, or pass a networkx graph."
+        )
+    if choices.columns is not None or choices.header is not None:
+        return None
+    if adjacency_lists.is_metis(file):
+        return adjacency_lists.read_metis
+    return adjacency_lists.read_adjacency_list if adjacency_lists.is_adjacency_list(file) else None
 
 
 def _from_object(source: object, two_mode: bool | None) -> Graph:
@@ -92,11 +155,26 @@ def _from_object(source: object, two_mode: bool | None) -> Graph:
             return candidate
     if sp.issparse(source):
         return from_matrix(source, two_mode)
-    # Whoever holds a networkx graph has imported networkx.
-    networkx = sys.modules.get("networkx")
-    if networkx and isinstance(source, networkx.Graph):
-        return from_networkx(source)
+    # Whoever holds a library's graph has imported that library.
+    for name, convert in (("networkx", from_networkx), ("igraph", from_igraph)):
+        if (library := sys.modules.get(name)) and isinstance(source, library.Graph):
+            return convert(source)
+    kind = f"{type(source).__module__}.{type(source).__name__}".removeprefix("builtins.")
     raise LeakageError(
-        f"a graph is a path, a networkx graph or a scipy sparse matrix, not {type(source).__name__}. "
+        f"a graph is a path, a networkx or igraph graph, a data frame or a scipy sparse matrix, not {kind}. "
         "Wrap a list of edges in networkx.Graph(...), and a dense matrix in scipy.sparse.csr_array(...)."
     )
+
+
+def _with_nodes(graph: Graph, source: NodeSource) -> Graph:
+    if not isinstance(source, str | os.PathLike):
+        if (frame := as_frame(source)) is None:
+            raise LeakageError(f"nodes= takes a path or a data frame, not {type(source).__name__}.")
+        return with_node_table(graph, frame_table(frame, "the data frame of nodes"))
+    content = read_file(source)
+    graph = replace(graph, node_sources=(os.fspath(source), *graph.node_sources))
+    if isinstance(content, Table):
+        return with_node_table(graph, content)
+    for file in reversed(content.values()) if isinstance(content, dict) else [content]:
+        graph = with_node_table(graph, *read_node_table(file, graph))
+    return graph

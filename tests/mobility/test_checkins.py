@@ -112,3 +112,9 @@ def test_rows_keep_their_users_and_take_any_kind_of_time():
 def test_bad_rows_are_a_clear_error(rows, message):
     with pytest.raises(LeakageError, match=message):
         contact_graph(rows)
+
+
+def test_places_that_only_letter_case_tells_apart_get_a_note():
+    graph = contact_graph([("ann", 0, "Cafe"), ("bob", 5, "Cafe"), ("cy", 9, "CAFE")], min_weight=0)
+    assert len(graph.edges) == 1
+    assert any(note.startswith("kept apart 1 place that only letter case") for note in graph.notes)

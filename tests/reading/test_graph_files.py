@@ -5,23 +5,10 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse as sp
+from graph_views import pairs
 
 from pytest_leakage.attacks.reading import load_graph, load_truth, write_graph
 from pytest_leakage.errors import LeakageError
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="graph.txt"):
-        (tmp_path / name).write_text(content, encoding="utf-8")
-        return tmp_path / name
-
-    return save
-
-
-def pairs(graph):
-    return [(graph.ids[source], graph.ids[target]) for source, target in graph.edges.tolist()]
-
 
 # The same graph in each format. Its edges are in no order that a library would come up with.
 EDGES, WEIGHTS = [("3", "1"), ("1", "2"), ("3", "3"), ("2", "1"), ("3", "1")], [5, 4, 3, 2, 1]
@@ -48,6 +35,10 @@ FORMATS = {
     + each_edge('<edge source="{}" target="{}" weight="{}"/>')
     + "</edges></graph></gexf>",
     "pajek": '% note\n*Vertices 3\n*Arcs\n*Edges :1 "likes"\n' + each_edge("{} {} {}\n"),
+    "json": '{"directed": false, "nodes": [{"id": 1}, {"id": 2}, {"id": 3}], "links": ['
+    + each_edge('{{"source": {}, "target": {}, "weight": {}}},').rstrip(",")
+    + "]}",
+    "dot": "// made by hand\ngraph {\n" + each_edge("{} -- {} [weight={}]\n") + "}",
     "mtx": "%%MatrixMarket matrix coordinate real symmetric\n3 3 5\n" + each_edge("{} {} {}\n"),
 }
 
@@ -71,6 +62,8 @@ def test_order_loops_repeats_and_weights_are_kept(saved, name):
         ("gexf", 'weight="5"', 'type="directed"'),
         ("pajek", "*Edges", "*Arcs"),
         ("mtx", "symmetric", "general"),
+        ("json", "false", "true"),
+        ("dot", "graph", "digraph"),
     ],
 )
 def test_direction_is_kept(saved, name, old, new):
@@ -162,7 +155,7 @@ def test_a_matrix_is_directed_unless_it_is_symmetric(tmp_path):
         ("1 2\n3\n", "line 2: expected 2 cells"),
         ("source,target\n1,2\n3,\n", "line 3: one end of the edge is empty"),
         ("name,weight\nann,1\n", "which columns hold"),
-        ('{"nodes": [], "links": []}', "no edge list"),
+        ('{"nodes": [], "links": []}', "has no edges"),
         ("graph [ node [ id 1 ] ]", "has no edges"),
         ("graph [\nnode [ id 1 ]\nedge [ source ] ]", "not valid GML"),
         ("graph [\nnode [ id 1 ]\nnode [ id ? ] ]", "line 3: not valid GML"),

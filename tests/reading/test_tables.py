@@ -28,7 +28,7 @@ def cells(table):
 @pytest.mark.parametrize(
     "data",
     [
-        *(CLEAN.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252")),
+        *(CLEAN.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252")),
         *(CLEAN.replace(",", mark).encode() for mark in (";", "\t", "|", " ", "   ", ", ", " | ")),
         *(CLEAN.replace("\n", end).encode() for end in ("\r\n", "\r", "\r\r\n", "\n\n", ",\n", "\n,\n")),
         gzip.compress(CLEAN.encode()),
@@ -119,8 +119,29 @@ def test_what_the_csv_module_writes_reads_back_exactly(written, separator, block
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\ufeff\r")))
 def test_utf8_is_never_taken_for_another_encoding(tmp_path_factory, content):
     path = tmp_path_factory.getbasetemp() / "utf8.txt"
-    path.write_bytes(content.encode())
-    assert read_text(path).text == content
+    path.write_bytes(f"a,{content}".encode())
+    assert read_text(path).text == f"a,{content}"
+
+
+def test_a_stray_byte_changes_nothing_else(tmp_path):
+    (tmp_path / "t").write_bytes("José,Zoë\n".encode() + b"Ren\xe9,\x80\x81\n")
+    assert read_text(tmp_path / "t").text == "José,Zoë\nRené,€\\x81\n"
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_an_endless_line_is_refused_before_it_is_decoded(tmp_path, monkeypatch, pack):
+    monkeypatch.setattr(text, "MAX_LINE_BYTES", 1000)
+    monkeypatch.setattr(text, "_CHUNK_BYTES", 100)
+    (tmp_path / "t").write_bytes(pack(b"1,2\n" * 500 + b"1," * 400))
+    assert len(text.read_bytes(tmp_path / "t")) == 2800
+    (tmp_path / "t").write_bytes(pack(b"1,2\n" + b"1," * 600))
+    with pytest.raises(LeakageError, match="a line is longer than 1,000 bytes"):
+        text.read_bytes(tmp_path / "t")
+
+
+def test_a_line_too_long_for_a_table_is_named():
+    with pytest.raises(LeakageError, match="line 2: longer than"):
+        read("1,2\n" + "x" * (rows.MAX_LINE_LENGTH + 1))
 
 
 def test_a_long_cell_is_read_and_the_csv_limit_is_put_back():
@@ -137,9 +158,10 @@ def test_a_long_cell_is_read_and_the_csv_limit_is_put_back():
         (b"\n" * 101, "more than 100 lines"),
         (b"1,2,3\n" * 50, "cells, which is the limit"),
         (gzip.compress(CLEAN.encode())[:-9], "damaged or cut short"),
+        (CLEAN.encode("utf-16")[:-1], "not valid utf-16"),
         (b"PK\x03\x04...", "save it as CSV"),
     ],
-    ids=["large", "bomb", "lines", "cells", "cut", "workbook"],
+    ids=["large", "bomb", "lines", "cells", "cut", "half a character", "workbook"],
 )
 def test_what_cannot_be_read_is_refused(tmp_path, monkeypatch, data, message):
     monkeypatch.setattr(text, "MAX_BYTES", 1000)

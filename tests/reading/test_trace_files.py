@@ -109,6 +109,19 @@ def test_arff_quotes_missing_values_and_sparse_rows(read):
     assert list(table.observed) == ["the reply"]
 
 
+def test_arff_comments_and_weights_of_one_are_no_part_of_a_value(read):
+    header = ARFF.replace("@DATA", "@DATA % runs").replace("yes}", "yes} % who's there")
+    rows = "1,no % it's {5}\n'5 %',yes %\n1,no {1}\n1,no, { 1.0 }\n{1 yes}, {1}\n'a {5}',no\n"
+    assert runs(read(header + rows)) == [
+        ("no", "1"),
+        ("yes", "5 %"),
+        ("no", "1"),
+        ("no", "1"),
+        ("yes", "0"),
+        ("no", "a {5}"),
+    ]
+
+
 def test_a_channel_matrix(read):
     channel = read("// made by hand\n(2,3) | a | b | c\nx | 0.5 | 1/4 | 0,25\n\ny | 0 | 0 | 1.0\n")
     assert (channel.secrets, channel.outputs) == (["x", "y"], ["a", "b", "c"])
@@ -132,6 +145,8 @@ def test_a_channel_matrix(read):
         ('{"secret": 0, "a": 1}\n[0, 1]', {}, "all be objects"),
         (ARFF + "a,no\nb\n", {}, "line 8: expected 2 values"),
         (ARFF, {}, "no rows"),
+        (ARFF + "1,no {5}\n", {}, "line 7: the row has the weight '5'"),
+        (ARFF + "{1 yes}, {0.5}\n", {}, "line 7: the row has the weight '0.5'"),
         ("(2,2) | a | b\nx | 0.5 | 0.5\n", {}, "declares .* there are 1 secrets"),
         ("(1,2) | a | b\nx | 0.5 | 0.4\n", {}, "line 2: .*sum to 0.9"),
         ("(1,2) | a | b\nx | nan | 1\n", {}, "line 2: .*sum to 1"),

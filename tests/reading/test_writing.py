@@ -15,30 +15,74 @@ texts = st.text(" a01,;|'\"\t\r\n#%=é", max_size=4) | st.sampled_from(AWKWARD)
 names = st.sampled_from(["g.csv", "g.tsv", "g.txt", "g.csv.gz"])
 
 
+VALUES = {
+    "weight": st.floats(-9, 9),
+    "Weight": st.integers(-(2**60), 2**60),
+    "first met": texts.filter(bool),
+    "=x": st.sampled_from(["a", "-1.50", "2024-01-31 10:00:00", "007"]),
+    "id": st.integers(0, 3),
+    "label": st.booleans(),
+    "source": st.just("a"),
+    "type": st.just("directed"),
+}
+
+
 @st.composite
 def graphs(draw):
-    ids = draw(st.lists(texts, min_size=1, max_size=6, unique=True))
+    ids = draw(st.lists(texts, min_size=2, max_size=6, unique=True))
     node = st.integers(0, len(ids) - 1)
     edges = draw(st.lists(st.tuples(node, node), min_size=1, max_size=6))
-    values = {"weight": st.floats(-9, 9), "first met": texts.filter(bool), "=x": st.just("a")}
-    attributes = {
-        name: [draw(st.none() | values[name]) for _ in edges]
-        for name in draw(st.lists(st.sampled_from(list(values)), unique=True))
-    }
-    return Graph(ids, np.array(edges, np.int32), draw(st.booleans()), edge_attributes=attributes)
+    sides = draw(st.none() | st.lists(st.integers(0, 1), min_size=len(ids) - 2, max_size=len(ids) - 2))
+    if sides is not None:
+        sides = np.array([0, 1, *sides], np.int8)
+        if draw(st.booleans()):
+            edges = [(0, 1), *((a, b) for a, b in edges if sides[a] < sides[b])]
+
+    def columns(rows):
+        names = draw(st.lists(st.sampled_from(list(VALUES)), unique=True, max_size=3))
+        return {name: [draw(VALUES[name])] + [draw(st.none() | VALUES[name]) for _ in rows[1:]] for name in names}
+
+    ends = draw(st.sampled_from([None, ("user", "item"), ("to", "from"), ("Source", "Target"), ("=who", "1")]))
+    edges = np.array(edges, np.int32)
+    return Graph(ids, edges, draw(st.booleans()), columns(ids), columns(edges), end_names=ends, sides=sides)
 
 
 def contents(graph):
     edges = [(graph.ids[source], graph.ids[target]) for source, target in graph.edges.tolist()]
-    return sorted(graph.ids), edges, graph.directed, graph.edge_attributes
+    sides = [None] * len(graph.ids) if graph.sides is None else graph.sides.tolist()
+    nodes = {
+        node: (sides[at], {name: values[at] for name, values in graph.node_attributes.items()})
+        for at, node in enumerate(graph.ids)
+    }
+    return nodes, edges, graph.directed, graph.edge_attributes
 
 
-@settings(max_examples=200, deadline=None, derandomize=True)
-@given(graphs(), names)
-def test_an_edge_list_reads_back_the_same(tmp_path_factory, graph, name):
+@settings(max_examples=400, deadline=None, derandomize=True)
+@given(graphs(), names | st.sampled_from(["g.graphml", "g.gexf"]))
+def test_a_graph_reads_back_the_same(tmp_path_factory, graph, name):
     path = tmp_path_factory.getbasetemp() / name
     write_graph(graph, path)
     assert contents(load_graph(path)) == contents(graph)
+
+
+def test_node_columns_go_into_a_table_beside_the_edges(tmp_path):
+    graph = nx.Graph([("a", "b")])
+    graph.add_node("c", city="=Oslo")
+    written = write_graph(graph, tmp_path / "g.csv")
+    assert written == [tmp_path / "g.csv", tmp_path / "g.nodes.csv"]
+    assert written[1].read_text().endswith("id,city\na,\nb,\nc,'=Oslo\n")
+    for nodes in (None, written[1]):
+        back = load_graph(written[0], nodes=nodes)
+        assert (back.node_attributes, back.node_sources) == ({"city": [None, None, "=Oslo"]}, (str(written[1]),))
+    written[1].unlink()
+    with pytest.raises(LeakageError, match=r"g.nodes.csv, which is missing"):
+        load_graph(written[0])
+
+
+def test_the_names_of_the_ends_and_plain_values_are_written_as_they_came(tmp_path):
+    (tmp_path / "in.csv").write_text("caller,callee,amount,day\nann,bob,-1.50,2024-01-31\n")
+    write_graph(tmp_path / "in.csv", tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == (tmp_path / "in.csv").read_text()
 
 
 @settings(max_examples=150, deadline=None, derandomize=True)
@@ -84,8 +128,8 @@ def test_only_its_owner_can_read_the_truth(tmp_path):
 @pytest.mark.parametrize(
     ("name", "attributes", "other", "message"),
     [
-        ("g.csv", {"age": 3}, 2, "cannot hold node attributes"),
-        ("g.graphml", {"age": object()}, 2, "cannot hold an attribute"),
+        ("g.gml", {"id": 3}, 2, "its own use for the node attribute id"),
+        ("g.graphml", {"age": "\x01"}, 2, "cannot hold an attribute"),
         ("g.net", {}, 2, "read but not written"),
         ("g.csv", {}, "1", "the same as text"),
     ],

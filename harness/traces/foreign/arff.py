@@ -10,13 +10,15 @@ from pytest_leakage.tables.text import excerpt
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.I)
 _CELL = re.compile(rf"(?:^|,)\s*((?:\d+\s+)?(?:{_QUOTED})(?=\s*(?:,|$))|[^,]*)\s*")
+_BEFORE_COMMENT = re.compile(rf"((?:(?<![^\s,{{])(?:{_QUOTED})|[^%])*+)%")
+_WEIGHT = re.compile(r"(?<=.)\{\s*([^\s{}'\"]+)\s*\}$")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "\\": "\\", "'": "'", '"': '"', "%": "%"}
 
 
 def read_arff(file: TextFile) -> Table:
     lines = ContentLines(file, ("%",))
     names, omitted = [], []
-    for line in lines:
+    for line in map(_without_comment, lines):
         if attribute := _ATTRIBUTE.fullmatch(line):
             names.append(_unquote(attribute[1]))
             # A sparse row leaves out zeros and the first value of each nominal attribute.
@@ -30,7 +32,14 @@ def read_arff(file: TextFile) -> Table:
 
 
 def _rows(lines: ContentLines, omitted: list[str]) -> Iterator[list[str]]:
-    for line in lines:
+    for line in map(_without_comment, lines):
+        if line.endswith("}") and (weight := _WEIGHT.search(line)):
+            if not re.fullmatch(r"1(?:\.0*)?", weight[1]):
+                raise lines.error(
+                    f"the row has the weight {excerpt(weight[1])}, but each row counts as one run. "
+                    "Repeat the row in place of the weight, or quote the value if the braces are part of it."
+                )
+            line = line[: weight.start()].rstrip().removesuffix(",")
         if line.startswith("{") and line.endswith("}"):
             cells = list(omitted)
             for entry in filter(str.strip, _split(line[1:-1])):
@@ -45,6 +54,12 @@ def _rows(lines: ContentLines, omitted: list[str]) -> Iterator[list[str]]:
         if len(cells) != len(omitted):
             raise lines.error(f"expected {len(omitted)} values, found {len(cells)}. Correct or remove it.")
         yield cells
+
+
+def _without_comment(line: str) -> str:
+    """As in Weka, a % outside quotes begins a comment."""
+    found = _BEFORE_COMMENT.match(line) if "%" in line else None
+    return found[1].rstrip() if found else line
 
 
 def _split(text: str) -> list[str]:

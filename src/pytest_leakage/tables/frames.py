@@ -13,8 +13,6 @@ from pytest_leakage.tables.columns import MAX_CELLS, Column, Table
 from pytest_leakage.tables.filler import without_empty_rows
 from pytest_leakage.tables.text import NO_ROWS, Remark, excerpt, missing_extra
 
-PARQUET = b"PAR1"
-
 _LIBRARIES = ("pandas", "polars", "pyarrow", "modin", "cudf", "dask", "duckdb", "narwhals")
 # These describe the columns' types, and so repeat what the table itself says.
 _SCHEMA_KEYS = {b"pandas", b"ARROW:schema", b"org.apache.spark.sql.parquet.row.metadata"}
@@ -29,7 +27,7 @@ def as_frame(source: object) -> Any:
 
     frame: Any
     try:
-        frame = narwhals.from_native(source, pass_through=True)  # type: ignore[call-overload]
+        frame = narwhals.from_native(source, pass_through=True)
     except narwhals.exceptions.DuplicateError as error:
         raise LeakageError("two columns of the data frame have the same name. Rename one of them.") from error
     if isinstance(frame, narwhals.LazyFrame):

@@ -27,6 +27,7 @@ class Opening(NamedTuple):
 
 
 def read_opening(file: TextFile, exact: bool, separator: str | None = None) -> Opening:
+    _check_line_lengths(file)
     declared = _SEPARATOR_LINE.match(file.text)
     splitter = Splitter(file, SPACE, padded=False, exact=exact)
     if declared:
@@ -40,6 +41,16 @@ def read_opening(file: TextFile, exact: bool, separator: str | None = None) -> O
     comment = _skip_comments(splitter, width).lstrip("#%/")
     cells = [cell.strip() for cell in comment.split(None if separator == SPACE else separator)]
     return Opening(splitter, width, cells)
+
+
+def _check_line_lengths(file: TextFile) -> None:
+    offset = 0
+    while len(file.text) - offset > MAX_LINE_LENGTH:
+        end = file.text.rfind("\n", offset, offset + MAX_LINE_LENGTH + 1)
+        if end < 0:
+            line = file.text.count("\n", 0, offset) + 1
+            raise file.error(f"longer than {MAX_LINE_LENGTH:,} characters, which is the limit.", line)
+        offset = end + 1
 
 
 def _sample_lines(splitter: Splitter) -> list[str]:

@@ -88,11 +88,7 @@ class Splitter:
     def block_end(self, width: int) -> int:
         """Blocks are small enough to stay in the cache, yet hold many rows of even a wide table."""
         text, length = self.file.text, min(max(_BLOCK_LENGTH, _LENGTH_PER_COLUMN * width), MAX_LINE_LENGTH)
-        end = text.find("\n", self.offset + length) + 1 or len(text)
-        if end - self.offset > length + MAX_LINE_LENGTH:
-            line = self.line + text.count("\n", self.offset, end - 1)
-            raise self.file.error(f"longer than {MAX_LINE_LENGTH:,} characters, which is the limit.", line)
-        return end
+        return text.find("\n", self.offset + length) + 1 or len(text)
 
     def rows(self, end: int, width: int) -> Iterator[Row]:
         """The rows that start before `end`. `width` tells a comment from a row that begins with a mark."""

@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from pytest_leakage.attacks.graph import SIDE_PREFIXES, Graph
+from pytest_leakage.attacks.reading.declarations import opening_comments
 from pytest_leakage.attacks.reading.records import check_size, numbered
 from pytest_leakage.attacks.reading.remarks import with_comments
 from pytest_leakage.attacks.reading.sides import PREFIXED
@@ -17,6 +18,7 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.tables import TextFile
 
 _SYMMETRIC = re.compile(r"\A(.*coordinate.*\s)symmetric", re.I)
+_SIZES = re.compile(r"\s*(\d+)[ \t]+\d+[ \t]+(\d{1,18})[ \t\r]*\n")
 _COMMENT = re.compile(r"\n[ \t]*%+(.*)")
 
 
@@ -54,6 +56,14 @@ def read_matrix_market(file: TextFile, two_mode: bool | None) -> Graph:
     ids = numbered(rows, start=1), numbered(columns, start=1)
     graph = from_entries(*ids, entries, two_mode and not one_triangle, bool(one_triangle))
     return with_comments(graph, _COMMENT.findall(text))
+
+
+def with_sizes_as_comment(file: TextFile) -> TextFile:
+    """An edge list named .mtx may have the format's line of sizes, though not its banner."""
+    sizes = _SIZES.match(file.text, len(opening_comments(file))) if file.suffix == ".mtx" else None
+    if not sizes or int(sizes[2]) != sum(not line.isspace() for line in file.lines(sizes.end())):
+        return file
+    return replace(file, text=f"{file.text[: sizes.start(1)]}% {file.text[sizes.start(1) :]}")
 
 
 def _check_nothing_is_left_over(file: TextFile, text: str) -> None:

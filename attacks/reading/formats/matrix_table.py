@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.reading.ends import describes_edge, named_ends
-from pytest_leakage.attacks.reading.matrices import from_entries
+from pytest_leakage.attacks.reading.formats.matrices import from_entries
 from pytest_leakage.attacks.reading.records import numbered
 from pytest_leakage.tables import Column, Table
 from pytest_leakage.tables.separators import NUMBER

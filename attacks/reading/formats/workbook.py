@@ -1,0 +1,43 @@
+"""A workbook with a sheet of edges. Every other sheet that holds anything must be a node table."""
+
+from dataclasses import replace
+
+from pytest_leakage.attacks.graph import Graph
+from pytest_leakage.attacks.reading.edge_list import Choices, read_edge_list
+from pytest_leakage.attacks.reading.ends import named_ends
+from pytest_leakage.attacks.reading.node_table import read_node_table, with_node_table
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.tables import TextFile, words
+
+_EDGE_SHEETS = {"edges", "edge", "edgelist", "links", "ties"}
+_NODE_SHEETS = {"nodes", "node", "vertices", "people"}
+_HEADER_LINES = 20
+
+
+def read_workbook(sheets: dict[str, TextFile], choices: Choices) -> Graph:
+    name = max(sheets, key=lambda name: _signs_of_edges(name, sheets[name], choices))
+    others = [sheet for other, sheet in sheets.items() if other != name]
+    graph = read_edge_list(sheets[name], replace(choices, has_node_table=choices.has_node_table or bool(others)))
+    for sheet in reversed(others):
+        if _has_ends(sheet, choices):
+            raise sheet.error(f"this lists edges, and so does the sheet {name!r}. Put them all on one sheet.")
+        try:
+            graph = with_node_table(graph, *read_node_table(sheet, graph))
+        except LeakageError as error:
+            raise LeakageError(
+                f"{error} Every sheet is published, so all but {name!r}, which holds the edges, must be node tables. "
+                "Remove any other."
+            ) from error
+    return replace(graph, notes=(f"the edges are on the sheet {name!r}", *graph.notes)) if others else graph
+
+
+def _signs_of_edges(name: str, sheet: TextFile, choices: Choices) -> tuple[bool, bool, bool]:
+    named = set(words(name))
+    return _has_ends(sheet, choices), bool(named & _EDGE_SHEETS), not named & _NODE_SHEETS
+
+
+def _has_ends(sheet: TextFile, choices: Choices) -> bool:
+    chosen = {str(column).casefold() for column in choices.columns or ("source", "target")}
+    top = [line.strip().casefold().split("\t") for _, line in zip(range(_HEADER_LINES), sheet.lines(), strict=False)]
+    by_name = not any(map(str.isdecimal, chosen))
+    return any((by_name and chosen <= set(cells)) or named_ends(cells) for cells in top)
