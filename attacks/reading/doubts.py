@@ -77,8 +77,11 @@ def _likelier_ends(columns: list[Column]) -> Ends | None:
         found, expected = loops(*pair)
         if 2 * found > len(columns[0].codes):
             continue
-        # Where times and people share their numbers, only people avoid meeting themselves.
-        if shared > 2 * usual or (shared > 0.8 and not found and expected > 5 and loops(0, 1)[0] > 2):
+        # A weight may equal an id by chance, whereas people avoid meeting themselves.
+        avoided = expected > 4 and found < expected / 4
+        if not avoided and not ids[pair[1]].isdisjoint("1234") and (pair[0] == 0 or shared < 0.6):
+            continue
+        if shared > 2 * usual or (shared > 0.8 and avoided and loops(0, 1)[0] > 2):
             return pair
     return None
 

@@ -7,10 +7,11 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from pytest_leakage.attacks.graph import Graph
-from pytest_leakage.attacks.reading.ends import describes_edge, named_ends
+from pytest_leakage.attacks.reading.ends import SURE_PAIRS, describes_edge, named_ends
 from pytest_leakage.attacks.reading.formats.matrices import from_entries
 from pytest_leakage.attacks.reading.records import numbered
 from pytest_leakage.tables import Column, Table
+from pytest_leakage.tables.frames import INDEX
 from pytest_leakage.tables.separators import NUMBER
 
 _WIDEST_EDGE_LIST = 4
@@ -20,23 +21,22 @@ _MARKS = {"": 0.0, "-": 0.0, "false": 0.0, "true": 1.0, "x": 1.0}
 def read_matrix_table(table: Table, two_mode: bool | None) -> Graph | None:
     """The graph if the table is a matrix, and None if it is an edge list. In doubt, an error."""
     width, height = len(table.columns), len(table.lines)
-    if width < 3:
+    # Two of a matrix's labels may well be `E1` and `E2`, but not `source` and `target`.
+    if width < 3 or named_ends(table.names or (), SURE_PAIRS):
         return None
+    if table.names and table.names[-1] == INDEX:
+        table = replace(table, names=["", *table.names[:-1]], columns=[table.columns[-1], *table.columns[:-1]])
     top = table.names or [column.values[column.codes[0]].strip() for column in table.columns]
     below = 0 if table.names else 1
-    square = height - below == width - 1
-    paired = bool(table.names and named_ends(table.names))
-    if square or (not top[0] and not paired):
+    if height - below == width - 1 or not top[0]:
         rows = [cell.strip() for cell in table.columns[0].cells()[below:]]
         same = sorted(rows) == sorted(top[1:]) and len(set(rows)) == len(rows)
         # Under an empty corner, pandas writes its row numbers beside an edge list too.
         if (same and (table.names or not NUMBER.fullmatch(top[0]))) or not top[0]:
             cells = _numbers(table.columns[1:], below)
-            if cells is not None and (same or _is_sparse(cells)):
+            if cells is not None and (same or (_is_sparse(cells[:, 0]) and _is_sparse(cells[:, 1]))):
                 return _graph(table, rows, top[1:], cells, two_mode)
-    if paired or (width != height and width <= _WIDEST_EDGE_LIST):
-        return None
-    return _without_row_labels(table, two_mode)
+    return _without_row_labels(table, two_mode) if width == height or width > _WIDEST_EDGE_LIST else None
 
 
 def _without_row_labels(table: Table, two_mode: bool | None) -> Graph | None:
@@ -55,7 +55,7 @@ def _without_row_labels(table: Table, two_mode: bool | None) -> Graph | None:
         if (width > _WIDEST_EDGE_LIST and (hollow or _is_sparse(whole))) or (hollow and (whole == whole.T).all()):
             ids = table.names or numbered(width, start=1)
             return _graph(table, ids, ids, whole, two_mode)
-    if width <= _WIDEST_EDGE_LIST or not (_is_sparse(cells) and (cells[:, 0] == 0).any()):
+    if width <= _WIDEST_EDGE_LIST or not (_is_sparse(cells) and _is_sparse(cells[:, 0])):
         return None
     labelled = first is None or len(set(labels)) == height
     if not two_mode:

@@ -13,6 +13,9 @@ from pytest_leakage.tables.columns import MAX_CELLS, Column, Table
 from pytest_leakage.tables.filler import without_empty_rows
 from pytest_leakage.tables.text import NO_ROWS, Remark, excerpt, missing_extra
 
+INDEX = "index"
+"""The name of the last column if it holds a pandas index that had none."""
+
 _LIBRARIES = ("pandas", "polars", "pyarrow", "modin", "cudf", "dask", "duckdb", "narwhals")
 # These describe the columns' types, and so repeat what the table itself says.
 _SCHEMA_KEYS = {b"pandas", b"ARROW:schema", b"org.apache.spark.sql.parquet.row.metadata"}
