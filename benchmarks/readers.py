@@ -5,6 +5,7 @@ python benchmarks/readers.py --data DIR [--part counts|speed]
 
 import argparse
 import csv
+import gzip
 import json
 import re
 import resource
@@ -19,21 +20,29 @@ import numpy as np
 BATCH = 100_000
 
 
+# What these files need, and the files that are no graph by themselves.
+OPTIONS = {"hospital-contacts.dat.gz": {"columns": (1, 2)}, "asoiaf-all-edges.csv": {"nodes": "asoiaf-all-nodes.csv"}}
+NOT_GRAPHS = {"Cambridge_gowalla.csv", "asoiaf-all-nodes.csv"}
+
+
 def independent_counts(path: Path) -> tuple[int, int]:
     """Nodes and edges, counted from the text with none of the product's code."""
-    text = path.read_text(encoding="utf-8-sig")
+    text = (gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()).decode(errors="replace")
     lines = [line for line in text.splitlines() if line.strip() and line[0] not in "%#"]
     if path.suffix in (".gexf", ".graphml"):
         return text.count("<node "), text.count("<edge ")
     if path.suffix == ".gml":
         return len(re.findall(r"\bnode\s*\[", text)), len(re.findall(r"\bedge\s*\[", text))
-    if path.suffix == ".mtx":
-        return int(lines[0].split()[0]), int(lines[0].split()[2])
-    if path.suffix == ".net":
-        nodes = int(lines[0].split()[1])
-        return nodes, len(lines) - nodes - 2
+    if path.suffix in (".mtx", ".graph"):
+        return int(lines[0].split()[0]), int(lines[0].split()[2 if path.suffix == ".mtx" else 1])
+    if path.suffix in (".net", ".paj"):
+        sections = [part.lower().splitlines() for part in ("\n" + "\n".join(lines)).split("\n*")[1:]]
+        nodes = next(int(part[0].split()[1]) for part in sections if part[0].startswith("vertices"))
+        listed = sum(len(part) - 1 for part in sections if part[0].startswith(("arcs", "edges")))
+        return nodes, listed + sum(row.count("1") for part in sections if part[0].startswith("matrix") for row in part)
     rows = list(csv.reader(lines[1:])) if path.suffix == ".csv" else [line.split() for line in lines]
-    return len({node for row in rows for node in row[:2]}), len(rows)
+    ends = OPTIONS.get(path.name, {}).get("columns", (0, 1))
+    return len({row[end] for row in rows for end in ends}), len(rows)
 
 
 def counts(data: Path) -> None:
@@ -42,9 +51,11 @@ def counts(data: Path) -> None:
     print("| file | nodes | edges | loops | repeats | directed | agrees with a count of the text |")
     print("| --- " * 7 + "|")
     for path in sorted((data / "graph-formats").iterdir()):
-        if "gowalla" in path.name:
+        if path.name in NOT_GRAPHS:
             continue
-        graph = load_graph(path)
+        options = OPTIONS.get(path.name, {})
+        nodes = path.with_name(options["nodes"]) if "nodes" in options else None
+        graph = load_graph(path, columns=options.get("columns"), nodes=nodes)
         size = len(graph.ids), len(graph.edges)
         figures = " | ".join(f"{figure:,}" for figure in (*size, graph.loops, graph.repeats))
         directed, agrees = ("yes" if flag else "no" for flag in (graph.directed, size == independent_counts(path)))
@@ -60,6 +71,7 @@ FILES = {
     "1M leakiEst pairs": (10**6, "", "({},{})\n", (16, 1000), "traces", None),
     "10M trace rows": (10**7, "secret,out,exit\n", "{},reply{},{}\n", (16, 1000, 3), "traces", None),
     "1M edges": (10**6, "", "{} {}\n", (200_000, 200_000), "graph", "networkx"),
+    "1M edges with times": (10**6, "from,to,time\n", "u{},u{},16{:08}\n", (10**5, 10**5, 10**8), "graph", "DictReader"),
     "5M edges": (5 * 10**6, "", "{}\t{}\n", (10**6, 10**6), "graph", None),
 }
 

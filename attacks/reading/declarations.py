@@ -54,4 +54,5 @@ def unescape(column: Column, comments: str) -> Column:
 
 
 def _without_apostrophe(text: str) -> str:
-    return text.removeprefix("'")
+    text = text.lstrip()
+    return text[1:] if text.startswith("'") else text.rstrip()

@@ -26,8 +26,8 @@ _TIME = re.compile(
     r"(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:\d\d){1,2})(?:[T ].*)?|\d\d?:\d\d(?::[\d.]+)?(?: ?[AP]M)?"
     r"|\d+\.\d+|(?:[89]|1\d|2[01])\d{8}(?:\d{3})?"
 )
-_LIST_MARK = re.compile(r"[;,|]|@\S*\s+\S*@")
-_ADDRESS = re.compile(r"[^\s;,|<>@]+@[^\s;,|<>@]+")
+_LIST_MARK = re.compile(r"[;,|]|@[^\s@]*+\s[^@]*+@")
+_ADDRESS = re.compile(r"[^\s;,|<>@]@[^\s;,|<>@]+")
 
 
 def check_first_two_are_ends(table: Table) -> None:

@@ -60,7 +60,7 @@ def from_table(table: Table, choices: Choices, comments: str = "", dictionaries:
     elif konect or ENDS_FIRST in comments:
         ends = 0, 1
     elif matrix := read_matrix_table(table, choices.two_mode):
-        return with_line_remarks(matrix, table.remarks)
+        return matrix
     elif named := named_ends(table.names or ()):
         ends = named
     else:

@@ -16,6 +16,7 @@ from pytest_leakage.attacks.reading.records import add_column
 from pytest_leakage.attacks.reading.remarks import with_line_remarks
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.tables import Column, Table, TextFile, read_table, words
+from pytest_leakage.tables.columns import loose_spelling
 from pytest_leakage.tables.lines import ContentLines
 from pytest_leakage.tables.separators import NUMBER
 from pytest_leakage.tables.text import plural
@@ -97,7 +98,7 @@ def _check_leftovers(table: Table, isolated: list[str], unlisted: list[str], gra
     """Refuse ids that only the table has, or only the edges, if they look like a mistake."""
     if not set(map(_loosely, isolated)).isdisjoint(map(_loosely, unlisted)):
         raise table.error(
-            "some ids differ from those of the edges only in letter case or in how a number is written. "
+            "some ids differ from those of the edges only in letter case or in how a number or an accent is written. "
             "Spell them alike in both."
         )
     if lists_of_people(unlisted, [*map(str, graph.ids), *isolated]):
@@ -152,4 +153,4 @@ def _check_ids(table: Table, position: int, ids: Column) -> None:
 
 
 def _loosely(node: str) -> str:
-    return (node.lstrip("0").removesuffix(".0") or "0") if NUMBER.fullmatch(node) else node.casefold()
+    return (node.lstrip("0").removesuffix(".0") or "0") if NUMBER.fullmatch(node) else loose_spelling(node)

@@ -139,8 +139,8 @@ def _find_reader(file: TextFile, choices: Choices) -> Callable[[TextFile], Graph
             return reader
     if file.suffix in _OTHER_SUFFIXES:
         raise file.error(
-            f"this does not begin as a {file.suffix} graph does, and is no edge list by its name. "
-            "Save it as GraphML or CSV, or pass a networkx graph."
+            f"this is empty or does not begin as a {file.suffix} graph does. "
+            "Save it as GraphML or CSV; if it is an edge list, end its name in .txt."
         )
     if choices.columns is not None or choices.header is not None:
         return None

@@ -40,7 +40,7 @@ def test_time_in_the_first_column(saved, time, roles):
 
 @pytest.mark.parametrize("start", [0, 1_600_000_000])
 def test_time_before_a_user_and_an_item(saved, start):
-    with pytest.raises(LeakageError, match="column 0 looks like a time.*columns="):
+    with pytest.raises(LeakageError, match=r"column 0 looks like a time.*columns="):
         load_graph(saved(lines((start + t // 2, f"u{a}", f"i{b}") for t, (a, b) in enumerate(meetings(30, 90)))))
 
 

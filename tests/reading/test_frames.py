@@ -69,6 +69,11 @@ def test_a_workbook_with_a_title_and_a_hidden_sheet_of_nodes(tmp_path):
     assert graph.node_attributes == {"name": ["Ann", "Bo", None]}
 
 
+def test_a_sheet_of_notes_is_read_as_comments_are(tmp_path):
+    graph = load_graph(workbook(tmp_path / "g.xlsx", readme=[["Exported today"], ["007 = Bo"]], calls=CALLS))
+    assert graph.node_attributes == {"graph sheet readme": [None, "Bo", None]}
+
+
 @pytest.mark.parametrize(
     ("others", "message"),
     [

@@ -50,7 +50,7 @@ def test_each_side_may_have_a_table(saved):
         (EDGES, "id,age\nann,1\nbo,2\nann,3\n", "line 4: this node is on line 2 too"),
         (EDGES, "id,age\nann,1\n,2\n", "line 3: the node's id is empty"),
         (EDGES, "id,age\nann,1\nBO,2\n", "only in letter case"),
-        ("1 2\n2 3\n", "id,age\n1,7\n002,8\n", "how a number is written"),
+        ("1 2\n2 3\n", "id,age\n1,7\n002,8\n", "how a number or an accent"),
         ("1 2\n2 3\n", "old,new\n1,3\n2,1\n3,2\n", "several columns could hold"),
         (RATINGS, "id,age\n1,30\n2,40\n", "could be of either kind"),
     ],

@@ -63,7 +63,7 @@ class Column:
     def lookalikes(self, noun: str) -> tuple[str, ...]:
         """A note if values may be one thing typed two ways. It quotes none, because reports travel."""
         values = list(filterfalse(str.isdecimal, self.values[:_COMPARED_VALUES]))
-        plain = {unicodedata.normalize("NFKC", value).casefold().strip().rstrip(".") for value in values}
+        plain = set(map(loose_spelling, values))
         if len(plain) == len(values):
             return ()
         alike = plural(len(values) - len(plain), noun)
@@ -73,6 +73,11 @@ class Column:
         """Which rows hold `value`."""
         rows: NDArray[np.bool_] = self.codes == (self.values.index(value) if value in self.values else -1)
         return rows
+
+
+def loose_spelling(value: str) -> str:
+    """What is left without letter case, padding, a closing full stop and the encoding of accents."""
+    return unicodedata.normalize("NFKC", value).casefold().strip().rstrip(".")
 
 
 def interleave(left: Column, right: Column) -> Column:
