@@ -42,6 +42,8 @@ def number_or_text(cell: str) -> object:
 
 def are_weights(column: Column) -> bool:
     """Whether most rows of a column that has no name hold a number."""
+    if all(map(str.isdecimal, column.values)):
+        return True
     numeric = column.spread([bool(NUMBER.fullmatch(value.strip())) for value in column.values])
     return 2 * sum(numeric) > len(numeric)
 
@@ -51,6 +53,8 @@ def weights(table: Table, position: int, comments: str) -> tuple[Sequence[object
     if table.name(position) in table.types or position in number_columns(comments):
         return column_values(table, position, comments), ()
     column = unescape(table.columns[position], comments)
+    if all(map(str.isdecimal, column.values)):
+        return column.spread(list(map(float, column.values))), ()
     odd = [value for value in column.values if value and (not NUMBER.fullmatch(value) or _AMBIGUOUS.fullmatch(value))]
     unread = [value for value in odd if value.casefold() not in _MISSING and not _GROUPED.fullmatch(value)]
 

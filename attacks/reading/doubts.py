@@ -1,13 +1,13 @@
 """Tables that could mean two graphs. Each doubt is an error that names the option that settles it."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.reading.ends import Ends, describes_edge, named_ends, names_ids
+from pytest_leakage.attacks.reading.ends import Ends, describes_edge, named_ends, names_ids, names_ratings
 from pytest_leakage.tables import Column, Table
 from pytest_leakage.tables.columns import interleave
 from pytest_leakage.tables.separators import NUMBER
@@ -103,8 +103,12 @@ def _lists_nodes(table: Table, columns: list[Column]) -> bool:
 def _time_among_ends(columns: list[Column]) -> int | None:
     first, second, third = columns[:3]
     timed = [_holds_times(first), _holds_times(second)]
-    # Telephone numbers can look like times, but then both ends do.
-    if timed[0] != timed[1] or (all(timed) and not _holds_numbers(first)):
+    # Telephone numbers can look like times, but then both ends are alike.
+    lengths = {len(value) for column in (first, second) for value in column.values[:_SAMPLE]}
+    alike = (
+        _holds_numbers(first) and _holds_numbers(second) and (all(timed) or (len(lengths) == 1 and min(lengths) > 8))
+    )
+    if any(timed) and not alike:
         return timed.index(True)
     rising = _holds_numbers(first) and all(map(str.isdecimal, first.values)) and len(first.values) >= _FEW_ROWS
     if rising and not _holds_numbers(second) and not _holds_numbers(third) and not _holds_times(third):
@@ -131,11 +135,13 @@ def _holds_numbers(column: Column) -> bool:
 
 def check_one_kind(table: Table, ends: Ends, ids: Sequence[str], edges: NDArray[np.int32]) -> None:
     """Refuse ends that look like users and items which are each numbered from 0 or 1."""
-    if table.names and named_ends([table.names[end] for end in ends]):
+    loops = np.count_nonzero(edges[:, 0] == edges[:, 1])
+    # Nobody rates themselves, whatever the header calls the ends.
+    if table.names and named_ends([table.names[end] for end in ends]) and not (loops and names_ratings(table.names)):
         return
     if not all(map(str.isdecimal, ids)) or max(map(len, ids)) > 18:
         return
-    numbers = np.array(list(map(int, ids)))
+    numbers = np.fromiter(map(int, ids), np.int64, len(ids))
     left, right = (numbers[np.bincount(end, minlength=len(ids)) > 0] for end in edges.T)
     if len(left) + len(right) == len(ids):
         return
@@ -144,14 +150,13 @@ def check_one_kind(table: Table, ends: Ends, ids: Sequence[str], edges: NDArray[
         np.mean(side > other.max()) * (np.sum(side > other.max()) > 2) for side, other in ((left, right), (right, left))
     )
     rated = any(_holds_ratings(column) for at, column in enumerate(table.columns) if at not in ends)
-    has_loop = bool((edges[:, 0] == edges[:, 1]).any())
     many = len(edges) >= _FEW_ROWS
-    suspect = (
-        (many and any(counted) and beyond > 0.1)
-        or (many and any(counted) and rated and has_loop)
-        or (table.names is not None and any(counted) and (has_loop or (many and all(counted))))
-    )
-    if suspect and not _behave_as_one_kind(edges, numbers):
+    signs = [
+        many and beyond > 0.1,
+        rated and loops >= (1 if many else 2),
+        table.names and (loops or (many and all(counted))),
+    ]
+    if any(counted) and any(signs) and not _behave_as_one_kind(edges, numbers):
         raise table.error(
             "the two ends may be different kinds of node that share numbers, as users and items often do. "
             "Set two_mode=True if 1 in one column is not 1 in the other, and two_mode=False if it is."
@@ -191,8 +196,11 @@ def _answered(edges: NDArray[np.int32]) -> int:
     return int(np.count_nonzero((keys[1:] ^ keys[:-1]) == 1))
 
 
-def lists_of_people(cells: Iterable[str], ids: Collection[str]) -> list[str]:
+def lists_of_people(cells: Collection[str], ids: Collection[str]) -> list[str]:
     """The cells that look like several ids: `bo@x; cy@x`, or `bo, cy` where each is an id. `Smith, John` is one."""
+    # One search of all the cells together is much quicker than one of each.
+    if not any(map("".join(cells).__contains__, ";,|@")):
+        return []
     marked = list(filter(_LIST_MARK.search, cells))
     known = set(ids) if marked else set()
     lists = []

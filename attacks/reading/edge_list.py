@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -67,7 +68,7 @@ def from_table(table: Table, choices: Choices, comments: str = "", dictionaries:
         doubts.check_first_two_are_ends(table)
         ends = 0, 1
     graph = _join(table, ends, comments, choices.two_mode)
-    ids = list(map(str, graph.plain_ids))
+    ids = cast(list[str], graph.plain_ids)
     if choices.two_mode is None and graph.sides is None and not declared:
         doubts.check_one_kind(table, ends, ids, graph.edges)
     if not choices.has_node_table and ENDS_FIRST not in comments:

@@ -1,6 +1,6 @@
 """What the names in a header say: which columns hold an edge's ends, and whether these are of two kinds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from pytest_leakage.tables import Table, words
 
@@ -18,7 +18,7 @@ _COUNTED_PAIRS = [("1", "2"), ("a", "b"), ("u", "v"), ("i", "j")]
 _EDGE_WORDS = {"weight", "value", "count", "rating", "score", "sign", "time", "timestamp", "date", "type", "amount"}
 _THINGS = {"item", "movie", "product", "book", "song", "track", "artist", "venue", "place", "group", "page"}
 _ID_WORDS = {"id", "node", "vertex", "key"}
-_NODE_WORDS = {"name", "label", "user", "person", "customer", "member", "age", "sex", "gender"}
+_NODE_WORDS = {"name", "label", "user", "person", "customer", "member", "age", "sex", "gender", "who", "whom"}
 _VOCABULARY = _EDGE_WORDS | _THINGS | _ID_WORDS | _NODE_WORDS
 
 
@@ -57,6 +57,10 @@ def names_ids(name: str) -> bool:
 
 def describes_edge(name: str) -> bool:
     return not _EDGE_WORDS.isdisjoint(words(name))
+
+
+def names_ratings(names: Iterable[str]) -> bool:
+    return any(word in ("rating", "stars") for name in names for word in words(name))
 
 
 def names_people_and_things(names: Sequence[str]) -> bool:

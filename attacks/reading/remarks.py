@@ -153,7 +153,7 @@ class _Mentions:
         ]
         # In `Ann = p1, Bo = p2` the words come before the ids, and in `p1 = Ann, p2 = Bo` after them.
         for at, (place, _, _) in enumerate(found):
-            yield place, gaps[at + bool(gaps[-1])] or text[:200]
+            yield place, gaps[at + bool(gaps[-1])] or (text[:200] if len(found) > 1 else gaps[0] or True)
 
     def _spans(self, text: str) -> Iterator[tuple[int, int, int]]:
         words = [word.span() for word in _WORD.finditer(text)]

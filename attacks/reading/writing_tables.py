@@ -12,7 +12,7 @@ import numpy as np
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.reading import declarations
 from pytest_leakage.attacks.reading.doubts import lists_of_people
-from pytest_leakage.attacks.reading.ends import SURE_PAIRS, named_ends
+from pytest_leakage.attacks.reading.ends import SURE_PAIRS, named_ends, names_ratings
 from pytest_leakage.attacks.reading.sides import by_ends
 from pytest_leakage.tables.frames import cell_text
 
@@ -43,6 +43,7 @@ def write_edges(graph: Graph, stream: BinaryIO, suffix: str) -> None:
     columns = list(map(_value_cells, graph.edge_attributes.values()))
     two_mode = graph.sides is not None and not has_table
     in_doubt = named_ends(names, SURE_PAIRS) != (0, 1) or bool(lists_of_people(ids, ids))
+    in_doubt = in_doubt or (names_ratings(names) and graph.loops > 0)
     declared = {
         declarations.DIRECTED: graph.directed,
         declarations.ENDS_FIRST: in_doubt or _is_read_otherwise(graph),

@@ -75,6 +75,12 @@ def test_users_and_items_that_share_numbers(saved, users, items, each, header):
     assert (merged.sides, len(merged.ids)) == (None, len({end for row in rows for end in row[:2]}))
 
 
+@pytest.mark.parametrize("header", ["", "source,target,rating\n"])
+def test_a_few_ratings_in_which_users_seem_to_rate_themselves(saved, header):
+    with pytest.raises(LeakageError, match="two_mode="):
+        load_graph(saved(header + "1,1,5\n1,2,3\n2,1,4\n2,3,1\n3,2,2\n3,3,5\n"))
+
+
 def test_sides_that_share_no_ids_keep_them(saved):
     graph = load_graph(saved("Customer,Shop\nann,s1\nann,s2\nbo,s1\n"))
     assert (graph.ids, graph.sides.tolist()) == (["ann", "s1", "s2", "bo"], [0, 1, 1, 0])

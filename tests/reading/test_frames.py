@@ -87,6 +87,18 @@ def test_no_part_of_a_workbook_is_passed_over(tmp_path, others, message):
         load_graph(workbook(tmp_path / "g.xlsx", calls=CALLS, **others))
 
 
+def test_a_link_may_only_repeat_its_cell(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["ann@example.org", "p2"])
+    book.active["A1"].hyperlink = "mailto:ann@example.org"
+    book.save(tmp_path / "g.xlsx")
+    assert load_graph(tmp_path / "g.xlsx").ids == ["ann@example.org", "p2"]
+    book.active["B1"].hyperlink = "mailto:bo@example.org"
+    book.save(tmp_path / "g.xlsx")
+    with pytest.raises(LeakageError, match="links whose address no cell shows"):
+        load_graph(tmp_path / "g.xlsx")
+
+
 def test_without_the_extra_the_error_names_it(tmp_path, monkeypatch):
     pd.DataFrame(COLUMNS).to_parquet(tmp_path / "g.parquet")
     workbook(tmp_path / "g.xlsx", calls=CALLS)

@@ -138,6 +138,7 @@ def test_dot_defaults_subgraphs_and_names(saved):
         ("g.json", "[" * 100_000, "nested too deeply"),
         ("g.dot", "graph { a -- b }\nb -- c", "line 2: not valid DOT"),
         ("g.dot", "graph { a -- b } graph { c -- d }", "one graph"),
+        ("g.dot", "graph " + "{" * 30 + "a -- b" + "}" * 30, "nested more than 6 deep"),
         ("g.gml", "1 2\n", "does not begin as a .gml graph"),
     ],
     ids=lambda value: value[:30],

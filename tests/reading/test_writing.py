@@ -22,6 +22,7 @@ VALUES = {
     "=x": st.sampled_from(["a", "-1.50", "2024-01-31 10:00:00", "007"]),
     "id": st.integers(0, 3),
     "label": st.booleans(),
+    "rating": st.integers(1, 5),
     "source": st.just("a"),
     "type": st.just("directed"),
 }

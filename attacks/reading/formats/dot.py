@@ -13,12 +13,14 @@ from pytest_leakage.attacks.reading.remarks import with_graph_attributes, with_l
 from pytest_leakage.tables import TextFile
 from pytest_leakage.tables.text import Remark
 
-MAX_DOT_LENGTH = 2**22
+MAX_DOT_LENGTH = 2**21
+MAX_DOT_DEPTH = 6
+"""pydot parses a subgraph again for each one that it is in, so its time doubles with every level."""
 
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 _TOKEN = re.compile(
     rf"(?P<argument>\b(?:name|src|dst|obj_dict|self)\b(?=\s*=))|(?P<id>{_STRING}|[\w.]+)|=\s*<(?:[^<>]|<[^<>]*>)*+>"
-    r"|(?P<link>--|->)|(?://|#)(?P<comment>[^\n]*)|/\*(?P<block>.*?)\*/",
+    r"|(?P<brace>[{}])|(?P<link>--|->)|(?://|#)(?P<comment>[^\n]*)|/\*(?P<block>.*?)\*/",
     re.S,
 )
 _PORT = re.compile(rf"({_STRING}|<.*>|[^:]*)(?::(.*))?", re.S)
@@ -29,7 +31,10 @@ def read_dot(file: TextFile) -> Graph:
     if len(file.text) > MAX_DOT_LENGTH:
         raise file.error(f"more than {MAX_DOT_LENGTH:,} characters, the limit for DOT. Save it as an edge list.")
     scan, contents = _Scan(file.text), _Contents()
-    parsed = _parse(file, _TOKEN.sub(scan.mark, file.text))
+    text = _TOKEN.sub(scan.mark, file.text)
+    if scan.deepest > MAX_DOT_DEPTH:
+        raise file.error(f"braces are nested more than {MAX_DOT_DEPTH} deep, the limit for DOT. Save it as GraphML.")
+    parsed = _parse(file, text)
     contents.add(parsed, {}, {})
     graph = from_records(contents.nodes, contents.edges, directed=parsed["type"] == "digraph")
     # An edge to a subgraph stands for several, and the lines of the edges are then unknown.
@@ -53,8 +58,6 @@ def _parse(file: TextFile, text: str) -> Mapping[str, Any]:
         graphs = list(GraphParser.parser.parse_string(text, parse_all=True))
     except ParseBaseException as error:
         raise file.error("not valid DOT from here on.", error.lineno) from error
-    except RecursionError as error:
-        raise file.error("the DOT is nested too deeply to be read.") from error
     if len(graphs) > 1:
         raise file.error("expected DOT that holds one graph. Save each graph to its own file.")
     parsed: Mapping[str, Any] = graphs[0].obj_dict
@@ -70,6 +73,8 @@ class _Scan:
     edge_lines: list[int] = field(default_factory=list)
     id_lines: dict[str, list[int]] = field(default_factory=dict)
     """The lines that begin with each id."""
+    deepest: int = 0
+    _depth: int = 0
     _offset: int = 0
     _line: int = 1
     _begun: int = 0
@@ -79,6 +84,9 @@ class _Scan:
         self._offset = found.start()
         if comment := found["comment"] or found["block"]:
             self.remarks.append(Remark(self._line, comment.strip()))
+        elif found["brace"]:
+            self._depth += 1 if found[0] == "{" else -1
+            self.deepest = max(self.deepest, self._depth)
         elif found["link"]:
             self.edge_lines.append(self._line)
         elif found["id"] and self._begun < self._line:

@@ -73,7 +73,8 @@ def _without_labels(table: Table, two_mode: bool | None) -> Graph | None:
     if len(table.lines) != size or np.isnan(cells := _numbers(table.columns)).any():
         return None
     hollow = not cells.diagonal().any()
-    if (size > _WIDEST_EDGE_LIST and (hollow or _is_sparse(cells))) or (hollow and (cells == cells.T).all()):
+    sparse = _is_sparse(cells) and not cells[:, :2].all(axis=0).any()
+    if (size > _WIDEST_EDGE_LIST and (hollow or sparse)) or (hollow and (cells == cells.T).all()):
         ids = table.names or numbered(size, start=1)
         return _graph(table, ids, ids, cells, two_mode)
     return None
@@ -120,7 +121,7 @@ def _loosely(labels: list[str]) -> set[str]:
 
 def _graph(table: Table, rows: list[str], columns: list[str], cells: _Cells, two_mode: bool | None) -> Graph:
     if (unread := np.isnan(cells).any(axis=1)).any():
-        at_fault = np.pad(unread, (len(table.lines) - len(unread), 0))
+        at_fault = np.pad(unread, (len(table.lines) - len(cells), 0))
         raise table.error("this looks like a matrix, but a cell is no number. Correct it, or set columns=.", at_fault)
     for labels in (rows, columns):
         if len(set(labels) - {""}) < len(labels):

@@ -34,7 +34,7 @@ def read_node_link(file: TextFile) -> Graph:
                 for name, value in document.pop(wrapper).items():
                     add_column(document, name, value)
         return _graph(file, document) if {"nodes", "links", "edges"} & set(document) else _from_neighbours(document)
-    except (AttributeError, TypeError, KeyError, RecursionError) as error:
+    except (AttributeError, TypeError, LookupError, RecursionError) as error:
         raise file.error(_EXPECTED) from error
 
 
@@ -58,7 +58,7 @@ def _graph(file: TextFile, document: dict[str, Any]) -> Graph:
     if "adjacency" in document:
         links = list(_adjacency_links(list(nodes), document.pop("adjacency"), bool(document.get("directed"))))
     else:
-        links = document.pop("links" if "links" in document else "edges", [])
+        links = [*document.pop("links", []), *document.pop("edges", [])]
     edges = [_edge(file, link) for link in links]
     if listed is None:
         nodes = {str(end): {} for edge in edges for end in edge[:2]}
@@ -125,7 +125,8 @@ def _unwrapped(record: dict[str, Any], *whole: str) -> dict[str, object]:
 def _adjacency_links(ids: list[str], adjacency: list[Any], directed: bool) -> Iterator[dict[str, object]]:
     """networkx's adjacency form lists an undirected edge at both ends."""
     done: set[str] = set()
-    for node, neighbours in zip(ids, adjacency, strict=True):
+    for at, neighbours in enumerate(adjacency):
+        node = ids[at]
         for record in neighbours:
             if directed or (str(record["id"])) not in done:
                 link = {"source": node, "target": str(record.pop("id"))}

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pytest_leakage.errors import LeakageError
+from pytest_leakage.tables.coding import renumber
 from pytest_leakage.tables.columns import MAX_CELLS, Column, Table
 from pytest_leakage.tables.filler import without_empty_rows
 from pytest_leakage.tables.text import NO_ROWS, Remark, excerpt, missing_extra
@@ -56,11 +57,8 @@ def frame_table(frame: Any, source: str = "the data frame") -> Table:
     names, columns, types = [], [], {}
     for name, series in _flat_columns(frame.iter_columns()):
         kind = int if series.dtype.is_integer() else float if series.dtype.is_float() else None
-        cells = series.to_list()
-        for row in np.flatnonzero(series.is_null().to_numpy()).tolist():
-            cells[row] = None
         names.append(name)
-        columns.append(Column.of(list(map(cell_text, cells))))
+        columns.append(_column(series))
         if kind or series.dtype.is_boolean():
             types[name] = kind or bool
     # pandas numbers the columns of a frame that was given no names.
@@ -69,6 +67,18 @@ def frame_table(frame: Any, source: str = "the data frame") -> Table:
     if unnamed:
         types = {f"column {name}": kind for name, kind in types.items()}
     return without_empty_rows(Table(source, None if unnamed else names, columns, lines, types=types))
+
+
+def _column(series: Any) -> Column:
+    missing = np.flatnonzero(series.is_null().to_numpy())
+    if series.dtype.is_integer() and not missing.size:
+        distinct, positions = np.unique(series.to_numpy(), return_inverse=True)
+        codes, order = renumber(positions, len(distinct))
+        return Column(codes, list(map(str, distinct[order].tolist())))
+    cells = series.to_list()
+    for row in missing.tolist():
+        cells[row] = None
+    return Column.of(list(map(cell_text, cells)))
 
 
 def _flat_columns(columns: Iterable[Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
