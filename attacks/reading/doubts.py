@@ -150,7 +150,8 @@ def check_one_kind(table: Table, ends: Ends, ids: Sequence[str], edges: NDArray[
         np.mean(side > other.max()) * (np.sum(side > other.max()) > 2) for side, other in ((left, right), (right, left))
     )
     rated = any(_holds_ratings(column) for at, column in enumerate(table.columns) if at not in ends)
-    many = len(edges) >= _FEW_ROWS
+    # The neighbours of a few people are numbered much as items would be.
+    many = min(len(left), len(right)) >= _FEW_ROWS // 2 and len(edges) >= _FEW_ROWS
     signs = [
         many and beyond > 0.1,
         rated and loops >= (1 if many else 2),

@@ -120,6 +120,7 @@ ORDINARY = {
     "both ways": lambda seed: nx.karate_club_graph().to_directed(),
     "tree": lambda seed: nx.random_labeled_tree(50, seed=seed),
     "star": lambda seed: nx.star_graph(20),
+    "two egos": lambda seed: nx.Graph([(0, 1), *((1, alter) for alter in range(2, 40))]),
     "two-mode": lambda seed: nx.bipartite.random_graph(30, 50, 0.2, seed),
 }
 

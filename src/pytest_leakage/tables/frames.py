@@ -52,6 +52,8 @@ def as_frame(source: object) -> Any:
 
 def frame_table(frame: Any, source: str = "the data frame") -> Table:
     """The cells of a narwhals frame as text, with missing values empty. Its rows count from 1."""
+    import narwhals
+
     if not len(frame):
         raise LeakageError(f"{source}: {NO_ROWS}")
     names, columns, types = [], [], {}
@@ -59,7 +61,7 @@ def frame_table(frame: Any, source: str = "the data frame") -> Table:
         kind = int if series.dtype.is_integer() else float if series.dtype.is_float() else None
         names.append(name)
         columns.append(_column(series))
-        if kind or series.dtype.is_boolean():
+        if kind or series.dtype == narwhals.Boolean:
             types[name] = kind or bool
     # pandas numbers the columns of a frame that was given no names.
     unnamed = frame.columns == list(range(len(names)))
