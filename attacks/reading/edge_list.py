@@ -45,8 +45,9 @@ def read_edge_list(file: TextFile, choices: Choices) -> Graph:
     top = file.text[: file.text.find("\n", len(comments) + 1)]
     tabs = "\t" in top and (ours or ISOLATED in comments or "# source\ttarget" in top)
     separator = "\t" if tabs else file.separator
-    header = True if ours else choices.header
-    table = read_table(file, is_header, chosen=choices.columns or (), header=header, separator=separator)
+    # Under a header that is declared, no row may be taken for a better one.
+    header, known = (True, lambda _: False) if ours else (choices.header, is_header)
+    table = read_table(file, known, chosen=choices.columns or (), header=header, separator=separator)
     return from_table(table, choices, comments, dictionaries=bool(from_networkx))
 
 

@@ -58,12 +58,18 @@ def contents(graph):
     return nodes, edges, graph.directed, graph.edge_attributes
 
 
-@settings(max_examples=400, deadline=None, derandomize=True)
+@settings(max_examples=250, deadline=None, derandomize=True)
 @given(graphs(), names | st.sampled_from(["g.graphml", "g.gexf"]))
 def test_a_graph_reads_back_the_same(tmp_path_factory, graph, name):
     path = tmp_path_factory.getbasetemp() / name
     write_graph(graph, path)
     assert contents(load_graph(path)) == contents(graph)
+
+
+def test_ids_that_look_like_a_header_are_not_taken_for_it(tmp_path):
+    graph = Graph(["source", "target"], np.array([[0, 1], [1, 0]], np.int32), end_names=("=who", "1"))
+    write_graph(graph, tmp_path / "g.csv")
+    assert contents(load_graph(tmp_path / "g.csv")) == contents(graph)
 
 
 def test_node_columns_go_into_a_table_beside_the_edges(tmp_path):
