@@ -27,6 +27,7 @@ class Opening(NamedTuple):
 
 
 def read_opening(file: TextFile, exact: bool, separator: str | None = None) -> Opening:
+    _check_line_lengths(file)
     declared = _SEPARATOR_LINE.match(file.text)
     splitter = Splitter(file, SPACE, padded=False, exact=exact)
     if declared:
@@ -40,6 +41,16 @@ def read_opening(file: TextFile, exact: bool, separator: str | None = None) -> O
     comment = _skip_comments(splitter, width).lstrip("#%/")
     cells = [cell.strip() for cell in comment.split(None if separator == SPACE else separator)]
     return Opening(splitter, width, cells)
+
+
+def _check_line_lengths(file: TextFile) -> None:
+    offset = 0
+    while len(file.text) - offset > MAX_LINE_LENGTH:
+        end = file.text.rfind("\n", offset, offset + MAX_LINE_LENGTH + 1)
+        if end < 0:
+            line = file.text.count("\n", 0, offset) + 1
+            raise file.error(f"longer than {MAX_LINE_LENGTH:,} characters, which is the limit.", line)
+        offset = end + 1
 
 
 def _sample_lines(splitter: Splitter) -> list[str]:
@@ -76,6 +87,9 @@ def _skip_comments(splitter: Splitter, width: int) -> str:
         could_be_data = found[0].count(separator) >= width - 1 and (splitter.exact or separator != SPACE)
         if line and could_be_data and not PLAIN_COMMENT.match(found[0]):
             break
-        splitter.skipped["comment" if line else "empty line"] += 1
+        if line:
+            splitter.skip_comment(splitter.line, line)
+        else:
+            splitter.skipped["empty line"] += 1
         splitter.offset, splitter.line, comment = found.end(), splitter.line + 1, line or comment
     return comment

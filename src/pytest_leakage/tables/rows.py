@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
 
-from pytest_leakage.tables.text import MAX_BYTES, TextFile, excerpt
+from pytest_leakage.tables.text import MAX_BYTES, Remark, TextFile, excerpt
 
 SPACE = " "
 """As a separator it stands for any run of spaces and tabs."""
@@ -52,6 +52,11 @@ class Splitter:
     offset: int = 0
     line: int = 1
     skipped: Counter[str] = field(default_factory=Counter)
+    remarks: list[Remark] = field(default_factory=list)
+
+    def skip_comment(self, line: int, text: str) -> None:
+        self.skipped["comment"] += 1
+        self.remarks.append(Remark(line, text.strip().lstrip("#%/").strip()))
 
     def regular_block(self, end: int, width: int) -> list[list[str]] | None:
         """The columns of the text up to `end`, or None unless each of its lines is one full row."""
@@ -83,11 +88,7 @@ class Splitter:
     def block_end(self, width: int) -> int:
         """Blocks are small enough to stay in the cache, yet hold many rows of even a wide table."""
         text, length = self.file.text, min(max(_BLOCK_LENGTH, _LENGTH_PER_COLUMN * width), MAX_LINE_LENGTH)
-        end = text.find("\n", self.offset + length) + 1 or len(text)
-        if end - self.offset > length + MAX_LINE_LENGTH:
-            line = self.line + text.count("\n", self.offset, end - 1)
-            raise self.file.error(f"longer than {MAX_LINE_LENGTH:,} characters, which is the limit.", line)
-        return end
+        return text.find("\n", self.offset + length) + 1 or len(text)
 
     def rows(self, end: int, width: int) -> Iterator[Row]:
         """The rows that start before `end`. `width` tells a comment from a row that begins with a mark."""
@@ -100,11 +101,11 @@ class Splitter:
                 self.skipped["empty line"] += 1
                 continue
             if content.startswith(COMMENT_MARKS) and self._is_comment(line, number, width):
-                self.skipped["comment"] += 1
+                self.skip_comment(number, content)
                 continue
             if self.separator == SPACE and not self.exact and " # " in line and '"' not in line:
-                self.skipped["comment"] += 1
-                line = line.partition(" # ")[0]
+                line, _, comment = line.partition(" # ")
+                self.skip_comment(number, comment)
             yield Row(number, offset, self._cells(line, lines, number))
 
     def _is_comment(self, line: str, number: int, width: int) -> bool:
