@@ -1,26 +1,67 @@
-"""The readings worth trying as decoders, learned from one set of runs."""
+"""The readings worth trying as decoders. Each comes with symbols of runs that it was not fitted on."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
+from pytest_leakage.attacks.decoders.adding import added_up
+from pytest_leakage.attacks.decoders.constants import constants
+from pytest_leakage.attacks.decoders.screen import Screen
 from pytest_leakage.attacks.decoders.survey import Survey
 from pytest_leakage.attacks.decoders.symbols import Ints, Reading
-from pytest_leakage.attacks.decoders.table import Table
+from pytest_leakage.attacks.decoders.table import Kind, Table
 
+MAX_TRAINING_RUNS = 8_000
 MODEL_RUNS = 200
 """Below this a model learns less than single features do, and is not worth importing scikit-learn for."""
+BLIND_MODEL_RUNS = 600
+"""From here on, models look for an interplay of numbers even if none of them shows anything alone."""
 MODEL_SECRETS = 500
 
 
-def candidates(table: Table, secret: Ints, *, with_models: bool) -> list[Reading]:
-    survey = Survey(table, secret)
-    strongest = survey.strongest(12)
-    if not strongest:
-        return [Reading((), 1, lambda runs: np.zeros(len(runs.rows), np.int64))]
-    starts = [strongest[0], *survey.sets(list(survey.fields))[:1]]
-    found = [finding.reading for finding in [*strongest[:3], *(survey.grow(start, strongest) for start in starts)]]
-    if with_models and len(secret) >= MODEL_RUNS and 2 <= len(np.unique(secret)) <= MODEL_SECRETS:
+class Candidate(NamedTuple):
+    reading: Reading
+    secret: Ints
+    symbols: Ints
+
+
+def training_runs(runs: int) -> int:
+    """So many of the first runs of a table are learned from, and the rest are kept for judging."""
+    return min(runs // 2, MAX_TRAINING_RUNS)
+
+
+def candidates(table: Table, secret: Ints, screen: Screen, *, with_models: bool) -> Iterator[Candidate]:
+    """Cheapest first, from runs in random order. There is always at least one."""
+    train, test = np.split(np.arange(len(secret)), [training_runs(len(secret))])
+    training, testing = table.part(train), table.part(test)
+
+    def judged(reading: Reading) -> Candidate:
+        return Candidate(reading, secret[test], reading.read(testing))
+
+    survey = Survey(training, secret[train], screen)
+    if strongest := survey.strongest(12):
+        starts = [strongest[0], *survey.sets(list(survey.fields))[:1]]
+        for finding in [*strongest[:3], *(survey.grow(start, strongest) for start in starts)]:
+            yield judged(finding.reading)
+    else:
+        yield judged(Reading((), 1, lambda runs: np.zeros(len(runs.rows), np.int64)))
+    yield from map(judged, constants(training, secret[train]))
+    for grain in screen.tilts:
+        reading, symbols = added_up(table, screen, grain)
+        yield Candidate(reading, secret, symbols)
+    if with_models and _models_may_help(survey, secret[train]):
         from pytest_leakage.attacks.decoders import models
 
         ranked = dict(sorted(survey.features.items(), key=lambda item: -item[1].evidence))
-        found += [fit(table, secret, ranked) for fit in (models.forest, models.logistic, models.linear)]
-    return found
+        for fit in (models.forest, models.logistic, models.linear):
+            yield judged(fit(training, secret[train], ranked))
+
+
+def _models_may_help(survey: Survey, secret: Ints) -> bool:
+    """They combine features, so there must be several that tell something, or numbers that may act together."""
+    if len(secret) < MODEL_RUNS or not 2 <= len(np.unique(secret)) <= MODEL_SECRETS:
+        return False
+    telling = sum(finding.evidence > survey.threshold for finding in survey.features.values())
+    numbers = sum(feature.kind is Kind.NUMBER for feature in survey.features)
+    return telling > 1 or (numbers > 1 and len(secret) >= BLIND_MODEL_RUNS)

@@ -1,16 +1,30 @@
-"""Looking through every feature, and small sets of fields, for those that depend on the secret."""
+"""A close look at the fields that the screen picked out and at the first few others, alone and in small sets."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
+import numpy as np
+
+from pytest_leakage.attacks.decoders.screen import Screen
 from pytest_leakage.attacks.decoders.symbols import Evidence, Ints, Reading, combine, readings, together
-from pytest_leakage.attacks.decoders.table import FEW_VALUES, Feature, Field, Kind, Table
+from pytest_leakage.attacks.decoders.table import FEW_VALUES, Feature, Field, Floats, Kind, Table, packed_length
 
 SET_SIZES = {2: 40, 3: 14, 4: 10, 5: 8}
 """For sets of each size, among how many fields they are sought."""
+CLOSE_FIELDS = 48
+CLOSE_BYTES = 40
+STANDING_OUT = 48
+"""So many of the first fields, of the first bytes, and of those that the screen picked out get a close look."""
+PAIRED_FIELDS = 12
 MAX_SYMBOLS = 2**16
+LEAST_COLLISIONS = 8
+"""A set of fields can show nothing until about so many pairs of runs agree in all of them."""
+JOINED_AT_ONCE = 2**16
+LONG_TEXT = 256
+PACKED_SHARE = 16
+LEAST_PACKED = 48
 MARGIN = 5.0
 """Log odds that a finding must have on top of the number of things tried."""
 
@@ -22,10 +36,13 @@ class Finding(NamedTuple):
 
 
 class Survey:
-    def __init__(self, table: Table, secret: Ints) -> None:
+    def __init__(self, table: Table, secret: Ints, screen: Screen) -> None:
+        self._runs = len(secret)
         self._evidence = Evidence(secret)
         self.features: dict[Feature, Finding] = {}
-        for feature in table.features():
+        for feature in _features(table, screen):
+            if feature.kind is Kind.PACKED_LENGTH and not _worth_packing(table, secret, *feature.fields):
+                continue
             ways = readings(feature, table.values(feature))
             found = [Finding(self._evidence(symbols), reading, symbols) for reading, symbols in ways]
             self.features[feature] = max(found, key=_strength)
@@ -49,16 +66,32 @@ class Survey:
         narrow = [self.fields[field] for field in fields if self.fields[field].reading.size <= FEW_VALUES + 1]
         narrow.sort(key=lambda finding: -finding.evidence * (finding.evidence > self.threshold))
         found = [f for f in self.features.values() if len(f.reading.fields) == 2 and allowed >= set(f.reading.fields)]
+        tried = len(found)
         for size, among in SET_SIZES.items():
-            found += [
-                self.join(parts)
-                for parts in combinations(narrow[:among], size)
-                if math.prod(part.reading.size for part in parts) <= MAX_SYMBOLS
-            ]
-            threshold = math.log(len(found) + 1) + MARGIN
+            sets, evidence = self._joint_evidence(narrow[:among], size)
+            tried += len(sets)
+            threshold = math.log(tried + 1) + MARGIN
+            found += [self.join([narrow[at] for at in members]) for members in sets[evidence > threshold]]
             if joint := [finding for finding in found if self._surplus(finding) > threshold]:
                 return sorted(joint, key=_strength, reverse=True)
         return []
+
+    def _joint_evidence(self, parts: Sequence[Finding], size: int) -> tuple[Ints, Floats]:
+        """The sets of so many of these findings that are worth trying, and the evidence for each."""
+        sets = np.array(list(combinations(range(len(parts)), size)), np.int64).reshape(-1, size)
+        sizes = np.array([part.reading.size for part in parts], np.int64)
+        agreeing = np.array([np.sum(np.bincount(part.symbols) ** 2) / self._runs**2 for part in parts])
+        collisions = agreeing[sets].prod(axis=1) * self._runs**2 / 2
+        sets = sets[(sizes[sets].prod(axis=1) <= MAX_SYMBOLS) & (collisions >= LEAST_COLLISIONS)]
+        symbols = np.array([part.symbols for part in parts], np.int32)
+        evidence, step = np.zeros(len(sets)), 1 + JOINED_AT_ONCE // self._runs
+        for start in range(0, len(sets), step):
+            first, *others = sets[start : start + step].T
+            joint = symbols[first].astype(np.int64)
+            for other in others:
+                joint = joint * sizes[other, None] + symbols[other]
+            evidence[start : start + step] = self._evidence.of_each(joint)
+        return sets, evidence
 
     def _surplus(self, finding: Finding) -> float:
         return finding.evidence - sum(max(self.fields[field].evidence, 0) for field in finding.reading.fields)
@@ -74,6 +107,43 @@ class Survey:
             if best.evidence <= start.evidence + 1:
                 return start
             start = best
+
+
+def _features(table: Table, screen: Screen) -> Iterator[Feature]:
+    sheet = screen.sheet
+    picked = set(list(dict.fromkeys(map(sheet.source, screen.standing_out()[:4096].tolist())))[:STANDING_OUT])
+    names = {*sheet.fields[:CLOSE_FIELDS], *(field.name for field in picked)}
+    varied_bytes = sheet.varied_bytes(CLOSE_BYTES)
+    paired: list[Field] = []
+    bytes_left = CLOSE_BYTES
+    for field in (Field(name) for name in sheet.fields if name in names):
+        yield from (Feature(kind, (field,)) for kind in table.kinds(field))
+        if table.variety(field) <= 4:
+            continue
+        varied = varied_bytes.get(field.name, [])
+        first = varied[: max(bytes_left, PAIRED_FIELDS * (len(paired) < PAIRED_FIELDS))]
+        bytes_left -= len(first)
+        for byte in sorted({*first, *(f for f in picked if f.name == field.name and f != field)}):
+            # The screen has already tried the other ways of reading a byte.
+            yield from (Feature(kind, (byte,)) for kind in (table.kinds(byte) if byte in picked else [Kind.VALUE]))
+        short = len(varied) <= PAIRED_FIELDS
+        binary = short and any(table.distinct(Kind.VALUE, byte).max() > 127 for byte in varied)
+        paired += [field, *(varied if binary else [])]
+    for pair in combinations(paired[:PAIRED_FIELDS], 2):
+        if all(map(table.is_numeric, pair)):
+            yield from (Feature(kind, pair) for kind in (Kind.DIFFERENCE, Kind.SUM, Kind.XOR))
+        elif all(field.position is None for field in pair):
+            yield Feature(Kind.XOR_OF_BYTES, pair)
+
+
+def _worth_packing(table: Table, secret: Ints, field: Field) -> bool:
+    """Compressing is slow, so long texts must first show something on a sample of the runs."""
+    if table.distinct(Kind.LENGTH, field).mean() < LONG_TEXT:
+        return True
+    atoms, runs = table.atoms(field), max(LEAST_PACKED, len(secret) // PACKED_SHARE)
+    packed = np.array([packed_length(atoms[row]) for row in table.rows[:runs].tolist()], np.float64)
+    evidence = Evidence(secret[:runs])
+    return any(evidence(symbols) > 1 for _, symbols in readings(Feature(Kind.PACKED_LENGTH, (field,)), packed))
 
 
 def _strength(finding: Finding) -> float:

@@ -77,6 +77,23 @@ class Evidence:
         cells, rows = sizes(symbols.astype(np.int64) * self._classes + self._child), sizes(symbols)
         return float((self._cells[cells].sum(axis=0) - self._rows[rows].sum(axis=0)).max()) - self._alone
 
+    def of_each(self, symbols: Ints) -> Floats:
+        """The same for each row of a matrix, which is quicker than one by one on few runs."""
+        keys = np.sort(symbols * self._classes + self._child, axis=1)
+        both = _sum_over_repeats(keys, self._cells) - _sum_over_repeats(keys // self._classes, self._rows)
+        return both.max(axis=1) - self._alone  # type: ignore[no-any-return]
+
+
+def _sum_over_repeats(keys: Ints, terms: Floats) -> Floats:
+    """For each sorted row, the sum of `terms[n]` over its distinct keys, where a key occurs n times."""
+    first = np.ones(keys.shape, bool)
+    first[:, 1:] = keys[:, 1:] != keys[:, :-1]
+    starts = np.flatnonzero(first)
+    lengths = np.diff(starts, append=keys.size)
+    width = int(lengths.max()) + 1
+    tally = np.bincount(starts // keys.shape[1] * width + lengths, minlength=len(keys) * width)
+    return tally.reshape(-1, width) @ terms[:width]
+
 
 def sizes(keys: Ints) -> Ints:
     """How often each key that occurs does."""

@@ -1,24 +1,26 @@
 """Numeric features of observed fields, in which a leak may hide."""
 
+import copy
 import math
 import operator
+import re
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from enum import Enum, auto
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-Atom = bytes | int | float | None
+from pytest_leakage.attacks.decoders.columns import Atom, Columns
+
 Floats = NDArray[np.float64]
 
 MISSING = -1e30
 FEW_VALUES = 16
-MAX_POSITIONS = 1024
-PAIRED_FIELDS = 12
+PACKED_BYTES = 4096
+NUMBER_START = re.compile(rb"\s*[-+]?[\d.iInN][\w.+-]{0,40}(\s*$|\d)")
 EXACT_BITS = 2**52 - 1
 
 
@@ -56,115 +58,88 @@ class Feature(NamedTuple):
 class Table:
     """`columns` hold each distinct observation once, and `rows` says which one each run gave."""
 
-    def __init__(self, columns: Mapping[str, Sequence[Atom]], rows: NDArray[np.integer]) -> None:
+    def __init__(self, columns: Columns, rows: NDArray[np.integer]) -> None:
         self.columns = columns
         self.rows = rows
-        self._size = int(rows.max()) + 1
         self._features: dict[Feature, Floats] = {}
-        self._grids: dict[str, NDArray[np.int16]] = {}
+        self._varieties: dict[Field, int] = {}
+
+    def part(self, runs: NDArray[np.integer]) -> "Table":
+        """Some of the runs. What either table works out, the other need not."""
+        part = copy.copy(self)
+        part.rows = self.rows[runs]
+        return part
 
     def values(self, feature: Feature) -> Floats:
         """The feature of each run."""
-        return self._distinct(feature.kind, *feature.fields).take(self.rows)
+        return self.distinct(feature.kind, *feature.fields).take(self.rows)
 
     def variety(self, field: Field) -> int:
-        return len(np.unique(self._distinct(Kind.VALUE, field)))
+        if field not in self._varieties:
+            self._varieties[field] = len(set(self.atoms(field)))
+        return self._varieties[field]
 
     def atoms(self, field: Field) -> Sequence[Atom]:
-        if field.position is None:
-            return self.columns.get(field.name) or [None] * self._size
-        return [None if byte < 0 else byte for byte in self._bytes_at(field).tolist()]
+        whole = self.columns.get(field.name) or [None] * self.columns.size
+        if (at := field.position) is None:
+            return whole
+        return [atom[at] if isinstance(atom, bytes) and at < len(atom) else None for atom in whole]
 
-    def features(self) -> Iterator[Feature]:
-        """Those worth trying on this data."""
-        varied: list[Field] = []
-        positions_left = MAX_POSITIONS
-        for field in map(Field, self.columns):
-            variety = self.variety(field)
-            if variety < 2:
-                continue
-            kinds, positions = [Kind.VALUE], []
-            if variety > 4:
-                kinds += self._kinds_of(field)
-                positions = self._positions(field)[:positions_left]
-                positions_left -= len(positions)
-                varied += [
-                    field,
-                    *(positions if len(positions) <= PAIRED_FIELDS and self._is_binary(field) else []),
-                ]
-            yield from (Feature(kind, (field,)) for kind in kinds)
-            for position in positions:
-                wide = self.variety(position) > FEW_VALUES
-                kinds = [Kind.VALUE, Kind.NUMBER, Kind.LOW_BITS] if wide else [Kind.VALUE]
-                yield from (Feature(kind, (position,)) for kind in kinds)
-        for pair in combinations(varied[:PAIRED_FIELDS], 2):
-            if all(map(self._is_numeric, pair)):
-                yield from (Feature(kind, pair) for kind in (Kind.DIFFERENCE, Kind.SUM, Kind.XOR))
-            elif all(field.position is None for field in pair):
-                yield Feature(Kind.XOR_OF_BYTES, pair)
+    def kinds(self, field: Field) -> list[Kind]:
+        """The ways of reading a field that are worth trying on this data."""
+        if field.position is not None:
+            return [Kind.VALUE, *([Kind.NUMBER, Kind.LOW_BITS] if self.variety(field) > FEW_VALUES else [])]
+        if self.variety(field) <= 4:
+            return [Kind.VALUE]
+        if self.is_numeric(field):
+            return [Kind.VALUE, Kind.NUMBER, Kind.LOW_BITS, *([Kind.LAST_SET_BIT] if self.is_fractional(field) else [])]
+        long = self.distinct(Kind.LENGTH, field).max() >= 24
+        return [Kind.VALUE, Kind.LENGTH, *([Kind.PACKED_LENGTH] if long else [])]
 
-    def _kinds_of(self, field: Field) -> list[Kind]:
-        if self._is_numeric(field):
-            return [Kind.NUMBER, Kind.LOW_BITS, *([Kind.LAST_SET_BIT] if self._is_fractional(field) else [])]
-        return [
-            Kind.LENGTH,
-            *([Kind.PACKED_LENGTH] if self._distinct(Kind.LENGTH, field).max() >= 24 else []),
-        ]
+    def is_numeric(self, field: Field) -> bool:
+        return np.count_nonzero(self.distinct(Kind.NUMBER, field) != MISSING) > self.columns.size / 2
 
-    def _positions(self, field: Field) -> list[Field]:
-        lengths = self._distinct(Kind.LENGTH, field)
-        if lengths.max() < 2 or (self._is_numeric(field) and (self._is_fractional(field) or lengths.max() < 3)):
-            return []
-        grid = self._grid(field.name)
-        return [Field(field.name, int(at)) for at in np.flatnonzero(grid.min(axis=0) < grid.max(axis=0))]
+    def is_fractional(self, field: Field) -> bool:
+        numbers = self.distinct(Kind.NUMBER, field)
+        return bool(np.any(numbers != np.floor(numbers)))
 
-    def _is_numeric(self, field: Field) -> bool:
-        return bool(np.mean(self._distinct(Kind.NUMBER, field) != MISSING) > 0.5)
-
-    def _is_fractional(self, field: Field) -> bool:
-        return bool(np.any(self._distinct(Kind.NUMBER, field) % 1))
-
-    def _is_binary(self, field: Field) -> bool:
-        return bool(self._grid(field.name).max() > 127)
-
-    def _grid(self, name: str) -> NDArray[np.int16]:
-        """A row of bytes for each observation, padded with -1."""
-        if name not in self._grids:
-            texts = [atom[:MAX_POSITIONS] if isinstance(atom, bytes) else b"" for atom in self.atoms(Field(name))]
-            lengths = np.fromiter(map(len, texts), np.int64)
-            self._grids[name] = grid = np.full((len(texts), max(1, lengths.max())), -1, np.int16)
-            grid[np.arange(grid.shape[1]) < lengths[:, None]] = np.frombuffer(b"".join(texts), np.uint8)
-        return self._grids[name]
-
-    def _bytes_at(self, field: Field) -> NDArray[np.int16]:
-        grid, position = self._grid(field.name), field.position or 0
-        return grid[:, position] if position < grid.shape[1] else np.full(self._size, -1, np.int16)
-
-    def _distinct(self, kind: Kind, *fields: Field) -> Floats:
-        if len(fields) == 1 and fields[0].position is not None:
-            values = self._bytes_at(fields[0])
-            return (values % 16 if kind is Kind.LOW_BITS else values).astype(np.float64)
+    def distinct(self, kind: Kind, *fields: Field) -> Floats:
+        """The feature of each distinct observation."""
         feature = Feature(kind, fields)
         if feature not in self._features:
-            computed = np.nan_to_num(self._compute(kind, fields), nan=MISSING)
-            self._features[feature] = computed.clip(MISSING, -MISSING)
+            self._features[feature] = np.fmin(np.fmax(self._compute(kind, fields), MISSING), -MISSING)
         return self._features[feature]
 
     def _compute(self, kind: Kind, fields: tuple[Field, ...]) -> Floats:
         if kind in (Kind.DIFFERENCE, Kind.SUM):
             combine = operator.sub if kind is Kind.DIFFERENCE else operator.add
-            return combine(*(self._distinct(Kind.NUMBER, field) for field in fields))  # type: ignore[no-any-return]
+            return combine(*(self.distinct(Kind.NUMBER, field) for field in fields))  # type: ignore[no-any-return]
+        if len(fields) == 1 and fields[0].position is not None:
+            if kind is Kind.VALUE:
+                return np.array(self.atoms(*fields), np.float64)
+            values = self.distinct(Kind.VALUE, *fields)
+            return values % 16 if kind is Kind.LOW_BITS else values
         if kind is Kind.NUMBER:
-            with suppress(TypeError, ValueError, OverflowError):  # All are numbers, more often than not.
-                return np.fromiter(map(float, self.atoms(*fields)), np.float64)  # type: ignore[arg-type]
+            atoms = self.atoms(*fields)
+            if _number(atoms[0]) != MISSING:  # Then all are numbers, more often than not.
+                with suppress(TypeError, ValueError, OverflowError):
+                    return np.fromiter(map(float, atoms), np.float64)  # type: ignore[arg-type]
         return np.fromiter(map(_OF_ATOMS[kind], *map(self.atoms, fields)), np.float64)
 
 
 def _identity(atom: Atom) -> int:
-    return zlib.crc32(atom if isinstance(atom, bytes) else repr(atom).encode())
+    if isinstance(atom, bytes):
+        return zlib.crc32(atom)
+    return zlib.crc32((hex(atom) if type(atom) is int else repr(atom)).encode())
+
+
+def packed_length(atom: Atom) -> int:
+    return len(zlib.compress(atom[:PACKED_BYTES], 1)) - len(atom) if isinstance(atom, bytes) else 0
 
 
 def _number(atom: Atom) -> float:
+    if isinstance(atom, bytes) and not NUMBER_START.match(atom):
+        return MISSING  # Python's error would quote the whole text, which is slow.
     try:
         return MISSING if atom is None else float(atom)
     except (ValueError, OverflowError):
@@ -199,7 +174,7 @@ _OF_ATOMS: dict[Kind, Callable[..., float]] = {
     Kind.LOW_BITS: lambda atom: _integer(atom) % 16,
     Kind.LAST_SET_BIT: _last_set_bit,
     Kind.LENGTH: lambda atom: len(atom) if isinstance(atom, bytes) else -1,
-    Kind.PACKED_LENGTH: lambda atom: len(zlib.compress(atom[:4096], 1)) - len(atom) if isinstance(atom, bytes) else 0,
+    Kind.PACKED_LENGTH: packed_length,
     Kind.XOR: lambda a, b: hash(_integer(a) ^ _integer(b)) & EXACT_BITS,
     Kind.XOR_OF_BYTES: lambda a, b: hash(_bit_string(a) ^ _bit_string(b)) & EXACT_BITS,
 }

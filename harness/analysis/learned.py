@@ -1,15 +1,22 @@
 """A decoder for outputs that seldom repeat: a learned reading of their fields, then counts of its symbols."""
 
+import math
+
 import numpy as np
 
-from pytest_leakage.attacks.decoders.candidates import candidates
+from pytest_leakage.attacks.decoders.candidates import MAX_TRAINING_RUNS, candidates
+from pytest_leakage.attacks.decoders.screen import Screen
+from pytest_leakage.attacks.decoders.table import Table
 from pytest_leakage.harness.analysis.observations import Observations
+from pytest_leakage.harness.observers.fields import Splitter
 from pytest_leakage.harness.stats.counts import Counts, Ints
 from pytest_leakage.harness.stats.decoder import Decoder
 
-MAX_TRAINING_RUNS = 8_000
 MAX_COUNTED_RUNS = 40_000
+MAX_STUDIED_RUNS = MAX_TRAINING_RUNS + MAX_COUNTED_RUNS
 READ_AT_ONCE = 50_000
+NEARLY_ALL = 0.8
+"""Once a reading shows this share of all that the secrets hold, no dearer one is tried."""
 
 
 def worth_learning(counts: Counts) -> bool:
@@ -18,8 +25,15 @@ def worth_learning(counts: Counts) -> bool:
     return counts.runs >= 48 and singles >= (0.25 if counts.runs < 4000 else 0.01)
 
 
+def shuffled_table(observations: Observations, secret: Ints, output: Ints) -> tuple[Splitter, Table, Ints]:
+    """The runs that decoders study, in random order: how they were split, their fields, and their secrets."""
+    splitter = observations.splitter(output)
+    order = np.random.default_rng(0).choice(len(secret), min(len(secret), MAX_STUDIED_RUNS), replace=False)
+    return splitter, observations.table(splitter, output[order]), secret[order]
+
+
 class Learned:
-    """Readings are learned on half of the runs, and chosen and counted on the other half."""
+    """The reading that does best on runs that it was not fitted on, and the counts of its symbols on those."""
 
     def __init__(
         self,
@@ -31,14 +45,12 @@ class Learned:
         with_models: bool = True,
     ) -> None:
         self._observations = observations
-        self._splitter = observations.splitter(output)
-        order = np.random.default_rng(0).choice(
-            len(secret), min(len(secret), MAX_TRAINING_RUNS + MAX_COUNTED_RUNS), replace=False
-        )
-        train, test = np.split(order, [min(len(order) // 2, MAX_TRAINING_RUNS)])
-        readings = candidates(observations.table(self._splitter, output[train]), secret[train], with_models=with_models)
-        table = observations.table(self._splitter, output[test])
-        tried = [(Decoder(Counts.of(secrets, secret[test], reading.read(table))), reading) for reading in readings]
+        self._splitter, table, secret = shuffled_table(observations, secret, output)
+        tried = []
+        for found in candidates(table, secret, Screen(table, secret), with_models=with_models):
+            tried.append((Decoder(Counts.of(secrets, found.secret, found.symbols)), found.reading))
+            if tried[-1][0].promise > NEARLY_ALL * math.log(secrets):
+                break
         self.decoder, self._reading = max(tried, key=lambda both: both[0].promise)
 
     def count(self, secret: Ints, output: Ints) -> Counts:

@@ -1,16 +1,37 @@
-"""Whether more runs would settle a check. These are forecasts: no verdict rests on them."""
+"""Whether more runs would settle a check, and what they would show. These are forecasts: no verdict rests on them."""
 
+import copy
 import math
+from typing import NamedTuple
 
+import numpy as np
+
+from pytest_leakage.harness.analysis import reach
+from pytest_leakage.harness.analysis.likely_channel import LikelyChannel
 from pytest_leakage.harness.analysis.limits import Limits
+from pytest_leakage.harness.analysis.reach import Reach
 from pytest_leakage.harness.stats.counts import Counts
+from pytest_leakage.harness.stats.decoder import Decoder
 
 SMALLEST_SOUGHT = 0.002
 """Nats. A smaller leak in outputs that never repeat is not searched for."""
 STILL_LEARNING = 10
 """A decoder that has found something gets so many times the runs to find the rest."""
 FARTHEST = 1e4
-"""A forecast of more than so many times the runs taken means that the leak is at the bound."""
+"""A forecast of more than so many times the runs taken, and a million runs, means that the leak is at the bound."""
+STEP = 1.3
+REHEARSALS = 5
+REHEARSED_CELLS = 20_000
+IDENTIFYING_ERROR = 0.01
+
+
+class Forecast(NamedTuple):
+    runs: int | None
+    """About how many more would bring a limit past the bound; None if no practical number would."""
+    fails: bool
+    """Whether that would be the lower limit."""
+    nats: float
+    """The leak that the forecast takes to be true."""
 
 
 def never_repeats(limits: Limits, runs: int) -> bool:
@@ -28,27 +49,101 @@ def _singles_after(counts: Counts, runs: int) -> float:
 
 def nothing_to_find(limits: Limits) -> bool:
     """Whether decoders have had runs enough to show a leak above the bound, and show none."""
-    sought = max(limits.criteria.nats, SMALLEST_SOUGHT)
+    runs, sought = limits.counts.runs, max(limits.criteria.nats, SMALLEST_SOUGHT)
     patience = max(1000, 50 * limits.secrets, 100 / sought)
-    if limits.counts.runs < patience:
+    if runs < patience:
+        return False
+    patience = max(patience, reach.runs_to_notice(limits, sought))
+    if runs < patience:
         return False
     decoder = limits.decoder()
     score, error = decoder.score(decoder.uniform)
-    if score > 2 * error and limits.counts.runs < STILL_LEARNING * patience:
+    if limits.metric.held_out(decoder) + 3 * error >= sought:
         return False
-    return limits.metric.held_out(decoder) + 3 * error < sought
+    return runs >= STILL_LEARNING * patience or not (score > 2 * error or reach.of(limits).signs)
+
+
+def smallest_leak_found(limits: Limits) -> Reach:
+    """How small a leak the runs so far would have shown signs of, and what was not looked at."""
+    return reach.of(limits)
 
 
 def more_runs(limits: Limits, estimate: float) -> int | None:
-    """About how many more would bring a limit past the bound, if the estimate is right."""
-    bound, runs = limits.criteria.nats, limits.counts.runs
-    if estimate > bound:
-        growth = ((estimate - limits.lower) / (estimate - bound)) ** 2
-    else:
-        growth = 1.05
-        bias = max(limits.observed - estimate, 0)
-        while growth < FARTHEST and limits.metric.upper(estimate + bias / growth, limits.rounds * growth) > bound:
-            growth *= 1.05
-    if growth >= FARTHEST:
+    """About how many more would bring a limit past the bound; None if no practical number would."""
+    return forecast(limits, estimate).runs
+
+
+def forecast(limits: Limits, estimate: float) -> Forecast:
+    """How the check would end, found by rehearsing it on the channel that the runs so far make likeliest.
+
+    `estimate` is in nats. It is taken only as far as the runs bear it out, as on few rounds it is mostly noise.
+    """
+    runs, bound = limits.counts.runs, limits.criteria.nats
+    channel = _likely_channel(limits, estimate)
+    fails = channel.nats > bound
+    if not fails and channel.counts is not limits.counts:
+        channel = LikelyChannel(limits.counts, limits.metric, channel.nats, channel.nats)
+    rng = np.random.default_rng(0)
+    rehearse = _growth_to_fail if fails else _growth_to_pass
+    most = max(FARTHEST, 1e6 / runs)
+    times = REHEARSALS if channel.matrix.size <= REHEARSED_CELLS else 1
+    growth = float(np.median([rehearse(limits, channel, most, rng) for _ in range(times)]))
+    more = max(runs * (growth - 1), runs / 20, limits.secrets)
+    return Forecast(int(float(f"{more:.2g}")) if growth < most else None, fails, channel.nats)
+
+
+def runs_to_identify(limits: Limits, estimate: float) -> int | None:
+    """About how many runs with one secret an observer needs to tell which it is; None unless a leak is proven.
+
+    The observer knows that it is one of the two secrets that differ most, each as likely as the other, and must be
+    right 99 times in 100. Outputs that never repeat are read through the learned decoder, so a better one may need
+    fewer. `estimate` is the leak of one run, in nats.
+    """
+    if limits.lower <= 0:
         return None
-    return int(float(f"{max(runs * (growth - 1), runs / 20, limits.secrets):.2g}"))
+    runs = _likely_channel(limits, estimate).runs_to_tell_apart(IDENTIFYING_ERROR)
+    return None if runs is None else int(float(f"{runs:.2g}"))
+
+
+def _likely_channel(limits: Limits, estimate: float) -> LikelyChannel:
+    decoder = limits.decoder()
+    score, error = decoder.score(decoder.uniform)
+    shown = limits.metric.held_out(decoder) if score > 2 * error else 0.0
+    least = max(limits.lower, min(shown, estimate))
+    return LikelyChannel(decoder.counts, limits.metric, least, max(estimate, least))
+
+
+def _growth_to_pass(limits: Limits, channel: LikelyChannel, most: float, rng: np.random.Generator) -> float:
+    """The factor by which the runs must grow. The upper limit falls smoothly, so a few looks find where it crosses."""
+    metric, bound = limits.metric, limits.criteria.nats
+
+    def too_high(growth: float) -> bool:
+        rounds = max(limits.rounds, 1) * growth
+        if metric.upper(channel.nats, rounds) > bound:
+            return True
+        return metric.upper(channel.observed(round(rounds), bound / 100 + 1e-8, rng), rounds) > bound
+
+    low, high = 1.0, 2.0
+    while too_high(high):
+        if high >= most:
+            return math.inf
+        low, high = high, min(4 * high, most)
+    while high > 1.05 * low:
+        middle = math.sqrt(low * high)
+        low, high = (middle, high) if too_high(middle) else (low, middle)
+    return high
+
+
+def _growth_to_fail(limits: Limits, channel: LikelyChannel, most: float, rng: np.random.Generator) -> float:
+    """The bets go on from where they stand, with a decoder that has as much still to learn as the real one."""
+    metric, bound = copy.deepcopy(limits.metric), limits.criteria.nats
+    start = rounds = max(limits.rounds, 1)
+    counts = channel.draw(max(1, channel.counts.runs // limits.secrets), rng)
+    while rounds < start * most:
+        more, before = math.ceil(rounds * (STEP - 1)), metric.evidence(bound)
+        batch = channel.draw(more, rng)
+        metric.bet(Decoder(counts), batch)
+        if (after := metric.evidence(bound)) >= 1:
+            return (rounds + more * (1 - before) / max(after - before, 1e-9)) / start
+        counts, rounds = counts + batch, rounds + more
+    return math.inf

@@ -1,17 +1,19 @@
 """Which fields leak, alone or together, and which never repeat."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
+from pytest_leakage.attacks.decoders.screen import Screen
 from pytest_leakage.attacks.decoders.survey import Finding, Survey
-from pytest_leakage.attacks.decoders.table import FEW_VALUES, Feature, Field, Kind
+from pytest_leakage.attacks.decoders.table import FEW_VALUES, Field
 from pytest_leakage.harness.analysis.limits import Limits
 from pytest_leakage.harness.analysis.observations import WINDOW
 from pytest_leakage.harness.analysis.redaction import Redactor
 from pytest_leakage.harness.explain.network import Column, learn_network
-from pytest_leakage.harness.observers.frozen import thaw
 from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.harness.stats.counts import Counts, Ints
 from pytest_leakage.harness.stats.decoder import Decoder
@@ -38,12 +40,14 @@ class FieldStudy:
             sample = np.random.default_rng(0).choice(len(secret), wanted, replace=False)
             secret, output = secret[sample], output[sample]
         self._secret = secret
-        seen = (limits.observations.values[code] for code in np.unique(output)[:ECHO_SAMPLE].tolist())
-        self._echoes = any(redactor.shows_in(thaw(value)) for values in seen for value in values)
-        """Then the values of fields, which may be pieces of a secret, are not shown."""
         self._splitter = limits.observations.splitter(output)
         self._table = limits.observations.table(self._splitter, output)
-        self._survey = Survey(self._table, secret)
+        seen = {text for texts in self._table.columns.texts for text in texts[:ECHO_SAMPLE]}
+        self._echoes = any(map(redactor.shows_in, seen))
+        """Then the values of fields, which may be pieces of a secret, are not shown."""
+        screen = Screen(self._table, secret)
+        self._varied = screen.sheet.fields
+        self._survey = Survey(self._table, secret, screen)
         self._fields = sorted(self._choose_fields(), key=lambda field: -self._strength(field))
         self._joint = next(iter(self._survey.sets(self._fields)), None)
 
@@ -78,13 +82,16 @@ class FieldStudy:
 
     def unrepeated(self) -> list[str]:
         """The fields whose values are one of a kind most often, if many are."""
-        shares = {}
-        for field in self._survey.fields:
-            if field.position is None:
-                counts = np.unique(self._table.values(Feature(Kind.VALUE, (field,))), return_counts=True)[1]
-                singles = int(np.count_nonzero(counts == 1))
-                shares[field.name] = singles if singles >= max(16, len(self._secret) / 100) else 0
-        return [name for name, singles in shares.items() if singles > max(shares.values()) / 20]
+        return self._unrepeated
+
+    @cached_property
+    def _unrepeated(self) -> list[str]:
+        singles, rows = {}, self._table.rows.tolist()
+        for name in self._varied:
+            once = list(Counter(map(self._table.atoms(Field(name)).__getitem__, rows)).values()).count(1)
+            singles[name] = once if once >= max(16, len(rows) / 100) else 0
+        most = max(singles.values(), default=0)
+        return [name for name, once in singles.items() if once > most / 20]
 
     def masks(self) -> dict[str, list[str]] | None:
         """For each stream, patterns for its fields that never repeat; None if one of them has no pattern."""
@@ -102,8 +109,8 @@ class FieldStudy:
         leaks = [
             FieldLeak(
                 self._name(field),
-                self._bits(self._survey.fields[field]),
-                self._strength(field) > 0,
+                self._bits(self._survey.fields[field]) if field in self._survey.fields else 0.0,
+                field in self._survey.fields and self._strength(field) > 0,
                 field in unrepeated,
             )
             for field in listed

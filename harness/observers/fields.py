@@ -1,22 +1,26 @@
-"""Splitting observations into fields: JSON keys, list items and words. Verdicts never rest on a field alone."""
+"""Splitting observations into fields: JSON keys, list items and words. Verdicts never rest on a field alone.
+
+How an observation is split must not depend on the others beside it, or a decoder would not be fixed before its batch.
+"""
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import count
 from typing import Any
 
 import numpy as np
 
-from pytest_leakage.attacks.decoders.table import Atom
+from pytest_leakage.attacks.decoders.columns import Atom, Columns
 from pytest_leakage.harness.observers.frozen import Frozen, thaw
 
-MAX_FIELDS = 256
-MAX_DEPTH = 8
-WORD = re.compile(rb"[^\s,;]+")
 KEYED = re.compile(rb"([A-Za-z_][\w.-]{0,30})=([^=].*)")
 CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f\xf8-\xff]")
-STRUCTURE = re.compile(rb"[\s,;={[]")
+STRUCTURE = b" \t\n\r\f\v,;={["
+SEPARATORS = bytes.maketrans(b",;", b"  ")
 JSON_VALUE = r'\s*("[^"]*"|[^\s,}\]]+)'
+NUMBERS = {int, float, bool}
 
 
 class Splitter:
@@ -24,80 +28,119 @@ class Splitter:
         self.masks: dict[str, tuple[str, str]] = {}
         """For a field of a text: the observation that it is part of, and a pattern that matches it."""
         self._binary = {name for name, values in sample.items() if _binary(values)}
-        self._columns: dict[str, list[Atom]] = {}
-        self._row = self._rows = 0
+        self._columns = Columns(0)
+        self._row = 0
         self._root = ""
 
-    def split(self, observed: Mapping[str, Sequence[Frozen]]) -> dict[str, list[Atom]]:
-        """For each field its value in each observation, None where it is absent."""
-        self._columns = {}
+    def split(self, observed: Mapping[str, Sequence[Frozen]]) -> Columns:
+        """Every field of these observations, however many, long or deep."""
+        self._columns = columns = Columns(max(map(len, observed.values()), default=0))
         for name, values in observed.items():
-            self._root, self._rows = name, len(values)
-            if words := _single_words(values):
-                self._columns[name] = words
-                continue
-            for row, value in enumerate(values):
-                self._row = row
-                self._walk(name, thaw(value), 0)
-        return self._columns
-
-    def _walk(self, name: str, value: Any, depth: int) -> None:
-        if isinstance(value, str):
-            value = value.encode(errors="surrogatepass")
-        if isinstance(value, bytes):
-            self._text(name, value, depth)
-        elif isinstance(value, int | float):
-            self._put(name, value)
-        elif depth < MAX_DEPTH and isinstance(value, Mapping):
-            for key, item in value.items():
-                if f"{name}.{key}" not in self._columns and len(self._columns) < MAX_FIELDS:
-                    self.masks[f"{name}.{key}"] = self._root, f'"{re.escape(str(key))}":{JSON_VALUE}'
-                self._walk(f"{name}.{key}", item, depth + 1)
-        elif depth < MAX_DEPTH and isinstance(value, list | tuple | np.ndarray):
-            items = value.ravel().tolist() if isinstance(value, np.ndarray) else value
-            for index, item in enumerate(items[:MAX_FIELDS]):
-                self._walk(f"{name}[{index}]", item, depth + 1)
-        else:
-            self._put(name, repr(value).encode(errors="backslashreplace"))
-
-    def _text(self, name: str, text: bytes, depth: int) -> None:
-        if self._root in self._binary or depth:
-            return self._put(name, text)
-        if text.lstrip()[:1] in (b"{", b"["):
-            try:
-                return self._walk(name, json.loads(text), 1)
-            except (ValueError, RecursionError):
-                pass
-        words = WORD.findall(text, 0, 2**16)
-        for index, word in enumerate(words[:MAX_FIELDS]):
-            if keyed := KEYED.fullmatch(word):
-                field, word = f"{name} {keyed[1].decode()}", keyed[2]
+            self._root = name
+            if texts := _unsplit(values, binary=name in self._binary):
+                columns.put_column(name, texts)
             else:
-                field = f"{name} word {index + 1}" if len(words) > 1 else name
-            if field not in self._columns and field != name and len(self._columns) < MAX_FIELDS:
-                inside, between = (r"[^\s,;]", r"[\s,;]") if b"," in text or b";" in text else (r"\S", r"\s")
-                before = rf"^{between}*(?:{inside}+{between}+){{{index}}}" if index else rf"^{between}*"
-                before = rf"\b{re.escape(keyed[1].decode())}=" if keyed else before
-                self.masks[field] = name, f"{before}({inside}+)"
-            self._put(field, word)
-        return None
+                for row, value in enumerate(values):
+                    self._row = row
+                    texts.append(self._whole(thaw(value)))
+            columns.texts.append(texts)
+        self._columns = Columns(0)
+        return columns
 
-    def _put(self, name: str, value: Atom) -> None:
-        if name not in self._columns:
-            if len(self._columns) >= MAX_FIELDS:
-                return
-            self._columns[name] = [None] * self._rows
-        self._columns[name][self._row] = value
+    def _whole(self, value: Any) -> bytes:
+        """Take the fields of one value, and give all of it as a text."""
+        if not isinstance(value, str | bytes):
+            return self._walk(value)
+        text = _encoded(value)
+        if self._root in self._binary:
+            self._columns.put(self._root, self._row, text)
+            return text
+        if text.lstrip()[:1] in (b"{", b"["):
+            with suppress(ValueError, RecursionError):
+                self._walk(json.loads(text))
+                return text
+        self._words(text)
+        return text
+
+    def _walk(self, whole: Any) -> bytes:
+        pieces: list[bytes] = []
+        waiting = [(self._root, whole)]
+        while waiting:
+            name, value = waiting.pop()
+            if isinstance(value, np.ndarray):
+                value = value.ravel().tolist()
+            if isinstance(value, Mapping):
+                inside = [(f"{name}.{key}", item) for key, item in value.items()]
+                for (field, _), key in zip(inside, value, strict=True):
+                    pieces.append(_encoded(str(key)))
+                    if field not in self.masks:
+                        self.masks[field] = self._root, f'"{re.escape(str(key))}":{JSON_VALUE}'
+                waiting += reversed(inside)
+            elif not isinstance(value, list | tuple):
+                atom = _atom(value)
+                self._columns.put(name, self._row, atom)
+                pieces.append(atom if isinstance(atom, bytes) else _printed(atom))
+            elif set(map(type, value)) <= NUMBERS:
+                names = (f"{name}[{index}]" for index in count(self._columns.width(f"{name}[]")))
+                self._columns.put_list(f"{name}[]", self._row, value, names)
+                pieces.append(_printed(value))
+            else:
+                waiting += reversed([(f"{name}[{index}]", item) for index, item in enumerate(value)])
+        return b"\n".join(pieces)
+
+    def _words(self, text: bytes) -> None:
+        name, columns = self._root, self._columns
+        words: list[Any] = text.translate(SEPARATORS).split()
+        inside, between = (r"[^\s,;]", r"[\s,;]") if b"," in text or b";" in text else (r"\S", r"\s")
+
+        def names(start: int) -> Iterator[str]:
+            for index in count(start):
+                before = rf"^{between}*(?:{inside}+{between}+){{{index}}}" if index else rf"^{between}*"
+                self.masks.setdefault(field := f"{name} word {index + 1}", (name, f"{before}({inside}+)"))
+                yield field
+
+        for index, word in enumerate(words if b"=" in text else ()):
+            if keyed := KEYED.fullmatch(word):
+                field, words[index] = f"{name} {keyed[1].decode()}", None
+                columns.put(field, self._row, keyed[2])
+                if field not in self.masks:
+                    self.masks[field] = name, rf"\b{re.escape(keyed[1].decode())}=({inside}+)"
+        if len(words) > 1:
+            columns.put_list(f"{name} word", self._row, words, names(columns.width(f"{name} word")))
+        elif any(words):
+            columns.put(name, self._row, words[0])
+
+
+def _encoded(text: str | bytes) -> bytes:
+    return text if isinstance(text, bytes) else text.encode(errors="surrogatepass")
+
+
+def _printed(value: Any) -> bytes:
+    try:
+        return repr(value).encode(errors="backslashreplace")
+    except ValueError:  # Python refuses to print a very long integer. Its field still holds it.
+        return b""
+
+
+def _atom(value: Any) -> Atom:
+    if isinstance(value, str | bytes):
+        return _encoded(value)
+    return value if isinstance(value, int | float) else _printed(value)
 
 
 def _binary(values: Sequence[Frozen]) -> bool:
-    return sum(isinstance(value, bytes) and bool(CONTROL.search(value)) for value in values) > len(values) / 20
+    return sum(bool(CONTROL.search(value)) for value in values if isinstance(value, bytes)) > len(values) / 20
 
 
-def _single_words(values: Sequence[Any]) -> list[Atom]:
-    """A table's cells are mostly bare numbers and names, which one pass over all of them can show."""
-    if set(map(type, values)) != {str}:
+def _unsplit(values: Sequence[Any], *, binary: bool) -> list[bytes]:
+    """The values as they are, if one pass shows that none has parts: binary data, or bare numbers and names."""
+    if binary:
+        return list(values) if set(map(type, values)) == {bytes} else []
+    try:
+        text = _encoded("\0".join(values))
+    except TypeError:
         return []
-    text = "\0".join(values).encode(errors="surrogatepass")
-    words: list[Any] = text.split(b"\0")
-    return words if len(words) == len(values) and all(words) and not STRUCTURE.search(text) else []
+    if any(mark in text for mark in STRUCTURE):
+        return []
+    words = text.split(b"\0")
+    return words if len(words) == len(values) and all(words) else []

@@ -1,0 +1,105 @@
+"""Finding a piece of text that goes with a secret, wherever it stands, by counting which runs hold each piece."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_leakage.attacks.decoders.symbols import Ints, Reading
+from pytest_leakage.attacks.decoders.table import Floats, Table
+
+Keys = NDArray[np.uint64]
+
+LENGTHS = (1, 2, 4, 8)
+"""A longer constant is found by its pieces."""
+SEARCHED_BYTES = 2**17
+SEARCHED_SHARE = 16
+LEAST_RUNS_PER_SECRET = 12
+"""Of long outputs a sample is searched: so many bytes, 1 run in so many, or so many runs, whichever is most."""
+READ_BYTES = 2**20
+RUN_BITS = 20
+MIXER = np.uint64(0x9E3779B97F4A7C15)
+MARGIN = 3.0
+
+
+def searched_runs(table: Table, secrets: int, runs: int) -> int:
+    """How many are searched, out of so many runs like those of the table."""
+    length = np.mean([len(table.columns.text(row)) for row in table.rows[:16].tolist()]) + 1
+    return min(runs, max(int(SEARCHED_BYTES / length), runs // SEARCHED_SHARE, LEAST_RUNS_PER_SECRET * secrets))
+
+
+def constants(table: Table, secret: Ints) -> Iterator[Reading]:
+    """For each length at which some pieces go with a secret, a reading that names that secret."""
+    secret = np.unique(secret, return_inverse=True)[1]
+    secrets = int(secret.max()) + 1
+    secret = secret[: searched_runs(table, secrets, len(secret))]
+    windows, run, left = _windows([table.columns.text(row) for row in table.rows[: len(secret)].tolist()])
+    for length in LENGTHS:
+        keys, holder = _shared(np.sort((_keys(windows, length) | run)[left >= length]))
+        if len(keys):
+            pieces, piece, totals = np.unique(keys, return_inverse=True, return_counts=True)
+            cells, counts = np.unique(piece * secrets + secret[holder], return_counts=True)
+            piece, owner = np.divmod(cells, secrets)
+            evidence = _evidence(counts, totals[piece], np.bincount(secret)[owner], len(secret))
+            telling = np.flatnonzero(evidence > math.log(len(cells)) + MARGIN)
+            if len(telling):
+                telling = telling[np.argsort(-evidence[telling], kind="stable")]
+                symbols = 2 * owner[telling] + (counts[telling] == totals[piece[telling]])
+                read = partial(_read, length, pieces[piece[telling]], np.append(symbols, 2 * secrets))
+                yield Reading((), 2 * secrets + 1, read)
+
+
+def _windows(texts: Sequence[bytes]) -> tuple[Keys, Keys, Ints]:
+    """For each byte of the texts: the 8 bytes from there on, which text it is in, and how many that has left."""
+    lengths = np.fromiter(map(len, texts), np.int64)
+    size = int(lengths.sum())
+    windows = np.ndarray(size, "<u8", b"".join([*texts, bytes(8)]), strides=(1,))
+    left = np.repeat(lengths.cumsum(), lengths) - np.arange(size)
+    return windows, np.repeat(np.arange(len(texts), dtype=np.uint64), lengths), left
+
+
+def _keys(windows: Keys, length: int) -> Keys:
+    """A hash of each piece, with the low bits left free for the number of a run."""
+    return (windows & np.uint64(256**length - 1)) * MIXER & np.uint64(2**64 - 2**RUN_BITS)
+
+
+def _shared(held: Keys) -> tuple[Keys, Ints]:
+    """From sorted keys with run numbers: each piece that four runs or more hold, once for each of those runs."""
+    held = held[np.append(True, held[1:] != held[:-1])] if len(held) else held
+    keys = held >> np.uint64(RUN_BITS)
+    starts = np.flatnonzero(keys[3:] == keys[:-3])
+    kept = np.zeros(len(held), bool)
+    for step in range(4):
+        kept[starts + step] = True
+    return keys[kept] << np.uint64(RUN_BITS), (held[kept] % np.uint64(2**RUN_BITS)).astype(np.int64)
+
+
+def _evidence(count: Ints, total: Ints, own: Ints, runs: int) -> Floats:
+    """The log likelihood ratio for "this secret's runs hold the piece more often than the others'"."""
+    sizes = np.arange(runs + 1)
+    term = sizes * np.log(np.maximum(sizes, 1))
+    joint = term[count] + term[total - count] + term[own - count] + term[runs - own - total + count]
+    apart = term[total] + term[runs - total] + term[own] + term[runs - own] - term[runs]
+    return np.where(count * runs > total * own, joint - apart, 0)
+
+
+def _read(length: int, pieces: Keys, symbols: Ints, table: Table) -> Ints:
+    """The symbol of the first of the pieces that each run holds, or the last symbol if it holds none."""
+    known, rank = np.unique(pieces, return_index=True)
+    # Nearly every piece of a text is none of those sought, which a small table shows faster than a search.
+    maybe = np.zeros(2**16, bool)
+    maybe[known >> np.uint64(48)] = True
+    rows, place = np.unique(table.rows, return_inverse=True)
+    texts = [table.columns.text(row) for row in rows.tolist()]
+    best = np.full(len(texts), len(pieces))
+    step = max(1, READ_BYTES * len(texts) // (sum(map(len, texts)) + 1))
+    for start in range(0, len(texts), step):
+        windows, run, left = _windows(texts[start : start + step])
+        keys = _keys(windows, length)
+        near = np.flatnonzero(maybe[keys >> np.uint64(48)] & (left >= length))
+        at = known.searchsorted(keys[near]).clip(max=len(known) - 1)
+        found = known[at] == keys[near]
+        np.minimum.at(best, start + run[near[found]].astype(np.int64), rank[at[found]])
+    return symbols[best][place]

@@ -1,0 +1,90 @@
+"""How small a leak the decoders would have noticed in outputs that never repeat, and what they did not look at."""
+
+import math
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from pytest_leakage.attacks.decoders.blind_spots import blind_spots
+from pytest_leakage.attacks.decoders.screen import SIGN, Screen
+from pytest_leakage.harness.analysis.learned import MAX_STUDIED_RUNS, shuffled_table
+from pytest_leakage.harness.analysis.limits import Limits
+
+POWER = 1.3
+"""Standard deviations to spare, for a leak to be noticed 9 times in 10."""
+WAITED_FOR = 48 * 255
+"""A check waits until a leak would show that is spread over so many cells for each secret: those of 48 bytes."""
+FIRST_SAMPLE = 1000
+
+
+class Reach(NamedTuple):
+    """Leaks in nats, with all secrets equally likely, that show signs at least about 9 times in 10.
+
+    Both are leaks that change how often single bytes or fields take their values. A leak that only shows in a
+    combination, as between a key and its ciphertext, is not covered, whatever its size.
+    """
+
+    in_one_place: float
+    """A leak in one byte or field."""
+    spread: float
+    """A leak that is spread in any way over all of them."""
+    signs: bool
+    """Whether there are such signs. Then a leak is likely, and a mask would hide it."""
+    not_looked_at: tuple[str, ...]
+    """A sentence for each limit of the search that these outputs reached."""
+
+
+class _Search(NamedTuple):
+    runs: int
+    reach: Reach
+    cells: float
+
+
+_LATEST: WeakKeyDictionary[Limits, _Search] = WeakKeyDictionary()
+"""A search reads every byte of every run, and the same check asks after each batch."""
+
+
+def of(limits: Limits) -> Reach:
+    """From all the runs so far."""
+    if limits not in _LATEST or _LATEST[limits].runs != limits.counts.runs:
+        _LATEST[limits] = _search(limits, limits.counts.runs)
+    return _LATEST[limits].reach
+
+
+def runs_to_notice(limits: Limits, nats: float) -> float:
+    """After how many runs a leak of this size would show, unless it is spread over a long output."""
+    if limits not in _LATEST:
+        _LATEST[limits] = _search(limits, min(limits.counts.runs, max(FIRST_SAMPLE, 8 * limits.secrets)))
+    cells = min(_LATEST[limits].cells, WAITED_FOR * (limits.secrets - 1))
+    return min(_spread_signal(cells) / nats, MAX_STUDIED_RUNS)
+
+
+def _search(limits: Limits, runs: int) -> _Search:
+    secret, output = limits.runs()
+    _, table, secret = shuffled_table(limits.observations, secret[:runs], output[:runs])
+    screen = Screen(table, secret)
+    one_place = _signal(min(screen.freedom, 255 * (limits.secrets - 1)), screen.threshold)
+    whole = math.log(limits.secrets)
+    figures = (
+        min(signal / len(secret), whole) for signal in (one_place, max(one_place, _spread_signal(screen.freedom)))
+    )
+    unseen = blind_spots(table, screen)
+    if runs > len(secret):
+        unseen.append(f"Decoders were learned from {len(secret):,} of the {runs:,} runs.")
+    return _Search(runs, Reach(next(figures), next(figures), screen.signs, tuple(unseen)), screen.freedom)
+
+
+def _spread_signal(cells: float) -> float:
+    return _with_power(cells, math.sqrt(2 * SIGN) * math.sqrt(2 * cells))
+
+
+def _signal(cells: float, evidence: float) -> float:
+    return _with_power(cells, 2 * math.sqrt(cells * evidence) + 2 * evidence)
+
+
+def _with_power(cells: float, excess: float) -> float:
+    """Runs times nats at which Pearson's statistic is likely to exceed its mean under noise by so much.
+
+    A small leak adds about 2 · runs · nats to the mean, and four times as much to the variance of 2 · cells.
+    """
+    spread = 2 * POWER + math.sqrt(4 * POWER**2 + 2 * cells + 4 * excess)
+    return (excess + POWER * spread) / 2
