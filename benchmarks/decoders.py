@@ -87,6 +87,7 @@ CONSTANTS = {
 LEAKS = {
     **{name: (program, {}) for name, program in CONSTANTS.items()},
     "a key in 4 kB, 1 run in 4": (lambda k, c: somewhere(k if c.random() < 0.25 else c.randbytes(32), c, 4000), {}),
+    "the same, 1 run in 7": (lambda k, c: somewhere(k if c.random() < 1 / 7 else c.randbytes(32), c, 4000), {}),
     "a bias of 3% in each of 128 bytes": (
         lambda k, c: bytes(c.getrandbits(7) + 128 * (c.random() < 0.47 + 0.06 * (k[0] & 1)) for _ in range(128)),
         {},
@@ -102,7 +103,7 @@ LEAKS = {
     "Shamir, 32 bytes, bound 0.1": (share, {}),
     "Shamir, 64 bytes": (share, {"size": 64}),
     "Shamir, 256 bytes": (share, {"size": 256}),
-    "Shamir, 32 bytes, 4 secrets": (share, {"secrets": 4, "bound": 0.05}),
+    "Shamir, 32 bytes, 4 secrets, bound 0.02": (share, {"secrets": 4, "bound": 0.02}),
     "Shamir, 32 bytes after 1 kB of noise": (lambda k, c: c.randbytes(1000) + share(k, c), {"bound": 0.05}),
     "an honest share": (lambda k, c: share(k, c, faulty=False), {"bound": 0.05}),
 }

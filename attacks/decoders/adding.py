@@ -4,9 +4,8 @@ import numpy as np
 
 from pytest_leakage.attacks.decoders.cells import Cells, Tilt
 from pytest_leakage.attacks.decoders.screen import BLOCK_BYTES, Grain, Screen, Tallies
-from pytest_leakage.attacks.decoders.sheet import Bytes
-from pytest_leakage.attacks.decoders.symbols import Ints, Reading
-from pytest_leakage.attacks.decoders.table import Floats, Table
+from pytest_leakage.attacks.decoders.symbols import Ints, Reading, tally
+from pytest_leakage.attacks.decoders.table import Bytes, Floats, Table
 
 MAX_WEIGHTS = 2**23
 SURENESS = np.array([0.1, 0.25, 0.5, 1, 2, 3.5])
@@ -43,7 +42,7 @@ def _weights(tilt: Tilt, grain: Grain, counts: Tallies, screen: Screen, own: int
     for secret, runs in enumerate(screen.per_secret):
         count = np.maximum(counts[secret] - own, 0).astype(np.int64)
         cells = count * full + totals
-        keys = np.unique(cells, return_counts=True)[0]
+        keys = tally(cells.ravel())[0]
         odds = np.array([max(runs - own, 0.5) / (screen.runs - anyone + 0.01)])
         found = tilt.weights(Cells(keys // full, keys % full, odds, screen.runs - anyone))
         weights[secret] = found[keys.searchsorted(cells)]

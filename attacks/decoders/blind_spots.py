@@ -1,7 +1,6 @@
 """The limits that the search for a leak still has, in words, for the outputs that reach them."""
 
 from pytest_leakage.attacks.decoders import adding, constants, survey
-from pytest_leakage.attacks.decoders.candidates import training_runs
 from pytest_leakage.attacks.decoders.columns import RARE
 from pytest_leakage.attacks.decoders.screen import ADDED_SECRETS, Screen
 from pytest_leakage.attacks.decoders.sheet import WIDEST
@@ -11,8 +10,7 @@ from pytest_leakage.attacks.decoders.table import PACKED_BYTES, Field, Kind, Tab
 def blind_spots(table: Table, screen: Screen) -> list[str]:
     """Whole sentences. They name no field, as a name may be a piece of a secret."""
     sheet, secrets = screen.sheet, len(screen.per_secret)
-    training = training_runs(screen.runs)
-    searched = min(training, constants.searched_runs(table, secrets, training))
+    searched = constants.searched_runs(table, secrets)
     places = len(sheet.fields) + sum(map(len, sheet.varied_bytes(survey.PAIRED_FIELDS + 1).values()))
     longest = max((table.distinct(Kind.LENGTH, Field(name)).max() for name in sheet.fields), default=0)
     limits = {
@@ -21,7 +19,8 @@ def blind_spots(table: Table, screen: Screen) -> list[str]:
         ),
         f"Bytes beyond {WIDEST} times a field's mean length were only searched for constants.": sheet.cut_short,
         f"Constants at any offset were sought in {searched:,} runs, which finds one that about 1 run in "
-        f"{max(1, searched // secrets // constants.LEAST_RUNS_PER_SECRET):,} of a secret holds.": searched < training,
+        f"{max(1, searched // secrets // constants.LEAST_RUNS_PER_SECRET):,} of a secret holds.": searched
+        < screen.runs,
         f"Combinations of fields or bytes were only tried among the first {survey.PAIRED_FIELDS}, or the first "
         f"{survey.SET_SIZES[2]} that have few values.": places > survey.PAIRED_FIELDS,
         f"Fields after the first {survey.CLOSE_FIELDS} were screened by their bytes, lengths, ranks and low bits "

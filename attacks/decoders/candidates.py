@@ -24,16 +24,12 @@ class Candidate(NamedTuple):
     reading: Reading
     secret: Ints
     symbols: Ints
-
-
-def training_runs(runs: int) -> int:
-    """So many of the first runs of a table are learned from, and the rest are kept for judging."""
-    return min(runs // 2, MAX_TRAINING_RUNS)
+    adds_up: bool = False
 
 
 def candidates(table: Table, secret: Ints, screen: Screen, *, with_models: bool) -> Iterator[Candidate]:
     """Cheapest first, from runs in random order. There is always at least one."""
-    train, test = np.split(np.arange(len(secret)), [training_runs(len(secret))])
+    train, test = np.split(np.arange(len(secret)), [min(len(secret) // 2, MAX_TRAINING_RUNS)])
     training, testing = table.part(train), table.part(test)
 
     def judged(reading: Reading) -> Candidate:
@@ -49,7 +45,7 @@ def candidates(table: Table, secret: Ints, screen: Screen, *, with_models: bool)
     yield from map(judged, constants(training, secret[train]))
     for grain in screen.tilts:
         reading, symbols = added_up(table, screen, grain)
-        yield Candidate(reading, secret, symbols)
+        yield Candidate(reading, secret, symbols, adds_up=True)
     if with_models and _models_may_help(survey, secret[train]):
         from pytest_leakage.attacks.decoders import models
 

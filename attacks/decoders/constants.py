@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.decoders.symbols import Ints, Reading
+from pytest_leakage.attacks.decoders.symbols import Ints, Reading, tally
 from pytest_leakage.attacks.decoders.table import Floats, Table
 
 Keys = NDArray[np.uint64]
@@ -21,11 +21,12 @@ LEAST_RUNS_PER_SECRET = 12
 READ_BYTES = 2**20
 RUN_BITS = 20
 MIXER = np.uint64(0x9E3779B97F4A7C15)
-MARGIN = 3.0
+MARGIN = 2.0
 
 
-def searched_runs(table: Table, secrets: int, runs: int) -> int:
-    """How many are searched, out of so many runs like those of the table."""
+def searched_runs(table: Table, secrets: int) -> int:
+    """How many of a table's runs are searched."""
+    runs = len(table.rows)
     length = np.mean([len(table.columns.text(row)) for row in table.rows[:16].tolist()]) + 1
     return min(runs, max(int(SEARCHED_BYTES / length), runs // SEARCHED_SHARE, LEAST_RUNS_PER_SECRET * secrets))
 
@@ -34,46 +35,64 @@ def constants(table: Table, secret: Ints) -> Iterator[Reading]:
     """For each length at which some pieces go with a secret, a reading that names that secret."""
     secret = np.unique(secret, return_inverse=True)[1]
     secrets = int(secret.max()) + 1
-    secret = secret[: searched_runs(table, secrets, len(secret))]
+    secret = secret[: searched_runs(table, secrets)]
     windows, run, left = _windows([table.columns.text(row) for row in table.rows[: len(secret)].tolist()])
+    marks = np.random.default_rng(0).integers(2**62, size=len(secret))
     for length in LENGTHS:
-        keys, holder = _shared(np.sort((_keys(windows, length) | run)[left >= length]))
-        if len(keys):
-            pieces, piece, totals = np.unique(keys, return_inverse=True, return_counts=True)
-            cells, counts = np.unique(piece * secrets + secret[holder], return_counts=True)
-            piece, owner = np.divmod(cells, secrets)
-            evidence = _evidence(counts, totals[piece], np.bincount(secret)[owner], len(secret))
-            telling = np.flatnonzero(evidence > math.log(len(cells)) + MARGIN)
-            if len(telling):
-                telling = telling[np.argsort(-evidence[telling], kind="stable")]
-                symbols = 2 * owner[telling] + (counts[telling] == totals[piece[telling]])
-                read = partial(_read, length, pieces[piece[telling]], np.append(symbols, 2 * secrets))
-                yield Reading((), 2 * secrets + 1, read)
+        held = _keys(windows, length)
+        held |= run
+        held[left < length] = 0
+        keys, holder = _shared(held)
+        if not len(keys):
+            continue
+        starts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
+        totals = np.diff(starts, append=len(keys))
+        cells, counts = tally(np.repeat(np.arange(len(starts)) * secrets, totals) + secret[holder])
+        piece, owner = np.divmod(cells, secrets)
+        evidence = _evidence(counts, totals[piece], np.bincount(secret)[owner], len(secret))
+        # The pieces of one long constant are in the same runs, and are only one chance to be fooled.
+        chances = len(np.unique(np.add.reduceat(marks[holder], starts), return_counts=True)[1]) * secrets
+        telling = np.flatnonzero(evidence > math.log(chances) + MARGIN)
+        if len(telling):
+            telling = telling[np.argsort(-evidence[telling], kind="stable")]
+            symbols = 2 * owner[telling] + (counts[telling] == totals[piece[telling]])
+            read = partial(_read, length, keys[starts[piece[telling]]], np.append(symbols, 2 * secrets))
+            yield Reading((), 2 * secrets + 1, read)
 
 
 def _windows(texts: Sequence[bytes]) -> tuple[Keys, Keys, Ints]:
-    """For each byte of the texts: the 8 bytes from there on, which text it is in, and how many that has left."""
+    """For each byte of the texts: the 8 bytes from there on, which text it is in, and how many of the 8 that has."""
     lengths = np.fromiter(map(len, texts), np.int64)
     size = int(lengths.sum())
     windows = np.ndarray(size, "<u8", b"".join([*texts, bytes(8)]), strides=(1,))
-    left = np.repeat(lengths.cumsum(), lengths) - np.arange(size)
+    left = np.full(size, 8, np.uint8)
+    for back in range(1, 8):
+        left[lengths.cumsum()[lengths >= back] - back] = back
     return windows, np.repeat(np.arange(len(texts), dtype=np.uint64), lengths), left
 
 
 def _keys(windows: Keys, length: int) -> Keys:
     """A hash of each piece, with the low bits left free for the number of a run."""
-    return (windows & np.uint64(256**length - 1)) * MIXER & np.uint64(2**64 - 2**RUN_BITS)
+    keys = windows | np.uint64(2**64 - 256**length)
+    keys *= MIXER
+    keys &= np.uint64(2**64 - 2**RUN_BITS)
+    keys |= np.uint64(2**RUN_BITS)
+    return keys
 
 
 def _shared(held: Keys) -> tuple[Keys, Ints]:
-    """From sorted keys with run numbers: each piece that four runs or more hold, once for each of those runs."""
-    held = held[np.append(True, held[1:] != held[:-1])] if len(held) else held
-    keys = held >> np.uint64(RUN_BITS)
-    starts = np.flatnonzero(keys[3:] == keys[:-3])
+    """From keys with run numbers, or 0: each piece that four runs or more hold, once for each of those runs."""
+    held.sort()
+    held = held[held.searchsorted(np.uint64(0), side="right") :]
+    new = held[1:] != held[:-1]
+    held = held if new.all() else held.take(np.flatnonzero(np.append(True, new)))
+    fourfold = (held[3:] ^ held[:-3]) < 2**RUN_BITS
     kept = np.zeros(len(held), bool)
     for step in range(4):
-        kept[starts + step] = True
-    return keys[kept] << np.uint64(RUN_BITS), (held[kept] % np.uint64(2**RUN_BITS)).astype(np.int64)
+        kept[step : step + len(fourfold)] |= fourfold
+    held = held[kept]
+    run = held & np.uint64(2**RUN_BITS - 1)
+    return held ^ run, run.view(np.int64)
 
 
 def _evidence(count: Ints, total: Ints, own: Ints, runs: int) -> Floats:

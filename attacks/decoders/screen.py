@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_leakage.attacks.decoders.cells import Cells, Tilt, fit_tilt
-from pytest_leakage.attacks.decoders.sheet import Bytes, Sheet
-from pytest_leakage.attacks.decoders.symbols import Ints
-from pytest_leakage.attacks.decoders.table import Floats, Table
+from pytest_leakage.attacks.decoders.sheet import Sheet
+from pytest_leakage.attacks.decoders.symbols import Ints, tally
+from pytest_leakage.attacks.decoders.table import Bytes, Floats, Table
 
 Tallies = NDArray[np.float32]
 
@@ -132,17 +132,15 @@ class Screen:
     def _note(self, grain: Grain, counts: Tallies, totals: Tallies) -> None:
         """Cells with the same count, total and runs of their secret are alike, so only their number is kept."""
         base = int(totals.max()) + 1
-        if len(self._sizes) * base**2 > 4 * counts.size:
-            keys = counts.astype(np.int64) * base + totals.astype(np.int64) + self._size_of[:, None, None] * base**2
-            keys, times = np.unique(keys, return_counts=True)
-        else:
-            packed = counts * base
-            packed += totals
-            if len(self._sizes) > 1:
-                packed += (self._size_of * base**2).astype(np.float32)[:, None, None]
-            times = np.bincount(packed.astype(np.intp).ravel())
-            keys = np.flatnonzero(times)
-            times = times[keys]
+        keys = counts.astype(np.int64)
+        keys *= base
+        keys += totals.astype(np.int64)
+        if len(self._sizes) > 1:
+            keys += self._size_of[:, None, None] * base**2
+        elif len(counts) == 2:
+            keys = keys[0]  # The other secret's cells mirror these.
+        seen, times = tally(keys.ravel())
+        keys, times = seen.astype(np.int64), times * (counts.size // keys.size)
         full = self.runs + 1
         self._seen[grain].append(((keys // base**2 * full + keys // base % base) * full + keys % base, times))
 

@@ -13,9 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_leakage.attacks.decoders.columns import Atom
-from pytest_leakage.attacks.decoders.table import MISSING, Field, Kind, Table
-
-Bytes = NDArray[np.uint8]
+from pytest_leakage.attacks.decoders.table import MISSING, Bytes, Field, Kind, Table, grid
 
 WIDEST = 32
 """A field's positions end at so many times its mean length. One huge output would otherwise widen all the rest."""
@@ -79,6 +77,15 @@ class Sheet:
             if strip.literal
         }
 
+    def values(self, most: int) -> int:
+        """How many values the columns take, less one for each column; no more than `most`."""
+        found = 0
+        for block in self.blocks(64):
+            found += int(np.count_nonzero(np.diff(np.sort(block.T, kind="stable"))))
+            if found >= most:
+                break
+        return min(found, most)
+
     def blocks(self, width: int) -> Iterator[Bytes]:
         """All the columns in order, at most so many at a time."""
         waiting: list[Bytes] = []
@@ -121,12 +128,12 @@ class Sheet:
         yield Strip(name, partial(_length, field))
         if width < 2:
             return
-        yield Strip(name, lambda runs: _grid(_texts(runs, field), width), literal=True)
+        yield Strip(name, lambda runs: grid(_texts(runs, field), width), literal=True)
         if len(set(map(len, texts)) - {0}) > 1:
-            yield Strip(name, lambda runs: _grid([text[::-1] for text in _texts(runs, field)], width))
+            yield Strip(name, lambda runs: grid([text[::-1] for text in _texts(runs, field)], width))
         sample = [text for text in texts[:: 1 + len(texts) // SAMPLE] if text]
         if sample and all(map(bytes.isascii, sample)):
-            for bits, start, end in _encoded_stretches(_grid(sample, width)):
+            for bits, start, end in _encoded_stretches(grid(sample, width)):
                 yield Strip(name, partial(_decoded, field, bits, start, end))
 
     def _width(self, name: str, texts: Sequence[bytes]) -> int:
@@ -141,17 +148,12 @@ def _varies(atoms: Sequence[Atom]) -> bool:
     return any(atom != atoms[0] for atom in atoms)
 
 
-def _changes(grid: Bytes) -> NDArray[np.bool_]:
-    return np.any(grid != grid[0], axis=0)  # type: ignore[return-value]
+def _changes(block: Bytes) -> NDArray[np.bool_]:
+    return np.any(block != block[0], axis=0)  # type: ignore[return-value]
 
 
 def _texts(table: Table, field: Field) -> list[bytes]:
     return [atom if isinstance(atom, bytes) else b"" for atom in table.atoms(field)]
-
-
-def _grid(texts: Sequence[bytes], width: int) -> Bytes:
-    """Each text cut or padded with zeros to this width."""
-    return np.array(texts, f"S{max(width, 1)}").view(np.uint8).reshape(len(texts), -1)
 
 
 def _length(field: Field, table: Table) -> Bytes:
@@ -179,14 +181,16 @@ def _integer_bytes(atom: Atom) -> bytes:
 
 
 def _integer_grid(field: Field, width: int, table: Table) -> Bytes:
-    return _grid(list(map(_integer_bytes, table.atoms(field))), width)
+    return grid(list(map(_integer_bytes, table.atoms(field))), width)
 
 
-def _encoded_stretches(grid: Bytes) -> Iterator[tuple[int, int, int]]:
+def _encoded_stretches(block: Bytes) -> Iterator[tuple[int, int, int]]:
     """The bits in a character, start and end of each stretch of columns that may spell bytes."""
-    left = _changes(grid)
+    left = _changes(block)
     for bits, digits in ENCODINGS.items():
-        valid = np.all((digits[grid] != INVALID) | (grid == 0) | (grid == ord("=")), axis=0) & (grid != ord("=")).any(0)
+        valid = np.all((digits[block] != INVALID) | (block == 0) | (block == ord("=")), axis=0) & (
+            block != ord("=")
+        ).any(0)
         for stretch in re.finditer(b"\1{%d,}" % (2 if bits == 4 else 4), valid.tobytes()):
             start, end = stretch.span()
             if np.count_nonzero(left[start:end]) < 2:
@@ -200,7 +204,7 @@ def _encoded_stretches(grid: Bytes) -> Iterator[tuple[int, int, int]]:
 
 
 def _decoded(field: Field, bits: int, start: int, end: int, table: Table) -> Bytes:
-    digits = ENCODINGS[bits][_grid(_texts(table, field), end)[:, start:]] & (2**bits - 1)
+    digits = ENCODINGS[bits][grid(_texts(table, field), end)[:, start:]] & (2**bits - 1)
     first = np.arange((end - start) * bits // 8) * 8
     # Three characters hold any one byte.
     window = np.zeros((len(digits), len(first)), np.uint32 if bits == 6 else np.uint16)

@@ -95,12 +95,17 @@ def _sum_over_repeats(keys: Ints, terms: Floats) -> Floats:
     return tally.reshape(-1, width) @ terms[:width]
 
 
-def sizes(keys: Ints) -> Ints:
-    """How often each key that occurs does."""
+def tally(keys: Ints) -> tuple[Ints, Ints]:
+    """The keys that occur, in order, and how often each does."""
     if keys.max() > 8 * len(keys):
-        return np.unique(keys, return_counts=True)[1]
+        return np.unique(keys, return_counts=True)
     counts = np.bincount(keys)
-    return counts[counts > 0]
+    seen = np.flatnonzero(counts)
+    return seen, counts[seen]
+
+
+def sizes(keys: Ints) -> Ints:
+    return tally(keys)[1]
 
 
 @lru_cache(maxsize=8)

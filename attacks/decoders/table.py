@@ -15,10 +15,12 @@ from numpy.typing import NDArray
 
 from pytest_leakage.attacks.decoders.columns import Atom, Columns
 
+Bytes = NDArray[np.uint8]
 Floats = NDArray[np.float64]
 
 MISSING = -1e30
 FEW_VALUES = 16
+NEIGHBOURS = 64
 PACKED_BYTES = 4096
 NUMBER_START = re.compile(rb"\s*[-+]?[\d.iInN][\w.+-]{0,40}(\s*$|\d)")
 EXACT_BITS = 2**52 - 1
@@ -62,6 +64,7 @@ class Table:
         self.columns = columns
         self.rows = rows
         self._features: dict[Feature, Floats] = {}
+        self._grids: dict[tuple[str, int], Bytes] = {}
         self._varieties: dict[Field, int] = {}
 
     def part(self, runs: NDArray[np.integer]) -> "Table":
@@ -76,7 +79,9 @@ class Table:
 
     def variety(self, field: Field) -> int:
         if field not in self._varieties:
-            self._varieties[field] = len(set(self.atoms(field)))
+            self._varieties[field] = len(
+                set(self.atoms(field) if field.position is None else self.distinct(Kind.VALUE, field).tolist())
+            )
         return self._varieties[field]
 
     def atoms(self, field: Field) -> Sequence[Atom]:
@@ -110,13 +115,22 @@ class Table:
             self._features[feature] = np.fmin(np.fmax(self._compute(kind, fields), MISSING), -MISSING)
         return self._features[feature]
 
+    def _bytes_at(self, name: str, position: int) -> Floats:
+        """Or -1 where there is none. Neighbouring positions are usually wanted too, so they are cut out together."""
+        start = position - position % NEIGHBOURS
+        if (name, start) not in self._grids:
+            cuts = [a[start : start + NEIGHBOURS] if isinstance(a, bytes) else b"" for a in self.atoms(Field(name))]
+            self._grids[name, start] = grid(cuts, NEIGHBOURS)
+        present = self.distinct(Kind.LENGTH, Field(name)) > position
+        return np.where(present, self._grids[name, start][:, position - start], -1.0)
+
     def _compute(self, kind: Kind, fields: tuple[Field, ...]) -> Floats:
         if kind in (Kind.DIFFERENCE, Kind.SUM):
             combine = operator.sub if kind is Kind.DIFFERENCE else operator.add
             return combine(*(self.distinct(Kind.NUMBER, field) for field in fields))  # type: ignore[no-any-return]
         if len(fields) == 1 and fields[0].position is not None:
             if kind is Kind.VALUE:
-                return np.array(self.atoms(*fields), np.float64)
+                return self._bytes_at(fields[0].name, fields[0].position)
             values = self.distinct(Kind.VALUE, *fields)
             return values % 16 if kind is Kind.LOW_BITS else values
         if kind is Kind.NUMBER:
@@ -125,6 +139,11 @@ class Table:
                 with suppress(TypeError, ValueError, OverflowError):
                     return np.fromiter(map(float, atoms), np.float64)  # type: ignore[arg-type]
         return np.fromiter(map(_OF_ATOMS[kind], *map(self.atoms, fields)), np.float64)
+
+
+def grid(texts: Sequence[bytes], width: int) -> Bytes:
+    """A row for each text, cut or padded with zeros to this width."""
+    return np.array(texts, f"S{max(width, 1)}").view(np.uint8).reshape(len(texts), -1)
 
 
 def _identity(atom: Atom) -> int:

@@ -1,6 +1,8 @@
 """A decoder for outputs that seldom repeat: a learned reading of their fields, then counts of its symbols."""
 
 import math
+import weakref
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +17,8 @@ from pytest_leakage.harness.stats.decoder import Decoder
 MAX_COUNTED_RUNS = 40_000
 MAX_STUDIED_RUNS = MAX_TRAINING_RUNS + MAX_COUNTED_RUNS
 READ_AT_ONCE = 50_000
+REFRESH_GROWTH = 1.2
+"""A reading that adds up faint cells gains fast from more runs, so it is fitted again this soon."""
 NEARLY_ALL = 0.8
 """Once a reading shows this share of all that the secrets hold, no dearer one is tried."""
 
@@ -25,11 +29,31 @@ def worth_learning(counts: Counts) -> bool:
     return counts.runs >= 48 and singles >= (0.25 if counts.runs < 4000 else 0.01)
 
 
-def shuffled_table(observations: Observations, secret: Ints, output: Ints) -> tuple[Splitter, Table, Ints]:
-    """The runs that decoders study, in random order: how they were split, their fields, and their secrets."""
+class Screened(NamedTuple):
+    """The runs that decoders study, in random order."""
+
+    splitter: Splitter
+    table: Table
+    secret: Ints
+    screen: Screen
+
+
+_LATEST: dict[int, tuple[Ints, Ints, Screened]] = {}
+"""By the identity of their observations. Giving up, the estimate and the explanation all study the same runs."""
+
+
+def screened(observations: Observations, secret: Ints, output: Ints) -> Screened:
+    """Split these runs into fields, and screen every position."""
+    key = id(observations)
+    if key not in _LATEST:
+        weakref.finalize(observations, _LATEST.pop, key, None)
+    elif np.array_equal(_LATEST[key][0], secret) and np.array_equal(_LATEST[key][1], output):
+        return _LATEST[key][2]
     splitter = observations.splitter(output)
     order = np.random.default_rng(0).choice(len(secret), min(len(secret), MAX_STUDIED_RUNS), replace=False)
-    return splitter, observations.table(splitter, output[order]), secret[order]
+    table = observations.table(splitter, output[order])
+    _LATEST[key] = secret, output, Screened(splitter, table, secret[order], Screen(table, secret[order]))
+    return _LATEST[key][2]
 
 
 class Learned:
@@ -45,16 +69,24 @@ class Learned:
         with_models: bool = True,
     ) -> None:
         self._observations = observations
-        self._splitter, table, secret = shuffled_table(observations, secret, output)
+        self._secrets = secrets
+        self._learn(secret, output, with_models=with_models)
+
+    def _learn(self, secret: Ints, output: Ints, *, with_models: bool) -> None:
+        self._runs = [(secret, output)]
+        self._splitter, table, secret, screen = screened(self._observations, secret, output)
         tried = []
-        for found in candidates(table, secret, Screen(table, secret), with_models=with_models):
-            tried.append((Decoder(Counts.of(secrets, found.secret, found.symbols)), found.reading))
-            if tried[-1][0].promise > NEARLY_ALL * math.log(secrets):
+        for found in candidates(table, secret, screen, with_models=with_models):
+            tried.append((Decoder(Counts.of(self._secrets, found.secret, found.symbols)), found))
+            if tried[-1][0].promise > NEARLY_ALL * math.log(self._secrets):
                 break
-        self.decoder, self._reading = max(tried, key=lambda both: both[0].promise)
+        self.decoder, best = max(tried, key=lambda both: both[0].promise)
+        self._reading, self._adds_up = best.reading, best.adds_up
 
     def count(self, secret: Ints, output: Ints) -> Counts:
         """The symbols of new runs."""
+        if self._adds_up:
+            self._runs.append((secret, output))
         symbols = np.zeros(len(output), np.int64)
         for start in range(0, len(output), READ_AT_ONCE):
             part = slice(start, start + READ_AT_ONCE)
@@ -62,4 +94,9 @@ class Learned:
         return Counts.of(self.decoder.counts.secrets, secret, symbols)
 
     def absorb(self, batch: Counts) -> None:
+        """Take in what `count` gave. The decoder and its symbols may be new afterwards."""
         self.decoder = Decoder(self.decoder.counts + batch)
+        learned, *new = (len(secret) for secret, _ in self._runs)
+        if learned < MAX_STUDIED_RUNS and sum(new) > (REFRESH_GROWTH - 1) * learned:
+            secret, output = map(np.concatenate, zip(*self._runs, strict=True))
+            self._learn(secret, output, with_models=False)

@@ -5,8 +5,10 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from pytest_leakage.attacks.decoders.blind_spots import blind_spots
-from pytest_leakage.attacks.decoders.screen import SIGN, Screen
-from pytest_leakage.harness.analysis.learned import MAX_STUDIED_RUNS, shuffled_table
+from pytest_leakage.attacks.decoders.constants import constants
+from pytest_leakage.attacks.decoders.screen import SIGN
+from pytest_leakage.attacks.decoders.sheet import Sheet
+from pytest_leakage.harness.analysis.learned import MAX_STUDIED_RUNS, screened
 from pytest_leakage.harness.analysis.limits import Limits
 
 POWER = 1.3
@@ -33,44 +35,35 @@ class Reach(NamedTuple):
     """A sentence for each limit of the search that these outputs reached."""
 
 
-class _Search(NamedTuple):
-    runs: int
-    reach: Reach
-    cells: float
-
-
-_LATEST: WeakKeyDictionary[Limits, _Search] = WeakKeyDictionary()
-"""A search reads every byte of every run, and the same check asks after each batch."""
+_CELLS: WeakKeyDictionary[Limits, int] = WeakKeyDictionary()
+_LATEST: WeakKeyDictionary[Limits, tuple[int, Reach]] = WeakKeyDictionary()
+"""Both take a pass over the outputs, and the same check asks after each batch."""
 
 
 def of(limits: Limits) -> Reach:
     """From all the runs so far."""
-    if limits not in _LATEST or _LATEST[limits].runs != limits.counts.runs:
-        _LATEST[limits] = _search(limits, limits.counts.runs)
-    return _LATEST[limits].reach
+    runs = limits.counts.runs
+    if limits in _LATEST and _LATEST[limits][0] == runs:
+        return _LATEST[limits][1]
+    _, table, secret, screen = screened(limits.observations, *limits.runs())
+    one_place = _signal(min(screen.freedom, 255 * (limits.secrets - 1)), screen.threshold)
+    spread = max(one_place, _spread_signal(screen.freedom))
+    unseen = blind_spots(table, screen)
+    if runs > len(secret):
+        unseen.append(f"Decoders were learned from {len(secret):,} of the {runs:,} runs.")
+    whole, signs = math.log(limits.secrets), screen.signs or any(constants(table, secret))
+    reach = Reach(min(one_place / len(secret), whole), min(spread / len(secret), whole), signs, tuple(unseen))
+    _LATEST[limits] = runs, reach
+    return reach
 
 
 def runs_to_notice(limits: Limits, nats: float) -> float:
     """After how many runs a leak of this size would show, unless it is spread over a long output."""
-    if limits not in _LATEST:
-        _LATEST[limits] = _search(limits, min(limits.counts.runs, max(FIRST_SAMPLE, 8 * limits.secrets)))
-    cells = min(_LATEST[limits].cells, WAITED_FOR * (limits.secrets - 1))
-    return min(_spread_signal(cells) / nats, MAX_STUDIED_RUNS)
-
-
-def _search(limits: Limits, runs: int) -> _Search:
-    secret, output = limits.runs()
-    _, table, secret = shuffled_table(limits.observations, secret[:runs], output[:runs])
-    screen = Screen(table, secret)
-    one_place = _signal(min(screen.freedom, 255 * (limits.secrets - 1)), screen.threshold)
-    whole = math.log(limits.secrets)
-    figures = (
-        min(signal / len(secret), whole) for signal in (one_place, max(one_place, _spread_signal(screen.freedom)))
-    )
-    unseen = blind_spots(table, screen)
-    if runs > len(secret):
-        unseen.append(f"Decoders were learned from {len(secret):,} of the {runs:,} runs.")
-    return _Search(runs, Reach(next(figures), next(figures), screen.signs, tuple(unseen)), screen.freedom)
+    if limits not in _CELLS:
+        output = limits.runs()[1][:FIRST_SAMPLE]
+        sheet = Sheet(limits.observations.table(limits.observations.splitter(output), output))
+        _CELLS[limits] = sheet.values(WAITED_FOR)
+    return min(_spread_signal(_CELLS[limits] * (limits.secrets - 1)) / nats, MAX_STUDIED_RUNS)
 
 
 def _spread_signal(cells: float) -> float:

@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from pytest_leakage.attacks.decoders.screen import Screen
 from pytest_leakage.attacks.decoders.survey import Finding, Survey
 from pytest_leakage.attacks.decoders.table import FEW_VALUES, Field
+from pytest_leakage.harness.analysis.learned import screened
 from pytest_leakage.harness.analysis.limits import Limits
 from pytest_leakage.harness.analysis.observations import WINDOW
 from pytest_leakage.harness.analysis.redaction import Redactor
@@ -36,18 +36,15 @@ class FieldStudy:
         self._limits = limits
         self._redactor = redactor
         wanted = min(max(SAMPLE_RUNS, SAMPLE_ROUNDS * limits.secrets), MAX_SAMPLE_RUNS)
-        if len(secret) > wanted:
+        if len(secret) > min(2 * wanted, MAX_SAMPLE_RUNS):
             sample = np.random.default_rng(0).choice(len(secret), wanted, replace=False)
             secret, output = secret[sample], output[sample]
-        self._secret = secret
-        self._splitter = limits.observations.splitter(output)
-        self._table = limits.observations.table(self._splitter, output)
+        self._splitter, self._table, self._secret, screen = screened(limits.observations, secret, output)
         seen = {text for texts in self._table.columns.texts for text in texts[:ECHO_SAMPLE]}
         self._echoes = any(map(redactor.shows_in, seen))
         """Then the values of fields, which may be pieces of a secret, are not shown."""
-        screen = Screen(self._table, secret)
         self._varied = screen.sheet.fields
-        self._survey = Survey(self._table, secret, screen)
+        self._survey = Survey(self._table, self._secret, screen)
         self._fields = sorted(self._choose_fields(), key=lambda field: -self._strength(field))
         self._joint = next(iter(self._survey.sets(self._fields)), None)
 
