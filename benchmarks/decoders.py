@@ -128,18 +128,17 @@ def limits_of(secret, outputs, bound=0.1):
 
 
 def tilted_bytes(rng, secret, size, leaking, nats, kind):
-    """Noise whose last bytes share a leak of so many nats, or slightly less as their information overlaps."""
+    """Noise whose last bytes share a leak of about so many nats: a slight tilt, or values that never occur."""
     noise = rng.integers(256, size=(len(secret), size), dtype=np.uint8)
     each = nats / leaking
-    for column in range(size - leaking, size):
+    holes = np.diff(np.ceil(np.arange(leaking + 1) * each / BIT * 256)).astype(int)
+    for column, missing in zip(range(size - leaking, size), holes, strict=True):
         order = rng.permutation(256)
         if kind == "tilted":
-            family = channels.tilted(np.ones(256))
-            matrix = family(min(1, math.sqrt(2 * each)))[:, order]
+            matrix = channels.tilted(np.ones(256))(min(1, math.sqrt(2 * each)))[:, order]
         else:
-            holes = each / BIT * 256
             matrix = np.ones((2, 256))
-            matrix[0, order[: round(holes)]] = matrix[1, order[256 - round(holes) :]] = 0
+            matrix[0, order[:missing]] = matrix[1, order[256 - missing :]] = 0
             matrix /= matrix.sum(axis=1, keepdims=True)
         noise[:, column] = channels.draw(matrix, secret, rng)
     return list(map(bytes, noise))
@@ -154,14 +153,14 @@ def noticed(size, runs, spread, kind, trials):
 
     quiet = [reach([rng.bytes(size) for _ in secret]) for _ in range(trials)]
     nats = quiet[0].spread if spread else quiet[0].in_one_place
-    leaking = 1 if not spread else size if kind == "tilted" else min(size, max(1, int(nats / BIT * 256)))
+    leaking = size if spread else 1
     loud = [reach(tilted_bytes(rng, secret, size, leaking, nats, kind)) for _ in range(trials)]
     return nats / BIT, np.mean([found.signs for found in loud]), np.mean([found.signs for found in quiet])
 
 
 def reach_table(trials):
     print("\n| bytes | runs | leak | claimed bits | signs with it | signs on noise |\n" + "| --- " * 6 + "|")
-    for size, runs in (4, 1500), (16, 2700), (32, 7500), (500, 4600):
+    for size, runs in (4, 2000), (16, 3800), (32, 10_400), (500, 5200):
         for spread in False, True:
             for kind in "tilted", "missing values":
                 bits, loud, quiet = noticed(size, runs, spread, kind, trials)

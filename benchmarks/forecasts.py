@@ -75,16 +75,22 @@ def cases():
         yield f"{name}, 0.25 bits", channels.with_leakage(channels.FAMILIES["flipped bit"], 0.25), disguise
 
 
-def row(name, matrix, disguise, trials):
+def row(name, matrix, disguise, trials, firm):
+    """It adds to `firm` whether each firm forecast had the right side, and was within a factor of 2."""
     finished = [Check(matrix, seed, disguise).run() for seed in range(trials)]
     needed, leaks = np.median([check.limits.counts.runs for check in finished]), channels.leakage_of(matrix) > 0.1
     cells = [name, f"{needed:,.0f}"]
     for share in TAKEN:
         early = [Check(matrix, seed, disguise).run(share * needed) for seed in range(trials)]
         said = [(check.forecast(), needed - check.limits.counts.runs) for check in early if not check.settled]
+        said = [(forecast, left) for forecast, left in said if forecast.fails or not disguise]
+        if not said:
+            cells.append("no forecast")  # With no leak found, output that never repeats is reported as such.
+            continue
         ratios = np.array([(forecast.runs or np.inf) / left for forecast, left in said])
         near, right = np.mean((ratios >= 0.5) & (ratios <= 2)), np.mean([f.fails == leaks for f, _ in said])
         cells.append(f"{np.median(ratios):.2f} / {near:.0%} / {right:.0%}")
+        firm += [(f.fails == leaks, 0.5 <= (f.runs or np.inf) / left <= 2) for f, left in said if f.firm]
     if leaks:
         said = [check.runs_to_identify() for check in finished]
         cells.append(f"{true_runs_to_identify(matrix)}; {np.median(said):.0f} ({min(said)} to {max(said)})")
@@ -98,9 +104,15 @@ def main():
     options = parser.parse_args()
     print("Each forecast cell: median of forecast over truth / within a factor of 2 / the right side.\n")
     print("| channel | median runs | after 10% | after 40% | runs to identify: true; said |\n" + "| --- " * 5 + "|")
+    firm = []
     for name, matrix, disguise in cases():
         if options.only in name:
-            print(row(name, matrix, disguise, options.trials), flush=True)
+            print(row(name, matrix, disguise, options.trials, firm), flush=True)
+    if firm:
+        right, near = np.mean(firm, axis=0)
+        print(
+            f"\nOf {len(firm)} firm forecasts, {right:.0%} had the right side and {near:.0%} were within a factor of 2."
+        )
     name = "10,000 secrets, fair coin"
     if options.only in name:
         check = Check(np.full((10_000, 2), 0.5), 0)

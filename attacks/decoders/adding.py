@@ -63,4 +63,4 @@ def _scores(weights: Tallies, values: Bytes) -> Floats:
 
 def _symbols(scores: Floats) -> Ints:
     second, first = np.partition(scores, -2, axis=1)[:, -2:].T
-    return scores.argmax(axis=1) * (len(SURENESS) + 1) + SURENESS.searchsorted(first - second)
+    return scores.argmax(axis=1) * (len(SURENESS) + 1) + SURENESS.searchsorted(first - second)  # type: ignore[no-any-return]

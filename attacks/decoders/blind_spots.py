@@ -10,7 +10,7 @@ from pytest_leakage.attacks.decoders.table import PACKED_BYTES, Field, Kind, Tab
 def blind_spots(table: Table, screen: Screen) -> list[str]:
     """Whole sentences. They name no field, as a name may be a piece of a secret."""
     sheet, secrets = screen.sheet, len(screen.per_secret)
-    searched = constants.searched_runs(table, secrets)
+    searched, short = (constants.searched_runs(table, secrets, piece) for piece in (4, 1))
     places = len(sheet.fields) + sum(map(len, sheet.varied_bytes(survey.PAIRED_FIELDS + 1).values()))
     longest = max((table.distinct(Kind.LENGTH, Field(name)).max() for name in sheet.fields), default=0)
     limits = {
@@ -18,9 +18,8 @@ def blind_spots(table: Table, screen: Screen) -> list[str]:
             sheet.rare_fields
         ),
         f"Bytes beyond {WIDEST} times a field's mean length were only searched for constants.": sheet.cut_short,
-        f"Constants at any offset were sought in {searched:,} runs, which finds one that about 1 run in "
-        f"{max(1, searched // secrets // constants.LEAST_RUNS_PER_SECRET):,} of a secret holds.": searched
-        < screen.runs,
+        f"Constants at any offset were sought in {searched:,} of the runs, and those under 4 bytes in {short:,}; "
+        f"one is found if about {constants.LEAST_RUNS_PER_SECRET} of those hold it.": short < screen.runs,
         f"Combinations of fields or bytes were only tried among the first {survey.PAIRED_FIELDS}, or the first "
         f"{survey.SET_SIZES[2]} that have few values.": places > survey.PAIRED_FIELDS,
         f"Fields after the first {survey.CLOSE_FIELDS} were screened by their bytes, lengths, ranks and low bits "

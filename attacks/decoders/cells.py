@@ -74,7 +74,7 @@ class Tilt:
         return np.log(expected / (1 - self.share + chances.sum(axis=0)) / cells.odds)  # type: ignore[no-any-return]
 
 
-def fit_tilt(cells: Cells, times: Floats, secrets: int) -> Tilt:
+def fit_tilt(cells: Cells, times: Ints | Floats, secrets: int) -> Tilt:
     """The likeliest tilt. Each cell stands for so many `times` as many."""
     both = np.concatenate([FACTORS, 1 / FACTORS])
     up, down = np.split(np.exp(cells.log_ratios(both)[0]) / cells.null_means(both), 2)

@@ -24,11 +24,12 @@ MIXER = np.uint64(0x9E3779B97F4A7C15)
 MARGIN = 2.0
 
 
-def searched_runs(table: Table, secrets: int) -> int:
-    """How many of a table's runs are searched."""
+def searched_runs(table: Table, secrets: int, piece: int = LENGTHS[-1]) -> int:
+    """How many of a table's runs are searched for pieces of this length. Short ones cost most, as all recur."""
     runs = len(table.rows)
     length = np.mean([len(table.columns.text(row)) for row in table.rows[:16].tolist()]) + 1
-    return min(runs, max(int(SEARCHED_BYTES / length), runs // SEARCHED_SHARE, LEAST_RUNS_PER_SECRET * secrets))
+    share = SEARCHED_SHARE * (1 if piece >= 4 else 4)
+    return min(runs, max(int(SEARCHED_BYTES / length), runs // share, LEAST_RUNS_PER_SECRET * secrets))
 
 
 def constants(table: Table, secret: Ints) -> Iterator[Reading]:
@@ -39,9 +40,11 @@ def constants(table: Table, secret: Ints) -> Iterator[Reading]:
     windows, run, left = _windows([table.columns.text(row) for row in table.rows[: len(secret)].tolist()])
     marks = np.random.default_rng(0).integers(2**62, size=len(secret))
     for length in LENGTHS:
-        held = _keys(windows, length)
-        held |= run
-        held[left < length] = 0
+        runs = searched_runs(table, secrets, length)
+        end = run.searchsorted(np.uint64(runs))
+        held = _keys(windows[:end], length)
+        held |= run[:end]
+        held[left[:end] < length] = 0
         keys, holder = _shared(held)
         if not len(keys):
             continue
@@ -49,7 +52,7 @@ def constants(table: Table, secret: Ints) -> Iterator[Reading]:
         totals = np.diff(starts, append=len(keys))
         cells, counts = tally(np.repeat(np.arange(len(starts)) * secrets, totals) + secret[holder])
         piece, owner = np.divmod(cells, secrets)
-        evidence = _evidence(counts, totals[piece], np.bincount(secret)[owner], len(secret))
+        evidence = _evidence(counts, totals[piece], np.bincount(secret[:runs])[owner], runs)
         # The pieces of one long constant are in the same runs, and are only one chance to be fooled.
         chances = len(np.unique(np.add.reduceat(marks[holder], starts), return_counts=True)[1]) * secrets
         telling = np.flatnonzero(evidence > math.log(chances) + MARGIN)
@@ -121,4 +124,4 @@ def _read(length: int, pieces: Keys, symbols: Ints, table: Table) -> Ints:
         at = known.searchsorted(keys[near]).clip(max=len(known) - 1)
         found = known[at] == keys[near]
         np.minimum.at(best, start + run[near[found]].astype(np.int64), rank[at[found]])
-    return symbols[best][place]
+    return symbols.take(best[place])

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from enum import Enum
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +37,7 @@ class Grain(Enum):
         """From counts of the 256 values, on the last axis, to counts of this grain's groups."""
         if self is Grain.VALUE:
             return tallies
-        return (tallies.reshape(-1, 256) @ _GROUPS[self]).reshape(*tallies.shape[:-1], -1)
+        return np.reshape(tallies.reshape(-1, 256) @ _GROUPS[self], (*tallies.shape[:-1], -1))
 
     def spread(self, weights: Tallies) -> Tallies:
         """From a weight for each group to one for each of the 256 values."""
@@ -45,7 +46,7 @@ class Grain(Enum):
 
 _VALUES = np.arange(256)[:, None]
 _GROUPS = {
-    Grain.HIGH_HALF: (_VALUES // 16 == np.arange(16)).astype(np.float32),
+    Grain.HIGH_HALF: np.equal(_VALUES // 16, np.arange(16)).astype(np.float32),
     Grain.BIT: np.hstack([_VALUES >> np.arange(8) & 1, ~_VALUES >> np.arange(8) & 1]).astype(np.float32),
 }
 
@@ -84,7 +85,7 @@ class Screen:
         """For some columns of all the runs, the counts by secret, column and value."""
         secrets, cells = len(self.per_secret), block.shape[1] * 256
         kind = np.uint16 if secrets * cells <= 2**16 else np.int64
-        keys = block + np.arange(0, cells, 256, kind)
+        keys = block + np.arange(0, cells, 256, dtype=kind)
         keys += (self.secret * cells).astype(kind)[:, None]
         return np.bincount(keys.ravel(), minlength=secrets * cells).astype(np.float32).reshape(secrets, -1, 256)
 
@@ -121,7 +122,7 @@ class Screen:
         self.freedom += (len(np.unique(block)) - 1) * (len(self.per_secret) - 1)
         return evidence
 
-    def _surprise(self, statistic: Floats, values: Floats | int, inverse_totals: Floats | float) -> Floats:
+    def _surprise(self, statistic: Any, values: Any, inverse_totals: Any) -> Floats:
         """Chernoff's exponent for Pearson's statistic. A rare value adds to its mean, but little to its variance."""
         others = len(self.per_secret) - 1
         mean = others * (values - 1) * self.runs / max(self.runs - 1, 1)

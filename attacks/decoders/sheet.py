@@ -149,7 +149,7 @@ def _varies(atoms: Sequence[Atom]) -> bool:
 
 
 def _changes(block: Bytes) -> NDArray[np.bool_]:
-    return np.any(block != block[0], axis=0)  # type: ignore[return-value]
+    return np.asarray(np.any(block != block[0], axis=0))
 
 
 def _texts(table: Table, field: Field) -> list[bytes]:

@@ -102,7 +102,7 @@ class Table:
         return [Kind.VALUE, Kind.LENGTH, *([Kind.PACKED_LENGTH] if long else [])]
 
     def is_numeric(self, field: Field) -> bool:
-        return np.count_nonzero(self.distinct(Kind.NUMBER, field) != MISSING) > self.columns.size / 2
+        return bool(np.count_nonzero(self.distinct(Kind.NUMBER, field) != MISSING) > self.columns.size / 2)
 
     def is_fractional(self, field: Field) -> bool:
         numbers = self.distinct(Kind.NUMBER, field)

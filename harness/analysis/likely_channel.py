@@ -12,10 +12,12 @@ MAX_CELLS = 2_000_000
 """Beyond this, neighbouring outputs among the rarest share a column."""
 SCALE = 1e9
 BLENDS = 7
+RARE_RUNS = 8
 PAIRED_SECRETS = 256
 RATIO_LEVELS = 128
 ANGLES = 512
 MOST_RUNS = 2**40
+MOST_LUCK = 2
 
 
 class LikelyChannel:
@@ -57,12 +59,35 @@ class LikelyChannel:
         rounds = max(1, round(rounds * width / int(wanted)))
         return self._metric.observed(_counts(rng.multinomial(rounds, _rows(matrix))), tolerance)
 
-    def runs_to_tell_apart(self, error: float) -> int | None:
-        """The fewest runs after which the best guess between the two most different secrets errs no more often."""
-        roots = np.sqrt(_rows(self.matrix))
-        odd = np.argsort(roots @ roots.mean(axis=0), kind="stable")[:PAIRED_SECRETS]
-        first, second = np.unravel_index((roots[odd] @ roots.T).argmin(), (len(odd), len(roots)))
-        return runs_to_tell_apart(roots[odd[first]] ** 2, roots[second] ** 2, error)
+    @property
+    def noise(self) -> float:
+        """About twice the standard error of `nats`, times the runs. Pearson's statistic is twice runs times nats."""
+        secrets, outputs = self.matrix.shape
+        cells = min((secrets - 1) * (outputs + self._merged + self._unseen), secrets * self.counts.runs)
+        # Runs whose output is one of a kind are judged by those that did meet another.
+        unmet = self.counts.outputs_seen(1) ** 2 / (self.counts.runs - outputs - self._merged + 1)
+        return math.sqrt(2 * cells + 2 * unmet + 8 * self.counts.runs * self.nats)
+
+    def runs_to_tell_apart(self, error: float, unevenness: float) -> int | None:
+        """The fewest runs after which the best guess between the two most different secrets errs no more often.
+
+        Of many secrets some look more exposed by luck. As far as their `unevenness` is luck, a typical one is taken.
+        """
+        # Cells that were seen once suggest others that were not seen yet, and would make any guess less sure.
+        unseen = min(int(np.count_nonzero(self.counts.count == 1)), len(self.matrix)) / self.counts.runs
+        roots = np.sqrt(_rows(self.matrix + unseen * self.matrix.mean(axis=0)))
+        order = np.argsort(roots @ roots.mean(axis=0), kind="stable")
+        odd = order[:PAIRED_SECRETS]
+        overlap = roots[odd] @ roots.T
+        first, second = np.unravel_index(overlap.argmin(), overlap.shape)
+        fewest = runs_to_tell_apart(roots[odd[first]] ** 2, roots[second] ** 2, error)
+        if fewest is None or len(roots) == 2:
+            return fewest
+        # Secrets may fall into groups that look alike, so the partner comes from the farther half.
+        middle = roots[order[len(order) // 2]]
+        partner = np.argsort(roots @ middle, kind="stable")[(len(order) - 1) // 4]
+        typical = min(runs_to_tell_apart(middle**2, roots[partner] ** 2, error) or MOST_RUNS, MOST_LUCK * fewest)
+        return round(float(fewest**unevenness * typical ** (1 - unevenness)))
 
     def _leak(self, matrix: Floats) -> float:
         return self._metric.observed(_counts(np.rint(_rows(matrix) * SCALE).astype(np.int64)), 1e-5)
@@ -131,15 +156,21 @@ def _denoised(table: Floats) -> Floats:
     plain = surprise < math.log(table.size) + 1
     counted = (runs * plain).sum(axis=0)
     base = (table * plain).sum(axis=0) / np.maximum(counted, 1)
-    pearson = float((plain * runs * (frequency - base) ** 2 / np.maximum(base, 1e-300)).sum())
-    freedom = float(np.maximum(plain.sum(axis=0) - 1, 0) @ ((1 - base) * (base > 0))) * (1 + 1 / runs.sum())
-    real = pearson > freedom + 2 * math.sqrt(2) * max(math.sqrt(freedom) - 1, 0)
-    trust = math.sqrt(1 - freedom / pearson) if real else 0.0
+    pearson = (plain * runs * (frequency - base) ** 2 / np.maximum(base, 1e-300)).sum(axis=0)
+    freedom = np.maximum(plain.sum(axis=0) - 1, 0) * (1 - base) * (base > 0) * (1 + 1 / runs.sum())
+    totals, trust = (table * plain).sum(axis=0), 0.0
+    telling = totals > 1
+    excess, pairs = (pearson - freedom)[telling], totals[telling] - 1
+    if excess.sum() > 2 * math.sqrt(2) * max(math.sqrt(freedom[telling] @ (pairs / (pairs + 1))) - 1, 0):
+        # The first run of an output shows nothing, and is taken to be like the later runs of other rare outputs.
+        rare = pairs < RARE_RUNS
+        first_runs = (rare.sum() + np.sum(totals == 1)) * max(excess[rare].sum(), 0) / (pairs[rare].sum() + RARE_RUNS)
+        trust = math.sqrt(min(1, (excess.sum() + first_runs) / pearson.sum()))
     return _rows(np.where(plain, base + trust * (frequency - base), frequency))
 
 
 def _rows(matrix: Floats) -> Floats:
-    return matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1e-300)  # type: ignore[no-any-return]
+    return matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1e-300)
 
 
 def _counts(table: np.typing.NDArray[np.int64]) -> Counts:

@@ -19,7 +19,7 @@ STILL_LEARNING = 10
 """A decoder that has found something gets so many times the runs to find the rest."""
 FARTHEST = 1e4
 """A forecast of more than so many times the runs taken, and a million runs, means that the leak is at the bound."""
-STEP = 1.3
+STEP = 1.2
 REHEARSALS = 5
 REHEARSED_CELLS = 20_000
 IDENTIFYING_ERROR = 0.01
@@ -32,6 +32,8 @@ class Forecast(NamedTuple):
     """Whether that would be the lower limit."""
     nats: float
     """The leak that the forecast takes to be true."""
+    firm: bool
+    """Whether the runs so far are enough to go by. If not, the side may well be wrong, and then the number too."""
 
 
 def never_repeats(limits: Limits, runs: int) -> bool:
@@ -79,7 +81,7 @@ def forecast(limits: Limits, estimate: float) -> Forecast:
     `estimate` is in nats. It is taken only as far as the runs bear it out, as on few rounds it is mostly noise.
     """
     runs, bound = limits.counts.runs, limits.criteria.nats
-    channel = _likely_channel(limits, estimate)
+    channel = _likely_channel(limits, estimate, math.inf)
     fails = channel.nats > bound
     if not fails and channel.counts is not limits.counts:
         channel = LikelyChannel(limits.counts, limits.metric, channel.nats, channel.nats)
@@ -89,7 +91,8 @@ def forecast(limits: Limits, estimate: float) -> Forecast:
     times = REHEARSALS if channel.matrix.size <= REHEARSED_CELLS else 1
     growth = float(np.median([rehearse(limits, channel, most, rng) for _ in range(times)]))
     more = max(runs * (growth - 1), runs / 20, limits.secrets)
-    return Forecast(int(float(f"{more:.2g}")) if growth < most else None, fails, channel.nats)
+    firm = runs * abs(channel.nats - bound) > channel.noise
+    return Forecast(int(float(f"{more:.2g}")) if growth < most else None, fails, channel.nats, firm)
 
 
 def runs_to_identify(limits: Limits, estimate: float) -> int | None:
@@ -101,16 +104,18 @@ def runs_to_identify(limits: Limits, estimate: float) -> int | None:
     """
     if limits.lower <= 0:
         return None
-    runs = _likely_channel(limits, estimate).runs_to_tell_apart(IDENTIFYING_ERROR)
+    runs = _likely_channel(limits, estimate, estimate).runs_to_tell_apart(
+        IDENTIFYING_ERROR, limits.decoder().unevenness
+    )
     return None if runs is None else int(float(f"{runs:.2g}"))
 
 
-def _likely_channel(limits: Limits, estimate: float) -> LikelyChannel:
+def _likely_channel(limits: Limits, estimate: float, most: float) -> LikelyChannel:
+    """It leaks no less than is proven, or than the decoder clearly shows."""
     decoder = limits.decoder()
     score, error = decoder.score(decoder.uniform)
-    shown = limits.metric.held_out(decoder) if score > 2 * error else 0.0
-    least = max(limits.lower, min(shown, estimate))
-    return LikelyChannel(decoder.counts, limits.metric, least, max(estimate, least))
+    least = max(limits.lower, min(score, estimate) if score > 2 * error else 0.0)
+    return LikelyChannel(decoder.counts, limits.metric, least, max(most, least))
 
 
 def _growth_to_pass(limits: Limits, channel: LikelyChannel, most: float, rng: np.random.Generator) -> float:

@@ -13,8 +13,8 @@ from pytest_leakage.harness.analysis.limits import Limits
 
 POWER = 1.3
 """Standard deviations to spare, for a leak to be noticed 9 times in 10."""
-WAITED_FOR = 48 * 255
-"""A check waits until a leak would show that is spread over so many cells for each secret: those of 48 bytes."""
+WAITED_FOR = 32 * 255
+"""A check waits until a leak would show that is spread over so many cells for each secret: those of 32 bytes."""
 FIRST_SAMPLE = 1000
 
 
@@ -77,7 +77,8 @@ def _signal(cells: float, evidence: float) -> float:
 def _with_power(cells: float, excess: float) -> float:
     """Runs times nats at which Pearson's statistic is likely to exceed its mean under noise by so much.
 
-    A small leak adds about 2 · runs · nats to the mean, and four times as much to the variance of 2 · cells.
+    A leak between two secrets adds at least runs · nats / ln 2 to the mean, and about four times as much to the
+    variance of 2 · cells. Values that one secret never gives are the case that adds least.
     """
     spread = 2 * POWER + math.sqrt(4 * POWER**2 + 2 * cells + 4 * excess)
-    return (excess + POWER * spread) / 2
+    return (excess + POWER * spread) * math.log(2)
