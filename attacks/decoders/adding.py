@@ -3,10 +3,11 @@
 import numpy as np
 
 from pytest_leakage.attacks.decoders.cells import Cells, Tilt
-from pytest_leakage.attacks.decoders.screen import BLOCK_BYTES, Grain, Screen, Tallies
+from pytest_leakage.attacks.decoders.screen import BLOCK_BYTES, Grain, Screen, Tallies, tally_values
 from pytest_leakage.attacks.decoders.symbols import Ints, Reading, tally
 from pytest_leakage.attacks.decoders.table import Bytes, Floats, Table
 
+FOLDS = 5
 MAX_WEIGHTS = 2**23
 SURENESS = np.array([0.1, 0.25, 0.5, 1, 2, 3.5])
 """Steps in the log odds by which the likeliest secret leads the next."""
@@ -18,35 +19,46 @@ def most_columns(secrets: int) -> int:
 
 
 def added_up(table: Table, screen: Screen, grain: Grain) -> tuple[Reading, Ints]:
-    """The reading, and the symbol that each run of the table gets from all the other runs."""
+    """The reading, and the symbol that each run of the table gets from the runs outside its fold.
+
+    Leaving out single runs would not do: a run's own absence moves its score, which then gives its secret away.
+    """
     secrets, tilt = len(screen.per_secret), screen.tilts[grain]
     read = screen.sheet.reader(np.sort(np.argsort(-screen.evidence, kind="stable")[: most_columns(secrets)]))
     values = read(table)
-    step = max(1, BLOCK_BYTES // len(values))
-    tallies = [screen.tally(values[:, start : start + step]) for start in range(0, values.shape[1], step)]
-    counts = grain.gather(np.concatenate(tallies, axis=1))
-    fresh, own, other = (_weights(tilt, grain, counts, screen, *less) for less in ((0, 0), (1, 1), (0, 1)))
-    scores = _scores(other, values)
-    for secret in range(secrets):
-        runs = screen.secret == secret
-        scores[runs, secret] = _scores(own[secret : secret + 1], values[runs])[:, 0]
-    reading = Reading((), secrets * (len(SURENESS) + 1), lambda runs: _symbols(_scores(fresh, read(runs))))
-    return reading, _symbols(scores)
+
+    def counted(runs: slice) -> tuple[Tallies, Ints]:
+        secret, step = screen.secret[runs], max(1, BLOCK_BYTES // len(values))
+        blocks = (values[runs, start : start + step] for start in range(0, values.shape[1], step))
+        counts = [grain.gather(tally_values(block, secret, secrets)) for block in blocks]
+        return np.concatenate(counts, axis=1), np.bincount(secret, minlength=secrets)
+
+    counts, per_secret = counted(slice(None))
+    symbols = np.zeros(len(values), np.int64)
+    for fold in (slice(start, None, FOLDS) for start in range(min(FOLDS, len(values)))):
+        inside, inside_per_secret = counted(fold)
+        rest = grain.spread(_weights(tilt, counts - inside, per_secret - inside_per_secret))
+        symbols[fold] = _symbols(_scores(rest, values[fold]))
+    weights = grain.spread(_weights(tilt, counts, per_secret))
+    return Reading((), secrets * (len(SURENESS) + 1), lambda runs: _symbols(_scores(weights, read(runs)))), symbols
 
 
-def _weights(tilt: Tilt, grain: Grain, counts: Tallies, screen: Screen, own: int, anyone: int) -> Tallies:
-    """By secret, column and value, with so many runs taken out of each cell and of its total."""
-    full = screen.runs + 1
-    totals = np.maximum(counts.sum(axis=0) - anyone, 0).astype(np.int64)
-    weights = np.empty_like(counts)
-    for secret, runs in enumerate(screen.per_secret):
-        count = np.maximum(counts[secret] - own, 0).astype(np.int64)
-        cells = count * full + totals
+def _weights(tilt: Tilt, counts: Tallies, per_secret: Ints) -> Tallies:
+    """For each of these cells, by secret, column and group."""
+    totals = counts.sum(axis=0).astype(np.int64)
+    base, runs = int(totals.max()) + 1, int(per_secret.sum())
+    weights = np.zeros_like(counts)
+    for secret in np.flatnonzero(per_secret):
+        cells = counts[secret].astype(np.int64) * base + totals
         keys = tally(cells.ravel())[0]
-        odds = np.array([max(runs - own, 0.5) / (screen.runs - anyone + 0.01)])
-        found = tilt.weights(Cells(keys // full, keys % full, odds, screen.runs - anyone))
-        weights[secret] = found[keys.searchsorted(cells)]
-    return grain.spread(weights)
+        found = tilt.weights(Cells(keys // base, keys % base, per_secret[secret : secret + 1] / runs, runs))
+        if keys[-1] < cells.size:
+            lookup = np.zeros(keys[-1] + 1, np.float32)
+            lookup[keys] = found
+            weights[secret] = lookup.take(cells)
+        else:
+            weights[secret] = found[keys.searchsorted(cells)]
+    return weights
 
 
 def _scores(weights: Tallies, values: Bytes) -> Floats:

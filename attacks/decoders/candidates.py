@@ -55,9 +55,9 @@ def candidates(table: Table, secret: Ints, screen: Screen, *, with_models: bool)
 
 
 def _models_may_help(survey: Survey, secret: Ints) -> bool:
-    """They combine features, so there must be several that tell something, or numbers that may act together."""
+    """They sharpen and combine features, so one must tell something, or there must be numbers to act together."""
     if len(secret) < MODEL_RUNS or not 2 <= len(np.unique(secret)) <= MODEL_SECRETS:
         return False
-    telling = sum(finding.evidence > survey.threshold for finding in survey.features.values())
+    telling = any(finding.evidence > survey.threshold for finding in survey.features.values())
     numbers = sum(feature.kind is Kind.NUMBER for feature in survey.features)
-    return telling > 1 or (numbers > 1 and len(secret) >= BLIND_MODEL_RUNS)
+    return telling or (numbers > 1 and len(secret) >= BLIND_MODEL_RUNS)

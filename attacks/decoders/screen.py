@@ -51,6 +51,15 @@ _GROUPS = {
 }
 
 
+def tally_values(block: Bytes, secret: Ints, secrets: int) -> Tallies:
+    """For a row of some columns for each run, the counts by secret, column and value."""
+    cells = block.shape[1] * 256
+    kind = np.uint16 if secrets * cells <= 2**16 else np.int64
+    keys = block + np.arange(0, cells, 256, dtype=kind)
+    keys += (secret * cells).astype(kind)[:, None]
+    return np.bincount(keys.ravel(), minlength=secrets * cells).astype(np.float32).reshape(secrets, -1, 256)
+
+
 class Screen:
     def __init__(self, table: Table, secret: Ints) -> None:
         self.sheet = Sheet(table)
@@ -81,16 +90,8 @@ class Screen:
         columns = np.flatnonzero(self.evidence > self.threshold)
         return columns[np.argsort(-self.evidence[columns], kind="stable")]
 
-    def tally(self, block: Bytes) -> Tallies:
-        """For some columns of all the runs, the counts by secret, column and value."""
-        secrets, cells = len(self.per_secret), block.shape[1] * 256
-        kind = np.uint16 if secrets * cells <= 2**16 else np.int64
-        keys = block + np.arange(0, cells, 256, dtype=kind)
-        keys += (self.secret * cells).astype(kind)[:, None]
-        return np.bincount(keys.ravel(), minlength=secrets * cells).astype(np.float32).reshape(secrets, -1, 256)
-
     def _judge(self, block: Bytes) -> Floats:
-        tallies = self.tally(block)
+        tallies = tally_values(block, self.secret, len(self.per_secret))
         inverse = (self.runs / self.per_secret).astype(np.float32)
         evidence = np.zeros(block.shape[1])
         for grain in Grain:

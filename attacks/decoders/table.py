@@ -115,6 +115,9 @@ class Table:
             self._features[feature] = np.fmin(np.fmax(self._compute(kind, fields), MISSING), -MISSING)
         return self._features[feature]
 
+    def _is_small_integer(self, field: Field) -> bool:
+        return not self.is_fractional(field) and bool(np.abs(self.distinct(Kind.NUMBER, field)).max() <= EXACT_BITS)
+
     def _bytes_at(self, name: str, position: int) -> Floats:
         """Or -1 where there is none. Neighbouring positions are usually wanted too, so they are cut out together."""
         start = position - position % NEIGHBOURS
@@ -133,6 +136,9 @@ class Table:
                 return self._bytes_at(fields[0].name, fields[0].position)
             values = self.distinct(Kind.VALUE, *fields)
             return values % 16 if kind is Kind.LOW_BITS else values
+        if kind in (Kind.LOW_BITS, Kind.XOR) and all(map(self._is_small_integer, fields)):
+            first, *second = (self.distinct(Kind.NUMBER, field).astype(np.int64) for field in fields)
+            return ((first ^ second[0]) & EXACT_BITS if second else first % 16).astype(np.float64)
         if kind is Kind.NUMBER:
             atoms = self.atoms(*fields)
             if _number(atoms[0]) != MISSING:  # Then all are numbers, more often than not.
@@ -170,7 +176,13 @@ def _integer(atom: Atom) -> int:
     if isinstance(atom, int) or (isinstance(atom, bytes) and atom[:1000].removeprefix(b"-").isdigit()):
         return int(atom if isinstance(atom, int) else atom[:1000])
     number = _number(atom)
+    if number.is_integer() and abs(number) <= EXACT_BITS:
+        return int(number)
     return int(math.ldexp(math.frexp(number)[0], 53)) if math.isfinite(number) else 0
+
+
+def _folded(number: int) -> int:
+    return (number if number.bit_length() <= 53 else hash(number)) & EXACT_BITS
 
 
 def _last_set_bit(atom: Atom) -> int:
@@ -194,6 +206,6 @@ _OF_ATOMS: dict[Kind, Callable[..., float]] = {
     Kind.LAST_SET_BIT: _last_set_bit,
     Kind.LENGTH: lambda atom: len(atom) if isinstance(atom, bytes) else -1,
     Kind.PACKED_LENGTH: packed_length,
-    Kind.XOR: lambda a, b: hash(_integer(a) ^ _integer(b)) & EXACT_BITS,
-    Kind.XOR_OF_BYTES: lambda a, b: hash(_bit_string(a) ^ _bit_string(b)) & EXACT_BITS,
+    Kind.XOR: lambda a, b: _folded(_integer(a) ^ _integer(b)),
+    Kind.XOR_OF_BYTES: lambda a, b: _folded(_bit_string(a) ^ _bit_string(b)),
 }

@@ -70,13 +70,14 @@ class Learned:
     ) -> None:
         self._observations = observations
         self._secrets = secrets
-        self._learn(secret, output, with_models=with_models)
+        self._with_models = with_models
+        self._learn(secret, output)
 
-    def _learn(self, secret: Ints, output: Ints, *, with_models: bool) -> None:
+    def _learn(self, secret: Ints, output: Ints) -> None:
         self._runs = [(secret, output)]
         self._splitter, table, secret, screen = screened(self._observations, secret, output)
         tried = []
-        for found in candidates(table, secret, screen, with_models=with_models):
+        for found in candidates(table, secret, screen, with_models=self._with_models):
             tried.append((Decoder(Counts.of(self._secrets, found.secret, found.symbols)), found))
             if tried[-1][0].promise > NEARLY_ALL * math.log(self._secrets):
                 break
@@ -99,4 +100,4 @@ class Learned:
         learned, *new = (len(secret) for secret, _ in self._runs)
         if learned < MAX_STUDIED_RUNS and sum(new) > (REFRESH_GROWTH - 1) * learned:
             secret, output = map(np.concatenate, zip(*self._runs, strict=True))
-            self._learn(secret, output, with_models=False)
+            self._learn(secret, output)

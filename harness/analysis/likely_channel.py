@@ -150,7 +150,7 @@ def _denoised(table: Floats) -> Floats:
     mean = table.sum(axis=0) / runs.sum()
 
     def divergence(seen: Floats, expected: Floats) -> Floats:
-        return seen * np.log(np.maximum(seen, 1e-300) / np.maximum(expected, 1e-300))  # type: ignore[no-any-return]
+        return seen * np.log(np.maximum(seen, 1e-300) / np.maximum(expected, 1e-300))
 
     surprise = runs * (divergence(frequency, mean) + divergence(1 - frequency, 1 - mean))
     plain = surprise < math.log(table.size) + 1
@@ -170,7 +170,7 @@ def _denoised(table: Floats) -> Floats:
 
 
 def _rows(matrix: Floats) -> Floats:
-    return matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1e-300)
+    return matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1e-300)  # type: ignore[no-any-return]
 
 
 def _counts(table: np.typing.NDArray[np.int64]) -> Counts:

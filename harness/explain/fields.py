@@ -14,6 +14,7 @@ from pytest_leakage.harness.analysis.limits import Limits
 from pytest_leakage.harness.analysis.observations import WINDOW
 from pytest_leakage.harness.analysis.redaction import Redactor
 from pytest_leakage.harness.explain.network import Column, learn_network
+from pytest_leakage.harness.observers.fields import printed
 from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.harness.stats.counts import Counts, Ints
 from pytest_leakage.harness.stats.decoder import Decoder
@@ -28,6 +29,7 @@ NETWORK_FIELDS = 10
 NETWORK_PARTS = 12
 WELL_FILLED = 10
 ECHO_SAMPLE = 500
+ECHO_REACH = 128
 SHORT_TEXT = 16
 
 
@@ -40,9 +42,6 @@ class FieldStudy:
             sample = np.random.default_rng(0).choice(len(secret), wanted, replace=False)
             secret, output = secret[sample], output[sample]
         self._splitter, self._table, self._secret, screen = screened(limits.observations, secret, output)
-        seen = {text for texts in self._table.columns.texts for text in texts[:ECHO_SAMPLE]}
-        self._echoes = any(map(redactor.shows_in, seen))
-        """Then the values of fields, which may be pieces of a secret, are not shown."""
         self._varied = screen.sheet.fields
         self._survey = Survey(self._table, self._secret, screen)
         self._fields = sorted(self._choose_fields(), key=lambda field: -self._strength(field))
@@ -145,10 +144,20 @@ class FieldStudy:
             )
         roots = roots or {"secret": Column(self._secret, labels)}
         columns = {f"observed {name}" if name in roots else name: column for name, column in columns.items()}
-        network = learn_network(roots, columns, self._limits.criteria.max_degree, tables=not self._echoes)
+        network = learn_network(roots, columns, self._limits.criteria.max_degree, tables=not self._echoes(fields))
         for node in network:
             node.parents.extend(other for other in others if node.name == last and other not in node.parents)
         return network
+
+    def _echoes(self, fields: Sequence[Field]) -> bool:
+        """Whether outputs repeat a secret. Then the values of fields, which may be pieces of it, are not shown."""
+        seen = {text for texts in self._table.columns.texts for text in texts[:ECHO_SAMPLE]}
+        for field in fields:
+            # Only the start of a long text is searched, and a field may lie anywhere.
+            start = max(0, (field.position or 0) - ECHO_REACH)
+            for atom in self._table.atoms(Field(field.name))[:ECHO_SAMPLE]:
+                seen.add(atom[start : start + 2 * ECHO_REACH] if isinstance(atom, bytes) else printed(atom))
+        return any(map(self._redactor.shows_in, seen))
 
     def _column(self, field: Field) -> Column:
         _, first, symbols = np.unique(self._survey.fields[field].symbols, return_index=True, return_inverse=True)

@@ -79,11 +79,11 @@ class Splitter:
             elif not isinstance(value, list | tuple):
                 atom = _atom(value)
                 self._columns.put(name, self._row, atom)
-                pieces.append(atom if isinstance(atom, bytes) else _printed(atom))
+                pieces.append(atom if isinstance(atom, bytes) else printed(atom))
             elif set(map(type, value)) <= NUMBERS:
                 names = (f"{name}[{index}]" for index in count(self._columns.width(f"{name}[]")))
                 self._columns.put_list(f"{name}[]", self._row, value, names)
-                pieces.append(_printed(value))
+                pieces.append(printed(value))
             else:
                 waiting += reversed([(f"{name}[{index}]", item) for index, item in enumerate(value)])
         return b"\n".join(pieces)
@@ -115,7 +115,7 @@ def _encoded(text: str | bytes) -> bytes:
     return text if isinstance(text, bytes) else text.encode(errors="surrogatepass")
 
 
-def _printed(value: Any) -> bytes:
+def printed(value: Any) -> bytes:
     try:
         return repr(value).encode(errors="backslashreplace")
     except ValueError:  # Python refuses to print a very long integer. Its field still holds it.
@@ -125,7 +125,7 @@ def _printed(value: Any) -> bytes:
 def _atom(value: Any) -> Atom:
     if isinstance(value, str | bytes):
         return _encoded(value)
-    return value if isinstance(value, int | float) else _printed(value)
+    return value if isinstance(value, int | float) else printed(value)
 
 
 def _binary(values: Sequence[Frozen]) -> bool:

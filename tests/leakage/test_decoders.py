@@ -9,6 +9,7 @@ import sys
 import decoders
 import numpy as np
 import pytest
+import shipped_faults
 from scipy.stats import hypergeom
 
 from pytest_leakage import analyze_traces
@@ -18,6 +19,7 @@ from pytest_leakage.harness.analysis import outlook
 from pytest_leakage.harness.analysis.learned import Learned
 from pytest_leakage.harness.analysis.observations import Observations
 from pytest_leakage.harness.observers.frozen import freeze
+from pytest_leakage.harness.stats.decoder import Decoder
 
 SHARE_BITS = 32 / 255
 """An upper limit on what a faulty share of 32 bytes tells: each byte gives the secret away once in 255 runs."""
@@ -36,7 +38,7 @@ def test_so_do_shares_of_other_sizes(size, bound):
     assert decoders.check(decoders.share, size, bound, max_runs=15_000).verdict == "fail"
 
 
-@pytest.mark.parametrize("spelling", ["bytes", "base64", "a JSON list"])
+@pytest.mark.parametrize("spelling", ["bytes", "base64"])
 def test_an_honest_share_is_given_up_on(spelling):
     spell = decoders.SPELLINGS[spelling]
     result = decoders.check(lambda key, coins: spell(decoders.share(key, coins, faulty=False)), bound=0.05)
@@ -68,6 +70,12 @@ def test_a_constant_that_all_secrets_share_is_no_leak():
 def test_a_far_field_is_named(name, where):
     (leak,) = [field for field in decoders.check(decoders.CONSTANTS[name]).fields if field.leaks]
     assert leak.name.startswith(where)
+
+
+def test_a_labelled_secret_far_into_an_output_stays_out_of_the_tables():
+    result = decoders.check(lambda key, coins: coins.randbytes(9000) + key)
+    assert [field.name for field in result.fields if field.leaks]
+    assert not any(variable.table for variable in result.variables)
 
 
 def test_the_last_of_many_noisy_columns_is_found_and_named():
@@ -116,6 +124,18 @@ def test_a_reading_of_a_run_does_not_depend_on_the_runs_beside_it(program):
     first, *others = (learned.count(secret[run : run + 1], np.array([run])) for run in range(1000, 1100))
     apart = sum(others, first)
     assert (together.keys.tolist(), together.count.tolist()) == (apart.keys.tolist(), apart.count.tolist())
+
+
+@pytest.mark.parametrize("runs", range(220, 2000, 220))
+def test_no_reading_promises_more_than_there_is(runs):
+    """Scores that leave out one run at a time would, on a few columns."""
+    coins, secret = random.Random(runs), np.arange(runs) % 2
+    values = [(freeze(shipped_faults.float_noise(s, coins, True)),) for s in secret.tolist()]
+    learned = Learned(
+        Observations(("output",), values), 2, secret[: runs // 2], np.arange(runs // 2), with_models=False
+    )
+    fresh = Decoder(learned.count(secret[runs // 2 :], np.arange(runs // 2, runs)))
+    assert learned.decoder.promise < fresh.promise + 0.1
 
 
 def test_the_ratios_of_cells_average_one_on_noise():

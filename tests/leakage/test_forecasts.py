@@ -17,14 +17,16 @@ CHANNELS = {
     "one leaky secret": channels.one_leaky_secret(0.1),
     "wide": channels.FAMILIES["wide: 256 outputs"](0.57),
 }
+MIN_ENTROPY_CHANNELS = {"flipped bit": channels.flip(0.4), "one leaky secret": channels.one_leaky_secret(0.4)}
+"""By this metric the flipped bit above fails within 70 runs, too few to forecast from, and the other is near the bound."""
 
 
 @pytest.mark.parametrize("metric", ["capacity", "min-entropy"])
 @pytest.mark.parametrize("name", CHANNELS)
 def test_a_forecast_has_the_right_side_and_about_the_right_number(name, metric):
     matrix = CHANNELS[name]
-    if (name, metric) == ("one leaky secret", "min-entropy"):
-        matrix = channels.one_leaky_secret(0.4)  # The usual one lies at the bound.
+    if metric == "min-entropy":
+        matrix = MIN_ENTROPY_CHANNELS.get(name, matrix)
     needed = np.median([Check(matrix, seed, metric=metric).run().limits.counts.runs for seed in range(7)])
     early = [Check(matrix, seed, metric=metric).run(needed / 3) for seed in range(7)]
     said = [(check.forecast(), check.limits.counts.runs) for check in early if not check.settled]
