@@ -16,6 +16,8 @@ POWER = 1.3
 WAITED_FOR = 32 * 255
 """A check waits until a leak would show that is spread over so many cells for each secret: those of 32 bytes."""
 FIRST_SAMPLE = 1000
+MISSED_VALUES = 1.05
+"""The cells are counted on the first runs, in which a few values have yet to occur."""
 
 
 class Reach(NamedTuple):
@@ -63,7 +65,7 @@ def runs_to_notice(limits: Limits, nats: float) -> float:
         output = limits.runs()[1][:FIRST_SAMPLE]
         sheet = Sheet(limits.observations.table(limits.observations.splitter(output), output))
         _CELLS[limits] = sheet.values(WAITED_FOR)
-    return min(_spread_signal(_CELLS[limits] * (limits.secrets - 1)) / nats, MAX_STUDIED_RUNS)
+    return min(_spread_signal(MISSED_VALUES * _CELLS[limits] * (limits.secrets - 1)) / nats, MAX_STUDIED_RUNS)
 
 
 def _spread_signal(cells: float) -> float:

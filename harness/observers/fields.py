@@ -49,6 +49,9 @@ class Splitter:
 
     def _whole(self, value: Any) -> bytes:
         """Take the fields of one value, and give all of it as a text."""
+        if type(value) in NUMBERS:
+            self._columns.put(self._root, self._row, value)
+            return printed(value)
         if not isinstance(value, str | bytes):
             return self._walk(value)
         text = _encoded(value)
