@@ -160,7 +160,7 @@ def noticed(size, runs, spread, kind, trials):
 
 def reach_table(trials):
     print("\n| bytes | runs | leak | claimed bits | signs with it | signs on noise |\n" + "| --- " * 6 + "|")
-    for size, runs in (4, 2000), (16, 3800), (32, 10_400), (500, 5200):
+    for size, runs in (4, 2400), (16, 4200), (32, 11_000), (500, 5800):
         for spread in False, True:
             for kind in "tilted", "missing values":
                 bits, loud, quiet = noticed(size, runs, spread, kind, trials)

@@ -1,5 +1,6 @@
 """The readings worth trying as decoders. Each comes with symbols of runs that it was not fitted on."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -43,9 +44,11 @@ def candidates(table: Table, secret: Ints, screen: Screen, *, with_models: bool)
     else:
         yield judged(Reading((), 1, lambda runs: np.zeros(len(runs.rows), np.int64)))
     yield from map(judged, constants(training, secret[train]))
-    for grain in screen.tilts:
-        reading, symbols = added_up(table, screen, grain)
-        yield Candidate(reading, secret, symbols, adds_up=True)
+    for grain, tilt in screen.tilts.items():
+        # A faint sign among very many columns is dear to fit, and would not yet be worth a bet.
+        if tilt.evidence > math.log(screen.sheet.width):
+            reading, symbols = added_up(table, screen, grain)
+            yield Candidate(reading, secret, symbols, adds_up=True)
     if with_models and _models_may_help(survey, secret[train]):
         from pytest_leakage.attacks.decoders import models
 

@@ -54,7 +54,8 @@ def of(limits: Limits) -> Reach:
     if runs > len(secret):
         unseen.append(f"Decoders were learned from {len(secret):,} of the {runs:,} runs.")
     whole, signs = math.log(limits.secrets), screen.signs or any(constants(table, secret))
-    reach = Reach(min(one_place / len(secret), whole), min(spread / len(secret), whole), signs, tuple(unseen))
+    telling = max(len(secret) - _first_sightings(screen.freedom), 1)
+    reach = Reach(min(one_place / telling, whole), min(spread / telling, whole), signs, tuple(unseen))
     _LATEST[limits] = runs, reach
     return reach
 
@@ -65,7 +66,13 @@ def runs_to_notice(limits: Limits, nats: float) -> float:
         output = limits.runs()[1][:FIRST_SAMPLE]
         sheet = Sheet(limits.observations.table(limits.observations.splitter(output), output))
         _CELLS[limits] = sheet.values(WAITED_FOR)
-    return min(_spread_signal(MISSED_VALUES * _CELLS[limits] * (limits.secrets - 1)) / nats, MAX_STUDIED_RUNS)
+    cells = MISSED_VALUES * _CELLS[limits] * (limits.secrets - 1)
+    return min(_spread_signal(cells) / nats + _first_sightings(cells), MAX_STUDIED_RUNS)
+
+
+def _first_sightings(cells: float) -> float:
+    """The runs that tell nothing: a value that one of two secrets never gives must come twice before it counts."""
+    return 2 * min(cells, 256)
 
 
 def _spread_signal(cells: float) -> float:

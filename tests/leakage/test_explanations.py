@@ -53,7 +53,7 @@ def test_a_slight_bias_in_every_byte_adds_up():
 def test_a_random_token_is_inconclusive_early():
     result = check(lambda secret, coins: coins.randbytes(16).hex())
     assert (result.verdict, result.lower, leaking(result)) == ("inconclusive", 0, [])
-    assert result.runs < 4500
+    assert result.runs < 5000
     assert result.estimate < 0.05
 
 
