@@ -18,7 +18,7 @@ CHANNELS = {
     "wide": channels.FAMILIES["wide: 256 outputs"](0.57),
 }
 MIN_ENTROPY_CHANNELS = {"flipped bit": channels.flip(0.4), "one leaky secret": channels.one_leaky_secret(0.4)}
-"""By this metric the flipped bit above fails within 70 runs, too few to forecast from, and the other is near the bound."""
+"""By this metric the first above fails within 70 runs, too few to forecast from, and the second is near the bound."""
 
 
 @pytest.mark.parametrize("metric", ["capacity", "min-entropy"])
