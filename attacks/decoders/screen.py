@@ -20,7 +20,7 @@ BLOCK_BYTES = 2**19
 ADDED_SECRETS = 256
 """Among more secrets, columns are only judged one by one."""
 SIGN = 3.0
-"""The evidence for a tilt from which it is worth following up. Noise has it about 1 time in 50."""
+"""The evidence for a tilt from which it is worth following up. Noise shows some sign about 1 time in 15."""
 MARGIN = 2.0
 """Log odds that a single column must have on top of the number of things tried."""
 TESTS_PER_COLUMN = 10
