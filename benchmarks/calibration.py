@@ -47,7 +47,7 @@ def trial(matrix, truth, sizes, seed, metric="capacity", disguise=None, confiden
             lower, upper = limits.lower / BIT, limits.upper / BIT
             missed |= not lower <= truth <= upper
             verdict = verdict or ("fail" if lower > BOUND else "pass" if upper <= BOUND else None)
-        plain = limits.metric.observed(limits.counts, 1e-6) / BIT
+        plain = limits.estimator.observed(limits.counts, 1e-6) / BIT
         wrong = verdict == ("pass" if truth > BOUND else "fail")
         rows.append((wrong, missed, (plain > BOUND) != (truth > BOUND), verdict is not None))
     return rows

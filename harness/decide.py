@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.guards.base import REQUIRED
-from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.reports.results.base import Verdict
 from pytest_leakage.reports.results.leakage import Guard, Watched
 from pytest_leakage.reports.text.leakage import bits
@@ -103,7 +102,7 @@ def guard_has_not_run(findings: Findings) -> str | None:
 def watch_is_unsettled(findings: Findings) -> str | None:
     """A watched thing is proven to leak, and may well leak more than the bound."""
     for watch in findings.watches:
-        if watch.lower > 0 and watch.high_estimate > findings.criteria.nats / BIT:
+        if watch.lower > 0 and watch.high_estimate > (findings.criteria.bits or 0):
             return (
                 f"It leaks at least {bits(watch.lower, 'down')} bits through {WATCHED[watch.name]}, and {watch.runs:,} "
                 f"runs do not tell whether that is within the bound. Take more runs or, if no observer can see it, "

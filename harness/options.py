@@ -79,6 +79,7 @@ class Option(NamedTuple):
 SETTINGS = (
     Option("bound", kinds.BOUND, Use.LEAKAGE, "the most that may leak, for every check that names no bound"),
     Option("strict", kinds.SWITCH, Use.LEAKAGE, "fail as soon as any leak at all is proven", False),
+    Option("repeats", kinds.whole(1, 1_000_000), Use.LEAKAGE, "how many runs with one secret the observer sees", 1),
     Option("confidence", kinds.CONFIDENCE, Use.LEAKAGE, "the chance that an interval holds the true leakage", 0.99),
     Option("metric", kinds.METRIC, Use.LEAKAGE, "capacity or min-entropy", "capacity"),
     Option("observe", kinds.OBSERVERS, Use.LEAKAGE, "what is seen of a run: stdout, stderr, exit, length, time, ..."),

@@ -41,7 +41,7 @@ def measured(check: CheckResult) -> str:
     """The figure that the verdict rests on."""
     match check:
         case LeakageResult():
-            return f"{bits(check.lower, 'down')} to {bits(check.upper, 'up')} bits"
+            return f"{bits(check.lower, 'down')} to {bits(check.upper, 'up')} bits{f' in {check.repeats:,} runs' * (check.repeats > 1)}"
         case GraphResult():
             return f"{share_of(check.reidentified, check.bound)} named"
         case SweepResult(mildest=mildest) if mildest:

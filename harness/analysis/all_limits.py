@@ -25,7 +25,10 @@ class AllLimits:
     def failed(self) -> bool:
         """Whether some lower limit is already too high."""
         criteria = self.observed.criteria
-        lowers = [self.observed.lower, *(watch.limits.lower for watch in (*self.watches.values(), *self.apart))]
+        lowers = [
+            self.observed.total_lower,
+            *(watch.limits.total_lower for watch in (*self.watches.values(), *self.apart)),
+        ]
         return criteria.bits is not None and max(lowers) > criteria.fails_above
 
     def follow(self, observed: Series, watched: Mapping[str, Series]) -> None:
@@ -48,7 +51,7 @@ class AllLimits:
     def limits_of(self, findings: Watched) -> Limits | None:
         """Those of the watch that made these findings, unless its runs are not at hand."""
         watches = (*self.watches.values(), *self.apart)
-        return next((w.limits for w in watches if w.name == findings.name and w.limits.lower > 0), None)
+        return next((w.limits for w in watches if w.name == findings.name and w.limits.total_lower > 0), None)
 
     def _watch(self, name: str, series: Series) -> Watch:
         if name not in self.watches:

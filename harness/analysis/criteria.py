@@ -24,18 +24,20 @@ class Criteria:
     max_degree: int = 3
     strict: bool = False
     """Whether any proven leak fails the check, however small."""
+    repeats: int = 1
+    """How many runs with one secret the observer sees. The bound is on all of them together."""
     share: float = 1.0
     """The part of the allowed error that this attempt may spend."""
 
     @property
     def nats(self) -> float:
-        """The bound in nats."""
-        return 0.0 if self.bits is None else self.bits * BIT
+        """The most that one run may be shown to leak for a pass, in nats."""
+        return 0.0 if self.bits is None else self.bits * BIT / self.repeats
 
     @property
     def fails_above(self) -> float:
-        """The lower limit, in nats, past which the check fails."""
-        return 0.0 if self.strict else self.nats
+        """The lower limit on all the runs that the observer sees, in nats, past which the check fails."""
+        return 0.0 if self.strict else self.nats * self.repeats
 
     @property
     def risk(self) -> float:
@@ -44,7 +46,8 @@ class Criteria:
 
     def lower_risk(self, *, watch: bool) -> float:
         """The part of `risk` for the lower limit of one watch, or for that of the observation."""
-        return self.risk * (WATCH_SHARE if watch else 1 - MOST_WATCHES * WATCH_SHARE)
+        share = WATCH_SHARE if watch else 1 - MOST_WATCHES * WATCH_SHARE
+        return self.risk * share / (1 if self.repeats == 1 else 2)  # Single runs and groups each have a limit.
 
 
 def check_secret_count(count: int) -> None:

@@ -85,14 +85,18 @@ class Learned:
         self._reading, self._adds_up = best.reading, best.adds_up
 
     def count(self, secret: Ints, output: Ints) -> Counts:
-        """The symbols of new runs."""
+        """How often each secret gave each symbol, in new runs."""
         if self._adds_up:
             self._runs.append((secret, output))
+        return Counts.of(self.decoder.counts.secrets, secret, self.symbols(output))
+
+    def symbols(self, output: Ints) -> Ints:
+        """The symbol of each of these observations."""
         symbols = np.zeros(len(output), np.int64)
         for start in range(0, len(output), READ_AT_ONCE):
             part = slice(start, start + READ_AT_ONCE)
             symbols[part] = self._reading.read(self._observations.table(self._splitter, output[part]))
-        return Counts.of(self.decoder.counts.secrets, secret, symbols)
+        return symbols
 
     def absorb(self, batch: Counts) -> None:
         """Take in what `count` gave. The decoder and its symbols may be new afterwards."""

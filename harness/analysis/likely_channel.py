@@ -6,7 +6,7 @@ import numpy as np
 
 from pytest_leakage.harness.stats.capacity import Floats
 from pytest_leakage.harness.stats.counts import Counts
-from pytest_leakage.harness.stats.estimators import Metric
+from pytest_leakage.harness.stats.estimators import Estimator
 
 MAX_CELLS = 2_000_000
 """Beyond this, neighbouring outputs among the rarest share a column."""
@@ -21,10 +21,10 @@ MOST_LUCK = 2
 
 
 class LikelyChannel:
-    def __init__(self, counts: Counts, metric: Metric, least: float, most: float) -> None:
+    def __init__(self, counts: Counts, estimator: Estimator, least: float, most: float) -> None:
         """Its leak, `nats`, is kept from `least` to `most`."""
         self.counts = counts
-        self._metric = metric
+        self._metric = estimator
         table, self._merged = _dense(counts)
         self.matrix = _denoised(table)
         own = self._leak(self.matrix)

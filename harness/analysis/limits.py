@@ -5,6 +5,7 @@ import copy
 import numpy as np
 
 from pytest_leakage.harness.analysis.criteria import Criteria
+from pytest_leakage.harness.analysis.groups import Groups
 from pytest_leakage.harness.analysis.learned import MAX_COUNTED_RUNS, Learned, worth_learning
 from pytest_leakage.harness.analysis.observations import RAW_TIME, WINDOW, Observations
 from pytest_leakage.harness.analysis.sample import Series
@@ -37,7 +38,10 @@ class Limits:
         self.secrets = secrets
         self.observations = observations
         self.criteria = criteria
-        self.metric = criteria.metric.estimator(secrets, criteria.risk, criteria.lower_risk(watch=watch))
+        self.estimator = criteria.metric.estimator(secrets, criteria.risk, criteria.lower_risk(watch=watch))
+        self._groups = (
+            Groups(criteria.repeats, observations, copy.deepcopy(self.estimator)) if criteria.repeats > 1 else None
+        )
         self.counts = Counts.empty(secrets)
         self.ceiling = self.observed = self.upper = criteria.metric.ceiling(secrets)
         self.strays: Strays | None = None
@@ -56,10 +60,22 @@ class Limits:
 
     @property
     def lower(self) -> float:
-        return self.metric.lower
+        """For one run."""
+        return self.estimator.lower
+
+    @property
+    def total_lower(self) -> float:
+        """For all the runs that the observer sees."""
+        return max(self.lower, self._groups.estimator.lower) if self._groups else self.lower
+
+    @property
+    def total_upper(self) -> float:
+        """For all the runs that the observer sees. They tell at most the sum of what each tells."""
+        return min(self.upper * self.criteria.repeats, self.ceiling)
 
     @property
     def rounds(self) -> int:
+        """The fewest runs of any secret."""
         return int(self.counts.per_secret.min())
 
     def follow(self, series: Series) -> None:
@@ -82,6 +98,8 @@ class Limits:
             self._bet(batch, secret, output)
         self._batches.append((secret, output))
         self.counts += batch
+        if self._groups:
+            self._groups.add(secret, output)
         self.strays = self._stray_counter.add(output) if self._stray_counter else None
         self._plain = None
         if self.rounds:
@@ -93,9 +111,9 @@ class Limits:
 
     def _growth(self) -> float:
         criteria, many = self.criteria, self.counts.runs > MANY_RUNS
-        if criteria.bits is None or self.lower > criteria.fails_above or self.upper <= criteria.nats:
+        if criteria.bits is None or self.total_lower > criteria.fails_above or self.upper <= criteria.nats:
             return GROWTH_AFTER_A_VERDICT[many]
-        evidence = self.metric.evidence(criteria.fails_above)
+        evidence = self.estimator.evidence(criteria.fails_above)
         if self.upper < 1.15 * criteria.nats or evidence > 0.5:
             return GROWTH_NEAR_A_VERDICT
         return GROWTH_FAR_FROM_A_VERDICT if many and self.upper > 2 * criteria.nats and evidence < 0.1 else GROWTH
@@ -105,6 +123,8 @@ class Limits:
         self.follow(series)
         if len((rest := series.rows(slice(self.counts.runs, None))).secret):
             self.add(rest.secret, rest.output)
+        if self._groups:
+            self._groups.finish()
         before = self.upper, self.observed
         self.look(1e-7)
         self.upper, self.observed = min(before, (self.upper, self.observed))
@@ -114,18 +134,20 @@ class Limits:
         self.observed, self.upper = self._solve(self.counts, self.strays, tolerance)
         if self.history and self.history[-1].runs == self.counts.runs:
             self.history.pop()
-        self.history.append(Look(self.counts.runs, self.lower / BIT, max(self.upper, self.lower) / BIT))
+        self.history.append(
+            Look(self.counts.runs, self.total_lower / BIT, max(self.total_upper, self.total_lower) / BIT)
+        )
 
     def _solve(self, counts: Counts, strays: Strays | None, tolerance: float) -> tuple[float, float]:
         """The leakage of the observed frequencies, and the upper limit."""
         if not self.has_upper:
             return self.ceiling, self.ceiling
-        observed = self.metric.observed(counts, tolerance)
-        return observed, self.metric.upper(observed, int(counts.per_secret.min()), strays)
+        observed = self.estimator.observed(counts, tolerance)
+        return observed, self.estimator.upper(observed, int(counts.per_secret.min()), strays)
 
     def _bet(self, batch: Counts, secret: Ints, output: Ints) -> None:
         decoder, batch = self._read(batch, secret, output)
-        self.metric.bet(decoder, batch)
+        self.estimator.bet(decoder, batch)
         self._guesses.append((batch.runs, float(batch.frequency @ decoder.hits(batch) / (batch.per_secret > 0).sum())))
 
     def _read(self, batch: Counts, secret: Ints, output: Ints) -> tuple[Decoder, Counts]:
@@ -143,7 +165,7 @@ class Limits:
         due = runs >= RELEARN_GROWTH * self._learned_at and self._learned_at < MAX_COUNTED_RUNS
         ahead = self._learned and self._learned.decoder.promise > max(self._plain.promise, 0.2 * self.criteria.nats)
         if due and (ahead or worth_learning(self.counts)):
-            open_question = self.lower <= self.criteria.nats or not self.criteria.bits
+            open_question = self.lower <= self.criteria.nats * self.criteria.repeats or not self.criteria.bits
             self._learned = Learned(self.observations, self.secrets, *self.runs(), with_models=open_question)
             self._learned_at = runs
         if self._learned and self._learned.decoder.promise > self._plain.promise:
@@ -171,11 +193,11 @@ def best_estimate(limits: Limits, secret: Ints, output: Ints) -> tuple[float, Co
 
     Also the counts of the learned reading, if the estimate needed one.
     """
-    estimate = limits.metric.estimate(limits.counts)
+    estimate = limits.estimator.estimate(limits.counts)
     if estimate is not None:
         return max(estimate, 0.0), None
-    estimate = max(limits.metric.held_out(Decoder(limits.counts)), 0.0)
+    estimate = max(limits.estimator.held_out(Decoder(limits.counts)), 0.0)
     if not worth_learning(limits.counts):
         return estimate, None
     learned = Learned(limits.observations, limits.secrets, secret, output).decoder
-    return max(estimate, limits.metric.held_out(learned)), learned.counts
+    return max(estimate, limits.estimator.held_out(learned)), learned.counts

@@ -60,7 +60,7 @@ def nothing_to_find(limits: Limits) -> bool:
         return False
     decoder = limits.decoder()
     score, error = decoder.score(decoder.uniform)
-    if limits.metric.held_out(decoder) + 3 * error >= sought:
+    if limits.estimator.held_out(decoder) + 3 * error >= sought:
         return False
     return runs >= STILL_LEARNING * patience or not (score > 2 * error or reach.of(limits).signs)
 
@@ -68,11 +68,6 @@ def nothing_to_find(limits: Limits) -> bool:
 def smallest_leak_found(limits: Limits) -> Reach:
     """How small a leak the runs so far would have shown signs of, and what was not looked at."""
     return reach.of(limits)
-
-
-def more_runs(limits: Limits, estimate: float) -> int | None:
-    """About how many more would bring a limit past the bound; None if no practical number would."""
-    return forecast(limits, estimate).runs
 
 
 def forecast(limits: Limits, estimate: float) -> Forecast:
@@ -84,7 +79,7 @@ def forecast(limits: Limits, estimate: float) -> Forecast:
     channel = _likely_channel(limits, estimate, math.inf)
     fails = channel.nats > bound
     if not fails and channel.counts is not limits.counts:
-        channel = LikelyChannel(limits.counts, limits.metric, channel.nats, channel.nats)
+        channel = LikelyChannel(limits.counts, limits.estimator, channel.nats, channel.nats)
     rng = np.random.default_rng(0)
     rehearse = _growth_to_fail if fails else _growth_to_pass
     most = max(FARTHEST, 1e6 / runs)
@@ -115,18 +110,19 @@ def _likely_channel(limits: Limits, estimate: float, most: float) -> LikelyChann
     decoder = limits.decoder()
     score, error = decoder.score(decoder.uniform)
     least = max(limits.lower, min(score, estimate) if score > 2 * error else 0.0)
-    return LikelyChannel(decoder.counts, limits.metric, least, max(most, least))
+    return LikelyChannel(decoder.counts, limits.estimator, least, max(most, least))
 
 
 def _growth_to_pass(limits: Limits, channel: LikelyChannel, most: float, rng: np.random.Generator) -> float:
     """The factor by which the runs must grow. The upper limit falls smoothly, so a few looks find where it crosses."""
-    metric, bound = limits.metric, limits.criteria.nats
+    estimator, bound = limits.estimator, limits.criteria.nats
 
     def too_high(growth: float) -> bool:
         rounds = max(limits.rounds, 1) * growth
-        if metric.upper(channel.nats, rounds) > bound:
+        strays = limits.strays and limits.strays._replace(unclean=round(limits.strays.unclean * growth))
+        if estimator.upper(channel.nats, rounds, strays) > bound:
             return True
-        return metric.upper(channel.observed(round(rounds), bound / 100 + 1e-8, rng), rounds) > bound
+        return estimator.upper(channel.observed(round(rounds), bound / 100 + 1e-8, rng), rounds, strays) > bound
 
     low, high = 1.0, 2.0
     while too_high(high):
@@ -141,14 +137,14 @@ def _growth_to_pass(limits: Limits, channel: LikelyChannel, most: float, rng: np
 
 def _growth_to_fail(limits: Limits, channel: LikelyChannel, most: float, rng: np.random.Generator) -> float:
     """The bets go on from where they stand, with a decoder that has as much still to learn as the real one."""
-    metric, bound = copy.deepcopy(limits.metric), limits.criteria.nats
+    estimator, bound = copy.deepcopy(limits.estimator), limits.criteria.nats
     start = rounds = max(limits.rounds, 1)
     counts = channel.draw(max(1, channel.counts.runs // limits.secrets), rng)
     while rounds < start * most:
-        more, before = math.ceil(rounds * (STEP - 1)), metric.evidence(bound)
+        more, before = math.ceil(rounds * (STEP - 1)), estimator.evidence(bound)
         batch = channel.draw(more, rng)
-        metric.bet(Decoder(counts), batch)
-        if (after := metric.evidence(bound)) >= 1:
+        estimator.bet(Decoder(counts), batch)
+        if (after := estimator.evidence(bound)) >= 1:
             return (rounds + more * (1 - before) / max(after - before, 1e-9)) / start
         counts, rounds = counts + batch, rounds + more
     return math.inf

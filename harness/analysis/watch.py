@@ -80,7 +80,7 @@ class Watch:
         self._screen(series)
         if self._betting:
             self.limits.finish(series)
-        return Watched(self.name, len(series.secret), True, self.limits.lower / BIT, self._high_estimate / BIT)
+        return Watched(self.name, len(series.secret), True, self.limits.total_lower / BIT, self._high_estimate / BIT)
 
     def _screen(self, series: Series) -> None:
         limits, runs = self.limits, len(series.secret)
@@ -98,8 +98,9 @@ class Watch:
         self._betting |= gain > WORTH_BETTING_NATS
         if gain > HINT_NATS:
             # The metric's own figure may be far above the score at equal odds, and its error with it.
-            estimate = max(limits.metric.held_out(decoder), score)
-            self._high_estimate = min(estimate * (1 + STANDARD_ERRORS * error / score), limits.ceiling)
+            estimate = max(limits.estimator.held_out(decoder), score)
+            high = estimate * (1 + STANDARD_ERRORS * error / score)
+            self._high_estimate = min(high * limits.criteria.repeats, limits.ceiling)
 
     def _best_decoder(self, series: Series) -> Decoder:
         secrets = self.limits.secrets

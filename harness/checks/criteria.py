@@ -17,11 +17,15 @@ def choose_criteria(
     confidence: float | None,
     max_degree: int | None = None,
     strict: bool | None = None,
+    repeats: int | None = None,
     secrets: Any = None,
 ) -> Criteria:
     """The criteria, or an error for what makes no sense. A design gives the bound for these `secrets` only."""
     bound, chosen_metric, source = scope.chosen("bound", bound), as_metric(scope.chosen("metric", metric)), ""
+    repeats = scope.chosen("repeats", repeats)
     if bound is not None and not isinstance(bound, Real):
+        if repeats > 1:
+            raise LeakageError("a design gives a bound for one run. With repeats=, give the bound in bits.")
         bound, source = resolve_bound(bound, chosen_metric, secrets)
     return Criteria(
         bits=None if bound is None else float(bound),
@@ -29,6 +33,7 @@ def choose_criteria(
         confidence=float(scope.chosen("confidence", confidence)),
         bound_source=source,
         max_degree=scope.chosen("max_degree", max_degree),
+        repeats=repeats,
         strict=bool(scope.chosen("strict", strict)),
     )
 

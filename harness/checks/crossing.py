@@ -55,6 +55,8 @@ def find_crossing(
     """
     span = Span.of(over, precision, default_share=1e-6)
     criteria = choose_criteria(bound, metric, None)
+    if criteria.repeats > 1:
+        raise LeakageError("a design is solved for one run, and repeats is configured. Set it to 1 for this test.")
     quantity, limit = _claim(criteria, "anonymity", anonymity, bound, metric)
     _require_function("design", design)
     probes: dict[float, Probe] = {}
@@ -141,6 +143,7 @@ def measure_crossing(
             observe=observe,
             ignore=ignore,
             strict=False,
+            repeats=criteria.repeats,
             metric=criteria.metric if average_anonymity is None else "min-entropy",
             confidence=1 - (1 - criteria.confidence) / most_probes,
             max_runs=runs,

@@ -36,6 +36,7 @@ def measure_leakage(
     observe: Observe = None,
     ignore: Ignore = None,
     strict: bool | None = None,
+    repeats: int | None = None,
     expect: Callable[[Any], Any] | str | None = None,
     claim: str | None = None,
     metric: Metric | str | None = None,
@@ -54,7 +55,7 @@ def measure_leakage(
 ) -> LeakageResult:
     """Run a target on each secret until its leakage, in bits, is shown to be above or below `bound`.
 
-    A pass speaks of these secrets, of what was observed and of one run. An argument that is left out takes its value
+    A pass speaks of these secrets, of what was observed and of `repeats` runs. An argument that is left out takes its value
     from the test's marker, the command line or pytest's configuration.
 
     Args:
@@ -64,6 +65,7 @@ def measure_leakage(
         observe: what is seen of a run. By default a program's stdout, stderr and exit status, or a return value.
         ignore: what may not fail the check: any of "time", "printed", "logs", "files" and "masked".
         strict: fail as soon as any leak at all is proven. A pass still needs the upper limit within `bound`.
+        repeats: how many runs with one secret the observer sees; 1 by default. The bound is on them together.
         expect: a function of the run, or a regular expression for its output. A run that it rejects is an error.
         claim: what the check is meant to show, as a sentence for the reports.
         metric: "capacity" or "min-entropy".
@@ -94,7 +96,9 @@ def measure_leakage(
 
     def trial(chosen: Secrets) -> Trial:
         count = len(chosen.values)
-        criteria = failable(choose_criteria(bound, metric, confidence, max_degree, strict, chosen.given), count)
+        criteria = failable(
+            choose_criteria(bound, metric, confidence, max_degree, strict, repeats, chosen.given), count
+        )
         if criteria.bits is None and runs is None:
             raise LeakageError(NO_BOUND)
         budget = choose_budget(count, runs, max_runs, max_seconds)
@@ -107,7 +111,7 @@ def measure_leakage(
         else:
             from pytest_leakage.harness.sampling.search import search
 
-            criteria = choose_criteria(bound, metric, confidence, max_degree, strict)
+            criteria = choose_criteria(bound, metric, confidence, max_degree, strict, repeats)
             if public is not None:
                 raise LeakageError("a search over a strategy takes no public input. List the secrets instead.")
             if criteria.bits is None:
@@ -118,7 +122,7 @@ def measure_leakage(
                 secrets,
                 view,
                 choose_mode(view, workers, None),
-                bound=criteria.fails_above,
+                bound=criteria.fails_above / criteria.repeats,
                 examples=scope.chosen("examples", examples),
                 seconds=choose_budget(2, None, None, max_seconds).seconds / 2,
                 seed=seed,

@@ -37,6 +37,7 @@ def analyze_traces(
     observe: Observe = None,
     ignore: Ignore = None,
     strict: bool | None = None,
+    repeats: int | None = None,
     claim: str | None = None,
     metric: Metric | str | None = None,
     confidence: float | None = None,
@@ -70,7 +71,7 @@ def analyze_traces(
     observe, ignore = scope.chosen("observe", observe), scope.chosen("ignore", ignore)
 
     def criteria(secrets: Sequence[Any]) -> Criteria:
-        return failable(choose_criteria(bound, metric, confidence, max_degree, strict, secrets), len(secrets))
+        return failable(choose_criteria(bound, metric, confidence, max_degree, strict, repeats, secrets), len(secrets))
 
     def origin(subject: Subject, secrets: list[Any]) -> Origin:
         return Origin(subject, labels_for(secrets), {}, Redactor(), seed)
@@ -81,6 +82,8 @@ def analyze_traces(
         subject = Subject("traces", path, {path: sha256(path)})
         view = None if observe is None else value_view(observe, ignore)
         if isinstance(table, ChannelTable):
+            if scope.chosen("repeats", repeats) > 1:
+                raise LeakageError("a channel matrix is exact for one run. Leave out repeats=.")
             if view and view.spelled != ["stdout"]:
                 raise LeakageError('no observer can be applied to a channel matrix. Leave it out, or pass "stdout".')
             result = conclude_exact(
@@ -93,7 +96,7 @@ def analyze_traces(
     elif (secret, columns, header) != (None, None, None):
         raise LeakageError("secret, columns and header are for tables. For saved runs or pairs, use observe=.")
     elif path is not None:
-        measure = choose_criteria(0, metric, confidence)
+        measure = choose_criteria(0, metric, confidence, repeats=repeats)
         sample = saved_sample(
             path, observe, ignore, seed, measure, show_outputs=scope.chosen("show_outputs", show_outputs)
         )

@@ -3,6 +3,7 @@
 from pytest_leakage.harness.analysis import outlook
 from pytest_leakage.harness.analysis.limits import Limits
 from pytest_leakage.harness.analysis.observations import PUBLIC
+from pytest_leakage.harness.analysis.reach import Reach
 from pytest_leakage.harness.explain.fields import FieldStudy
 from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.reports.results.leakage import Stop
@@ -20,24 +21,35 @@ def advise(limits: Limits, estimate: float, stop: Stop, study: FieldStudy) -> tu
     bound = limits.criteria.bits
     if stop is Stop.NEVER_REPEATS or outlook.never_repeats(limits, 1000 * limits.counts.runs):
         if estimate <= limits.criteria.nats:
-            return _never_repeats(study), None
+            return _never_repeats(study, outlook.smallest_leak_found(limits)), None
     elif not bound and not estimate:
         return "No number of runs can show that a leak is exactly 0. Set a small bound, such as 0.01.", None
-    more = outlook.more_runs(limits, estimate)
-    if more is None:
+    if limits.lower > limits.criteria.nats:
         return (
-            f"The estimate of {bits(estimate / BIT, 'nearest')} bits is too close to the bound of {bound:g} for any "
-            "practical number of runs to settle it. Move the bound, or reduce the leak."
+            f"One run leaks at least {bits(limits.lower / BIT, 'down')} bits, too much to show {limits.criteria.repeats:,} "
+            f"runs to be within the bound, and they are not yet shown to be above it{BUDGETS.get(stop, '')}."
         ), None
-    side = "a fail" if estimate > limits.criteria.nats else "a pass"
-    return f"Too few runs to tell: about {more:,} more would settle it, likely as {side}{BUDGETS.get(stop, '')}.", more
+    ahead = outlook.forecast(limits, estimate)
+    if ahead.runs is None:
+        leak = bits(ahead.nats * limits.criteria.repeats / BIT, "nearest")
+        return (
+            f"The estimate of {leak} bits is too close to the bound of {bound:g} for any practical number of runs to "
+            "settle it. Move the bound, or reduce the leak."
+        ), None
+    side = ("a fail" if ahead.fails else "a pass") + ("" if ahead.firm else ", though it is too early to be sure")
+    reason = (
+        f"Too few runs to tell: about {ahead.runs:,} more would settle it, likely as {side}{BUDGETS.get(stop, '')}."
+    )
+    return reason, ahead.runs
 
 
-def _never_repeats(study: FieldStudy) -> str:
+def _never_repeats(study: FieldStudy, reach: Reach) -> str:
     names = [leak.name for leak in study.leaks() if leak.never_repeats]
     what = f"{', '.join(names[:6])}{' and more' if len(names) > 6 else ''}" if names else "the output as a whole"
     masks = study.masks()
-    if PUBLIC in names:
+    if reach.signs:
+        fix = "There are signs that it depends on the secret, so take more runs with runs= before you mask it."
+    elif PUBLIC in names:
         fix = "Give public= a few values only"
     elif masks and set(masks) <= {"stdout", "stderr", "return value"}:
         calls = [
@@ -51,7 +63,8 @@ def _never_repeats(study: FieldStudy) -> str:
         )
     return (
         "No leak above the bound was found, but no number of runs can rule one out while values never repeat in "
-        f"{what}. {fix}"
+        f"{what}. These runs would likely have shown {bits(reach.in_one_place / BIT, 'up')} bits in one byte or field, "
+        f"or {bits(reach.spread / BIT, 'up')} spread over all, but not a leak that only shows in a combination. {fix}"
     )
 
 

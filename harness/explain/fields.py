@@ -18,7 +18,6 @@ from pytest_leakage.harness.observers.fields import printed
 from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.harness.stats.counts import Counts, Ints
 from pytest_leakage.harness.stats.decoder import Decoder
-from pytest_leakage.harness.values import thaw
 from pytest_leakage.reports.results.leakage import FieldLeak, JointLeak, Variable
 from pytest_leakage.reports.text.escaping import printable
 
@@ -67,7 +66,7 @@ class FieldStudy:
     def _bits(self, finding: Finding) -> float:
         present, secret = np.unique(self._secret, return_inverse=True)
         counts = Counts.of(len(present), secret, np.unique(finding.symbols, return_inverse=True)[1])
-        metric = self._limits.metric
+        metric = self._limits.estimator
         # The plain estimate flatters a reading that was the best of many, unless its cells are well filled.
         trusted = finding.evidence > self._survey.threshold and counts.runs > WELL_FILLED * len(counts.keys)
         estimate = metric.estimate(counts) if trusted else None

@@ -17,6 +17,7 @@ MAP_SECRETS = 32
 MAP_OUTPUTS = 31
 SHOWN_CHARACTERS = 80
 COMPARED_OUTPUTS = 2000
+COMPARED_CELLS = 200_000
 SHOWN_COLUMNS = 8
 SEARCHED_BYTES = 4096
 """Far more than is shown, even once long secrets have become short labels."""
@@ -36,9 +37,9 @@ def without_windows(
 def namer(counts: Counts, observations: Observations, redactor: Redactor) -> Callable[[int], str]:
     """Shows an observation by the parts of it that are not the same in all."""
     values = observations.values
-    cells = slice(None, None, 1 + len(counts.keys) // COMPARED_OUTPUTS)
-    sample = [values[code] for code in counts.output[cells].tolist()]
     columns = range(len(observations.names))
+    cells = slice(None, None, 1 + len(counts.keys) // min(COMPARED_OUTPUTS, 1 + COMPARED_CELLS // len(columns)))
+    sample = [values[code] for code in counts.output[cells].tolist()]
     varying = [index for index in columns if len({row[index] for row in sample}) > 1] or columns[:1]
     if redactor.withholds:
         rows = zip(counts.secret[cells].tolist(), sample, strict=True)
@@ -47,10 +48,10 @@ def namer(counts: Counts, observations: Observations, redactor: Redactor) -> Cal
     lines = {i for i in varying if all(isinstance(v := row[i], bytes) and v[-1:] == b"\n" for row in sample)}
 
     def name(code: int) -> str:
-        parts = []
+        parts, row = [], values[code]
         for index in varying[:SHOWN_COLUMNS]:
             source = observations.names[index]
-            shown = _shown(source, values[code][index], redactor, line=index in lines)
+            shown = _shown(source, row[index], redactor, line=index in lines)
             bare = len(varying) == 1 and (
                 source == "stdout" or (len(columns) == 1 and not source.startswith("time in"))
             )

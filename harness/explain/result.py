@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.analysis import outlook
 from pytest_leakage.harness.analysis.all_limits import AllLimits
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.limits import Limits, best_estimate
@@ -18,13 +19,10 @@ from pytest_leakage.harness.guards.order import all_guards
 from pytest_leakage.harness.observers.view import TIME
 from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.reports.results.base import Verdict
-from pytest_leakage.reports.results.leakage import Interval, LeakageResult
+from pytest_leakage.reports.results.leakage import Interval, LeakageResult, Stop
 
 HISTORY_LOOKS = 60
-ASSUMPTIONS = (
-    "The verdict speaks of these secrets, of what was observed, and of a single run; many runs together may tell more.",
-    "Runs are independent, and each behaves as it would in use, with randomness of the same quality.",
-)
+INDEPENDENCE = "Runs are independent, and each behaves as it would in use, with randomness of the same quality."
 DETERMINISTIC = (
     "Each secret gave a single output: the program is deterministic, or its coins have a fixed seed or one taken "
     "from the clock."
@@ -39,7 +37,9 @@ def conclude(sample: Sample, criteria: Criteria, followed: AllLimits | None = No
     with sample.origin.redactor.in_errors():
         every = followed or AllLimits(len(sample.origin.labels), sample.observed.observations, criteria)
         watches, limits, guards = every.finish(sample), every.observed, all_guards(sample)
-        decision = decide(Findings(criteria, limits.lower / BIT, limits.upper / BIT, guards, watches, sample.obstacles))
+        decision = decide(
+            Findings(criteria, limits.total_lower / BIT, limits.total_upper / BIT, guards, watches, sample.obstacles)
+        )
         if sample.broken and decision.verdict is not Verdict.FAIL and not (criteria.bits is None and limits.lower):
             raise LeakageError(sample.broken)
 
@@ -48,9 +48,10 @@ def conclude(sample: Sample, criteria: Criteria, followed: AllLimits | None = No
         shown = explained or limits
         estimate, learned = best_estimate(shown, *shown.runs())
         # A lower limit on a part of a run is one on the whole, but the upper limit is on what was observed alone.
-        lower, upper = (culprit.lower * BIT, limits.ceiling) if culprit else (limits.lower, limits.upper)
-        estimate = min(max(estimate, lower), max(upper, lower))
-        interval = Interval(lower / BIT, estimate / BIT, max(upper, lower) / BIT)
+        lower, upper = (culprit.lower * BIT, limits.ceiling) if culprit else (limits.total_lower, limits.total_upper)
+        estimate = min(max(estimate, shown.lower), max(shown.upper, shown.lower))
+        total = min(max(_over_repeats(estimate, limits), lower), max(upper, lower))
+        interval = Interval(lower / BIT, total / BIT, max(upper, lower) / BIT)
         explanation, study = _explanation(shown, sample.origin)
         reason, more_runs = (decision.reason, None) if decision.reason else advise(limits, estimate, sample.stop, study)
 
@@ -60,10 +61,12 @@ def conclude(sample: Sample, criteria: Criteria, followed: AllLimits | None = No
             and sample.observed.observations is sample.untimed.observations
         ):
             notes += [] if culprit or explanation["only_output"] is not None else [DETERMINISTIC]
-        if criteria.bits is not None and criteria.nats >= limits.ceiling and not criteria.strict:
+        if criteria.bits is not None and criteria.fails_above >= limits.ceiling and not criteria.strict:
             notes.append(
                 f"{limits.secrets} secrets hold only {limits.ceiling / BIT:.3g} bits, which this bound allows."
             )
+        if sample.stop is Stop.NEVER_REPEATS:
+            notes += outlook.smallest_leak_found(limits).not_looked_at
         if any(outputs.is_withheld(most.output) for most in explanation["telling"]):
             notes.append(WITHHELD)
         risk = None
@@ -78,6 +81,7 @@ def conclude(sample: Sample, criteria: Criteria, followed: AllLimits | None = No
             verdict=decision.verdict,
             reason=reason,
             more_runs=more_runs,
+            runs_to_identify=outlook.runs_to_identify(shown, estimate),
             **msgspec.structs.asdict(interval),
             **described(criteria),
             confidence=criteria.confidence,
@@ -92,13 +96,20 @@ def conclude(sample: Sample, criteria: Criteria, followed: AllLimits | None = No
             watches=watches,
             leaks_through=culprit.name if culprit else "",
             notes=tuple(map(sample.origin.redactor.hide_text, notes)),
-            assumptions=(*ASSUMPTIONS, *sample.assumptions),
+            assumptions=(_scope(criteria.repeats), INDEPENDENCE, *sample.assumptions),
             guards=guards,
             history=tuple(history[:: -(1 + len(history) // HISTORY_LOOKS)][::-1]),
             bayes_risk=risk,
             timing=sample.ticker.timing(sample.origin.labels) if timed and sample.ticker else None,
             **(explanation if explained or not culprit else {}),
         )
+
+
+def _scope(repeats: int) -> str:
+    runs = (
+        "a single run; many runs together may tell more" if repeats == 1 else f"{repeats:,} independent runs together"
+    )
+    return f"The verdict speaks of these secrets, of what was observed, and of {runs}."
 
 
 def described(criteria: Criteria) -> dict[str, Any]:
@@ -109,7 +120,17 @@ def described(criteria: Criteria) -> dict[str, Any]:
         "metric": criteria.metric.name,
         "unit": criteria.metric.unit,
         "strict": criteria.strict,
+        "repeats": criteria.repeats,
     }
+
+
+def _over_repeats(estimate: float, limits: Limits) -> float:
+    """A rough figure for several runs: the sum while it is small, and less as the secret comes to be known."""
+    return (
+        limits.ceiling * (1 - (1 - min(estimate / limits.ceiling, 1)) ** limits.criteria.repeats)
+        if limits.criteria.repeats > 1
+        else estimate
+    )
 
 
 def _explanation(limits: Limits, origin: Origin) -> tuple[dict[str, Any], FieldStudy]:

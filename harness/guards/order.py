@@ -1,5 +1,6 @@
 """The guards that need only the runs themselves, in the order in which they were taken."""
 
+import math
 from collections.abc import Set
 
 import numpy as np
@@ -11,6 +12,8 @@ from pytest_leakage.harness.stats.shuffle import ALARM_SHUFFLES, SUSPICION_SHUFF
 from pytest_leakage.reports.results.leakage import Guard
 
 LEAST_ROUNDS = 8
+COMMON = 1.0
+"""Where chance alone would give more odd first runs than this, as among very many secrets, only an excess counts."""
 STATE = "the program keeps state between runs, or its replies or stderr come a request late (see settle=)"
 CLOCK = "its coins may be seeded by the clock, or it caches or keeps state"
 FINDINGS = {
@@ -71,6 +74,9 @@ def odd_first_runs(secrets: int, secret: Ints, output: Ints, excused: Set[int]) 
     lone = counts.by_secret(alone.astype(np.float64))
     odd = alone & (counts.output == first[counts.secret]) & (lone[counts.secret] == 1)
     odd &= counts.per_secret[counts.secret] >= LEAST_ROUNDS
+    by_chance = float((1 / counts.per_secret[lone == 1]).sum())
+    if by_chance > COMMON and odd.sum() <= by_chance + 4 * math.sqrt(by_chance):
+        return []
     return [int(s) for s, o in zip(counts.secret[odd], counts.output[odd], strict=True) if o not in excused]
 
 

@@ -73,7 +73,10 @@ class Experiment:
             recorder.add(plan.secret, runs, plan.public, nanoseconds)
             self._run_seconds = min(self._run_seconds, (time.perf_counter() - started) / len(plan.secret))
             self.seconds_seen.add(int(time.time()))
-            show(self._progress(), f"{recorder.runs:,} runs, {limits.lower / BIT:.3g} to {limits.upper / BIT:.3g} bits")
+            show(
+                self._progress(),
+                f"{recorder.runs:,} runs, {limits.total_lower / BIT:.3g} to {limits.total_upper / BIT:.3g} bits",
+            )
         self._all.follow(recorder.observed(), recorder.watched())
         if TIME in self._all.watches and self._all.watches[TIME].suspicious:
             self._source.time_every_run()
@@ -128,12 +131,13 @@ class Experiment:
         deterministic = recorder.untimed().is_deterministic(secrets)
         if not deterministic and TIME not in self._all.watches:
             return False
-        self._looked_ahead, variety = True, recorder.variety
+        self._looked_ahead, variety, failures = True, recorder.variety, recorder.health.failures
         taken = list(self._numbered_chunks(runs))
         secret = np.concatenate([chunk.plan.secret for chunk, _ in taken])
         cells = Counts.of(secrets, secret, np.concatenate([packed for _, packed in taken]) & OBSERVED).keys
         news = deterministic and (recorder.variety > variety or not self._limits.counts.locate(cells)[1].all())
         if not news and not recorder.times_differ(secret, np.concatenate([chunk.nanoseconds for chunk, _ in taken])):
+            recorder.health.failures = failures
             return False
         for chunk, packed in taken:
             deque(self._save(chunk).runs, maxlen=0)
@@ -164,4 +168,4 @@ class Experiment:
             return spent
         bound = limits.criteria.nats
         closing_in = bound / limits.upper if 0 < limits.upper < limits.ceiling else 0
-        return max(spent, closing_in, limits.metric.evidence(bound))
+        return max(spent, closing_in, limits.estimator.evidence(bound))

@@ -43,7 +43,7 @@ def probe_files(
             watch = watch or Watch(FILES, secrets, series.observations, criteria)
             watch.follow(series)
             spent = time.monotonic() > deadline or not recorder.can_watch_more(FILES)
-            if spent or watch.limits.lower > criteria.fails_above or not watch.wants_more(series, 0):
+            if spent or watch.limits.total_lower > criteria.fails_above or not watch.wants_more(series, 0):
                 return watch.finish(series), watch
 
 

@@ -35,6 +35,7 @@ class Header(msgspec.Struct, kw_only=True):
     labelled: bool
     metric: str = ""
     confidence: float = 0.0
+    repeats: int = 1
     seed: int | None
     assumptions: list[str]
 

@@ -73,11 +73,14 @@ def _view(path: str | os.PathLike[str], header: Header, observe: Observe, ignore
 def _with_earlier_watches(sample: Sample, header: Header, end: EndLine, criteria: Criteria) -> Sample:
     """The runs that probed for files are not saved, as other programs' files may be among those that they found."""
     watches = [watch for watch in end.watches if watch.name in sample.coverage.watched]
-    if header.metric == criteria.metric.name and header.confidence >= criteria.confidence:
+    if (header.metric, header.repeats) == (
+        criteria.metric.name,
+        criteria.repeats,
+    ) and header.confidence >= criteria.confidence:
         return replace(sample, watched_apart=tuple(watches))
     obstacles = [
         f"The check that saved the runs found a leak in the {watch.name} written, which cannot be measured again "
-        f'in another metric or at a higher confidence. Run it again, or pass ignore="{watch.name}".'
+        f'under other criteria. Run it again, or pass ignore="{watch.name}".'
         for watch in watches
         if watch.lower
     ]

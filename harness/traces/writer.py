@@ -49,6 +49,7 @@ class TraceWriter:
             labelled=origin.redactor.has_secrets,
             metric=criteria.metric.name,
             confidence=criteria.confidence,
+            repeats=criteria.repeats,
             seed=origin.seed,
             assumptions=list(assumptions),
         )

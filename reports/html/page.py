@@ -14,7 +14,7 @@ from pytest_leakage.reports.results.audit import Audit
 from pytest_leakage.reports.results.base import CheckResult
 from pytest_leakage.reports.text.escaping import printable
 from pytest_leakage.reports.text.graph import share_of
-from pytest_leakage.reports.text.leakage import bits, duration
+from pytest_leakage.reports.text.leakage import bits, duration, identifying
 
 PACKAGE = "pytest_leakage.reports.html"
 
@@ -45,6 +45,7 @@ def _environment(audit: Audit) -> jinja2.Environment:
         clipped=printable,
         duration=duration,
         grouped="{:,}".format,
+        identifying=identifying,
         pairs=lambda records, *names: map(attrgetter(*names), records),
         sentence=_sentence,
     )

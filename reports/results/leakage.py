@@ -149,10 +149,14 @@ class LeakageResult(CheckResult, frozen=True, kw_only=True):
     unit: str = "bits"
     strict: bool = False
     """Whether any proven leak fails the check."""
+    repeats: int = 1
+    """How many runs with one secret the bound and the limits speak of."""
     confidence: float = 0.99
     stop: Stop = Stop.SETTLED
     more_runs: int | None = None
     """About how many more runs would settle an inconclusive check; None if none would."""
+    runs_to_identify: int | None = None
+    """Where one run is proven to leak: about how many tell the two most different secrets apart 99 times in 100."""
     bound_source: str = ""
     """The design that the bound was taken from, if any."""
     subject: Subject

@@ -49,6 +49,8 @@ def lines(result: LeakageResult) -> list[str]:
         details += [f"also: {guard.detail}" for guard in result.guards if guard.alarm]
     if result.leaks_through:
         details.append(f'if no observer can see that, pass ignore="{result.leaks_through}"')
+    if result.runs_to_identify:
+        details.append(identifying(result.runs_to_identify))
     if risk := result.bayes_risk:
         span = f"{bits(risk.lower, 'down')} to {bits(risk.upper, 'up')}"
         details.append(f"Bayes risk: about {bits(risk.estimate, 'nearest')} ({span})")
@@ -70,6 +72,12 @@ def lines(result: LeakageResult) -> list[str]:
     return details
 
 
+def identifying(runs: int) -> str:
+    """What `runs_to_identify` means, as a clause."""
+    many = "one run tells" if runs == 1 else f"about {runs:,} runs tell"
+    return f"{many} the two most different secrets apart 99 times in 100"
+
+
 def watched(result: LeakageResult) -> str:
     """What was watched, and for how many runs where that is not all of them or the thing varied."""
     return ", ".join(
@@ -88,7 +96,7 @@ def _proven(result: LeakageResult) -> Iterator[str]:
 
 def _headline(result: LeakageResult) -> str:
     start = f"{HEADINGS[result.verdict]} {result.id}:"
-    unit = result.unit
+    unit = result.unit + f" in {result.repeats:,} runs" * (result.repeats > 1)
     bound = "no bound" if result.bound is None else f"bound {result.bound:g}{', strict' * result.strict}"
     secrets = f"{len(result.secrets):,} secrets"
     if result.stop is Stop.EXACT:

@@ -18,8 +18,8 @@ from pytest_leakage.attacks.decoders.symbols import Evidence
 from pytest_leakage.harness.analysis import outlook
 from pytest_leakage.harness.analysis.learned import Learned
 from pytest_leakage.harness.analysis.observations import Observations
-from pytest_leakage.harness.values import freeze
 from pytest_leakage.harness.stats.decoder import Decoder
+from pytest_leakage.harness.values import freeze
 
 SHARE_BITS = 32 / 255
 """An upper limit on what a faulty share of 32 bytes tells: each byte gives the secret away once in 255 runs."""
