@@ -120,9 +120,7 @@ def runs_to_fail(trials, only):
 
 
 def limits_of(secret, outputs, bound=0.1):
-    limits = Limits(
-        int(secret.max()) + 1, Observations(("output",), [(o,) for o in outputs]), Criteria(bound, "capacity", 0.99)
-    )
+    limits = Limits(int(secret.max()) + 1, Observations(("output",), [(o,) for o in outputs]), Criteria(bound))
     limits.add(secret, np.arange(len(secret)))
     return limits
 

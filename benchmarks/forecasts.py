@@ -10,6 +10,7 @@ from pytest_leakage.harness.analysis import outlook
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.limits import Limits, best_estimate
 from pytest_leakage.harness.analysis.observations import Observations
+from pytest_leakage.harness.metrics import METRICS
 from pytest_leakage.harness.values import freeze
 
 GROWTH = 1.08
@@ -23,7 +24,7 @@ class Check:
     def __init__(self, matrix, seed, disguise=None, metric="capacity"):
         self.matrix, self.rng, self.disguise = np.asarray(matrix), np.random.default_rng(seed), disguise
         self.values = [] if disguise else [(None,)] * self.matrix.shape[1]
-        self.limits = Limits(len(matrix), Observations(("output",), self.values), Criteria(0.1, metric, 0.99))
+        self.limits = Limits(len(matrix), Observations(("output",), self.values), Criteria(0.1, METRICS[metric], 0.99))
 
     @property
     def settled(self):

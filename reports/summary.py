@@ -41,7 +41,8 @@ def measured(check: CheckResult) -> str:
     """The figure that the verdict rests on."""
     match check:
         case LeakageResult():
-            return f"{bits(check.lower, 'down')} to {bits(check.upper, 'up')} bits{f' in {check.repeats:,} runs' * (check.repeats > 1)}"
+            runs = f" in {check.repeats:,} runs" * (check.repeats > 1)
+            return f"{bits(check.lower, 'down')} to {bits(check.upper, 'up')} bits{runs}"
         case GraphResult():
             return f"{share_of(check.reidentified, check.bound)} named"
         case SweepResult(mildest=mildest) if mildest:

@@ -14,9 +14,9 @@ from pytest_leakage.harness.analysis.observations import PUBLIC, Numbering, Obse
 from pytest_leakage.harness.analysis.sample import Coverage, Origin, Sample, Series
 from pytest_leakage.harness.analysis.side_record import SideRecord
 from pytest_leakage.harness.analysis.stopwatch import Stopwatch, Ticker
-from pytest_leakage.harness.analysis.time_bands import ranks_differ
 from pytest_leakage.harness.observers.view import TIME, View
 from pytest_leakage.harness.stats.counts import Ints
+from pytest_leakage.harness.stats.hints import ranks_differ
 from pytest_leakage.harness.targets.base import UNTIMED
 from pytest_leakage.harness.targets.run import Ending, Run
 from pytest_leakage.harness.values import Frozen, size_of

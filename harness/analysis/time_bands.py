@@ -12,19 +12,6 @@ CUTS = (np.array([0.5]), np.concatenate([TAILS, 1 - TAILS]), np.arange(1, 32) / 
 MOST_BESIDE = 64
 
 
-def ranks_differ(secrets: int, secret: Ints, ticks: Ints) -> bool:
-    """Friedman's test, at about one in fifty: whether some secrets tend to be the slower ones of their rounds.
-
-    It needs no decoder and is blind to drift, so on few runs it notices more than a learned banding does.
-    """
-    whole = len(secret) - len(secret) % secrets
-    _, value, counts = np.unique(ticks[:whole], return_inverse=True, return_counts=True)
-    ranks = (np.cumsum(counts) - counts / 2)[value].reshape(-1, secrets)
-    ranks = (ranks - ranks.mean(axis=1, keepdims=True)).ravel()
-    freedom, sums = secrets - 1, np.bincount(secret[:whole], ranks)
-    return bool(freedom * (sums @ sums) > (freedom + 3 * np.sqrt(2 * freedom)) * (ranks @ ranks))
-
-
 class TimeBands:
     """The banding that does best on some runs. Each observation's first value is its ticks."""
 

@@ -5,13 +5,14 @@ import numpy as np
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.learned import Learned, worth_learning
 from pytest_leakage.harness.analysis.limits import Limits
-from pytest_leakage.harness.analysis.observations import Observations
+from pytest_leakage.harness.analysis.observations import Numbering, Observations
 from pytest_leakage.harness.analysis.sample import Series
-from pytest_leakage.harness.analysis.time_bands import TimeBands, ranks_differ
+from pytest_leakage.harness.analysis.time_bands import TimeBands
 from pytest_leakage.harness.observers.view import TIME
 from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.harness.stats.counts import Counts, Ints
 from pytest_leakage.harness.stats.decoder import Decoder
+from pytest_leakage.harness.stats.hints import ranks_differ, stands_out, times_stand_out
 from pytest_leakage.reports.results.leakage import Watched
 
 FIRST_SCREEN_RUNS = 32
@@ -23,8 +24,8 @@ HINT_NATS = 1.0
 WORTH_BETTING_NATS = 4.0
 """A proof takes over twice this, so bets start from the first run only once the screen shows as much."""
 STANDARD_ERRORS = 2
-TELLING_NATS = 40
-"""Once runs that each leaked the bound would add up to this, the screen would not miss them."""
+TELLING_NATS = 20
+"""Once one secret's runs that each leaked the bound would add up to this, the screen would not miss them."""
 LEAST_RUNS = 128
 LEAST_ROUNDS = 24
 """Twice what it takes for a whole bit to look suspicious, beside values that never repeat."""
@@ -66,13 +67,23 @@ class Watch:
         runs = len(series.secret)
         if self.name != TIME and runs < max(least_runs, LEAST_RUNS, LEAST_ROUNDS * self.limits.secrets):
             return True
-        if self.name == TIME and runs * self.limits.criteria.nats < TELLING_NATS:
-            ticks = np.array([values[0] for values in series.observations.values])[series.output]
-            if ranks_differ(self.limits.secrets, series.secret, ticks):
-                return True
+        if runs // self.limits.secrets * self.limits.criteria.nats < TELLING_NATS and self._has_a_hint(series):
+            return True
         if runs >= self._screened * (SCREEN_GROWTH_WHILE_SUSPICIOUS if self.suspicious else 1):
             self._screen(series)
         return self.suspicious
+
+    def _has_a_hint(self, series: Series) -> bool:
+        secrets, least = self.limits.secrets, self.limits.criteria.nats
+        if self.name != TIME:
+            numbers = Numbering()
+            alone = np.array([numbers[values[:1]] for values in series.observations.values])[series.output]
+            return stands_out(secrets, series.secret, alone, least)
+        ticks = np.array([values[0] for values in series.observations.values])[series.output]
+        few = len(ticks) * least < 2 * TELLING_NATS
+        return (few and ranks_differ(secrets, series.secret, ticks)) or times_stand_out(
+            secrets, series.secret, ticks, least
+        )
 
     def finish(self, series: Series) -> Watched:
         """Take the last runs, and give the findings."""

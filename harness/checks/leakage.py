@@ -55,8 +55,8 @@ def measure_leakage(
 ) -> LeakageResult:
     """Run a target on each secret until its leakage, in bits, is shown to be above or below `bound`.
 
-    A pass speaks of these secrets, of what was observed and of `repeats` runs. An argument that is left out takes its value
-    from the test's marker, the command line or pytest's configuration.
+    A pass speaks of these secrets, of what was observed and of `repeats` runs. An argument that is left out takes
+    its value from the test's marker, the command line or pytest's configuration.
 
     Args:
         target: a `Command`, a `Persistent`, or a function of the secret, which may be async or a generator.

@@ -26,8 +26,9 @@ def advise(limits: Limits, estimate: float, stop: Stop, study: FieldStudy) -> tu
         return "No number of runs can show that a leak is exactly 0. Set a small bound, such as 0.01.", None
     if limits.lower > limits.criteria.nats:
         return (
-            f"One run leaks at least {bits(limits.lower / BIT, 'down')} bits, too much to show {limits.criteria.repeats:,} "
-            f"runs to be within the bound, and they are not yet shown to be above it{BUDGETS.get(stop, '')}."
+            f"One run leaks at least {bits(limits.lower / BIT, 'down')} bits, too much to show "
+            f"{limits.criteria.repeats:,} runs to be within the bound, and they are not yet shown to be above "
+            f"it{BUDGETS.get(stop, '')}."
         ), None
     ahead = outlook.forecast(limits, estimate)
     if ahead.runs is None:

@@ -129,6 +129,7 @@ def test_the_failure_message():
             r"LEAK leakage check: 0\.\d+ to 0\.\d+ bits at 99%, bound 0.05 \(4 secrets, 8,000 runs, [\d.]+ s\)$",
             r"  tells most: output rare is seen in (79|80|81)% of runs for secret cy, 0% otherwise$",
             r"  one guess is right 4[456]% of the time \(blind: 25%\)$",
+            r"  about [2-5] runs tell the two most different secrets apart 99 times in 100$",
             r"  observed: return value. Watched: time, printed, logs, files$",
         ],
         consecutive=True,

@@ -158,6 +158,12 @@ def test_a_rare_leak_is_followed_up_and_a_small_one_is_reported():
     assert "do not tell whether that is within the bound" in check(revealing(0.1), runs=1000).reason
 
 
+def test_one_secret_in_hundreds_is_noticed_beside_noise():
+    coins = random.Random(0)
+    target = answering(lambda s: (s == 7 or coins.random() < 0.3) and log.debug("retry"))
+    assert check(target, secrets=range(300)).leaks_through == "logs"
+
+
 def test_a_skipped_hash_fails_and_its_twin_passes():
     def login(hashes):
         return lambda known: (hashes(known) and hashlib.pbkdf2_hmac("sha256", b"p", b"s", 8000), 401)[1]
