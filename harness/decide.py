@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.guards.base import REQUIRED
 from pytest_leakage.reports.results.base import Verdict
-from pytest_leakage.reports.results.leakage import Guard, Watched
+from pytest_leakage.reports.results.leakage import TOGETHER, Guard, Watched
 from pytest_leakage.reports.text.leakage import bits
 
 
@@ -65,6 +65,7 @@ WATCHED = {
     "logs": "its logs or warnings",
     "files": "the files that it writes",
     "masked": "what was masked or rounded away",
+    TOGETHER: "several watched things together",
 }
 
 
@@ -100,15 +101,29 @@ def guard_has_not_run(findings: Findings) -> str | None:
 
 
 def watch_is_unsettled(findings: Findings) -> str | None:
-    """A watched thing is proven to leak, and may well leak more than the bound."""
+    """A watched thing clearly depends on the secret, and may well leak more than the bound."""
     for watch in findings.watches:
-        if watch.lower > 0 and watch.high_estimate > (findings.criteria.bits or 0):
+        if watch.high_estimate > (findings.criteria.bits or 0):
+            amount = f"at least {bits(watch.lower, 'down')} bits" if watch.lower else "something"
             return (
-                f"It leaks at least {bits(watch.lower, 'down')} bits through {WATCHED[watch.name]}, and {watch.runs:,} "
-                f"runs do not tell whether that is within the bound. Take more runs or, if no observer can see it, "
-                f'pass ignore="{watch.name}".'
+                f"It leaks {amount} through {WATCHED[watch.name]}, and {watch.runs:,} runs do not tell whether that "
+                f"is within the bound. {_more_or_ignore(watch)}"
             )
     return None
+
+
+def watch_was_cut_short(findings: Findings) -> str | None:
+    """A watched thing had too few runs to show even a whole bit."""
+    for watch in findings.watches:
+        if watch.too_short:
+            through = WATCHED[watch.name]
+            return f"{watch.runs:,} runs are too few to show a leak through {through}. {_more_or_ignore(watch)}"
+    return None
+
+
+def _more_or_ignore(watch: Watched) -> str:
+    ignore = "ignore= one of them" if watch.name == TOGETHER else f'pass ignore="{watch.name}"'
+    return f"Take more runs or, if no observer can see that, {ignore}."
 
 
 RULES: tuple[Callable[[Findings], str | None], ...] = (
@@ -118,5 +133,6 @@ RULES: tuple[Callable[[Findings], str | None], ...] = (
     upper_limit_is_too_high,
     guard_has_not_run,
     watch_is_unsettled,
+    watch_was_cut_short,
 )
 """Each blocks a pass by giving a reason, even an empty one. The first that objects is the one reported."""

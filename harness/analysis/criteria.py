@@ -7,9 +7,9 @@ from pytest_leakage.harness.metrics import CAPACITY, Metric
 from pytest_leakage.harness.stats.capacity import BIT
 
 MAX_SECRETS = 20_000
-WATCH_SHARE = 0.02
+WATCH_SHARE = 0.004
 """Of the chance of a wrong fail, what each watch may spend."""
-MOST_WATCHES = 6
+MOST_WATCHES = 7
 
 
 @dataclass(frozen=True)

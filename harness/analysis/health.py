@@ -7,7 +7,7 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.observers.base import Observer
 from pytest_leakage.harness.observers.channels import FilesWritten
 from pytest_leakage.harness.observers.view import View
-from pytest_leakage.harness.targets.function.finishing import is_unfinished
+from pytest_leakage.harness.targets.function.laziness import is_unfinished
 from pytest_leakage.harness.targets.run import PRINTED, RETURNED, Ending, Run
 from pytest_leakage.harness.values import Frozen, freeze
 

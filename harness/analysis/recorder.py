@@ -14,13 +14,13 @@ from pytest_leakage.harness.analysis.observations import PUBLIC, Numbering, Obse
 from pytest_leakage.harness.analysis.sample import Coverage, Origin, Sample, Series
 from pytest_leakage.harness.analysis.side_record import SideRecord
 from pytest_leakage.harness.analysis.stopwatch import Stopwatch, Ticker
-from pytest_leakage.harness.observers.view import TIME, View
+from pytest_leakage.harness.observers.view import TIME, View, joined
 from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.stats.hints import ranks_differ
 from pytest_leakage.harness.targets.base import UNTIMED
 from pytest_leakage.harness.targets.run import Ending, Run
 from pytest_leakage.harness.values import Frozen, size_of
-from pytest_leakage.reports.results.leakage import Guard
+from pytest_leakage.reports.results.leakage import TOGETHER, Guard
 from pytest_leakage.reports.text.leakage import percent
 
 MAX_BYTES = 2**30
@@ -73,7 +73,10 @@ class Recorder(dict[Run, int]):
         self._secret, self._output = Growing(np.int16), Growing(np.int32)
         self._stopwatch = Stopwatch(view.time, self._observations, secrets) if view.time else None
         self._ticker = Ticker(WATCHED_RESOLUTION)
-        self._sides = {name: SideRecord(WATCHED_AS.get(name, name), self._observations) for name in view.watched}
+        self._sides = {
+            name: SideRecord(WATCHED_AS.get(name, name), self._observations)
+            for name in (*view.watched, *[TOGETHER] * (len(view.sides) > 1))
+        }
         self._blanked = np.zeros((len(view.masks), 2), np.int64)
 
     @property
@@ -130,11 +133,18 @@ class Recorder(dict[Run, int]):
 
     def watched(self) -> dict[str, Series]:
         """Those of the watched things that have not been the same in every run."""
-        found = {name: side.series(partial(self._side_value, name)) for name, side in self._sides.items()}
-        return {name: series for name, series in found.items() if series}
+        found: dict[str, Series] = {}
+        for name, side in self._sides.items():
+            worth_a_look = name != TOGETHER or len(found.keys() - {TIME}) > 1
+            if worth_a_look and (name == TIME or len(self._side_numbers) > 1):
+                found |= {name: series} if (series := side.series(partial(self._side_value, name))) else {}
+        return found
 
     def _side_value(self, name: str, code: int) -> Frozen:
-        return code if name == TIME else self._side_numbers.listed[code][self.view.sides.index(name)]
+        if name == TIME:
+            return code
+        values = self._side_numbers.listed[code]
+        return joined(list(values)) if name == TOGETHER else values[self.view.sides.index(name)]
 
     def times_differ(self, secret: Ints, nanoseconds: Ints) -> bool:
         """Whether watched time would seem to depend on the secret, were these rounds added."""

@@ -103,7 +103,12 @@ class Sample:
     """Why the runs show a broken set-up. That is an error, unless they prove a leak."""
 
     def adding(
-        self, *, notes: Iterable[str] = (), assumptions: Iterable[str] = (), obstacles: Iterable[str] = ()
+        self,
+        *,
+        notes: Iterable[str] = (),
+        assumptions: Iterable[str] = (),
+        obstacles: Iterable[str] = (),
+        unseen: Iterable[str] = (),
     ) -> "Sample":
         """The same sample with what its source knows, which is said first."""
         return replace(
@@ -111,6 +116,7 @@ class Sample:
             notes=(*notes, *self.notes),
             assumptions=(*assumptions, *self.assumptions),
             obstacles=(*obstacles, *self.obstacles),
+            coverage=self.coverage._replace(not_observed=(*self.coverage.not_observed, *unseen)),
         )
 
 

@@ -11,7 +11,7 @@ from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.values import Frozen, size_of
 
 SMALL_BYTES = 512
-"""A larger observation is not repeated beside each watched value, as decoders would read it again and again."""
+"""A larger observation stands beside a watched value by its number alone, or decoders would read it many times."""
 
 
 class SideRecord:
@@ -57,4 +57,4 @@ class SideRecord:
         return Series(self._observations, self._secret.array, self._output.array, self._beside.array)
 
     def _small(self, number: int) -> list[Frozen]:
-        return [value if size_of(value) <= SMALL_BYTES else None for value in self._observed.values[number]]
+        return [value if size_of(value) <= SMALL_BYTES else number for value in self._observed.values[number]]

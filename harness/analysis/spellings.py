@@ -1,6 +1,7 @@
 """The texts that a secret is made of, and the ways in which programs commonly print each."""
 
 import base64
+import codecs
 import dataclasses
 import json
 from collections.abc import Iterable, Iterator, Mapping, Set
@@ -10,11 +11,14 @@ from urllib.parse import quote, quote_plus
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.process.templates import as_bytes
+from pytest_leakage.harness.values.freezing import attributes_of
 from pytest_leakage.reports.text.escaping import printable
 
 SHORTEST = 3
 """Shorter values occur in any text by chance, and replacing them would show where."""
 SHORTEST_ENCODED = 6
+PART_BYTES = 10
+MOST_PARTS = 256
 MAX_DEPTH = 6
 
 
@@ -29,7 +33,7 @@ def texts_of(value: Any, depth: int = 0) -> Iterator[tuple[bytes, bool]]:
     elif dataclasses.is_dataclass(value):
         parts = [getattr(value, field.name, None) for field in dataclasses.fields(value)]
     elif not callable(value):
-        parts = getattr(value, "__dict__", {}).values()
+        parts = attributes_of(value).values()
     for part in parts if depth < MAX_DEPTH else ():
         yield from texts_of(part, depth + 1)
     with suppress(LeakageError, ValueError):
@@ -38,11 +42,20 @@ def texts_of(value: Any, depth: int = 0) -> Iterator[tuple[bytes, bool]]:
 
 
 def spellings(text: bytes) -> set[bytes]:
-    """The text itself, its lines, and its common escapes and encodings."""
+    """The text itself, its lines and parts, and its common escapes and encodings."""
     decoded = text.decode(errors="surrogateescape")
     escapes = [printable(text), repr(text)[2:-1], text.hex(), quote(text), quote(text, safe=""), quote_plus(text)]
     escapes += [json.dumps(decoded, ensure_ascii=escaped)[1:-1] for escaped in (True, False)]
     found = {text, *(escape.encode(errors="surrogateescape") for escape in escapes)}
+    found |= (
+        {text[::-1], codecs.encode(decoded, "rot13").encode(errors="surrogateescape")}
+        if len(text) >= SHORTEST_ENCODED
+        else set()
+    )
+    # A program may print only a part, such as all but the last character.
+    size = min(len(text) - 1, PART_BYTES)
+    if size >= SHORTEST_ENCODED - 1:
+        found |= {text[start : start + size] for start in range(min(len(text) - size + 1, MOST_PARTS))}
     found |= {line for line in text.splitlines() if len(line) >= SHORTEST}
     for encode, bits, block in ((base64.b64encode, 6, 3), (base64.urlsafe_b64encode, 6, 3), (base64.b32encode, 5, 5)):
         found.add(encode(text).rstrip(b"="))

@@ -5,6 +5,7 @@ import numpy as np
 from pytest_leakage.harness.analysis.observations import Numbering, Observations
 from pytest_leakage.harness.stats.counts import Counts, Ints
 from pytest_leakage.harness.stats.decoder import Decoder
+from pytest_leakage.harness.stats.estimators import uneven_score
 
 TAILS = 2.0 ** -np.arange(1, 16)
 CUTS = (np.array([0.5]), np.concatenate([TAILS, 1 - TAILS]), np.arange(1, 32) / 32)
@@ -25,7 +26,7 @@ class TimeBands:
         bandings = {tuple(np.unique(ordered[(cuts * (len(ticks) - 1)).astype(int)])) for cuts in CUTS}
         ways = [(edges, joint) for edges in sorted(bandings) for joint in (False, True)[: 1 + bool(beside.any())]]
         tried = [(Decoder(Counts.of(secrets, secret, _symbols(ticks, beside, *way))), way) for way in ways]
-        self.decoder, self._way = max(tried, key=lambda both: both[0].promise)
+        self.decoder, self._way = max(tried, key=lambda both: (uneven_score(both[0]) or [both[0].promise])[0])
 
     def count(self, secret: Ints, output: Ints) -> Counts:
         """The symbols of new runs."""

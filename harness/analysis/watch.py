@@ -12,6 +12,7 @@ from pytest_leakage.harness.observers.view import TIME
 from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.harness.stats.counts import Counts, Ints
 from pytest_leakage.harness.stats.decoder import Decoder
+from pytest_leakage.harness.stats.estimators import uneven_score
 from pytest_leakage.harness.stats.hints import ranks_differ, stands_out, times_stand_out
 from pytest_leakage.reports.results.leakage import Watched
 
@@ -23,6 +24,8 @@ HINT_NATS = 1.0
 """By how much, over all runs, the watched thing must improve on a decoder of the observation to look suspicious."""
 WORTH_BETTING_NATS = 4.0
 """A proof takes over twice this, so bets start from the first run only once the screen shows as much."""
+CLEAR_NATS = 7.0
+"""Chance gives so much about once in 10,000 checks. If the runs end there, the watch bars a pass."""
 STANDARD_ERRORS = 2
 TELLING_NATS = 20
 """Once one secret's runs that each leaked the bound would add up to this, the screen would not miss them."""
@@ -42,7 +45,8 @@ class Watch:
         self.name = name
         self.limits = (_TimeLimits if name == TIME else Limits)(secrets, observations, criteria, watch=True)
         self.series: Series | None = None
-        self._high_estimate = 0.0
+        self._high_estimate = self._gain = 0.0
+        self._least_runs = 0 if name == TIME else max(LEAST_RUNS, LEAST_ROUNDS * secrets)
         self._screened = 0
         self._next_screen = max(FIRST_SCREEN_RUNS // secrets, FIRST_SCREEN_ROUNDS) * secrets
         self._betting = False
@@ -65,7 +69,7 @@ class Watch:
     def wants_more(self, series: Series, least_runs: int) -> bool:
         """Whether a check that could pass should go on for this watch's sake."""
         runs = len(series.secret)
-        if self.name != TIME and runs < max(least_runs, LEAST_RUNS, LEAST_ROUNDS * self.limits.secrets):
+        if self.name != TIME and runs < max(least_runs, self._least_runs):
             return True
         if runs // self.limits.secrets * self.limits.criteria.nats < TELLING_NATS and self._has_a_hint(series):
             return True
@@ -91,26 +95,33 @@ class Watch:
         self._screen(series)
         if self._betting:
             self.limits.finish(series)
-        return Watched(self.name, len(series.secret), True, self.limits.total_lower / BIT, self._high_estimate / BIT)
+        runs, lower = len(series.secret), self.limits.total_lower
+        high = self._high_estimate if lower or self._gain > CLEAR_NATS else 0.0
+        too_short = runs < self._least_runs and Counts.of(self.limits.secrets, series.secret, series.output).sparse
+        return Watched(self.name, runs, True, lower / BIT, high / BIT, too_short)
 
     def _screen(self, series: Series) -> None:
         limits, runs = self.limits, len(series.secret)
         if runs == self._screened:
             return
-        self._screened, self._high_estimate = runs, 0.0
+        self._screened, self._high_estimate, self._gain = runs, 0.0, 0.0
         decoder = self._best_decoder(series)
-        if decoder.promise * runs <= HINT_NATS:
-            return
         score, error = decoder.score(decoder.uniform)
-        alone = (
-            0.0 if series.beside is None else Decoder(Counts.of(limits.secrets, series.secret, series.beside)).promise
-        )
-        gain = (score - max(alone, 0)) * runs
+        uneven = uneven_score(decoder)
+        if score * runs <= HINT_NATS and not uneven:
+            return
+        assert series.beside is not None
+        alone = Decoder(Counts.of(limits.secrets, series.secret, series.beside))
+        gain = (score - max(alone.promise, 0)) * runs
+        if uneven:
+            # Only the few secrets that have the weight count then, with about one run a round each.
+            gain = max(gain, (uneven[0] - (uneven_score(alone) or (0, 0))[0]) * runs / limits.secrets)
+            score, error = uneven
+        self._gain = gain
         self._betting |= gain > WORTH_BETTING_NATS
         if gain > HINT_NATS:
-            # The metric's own figure may be far above the score at equal odds, and its error with it.
-            estimate = max(limits.estimator.held_out(decoder), score)
-            high = estimate * (1 + STANDARD_ERRORS * error / score)
+            # The metric's own figure may be far above the score, and its error with it.
+            high = max(limits.estimator.held_out(decoder), score) * (1 + STANDARD_ERRORS * error / score)
             self._high_estimate = min(high * limits.criteria.repeats, limits.ceiling)
 
     def _best_decoder(self, series: Series) -> Decoder:

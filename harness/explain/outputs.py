@@ -55,7 +55,7 @@ def namer(counts: Counts, observations: Observations, redactor: Redactor) -> Cal
             bare = len(varying) == 1 and (
                 source == "stdout" or (len(columns) == 1 and not source.startswith("time in"))
             )
-            parts.append(shown if bare else f"{source}: {shown}")
+            parts.append(shown if bare else f"{redactor.hide_text(source)}: {shown}")
         return ", ".join(parts) + ", …" * (len(varying) > SHOWN_COLUMNS) or "(nothing)"
 
     return name
@@ -82,7 +82,10 @@ def only_output(counts: Counts, observations: Observations, redactor: Redactor) 
         return None
     # Of a program, what is empty goes without saying.
     named = [at for at in kept if first[at] or len(kept) == 1] or kept[:1]
-    parts = [(observations.names[at], _shown(observations.names[at], first[at], redactor)) for at in named]
+    parts = [
+        (redactor.hide_text(observations.names[at]), _shown(observations.names[at], first[at], redactor))
+        for at in named
+    ]
     return parts[0][1] if len(kept) == 1 else ", ".join(f"{name}: {shown}" for name, shown in parts[:SHOWN_COLUMNS])
 
 

@@ -55,7 +55,7 @@ def conclude(sample: Sample, criteria: Criteria, followed: AllLimits | None = No
         explanation, study = _explanation(shown, sample.origin)
         reason, more_runs = (decision.reason, None) if decision.reason else advise(limits, estimate, sample.stop, study)
 
-        notes = list(sample.notes)
+        notes, hide = list(sample.notes), sample.origin.redactor.hide_text
         if (
             sample.untimed.is_deterministic(limits.secrets)
             and sample.observed.observations is sample.untimed.observations
@@ -91,11 +91,13 @@ def conclude(sample: Sample, criteria: Criteria, followed: AllLimits | None = No
             subject=sample.origin.redacted_subject(),
             secrets=tuple(sample.origin.labels),
             distinct_outputs=int((limits.counts.per_output > 0).sum()),
-            observed=tuple(name for name in limits.observations.names if name != WINDOW),
-            **sample.coverage._asdict(),
+            observed=tuple(hide(name) for name in limits.observations.names if name != WINDOW),
+            watched=sample.coverage.watched,
+            ignored=sample.coverage.ignored,
+            not_observed=tuple(map(hide, sample.coverage.not_observed)),
             watches=watches,
             leaks_through=culprit.name if culprit else "",
-            notes=tuple(map(sample.origin.redactor.hide_text, notes)),
+            notes=tuple(map(hide, notes)),
             assumptions=(_scope(criteria.repeats), INDEPENDENCE, *sample.assumptions),
             guards=guards,
             history=tuple(history[:: -(1 + len(history) // HISTORY_LOOKS)][::-1]),

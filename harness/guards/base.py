@@ -9,13 +9,24 @@ from pytest_leakage.reports.results.leakage import Guard
 SHUFFLE, FIRST_RUN, REPLAY, CLOCK = REQUIRED = ("shuffle", "first run", "replay", "clock")
 
 
+class Answer(NamedTuple):
+    """What a guard sees of one of its own runs."""
+
+    observed: Hashable
+    """Apart from time."""
+    watched: Hashable
+    """Those of the watched things that were the same in all the runs that count."""
+
+
 class Prober(NamedTuple):
     """How a guard makes runs of its own, which count toward no limit."""
 
     draw: Callable[[int], list[Any]]
     """About so many requests, of all secrets alike."""
-    repeat: Callable[[Sequence[Any]], list[Hashable]]
-    """What is observed of these requests, apart from time, in a session of their own."""
+    repeat: Callable[[Sequence[Any]], list[Answer]]
+    """The answers to these requests, in a session of their own."""
+    variety: int
+    """So many requests show about all the kinds that there are."""
 
 
 def does_not_apply(name: str, because: str) -> Guard:

@@ -9,7 +9,7 @@ import numpy as np
 
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.sample import Series
-from pytest_leakage.harness.guards.base import CLOCK, Prober, clock_excuse, does_not_apply
+from pytest_leakage.harness.guards.base import CLOCK, Answer, Prober, clock_excuse, does_not_apply
 from pytest_leakage.harness.stats.shuffle import ALARM_SHUFFLES, Dependence, dependences
 from pytest_leakage.harness.targets.base import ClockUse
 from pytest_leakage.reports.results.leakage import Guard
@@ -18,13 +18,13 @@ TICKS = 2
 REPEATS = 4
 """So that a rare output of an honest program is not taken for the clock's doing."""
 REPEATS_WITH_COINS = 16
-MOST_REQUESTS = 32
 MOST_STEPWISE = 20_000
 QUICK_SECONDS = 0.5
 ALARM = (
     "the output is alike within a second and changes with the clock, so the program prints the time or seeds its "
     "coins from it: mask the time, or seed from the operating system"
 )
+WATCHED_ALARM = "in another second of the clock, what is printed, logged or masked differs from one input to another"
 
 
 def ticks_to_watch(criteria: Criteria, secrets: int, seconds: float) -> int:
@@ -58,23 +58,26 @@ def clock_guard(
     clear = Guard(CLOCK, False, f"the outputs were alike in {max(ticks + 1, len(seconds_seen))} different seconds")
     if len(seconds_seen) > ticks and not stepwise:
         return clear  # Had they not been, the runs would be neither deterministic nor clear of the shuffle guard.
-    pool = prober.draw(4)[:MOST_REQUESTS]
+    pool = prober.draw(prober.variety)
     requests = pool * (REPEATS if deterministic else REPEATS_WITH_COINS)
     second, first = _within_one_second(prober, requests)
-    transcripts = [first]
+    transcripts = [[answer.observed for answer in first]]
     if deterministic and second in seconds_seen:
         ticks -= len(seconds_seen) - 1
     for tick in range(ticks):
         show(tick / ticks, "waiting for the clock")
         time.sleep(max(0, second + 1.02 - time.time()))
-        second, latest = _within_one_second(prober, requests)
+        second, answers = _within_one_second(prober, requests)
+        latest = [answer.observed for answer in answers]
+        if use >= ClockUse.READS and _watched_tells_apart(answers, len(pool)):
+            return Guard(CLOCK, True, WATCHED_ALARM)
         if any(_steady_yet_changed(earlier, latest, len(pool)) for earlier in transcripts):
             return Guard(CLOCK, True, ALARM)
         transcripts.append(latest)
     return Guard(CLOCK, True, ALARM) if not deterministic and _drifts(transcripts, len(pool)) else clear
 
 
-def _within_one_second(prober: Prober, requests: list[Any]) -> tuple[int, list[Hashable]]:
+def _within_one_second(prober: Prober, requests: list[Any]) -> tuple[int, list[Answer]]:
     """A second, and the answers in it. If the clock ticks meanwhile they are mixed, so quick ones are taken again."""
     started = time.time()
     answers = prober.repeat(requests)
@@ -86,6 +89,12 @@ def _within_one_second(prober: Prober, requests: list[Any]) -> tuple[int, list[H
 def _steady_yet_changed(first: list[Hashable], last: list[Hashable], requests: int) -> bool:
     answers = ((set(first[index::requests]), set(last[index::requests])) for index in range(requests))
     return any(len(then) == len(now) == 1 and then != now for then, now in answers)
+
+
+def _watched_tells_apart(answers: list[Answer], requests: int) -> bool:
+    """A log may well print the time, but then it does so for all requests alike."""
+    values = [{answer.watched for answer in answers[index::requests]} for index in range(requests)]
+    return len({value for each in values if len(each) == 1 for value in each}) > 1
 
 
 def _drifts(transcripts: list[list[Hashable]], requests: int) -> bool:

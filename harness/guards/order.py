@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Set
+from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
@@ -42,8 +43,7 @@ def all_guards(sample: Sample) -> tuple[Guard, ...]:
 
 def shuffle_guard(secret: Ints, output: Ints) -> Guard:
     """Whether an output depends on anything but its own secret."""
-    changes = 1 + np.count_nonzero((secret[1:] != secret[:-1]) | (output[1:] != output[:-1]))
-    if changes < len(secret) and changes == len(Counts.of(int(secret.max()) + 1, secret, output).keys):
+    if _is_sorted(secret, output):
         return does_not_apply(SHUFFLE, "equal rows stand together, as in a sorted file, so their order says nothing")
     found = dependences(secret, output, ALARM_SHUFFLES)
     if not found:
@@ -51,6 +51,23 @@ def shuffle_guard(secret: Ints, output: Ints) -> Guard:
     symptoms, causes = zip(*(words for kind, words in FINDINGS.items() if kind in found), strict=True)
     likely = "; or ".join(list(dict.fromkeys(causes))[:2])
     return Guard(SHUFFLE, True, f"runs are not independent ({', '.join(symptoms[:3])}): {likely}")
+
+
+def _is_sorted(secret: Ints, output: Ints) -> bool:
+    """Whether equal rows stand together, with every secret's outputs in one and the same order."""
+    starts = np.flatnonzero(np.append(True, (secret[1:] != secret[:-1]) | (output[1:] != output[:-1])))
+    if len(starts) == len(secret) or len(starts) != len(Counts.of(int(secret.max()) + 1, secret, output).keys):
+        return False
+    starts = starts[np.argsort(secret[starts], kind="stable")]
+    same = secret[starts[1:]] == secret[starts[:-1]]
+    order: TopologicalSorter[int] = TopologicalSorter()
+    for earlier, later in zip(output[starts[:-1][same]].tolist(), output[starts[1:][same]].tolist(), strict=True):
+        order.add(later, earlier)
+    try:
+        order.prepare()
+    except CycleError:
+        return False
+    return True
 
 
 def looks_suspicious(secret: Ints, output: Ints) -> bool:

@@ -44,7 +44,7 @@ def replay_guard(prober: Prober, secret: Ints, output: Ints) -> Guard:
     groups = list(range(len(pool))) * max(math.ceil(min(4 * runs, max(len(secret), 128)) / len(pool)), LEAST_REPEATS)
 
     def transcript() -> list[Hashable]:
-        return prober.repeat([pool[group] for group in groups])
+        return [answer.observed for answer in prober.repeat([pool[group] for group in groups])]
 
     started = time.time()
     first = transcript()

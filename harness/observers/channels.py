@@ -8,10 +8,11 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.observers.base import Observer, positive, stream_named
 from pytest_leakage.harness.targets.process.workspace import MARKS
 from pytest_leakage.harness.targets.run import EXIT, FILES, PRINTED, RETURNED, STDERR, STDOUT, Run
-from pytest_leakage.harness.values import Frozen, record
+from pytest_leakage.harness.values import Frozen, record, thaw
 from pytest_leakage.harness.values.form import shape_of, with_leaves
 
-BYTE_ARRAYS = ("'|u1'", "'|i1'")
+BYTES = "|u1"
+"""The dtype of the only arrays that have a length. Others hold numbers."""
 
 
 class Whole(Observer):
@@ -54,10 +55,13 @@ class Length(Observer):
 
 
 def _length(leaf: Any) -> Frozen:
-    if shape_of(leaf) == "text":
+    shape = shape_of(leaf)
+    if shape == "text" and leaf[1].endswith(("Path", "UUID")):
         leaf = leaf[2]
-    elif shape_of(leaf) == "ndarray" and leaf[2] in BYTE_ARRAYS:
+    elif shape == "ndarray" and leaf[2] == repr(BYTES) and leaf[3] != "scalar":
         leaf = leaf[-1]
+    elif shape == "array" and leaf[1] == BYTES:  # As format 1 of saved traces holds it.
+        leaf = thaw(leaf).tobytes()
     if isinstance(leaf, str | bytes):
         return len(leaf.encode(errors="surrogatepass") if isinstance(leaf, str) else leaf)
     # Marked, or the number 3 would be the same observation as three bytes.

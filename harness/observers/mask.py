@@ -65,7 +65,9 @@ class Mask(Observer):
         return blanked, max(blanked, sum(map(len, texts)))
 
     def _stream(self, run: Run) -> Frozen:
-        return run.channel(STDOUT) if self.channel == STDOUT else with_printed(run, self.channel)
+        value = run.channel(STDOUT) if self.channel == STDOUT else with_printed(run, self.channel)
+        # A float that is all of the output can only be what the pattern is meant for.
+        return ("text", *value[1:]) if isinstance(value, tuple) and value[0] == "float" else value
 
     def _masked(self, value: Any, taken: list[bytes]) -> Frozen:
         shape = shape_of(value)

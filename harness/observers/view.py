@@ -104,7 +104,7 @@ class View:
         if not taken and len(run[1]) == len(self.traits.channels):
             return tuple(seen), self._nothing
         sides = (taken if name == MASKED else list(map(run.channel, SIDE_CHANNELS[name])) for name in self.sides)
-        return tuple(seen), tuple(map(_joined, sides))
+        return tuple(seen), tuple(map(joined, sides))
 
     def not_observed(self, *, processes: bool) -> tuple[str, ...]:
         """What can neither fail the check nor was ignored by name. `processes` says that a function returned some."""
@@ -137,7 +137,7 @@ def _is_whole_result(one: object) -> bool:
     return isinstance(one, Length | Whole) and one.channel == (RETURNED if isinstance(one, Whole) else STDOUT)
 
 
-def _joined(values: list[Frozen]) -> Frozen:
+def joined(values: list[Frozen]) -> Frozen:
     """One value for several. Texts stay one text, so that decoders can split it into words."""
     if all(value is None for value in values[1:]):
         return values[0] if values else None

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import threading
+import warnings
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -122,6 +123,12 @@ class Recording:
             position = item.session.items.index(item) if item in item.session.items else 0
             report.leakage_checks = json.dumps([position, self.take()])  # type: ignore[attr-defined]
         return report
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_warning_recorded(self, warning_message: warnings.WarningMessage) -> None:
+        for hide in self._redactions:
+            if (hidden := hide(str(warning_message.message))) != str(warning_message.message):
+                warning_message.message = hidden
 
     def _described(self) -> str:
         from pytest_leakage.reports.text import describe

@@ -46,7 +46,7 @@ class Experiment:
         self._budget = budget
         self._save = save
         self._started = time.monotonic()
-        self._run_seconds = 1.0
+        self.run_seconds = 1.0
         """The least that a run has taken, on average over a chunk."""
         self._least_runs = LEAST_RUNS_TO_PASS
         self._suspected = self._looked_ahead = False
@@ -71,7 +71,7 @@ class Experiment:
             self.seconds_seen.add(int(time.time()))
             plan, runs, nanoseconds = self._save(self._source.take(goal - recorder.runs))
             recorder.add(plan.secret, runs, plan.public, nanoseconds)
-            self._run_seconds = min(self._run_seconds, (time.perf_counter() - started) / len(plan.secret))
+            self.run_seconds = min(self.run_seconds, (time.perf_counter() - started) / len(plan.secret))
             self.seconds_seen.add(int(time.time()))
             show(
                 self._progress(),
@@ -97,7 +97,7 @@ class Experiment:
         return None
 
     def _watches_want_more(self) -> bool:
-        least = CHEAP_WATCHED_RUNS if self._run_seconds < CHEAP_RUN_SECONDS else 0
+        least = CHEAP_WATCHED_RUNS if self.run_seconds < CHEAP_RUN_SECONDS else 0
         for name, series in self._recorder.watched().items():
             if self._recorder.can_watch_more(name) and self._all.watches[name].wants_more(series, least):
                 if name == TIME:
@@ -125,7 +125,7 @@ class Experiment:
         """
         recorder, secrets = self._recorder, self._limits.secrets
         wanted = min(LOOK_AHEAD_RUNS, self._budget.runs) - recorder.runs
-        runs = int(min(wanted, LOOK_AHEAD_SECONDS / self._run_seconds)) // secrets * secrets
+        runs = int(min(wanted, LOOK_AHEAD_SECONDS / self.run_seconds)) // secrets * secrets
         if self._looked_ahead or runs <= 0 or recorder.view.time:
             return False
         deterministic = recorder.untimed().is_deterministic(secrets)

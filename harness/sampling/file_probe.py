@@ -2,53 +2,95 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any, NamedTuple
 
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.recorder import Recorder
 from pytest_leakage.harness.analysis.watch import Watch
 from pytest_leakage.harness.observers.view import View
 from pytest_leakage.harness.sampling.schedule import Plan, Schedule
+from pytest_leakage.harness.sampling.sources import run_alone
 from pytest_leakage.harness.targets.base import Mode, Session, Target
-from pytest_leakage.harness.targets.folders import FolderWatcher
+from pytest_leakage.harness.targets.folders import FolderWatcher, changes_since
 from pytest_leakage.harness.targets.run import FILES, Run
 from pytest_leakage.reports.results.leakage import Watched
 
 FIRST_RUNS = 32
-"""If so many write nothing, or always the same, then what changed was not the target's doing, or tells nothing."""
+"""If so many write nothing, then what changed in the temporary directory was not the target's doing."""
 GROWTH = 0.25
+LISTED_FILES = 3
 
 
-def probe_files(
-    target: Target,
-    mode: Mode,
-    schedule: Schedule,
-    view: View,
-    criteria: Criteria,
-    folders: FolderWatcher,
-    *,
-    seconds: float,
-) -> tuple[Watched, Watch | None]:
-    """Run until the files are shown to leak, or do not look as if they might. The watch comes too, if they varied."""
-    secrets, deadline = len(schedule.secrets.values), time.monotonic() + seconds
-    recorder, watch = Recorder(view, secrets, public=schedule.has_public), None
-    with closing(target.open(replace(mode.alone(), lock_step=True))) as session:
-        folders.changes()
+class Probed(NamedTuple):
+    """What came of looking for files."""
+
+    findings: Watched | None = None
+    watch: Watch | None = None
+    """If the files varied."""
+    unseen: tuple[str, ...] = ()
+    """Files that could not be watched, in words."""
+
+
+class FileProbe:
+    """Looks for what changed since `since_ns`, and then watches those folders run by run."""
+
+    def __init__(self, target: Target, mode: Mode, schedule: Schedule, view: View, criteria: Criteria) -> None:
+        self._target, self._schedule, self._view, self._criteria = target, schedule, view, criteria
+        self._mode = replace(mode.alone(), lock_step=True)
+        self._secrets = len(schedule.secrets.values)
+        self._buffers: list[IO[Any]] = []
+
+    def run(self, since_ns: int, own: list[Path], *, flush: bool, runs: int, seconds: float) -> Probed:
+        """`runs` is how many the check took, `own` are its own files, and `flush` says that files may be open."""
+        self._buffers = self._target.file_buffers() if flush else []
+        self._flush()
+        changes = changes_since(self._target.folders(), since_ns, own)
+        unseen: tuple[str, ...] = () if changes.whole else ("files deep in the working directory",)
+        if not changes.folders:
+            return Probed(unseen=unseen)
+        self._folders, self._deadline = FolderWatcher(changes.folders, since_ns), time.monotonic() + seconds
+        # A file in the working directory changed in some of the check's runs, so it takes as many to see it again.
+        least = runs if changes.files else FIRST_RUNS
+        with closing(self._target.open(self._mode)) as session:
+            found = self._watch(session, least)
+            session.finish()
+        traits = self._target.traits
+        if not found.watch and traits.long_lived and traits.restartable and self._folders.changes():
+            found = self._watch(None, FIRST_RUNS)  # The process writes only as it ends, so each run gets its own.
+        if others := sorted(name for path, name in changes.files.items() if path not in self._folders.written):
+            more = " and more" * (len(others) > LISTED_FILES)
+            unseen += (
+                f"files that changed, but in no run that was watched ({', '.join(others[:LISTED_FILES])}{more})",
+            )
+        return found._replace(unseen=unseen)
+
+    def _watch(self, session: Session | None, least: int) -> Probed:
+        """Run until the files are shown to leak, or do not look as if they might."""
+        secrets, criteria = self._secrets, self._criteria
+        recorder, watch = Recorder(self._view, secrets, public=self._schedule.has_public), None
         while True:
-            plan = schedule.draw(-(-max(FIRST_RUNS, int(recorder.runs * GROWTH)) // secrets) * secrets)
-            recorder.add(plan.secret, _with_files(session, plan, folders), plan.public, [])
-            if not (series := recorder.watched().get(FILES)):
-                return Watched(FILES, recorder.runs), None
-            watch = watch or Watch(FILES, secrets, series.observations, criteria)
-            watch.follow(series)
-            spent = time.monotonic() > deadline or not recorder.can_watch_more(FILES)
-            if spent or watch.limits.total_lower > criteria.fails_above or not watch.wants_more(series, 0):
-                return watch.finish(series), watch
+            plan = self._schedule.draw(-(-max(FIRST_RUNS, int(recorder.runs * GROWTH)) // secrets) * secrets)
+            recorder.add(plan.secret, self._with_files(session, plan), plan.public, [])
+            spent = time.monotonic() > self._deadline or not recorder.can_watch_more(FILES)
+            if series := recorder.watched().get(FILES):
+                watch = watch or Watch(FILES, secrets, series.observations, criteria)
+                watch.follow(series)
+                if spent or watch.limits.total_lower > criteria.fails_above or not watch.wants_more(series, least):
+                    return Probed(watch.finish(series), watch)
+            elif spent or recorder.runs >= least:
+                return Probed(Watched(FILES, recorder.runs))
 
+    def _with_files(self, session: Session | None, plan: Plan) -> Iterator[Run]:
+        for request in plan.requests:
+            (run,) = session.run([request]) if session else run_alone(self._target, self._mode, [request]).runs
+            self._flush()
+            # What is in a fresh directory is left out here, as it is watched on the runs that count.
+            yield run.plus({FILES: self._folders.changes()})
 
-def _with_files(session: Session, plan: Plan, folders: FolderWatcher) -> Iterator[Run]:
-    for request in plan.requests:
-        (run,) = session.run([request])
-        # In a fresh directory, the files are watched on the runs that count.
-        yield Run.of(run.ending, run.channels | {FILES: folders.changes()})
+    def _flush(self) -> None:
+        for file in self._buffers:
+            with suppress(OSError, ValueError, RuntimeError):
+                file.flush()

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,28 +15,30 @@ from pytest_leakage.harness.analysis.recorder import Recorder
 from pytest_leakage.harness.analysis.sample import Origin, Sample
 from pytest_leakage.harness.explain.result import conclude
 from pytest_leakage.harness.guards import clock
-from pytest_leakage.harness.guards.base import Prober, replay_excuse
+from pytest_leakage.harness.guards.base import Answer, Prober, replay_excuse
 from pytest_leakage.harness.guards.replay import replay_guard
 from pytest_leakage.harness.observers.view import TIME, View
 from pytest_leakage.harness.options import OPTIONS
 from pytest_leakage.harness.sampling import sources
 from pytest_leakage.harness.sampling.budget import Budget
 from pytest_leakage.harness.sampling.experiment import Experiment
-from pytest_leakage.harness.sampling.file_probe import probe_files
+from pytest_leakage.harness.sampling.file_probe import FileProbe, Probed
 from pytest_leakage.harness.sampling.schedule import Schedule
 from pytest_leakage.harness.sampling.secrets import Secrets
 from pytest_leakage.harness.targets.base import Habits, Mode, NeedsLockStep, Target
-from pytest_leakage.harness.targets.folders import FolderWatcher, changed_folders
+from pytest_leakage.harness.targets.folders import writes_so_far
 from pytest_leakage.harness.targets.run import FILES, RETURNED, STDERR
 from pytest_leakage.harness.traces.writer import TraceWriter
-from pytest_leakage.reports.results.leakage import Guard, LeakageResult, Watched
+from pytest_leakage.reports.results.leakage import Guard, LeakageResult
 
 RESTART_SHARE = 0.1
 """Of the allowed error, what is kept back for a second attempt in lock step."""
 WARM_UP_RUNS = 16
 TIMED_ROUNDS = 8
 """So many rounds have times of their own before any request is pipelined."""
-TRACED_REQUESTS = 32
+POOL_RUNS, VARIED_POOL_RUNS = 4, 64
+"""Requests for a guard to try: at least one round, and more where public inputs or secrets are drawn."""
+TRACING_SECONDS = 0.5
 WORTH_A_SEARCH_SECONDS = 0.5
 """After runs that took so long, folders are searched for files even if the target shows no sign of writing any."""
 LONGEST_PROBE_SECONDS = OPTIONS["max_seconds"].default
@@ -103,12 +105,13 @@ class _Attempt:
         )
         self._limits = AllLimits(count, self._recorder.observed().observations, self._criteria)
         self._origin = Origin(trial.target.subject(), secrets.labels, secrets.parts(), secrets.redactor, trial.seed)
+        self._pool_size = VARIED_POOL_RUNS if secrets.drawn or self._schedule.has_public else POOL_RUNS
         self._assumptions = []
         if secrets.drawn:
             self._assumptions.append("Secrets were drawn within classes; the verdict speaks of the class alone.")
         if mode.workers > 1 or trial.executor is not None:
             self._assumptions.append("Runs were made side by side, and share no file or port.")
-        self._started_ns = time.time_ns()
+        self._started_ns, self._writes = time.time_ns(), writes_so_far()
 
     def run(self) -> tuple[Sample, AllLimits]:
         trial, recorder, limits = self._trial, self._recorder, self._limits
@@ -126,17 +129,23 @@ class _Attempt:
                 raise LeakageError(problem)
             source.finish()
             probes: list[Guard] = []
-            apart: list[Watched] = []
+            files = Probed()
             # Saved runs may later be held to a bound that they pass.
             may_pass = not limits.failed and limits.observed.upper <= self._criteria.nats
             if may_pass or writer or self._criteria.bits is None:
-                habits = trial.target.habits(self._draw(4)[:TRACED_REQUESTS])
-                apart += self._probe_files(habits, experiment.seconds_left)
+                habits = trial.target.habits(
+                    self._draw(min(self._pool_size, int(TRACING_SECONDS / experiment.run_seconds)))
+                )
+                files = self._probe_files(habits, experiment.seconds_left)
                 probes += self._probe_guards(source, habits, experiment.seconds_seen)
-            sample = replace(recorder.sample(self._origin, probes), stop=stop, watched_apart=tuple(apart))
-            sample = sample.adding(notes=source.notes, assumptions=self._assumptions)
+            sample = replace(
+                recorder.sample(self._origin, probes),
+                stop=stop,
+                watched_apart=(files.findings,) if files.findings else (),
+            )
+            sample = sample.adding(notes=source.notes, assumptions=self._assumptions, unseen=files.unseen)
             if writer:
-                writer.end(sample)
+                writer.end(sample, files.unseen)
         trial.secrets.redactor.withholds = not trial.show_outputs and trial.secrets.redactor.has_secrets
         return sample, limits
 
@@ -154,10 +163,14 @@ class _Attempt:
     def _probe_guards(self, source: sources.Source, habits: Habits, seconds_seen: set[int]) -> list[Guard]:
         trial, untimed = self._trial, self._recorder.untimed()
 
-        def repeat(requests: Sequence[Any]) -> list[Hashable]:
-            return [trial.view.split(run)[0] for run in source.repeat(requests)]
+        varied = self._recorder.watched()
+        steady = [at for at, name in enumerate(trial.view.sides) if name not in varied]
 
-        prober, secrets = Prober(self._draw, repeat), len(trial.secrets.values)
+        def repeat(requests: Sequence[Any]) -> list[Answer]:
+            splits = map(trial.view.split, source.repeat(requests))
+            return [Answer(seen, tuple(sides[at] for at in steady)) for seen, sides in splits]
+
+        prober, secrets = Prober(self._draw, repeat, self._pool_size), len(trial.secrets.values)
         deterministic = untimed.is_deterministic(secrets)
         longest = clock.ticks_to_watch(self._criteria, secrets, min(trial.budget.seconds, LONGEST_PROBE_SECONDS))
         return [
@@ -174,26 +187,22 @@ class _Attempt:
             ),
         ]
 
-    def _probe_files(self, habits: Habits, seconds_left: float) -> list[Watched]:
+    def _probe_files(self, habits: Habits, seconds_left: float) -> Probed:
         trial = self._trial
+        wrote = self._writes is None or self._writes != writes_so_far()
         slow = time.time_ns() - self._started_ns > WORTH_A_SEARCH_SECONDS * 1e9
-        if FILES not in trial.view.watched or not (habits.writes_files or slow):
-            return []
-        own = [TraceWriter.draft_of(trial.save_to)] if trial.save_to else []
-        if not (folders := changed_folders(trial.target.folders(), self._started_ns, own)):
-            return []
+        if FILES not in trial.view.watched or not (habits.writes_files or wrote or slow):
+            return Probed()
         self._show(1, "watching files")
-        found, watch = probe_files(
-            trial.target,
-            self._mode,
-            self._schedule,
-            trial.view,
-            self._criteria,
-            FolderWatcher(folders, self._started_ns),
+        probed = FileProbe(trial.target, self._mode, self._schedule, trial.view, self._criteria).run(
+            self._started_ns,
+            [TraceWriter.draft_of(trial.save_to)] if trial.save_to else [],
+            flush=habits.writes_files or slow,
+            runs=self._recorder.runs,
             seconds=min(seconds_left, LONGEST_PROBE_SECONDS),
         )
-        self._limits.apart += [watch] if watch else []
-        return [found]
+        self._limits.apart += [probed.watch] if probed.watch else []
+        return probed
 
 
 def choose_mode(view: View, workers: int, executor: Any) -> Mode:

@@ -12,6 +12,9 @@ from pytest_leakage.harness.stats.decoder import Decoder
 from pytest_leakage.harness.stats.strays import Strays, straying_upper
 from pytest_leakage.harness.stats.upper import capacity_upper, min_entropy_upper
 
+FEW_SECRETS = 4
+CLEARLY_UNEVEN = 0.5
+
 
 class Estimator(ABC):
     """Follows one check. `risk` is the chance allowed to the upper limit of ever being wrong."""
@@ -67,6 +70,23 @@ class Estimator(ABC):
         """The leakage that a decoder can be expected to show on fresh runs."""
 
 
+def _best_prior(decoder: Decoder) -> Floats:
+    """The best prior for the observed frequencies, as far as the secrets really differ."""
+    trust = decoder.unevenness
+    if not trust or not decoder.uniform.all():
+        return decoder.uniform
+    best = certify(decoder.counts.channel(), 0.05 * abs(decoder.promise) + 1e-6).prior
+    return trust * best + (1 - trust) * decoder.uniform
+
+
+def uneven_score(decoder: Decoder) -> tuple[float, float] | None:
+    """The score at the best prior and its error, if a few of many secrets clearly leak. At equal odds they drown."""
+    if decoder.counts.secrets <= FEW_SECRETS or decoder.unevenness < CLEARLY_UNEVEN:
+        return None
+    score, error = decoder.score(_best_prior(decoder))
+    return (score, error) if score > 2 * error else None
+
+
 class CapacityEstimator(Estimator):
     """Shannon capacity."""
 
@@ -100,10 +120,10 @@ class CapacityEstimator(Estimator):
 
     def bet(self, decoder: Decoder, batch: Counts) -> None:
         score, error = decoder.score(decoder.uniform)
-        if score <= error / 2:
+        if score <= error / 2 and not uneven_score(decoder):
             return  # Nothing learned yet, and a blind bet only loses.
         # The proof needs a run of every secret that the prior gives weight to.
-        prior = self._prior(decoder) * (batch.per_secret > 0)
+        prior = _best_prior(decoder) * (batch.per_secret > 0)
         if not prior.any():
             return
         prior /= prior.sum()
@@ -117,16 +137,8 @@ class CapacityEstimator(Estimator):
         ]
         self.bettors.settle(stakes, np.array(gains), batch.runs)
 
-    def _prior(self, decoder: Decoder) -> Floats:
-        """The best prior for the observed frequencies, as far as the secrets really differ."""
-        trust = decoder.unevenness
-        if not trust or not decoder.uniform.all():
-            return decoder.uniform
-        best = certify(decoder.counts.channel(), 0.05 * abs(decoder.promise) + 1e-6).prior
-        return trust * best + (1 - trust) * decoder.uniform
-
     def held_out(self, decoder: Decoder) -> float:
-        return decoder.score(self._prior(decoder))[0]
+        return decoder.score(_best_prior(decoder))[0]
 
     def estimate(self, counts: Counts) -> float | None:
         if counts.sparse:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import msgspec
 
@@ -122,6 +122,10 @@ class Target(ABC):
 
     def folders(self) -> list[str]:
         """Where a run could leave files that its `Run` does not hold."""
+        return []
+
+    def file_buffers(self) -> list[IO[Any]]:
+        """Files that this process has open for the target, and that may hold back what was written to them."""
         return []
 
     def varies(self) -> bool:

@@ -5,6 +5,7 @@ import os
 import stat
 import sys
 import time
+import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -15,32 +16,55 @@ from pytest_leakage.harness.targets.process.janitor import PREFIX
 MOST_ENTRIES = 3000
 """For each folder that is searched. Shallow subfolders come first, and before them those that changed lately."""
 LATELY_NANOSECONDS = 600 * 10**9
+MOST_RECENT_ENTRIES = 30_000
 MOST_READ_BYTES = 2**20
+MOST_HASHED_BYTES = 2**26
 SKIPPED = frozenset({".git", ".hypothesis", ".pytest_cache", "__pycache__", "node_modules", "site-packages"})
 # A file's times come from a clock that stands still between two of the kernel's ticks (CLOCK_REALTIME_COARSE).
 TICK_SECONDS = time.clock_getres(5) if sys.platform == "linux" else 0.001
 
 
-def changed_folders(roots: Iterable[str], since_ns: int, own: Iterable[Path] = ()) -> dict[str, str]:
-    """The folders in which something of this user's has changed since then, each with a name to show it by."""
+class Changes(NamedTuple):
+    """What a search of some roots found. The first root is the working directory."""
+
+    folders: dict[str, str]
+    """The folders in which something of this user's has changed, each with a name to show it by."""
+    files: dict[str, str]
+    """The files under the first root that have, in the same form."""
+    whole: bool
+    """Whether all of the first root was searched."""
+
+
+def changes_since(roots: Iterable[str], since_ns: int, own: Iterable[Path] = ()) -> Changes:
+    """Search the roots by times of change. `own` are files that the check itself writes."""
     since_ns -= int(TICK_SECONDS * 1e9)
     skipped = {os.path.realpath(path) for path in own}
-    found: dict[str, str] = {}
+    found, first = Changes({}, {}, whole=True), True
     for root in dict.fromkeys(map(os.path.realpath, roots)):
-        waiting, left = [(False, 0, root)], MOST_ENTRIES
-        while waiting and left > 0:
+        waiting, entries = [(False, 0, root)], 0
+        while waiting and entries < (MOST_RECENT_ENTRIES if first and not waiting[0][0] else MOST_ENTRIES):
             _, depth, folder = heapq.heappop(waiting)
-            entries = _listing(folder)
-            left -= len(entries) + 1
+            listing = _listing(folder)
+            entries += len(listing) + 1
             with suppress(OSError):  # A file that was removed leaves a trace in its folder alone.
-                entries[folder] = os.stat(folder)  # noqa: PTH116
-            for path, status in entries.items():
+                listing[folder] = os.stat(folder)  # noqa: PTH116
+            for path, status in listing.items():
                 if stat.S_ISDIR(status.st_mode) and path != folder:
-                    stale = status.st_ctime_ns < since_ns - LATELY_NANOSECONDS
-                    heapq.heappush(waiting, (stale, depth + 1, path))
+                    heapq.heappush(waiting, (status.st_ctime_ns < since_ns - LATELY_NANOSECONDS, depth + 1, path))
                 elif status.st_ctime_ns >= since_ns and path not in skipped:
-                    found.setdefault(folder, os.path.relpath(folder, root))
+                    found.folders.setdefault(folder, os.path.relpath(folder, root))
+                    if first and path != folder:
+                        found.files[path] = os.path.relpath(path, root)
+        found, first = found._replace(whole=not waiting) if first else found, False
     return found
+
+
+def writes_so_far() -> int | None:
+    """How many calls this process, and the children that it has reaped, have made to write; if the system says."""
+    try:
+        return int(Path("/proc/self/io").read_text().partition("syscw:")[2].split()[0])
+    except (OSError, IndexError):
+        return None
 
 
 def _listing(folder: str) -> dict[str, os.stat_result]:
@@ -65,6 +89,8 @@ class FolderWatcher:
     """Says what has been written to some folders, and to new ones in them, since it last looked."""
 
     def __init__(self, folders: dict[str, str], since_ns: int) -> None:
+        self.written: set[str] = set()
+        """The files that have been seen to change."""
         self._folders = folders
         self._known: dict[str, _Known] = {}
         for folder in folders:
@@ -85,13 +111,14 @@ class FolderWatcher:
                 is_folder = stat.S_ISDIR(status.st_mode)
                 if before and (is_folder or before.stamp == _stamp(status)):
                     continue
+                self.written.add(path)
                 waiting += [(path, name)] * is_folder
                 content = _content(path, status)
                 self._known[path] = _Known(_stamp(status), content)
                 old = (before and before.content) or b""
                 added = content[len(old) :] if len(content) > len(old) and content.startswith(old) else content
-                if before and status.st_size > MOST_READ_BYTES:
-                    added = content[-max(status.st_size - before.stamp[1], 0) :]
+                if before and status.st_size > max(MOST_READ_BYTES, before.stamp[1]):
+                    added = content[before.stamp[1] - status.st_size :]
                 lines.append(b"%s %o\n%s" % (os.fsencode(name), stat.S_IMODE(status.st_mode), added))
         for path in self._known.keys() - listed:
             if os.path.dirname(path) in self._folders:  # noqa: PTH120
@@ -107,12 +134,13 @@ def _stamp(status: os.stat_result) -> tuple[int, int, int]:
 
 
 def _content(path: str, status: os.stat_result) -> bytes:
-    """Of a large file, its end."""
+    """Of a large file, a checksum and its end."""
     with suppress(OSError):
         if stat.S_ISLNK(status.st_mode):
             return bytes(Path(path).readlink())
         if stat.S_ISREG(status.st_mode):
             with Path(path).open("rb") as file:
+                start = file.read(min(max(status.st_size - MOST_READ_BYTES, 0), MOST_HASHED_BYTES))
                 file.seek(max(status.st_size - MOST_READ_BYTES, 0))
-                return file.read(MOST_READ_BYTES)
+                return (b"%08x " % zlib.crc32(start) if start else b"") + file.read(MOST_READ_BYTES)
     return b""

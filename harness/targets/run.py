@@ -19,6 +19,7 @@ FILES = "files"
 FILE_MODES = "file modes"
 
 FINISHED_PROCESS = "CompletedProcess"
+PROCESS_FIELDS = ("args", "returncode", "stdout", "stderr")
 SHOWN_LINES = 4
 SHOWN_BYTES = 400
 
@@ -75,7 +76,8 @@ class Run(tuple[Ending, tuple[str, ...], tuple[Frozen, ...], Any]):
                     "or return the returncode if that is all that is seen."
                 )
             streams = (text.encode() if isinstance(text, str) else text or b"" for text in (value.stdout, value.stderr))
-            value = Run(next(streams), next(streams), value.returncode)
+            more = {name: freeze(part) for name, part in vars(value).items() if name not in PROCESS_FIELDS and frozen}
+            value = Run(next(streams), next(streams), value.returncode).plus(more)
         if isinstance(value, Run):
             whole = record(FINISHED_PROCESS, value.channels.items())
             return cls.of(value.ending, {RETURNED: whole}, value if keep else None)

@@ -67,6 +67,7 @@ class EndLine(msgspec.Struct, tag_field="line", tag="end", kw_only=True):
     stop: Stop
     guards: list[Guard]
     watches: list[Watched] = []
+    unseen: list[str] = []
     word_lengths: list[int] = []
     error: str = ""
 

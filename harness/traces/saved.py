@@ -41,7 +41,9 @@ def saved_sample(
     origin = Origin(header.subject, header.secrets, header.parts, reader.redactor, seed)
     if end:
         reader.redactor.word_lengths.update(end.word_lengths)
-        sample = _with_earlier_watches(recorder.sample(origin, end.guards), header, end, criteria)
+        sample = _with_earlier_watches(recorder.sample(origin, end.guards), header, end, criteria).adding(
+            unseen=end.unseen
+        )
     else:
         deterministic = recorder.untimed().is_deterministic(len(header.secrets))
         excuses = replay_excuse(header.traits, deterministic=deterministic), clock_excuse(deterministic=deterministic)
@@ -82,7 +84,7 @@ def _with_earlier_watches(sample: Sample, header: Header, end: EndLine, criteria
         f"The check that saved the runs found a leak in the {watch.name} written, which cannot be measured again "
         f'under other criteria. Run it again, or pass ignore="{watch.name}".'
         for watch in watches
-        if watch.lower
+        if watch.lower or watch.high_estimate
     ]
     unproven = tuple(msgspec.structs.replace(watch, lower=0.0) for watch in watches)
     return replace(sample, watched_apart=unproven).adding(obstacles=obstacles)

@@ -79,11 +79,15 @@ class TraceWriter:
         if error is None:
             self._draft.replace(self._path)
 
-    def end(self, sample: Sample) -> None:
+    def end(self, sample: Sample, unseen: Sequence[str]) -> None:
         """Write what was found on runs that are not in the file."""
         lengths = sorted(self._redactor.word_lengths)
-        findings = list(sample.probes), list(sample.watched_apart)
-        self._write([EndLine(stop=sample.stop, guards=findings[0], watches=findings[1], word_lengths=lengths)])
+        guards, watches, hidden = (
+            list(sample.probes),
+            list(sample.watched_apart),
+            list(map(self._redactor.hide_text, unseen)),
+        )
+        self._write([EndLine(stop=sample.stop, guards=guards, watches=watches, unseen=hidden, word_lengths=lengths)])
 
     def passing(
         self, secret: Ints, runs: Iterable[Run], public: Sequence[Frozen] | None, nanoseconds: list[int]

@@ -9,7 +9,7 @@ import dataclasses
 import struct
 import sys
 import zlib
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Mapping, Set, ValuesView
 from datetime import date, datetime, time, timedelta
 from enum import Enum
@@ -28,6 +28,7 @@ from pytest_leakage.harness.values.form import PLAIN, Frozen, Thawed, record
 
 MAX_DEPTH = 100
 PRINTED_WHOLE = (date, time, timedelta, UUID, PurePath, range, IPv4Address, IPv6Address)
+CONTAINERS = (OrderedDict, dict, list, tuple, deque, set, frozenset)
 MACHINERY = frozenset({"__dict__", "__weakref__", "__orig_class__", "__suppress_context__"})
 
 
@@ -51,13 +52,13 @@ def freeze(value: Any, depth: int = 0) -> Frozen:
     if isinstance(value, Thawed):
         return value.frozen
     if isinstance(value, Enum):
-        return "enum", _class_of(value), value.name, value.value if type(value.value) in PLAIN else None
+        return "enum", _class_of(value), value.name, _enum_state(value, depth)
     if isinstance(value, type):
         return "text", "type", name_of(value)
     if isinstance(value, BaseException):
         return _exception(value, depth)
     contents = _contents(value, name := _class_of(value), depth)
-    attributes = [(key, freeze(item, depth)) for key, item in _attributes(value).items()]
+    attributes = [(key, freeze(item, depth)) for key, item in attributes_of(value).items()]
     if contents is None:
         return record(name, attributes)
     return ("object", name, contents, record("attributes", attributes)) if attributes else contents
@@ -70,9 +71,9 @@ def _contents(value: Any, name: str, depth: int) -> Frozen:
     if isinstance(value, tuple) and hasattr(value, "_fields"):
         return record(name, [(key, freeze(item, depth)) for key, item in zip(value._fields, value, strict=False)])
     if isinstance(value, list | tuple | deque | ValuesView | Set):
-        return "set" if isinstance(value, Set) else "list", name, *[freeze(item, depth) for item in value]
+        return "set" if isinstance(value, Set) else "list", name, *[freeze(item, depth) for item in _own(value)]
     if isinstance(value, Mapping):
-        return "dict", name, *[(freeze(key, depth), freeze(item, depth)) for key, item in value.items()]
+        return "dict", name, *[(freeze(key, depth), freeze(item, depth)) for key, item in _own(value)]
     if isinstance(value, bytes | bytearray):
         return "same", name, bytes(memoryview(value))
     if isinstance(value, str):
@@ -93,6 +94,30 @@ def _contents(value: Any, name: str, depth: int) -> Frozen:
     )
 
 
+def _own(value: Any) -> Any:
+    """What a container holds. A subclass may show less, as a dict of lists does that gives each list's first item."""
+    base: Any = next((base for base in CONTAINERS if isinstance(value, base)), type(value))
+    return base.items(value) if isinstance(value, Mapping) else base.__iter__(value)
+
+
+def _enum_state(member: Enum, depth: int) -> Frozen:
+    state = {name: item for name, item in vars(member).items() if not name.startswith("_")}
+    try:
+        return freeze((member.value, state) if state else member.value, depth)
+    except LeakageError:
+        if member.name is None:
+            raise
+        return None  # The name stands for a value such as a function.
+
+
+def message_of(error: BaseException) -> str:
+    """How an exception prints, if it does."""
+    try:
+        return str(error)
+    except Exception as failure:
+        return f"(printing it raised {type(failure).__name__})"
+
+
 def _digits(value: float) -> str:
     # Every NaN prints alike, whatever its sign and payload.
     return float.__repr__(value) if value == value else "nan " + struct.pack(">d", value).hex()
@@ -105,6 +130,9 @@ def _printed(value: Any) -> str:
     if isinstance(value, datetime | time):
         zone = value.tzinfo
         text += "" if zone is None else f" {_class_of(zone)} {getattr(zone, 'key', '')} {value.tzname()}"
+        text += "".join(
+            f" {name}={item!r}" for name, item in getattr(zone, "__dict__", {}).items() if type(item) in PLAIN
+        )
         text += " fold" if value.fold else ""
     return text if base is type(value) or str(value) == text else f"{text} {value}"
 
@@ -124,15 +152,15 @@ def _array(value: Any, name: str, depth: int) -> Frozen:
 
 
 def _exception(error: BaseException, depth: int) -> Frozen:
-    parts = {"args": error.args, **_attributes(error)}
+    parts = {"args": error.args, **attributes_of(error)}
     if isinstance(error, AttributeError):
         parts.pop("obj", None)  # Python keeps it only to suggest a spelling.
-    parts["cause"] = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
+    parts["cause"], parts["context"] = error.__cause__, None if error.__suppress_context__ else error.__context__
     frozen = [(name, freeze(item, depth)) for name, item in parts.items() if item is not None]
-    return "raised", _class_of(error), str(error), record("attributes", frozen)
+    return "raised", _class_of(error), message_of(error), record("attributes", frozen)
 
 
-def _attributes(value: Any) -> dict[str, Any]:
+def attributes_of(value: Any) -> dict[str, Any]:
     """All that the object keeps beside the contents of its built-in base."""
     kind: type = type(value)
     found = {name: getattr(value, name) for name in _slots(kind) if hasattr(value, name)}

@@ -67,7 +67,7 @@ def thaw(frozen: Frozen, *, faithful: bool = False) -> Any:
         case "array":  # As format 1 of saved traces holds them.
             value = np.array(thaw(contents[0]), dtype=name)
         case "enum":
-            value = contents[0] or str(contents[1])
+            value = contents[0] or str(thaw(contents[1]))
         case "raised":
             attributes = inner(contents[1])
             value = f"{short_name(name)}: {contents[0]}"

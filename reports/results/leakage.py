@@ -8,6 +8,9 @@ from pytest_leakage.reports.results.base import CheckResult, Record
 if TYPE_CHECKING:
     import networkx as nx
 
+TOGETHER = "together"
+"""The name of the watch on all of what is printed, logged, written and masked, when several of those vary."""
+
 
 class Stop(StrEnum):
     """Why no more runs were taken."""
@@ -137,6 +140,8 @@ class Watched(Record, frozen=True):
     """A leak of so many bits is proven in it, taken together with what was observed."""
     high_estimate: float = 0.0
     """About the most that it may leak, if it was seen to depend on the secret. This carries no confidence."""
+    too_short: bool = False
+    """Whether its values seldom repeat, and it had too few runs for even a whole bit to show among them."""
 
 
 class LeakageResult(CheckResult, frozen=True, kw_only=True):

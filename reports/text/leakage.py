@@ -47,7 +47,7 @@ def lines(result: LeakageResult) -> list[str]:
     if result.verdict is Verdict.FAIL:
         details += _where(result)
         details += [f"also: {guard.detail}" for guard in result.guards if guard.alarm]
-    if result.leaks_through:
+    if result.leaks_through in result.watched:
         details.append(f'if no observer can see that, pass ignore="{result.leaks_through}"')
     if result.runs_to_identify:
         details.append(identifying(result.runs_to_identify))
@@ -83,6 +83,7 @@ def watched(result: LeakageResult) -> str:
     return ", ".join(
         watch.name + f" ({watch.runs:,} runs)" * (watch.runs != result.runs or (watch.varies and watch.name != "time"))
         for watch in result.watches
+        if watch.name in result.watched
     )
 
 

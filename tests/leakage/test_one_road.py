@@ -97,6 +97,7 @@ BLOCKED = {
     decide.upper_limit_is_too_high: PASSING._replace(upper=0.1001),
     decide.guard_has_not_run: PASSING._replace(guards=CLEAR[:-1]),
     decide.watch_is_unsettled: PASSING._replace(watches=[Watched("logs", 100, True, 0.01, 0.11)]),
+    decide.watch_was_cut_short: PASSING._replace(watches=[Watched("logs", 40, True, too_short=True)]),
 }
 
 

@@ -19,5 +19,7 @@ def test_the_examples_load_and_those_that_need_no_file_pass(tmp_path, monkeypatc
 
 
 def test_every_key_is_in_the_manual():
-    tables = [table for name, table in vars(keys).items() if name.isupper() and isinstance(table, dict) and name != "OPTIONS"]
+    tables = [
+        table for name, table in vars(keys).items() if name.isupper() and isinstance(table, dict) and name != "OPTIONS"
+    ]
     assert [key for table in tables for key in table if not re.search(f"`{key}`| {key} = ", MANUAL)] == []

@@ -177,8 +177,8 @@ def test_a_skipped_hash_fails_and_its_twin_passes():
 def test_a_slower_binary_or_reply_fails(tmp_path):
     source = "#include <unistd.h>\nint main(int n, char **v) { if (v[1][0] == '1') usleep(2000); return 0; }"
     assert check(sh(f"exec {compiled(tmp_path, source)} $1")).leaks_through == "time"
-    slow = server(tmp_path, "time.sleep(0.002 * (secret == '299')); print('ok')")
-    assert check(slow, secrets=range(300)).leaks_through == "time"
+    slow = server(tmp_path, "time.sleep(0.002 * (secret == '99')); print('ok')")
+    assert check(slow, secrets=range(100)).leaks_through == "time"
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Calling a function: timing it, seeing it to its end, and keeping what it gave, printed and logged."""
 
 import copy
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
@@ -10,10 +11,12 @@ from typing import Any
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.base import Inputs, Mode, Session
 from pytest_leakage.harness.targets.function.capture import CAPTURE, Sink
-from pytest_leakage.harness.targets.function.finishing import CAUGHT, Finisher, Interrupted, is_unfinished
+from pytest_leakage.harness.targets.function.finishing import CAUGHT, Finisher, Interrupted
+from pytest_leakage.harness.targets.function.laziness import is_unfinished, require_finished
 from pytest_leakage.harness.targets.run import LOGS, PRINTED, RETURNED, Ending, Run
 from pytest_leakage.harness.values import freeze
 from pytest_leakage.harness.values.form import PLAIN
+from pytest_leakage.harness.values.freezing import message_of
 
 Request = tuple[Inputs, bool]
 """The inputs, and whether each call needs its own copy: a sort in place would erase the secret."""
@@ -25,7 +28,7 @@ SLOW_NANOSECONDS = 50_000
 REMEMBERED_VALUES = 4096
 REMEMBERED_LENGTH = 256
 UNCREDITED = (
-    "Something was written to stdout or stderr that could not be credited to one run. From then on, runs were "
+    "Something was printed or logged that could not be credited to one run. From then on, runs were "
     "watched one at a time."
 )
 
@@ -53,6 +56,8 @@ class Calls(Session):
         self._frozen = RETURNED in mode.observed
         self._printed = not (mode.observed | mode.watched).isdisjoint(PRINTED.values())
         self._logs = LOGS in mode.observed | mode.watched
+        self._captures = self._printed or self._logs
+        self._alone = threading.current_thread() is threading.main_thread()
         self._exact = not mode.observed.isdisjoint(PRINTED.values())
         """Whether what is written below Python's streams is credited call by call, which needs one call at a time."""
         self._quick = self._frozen and not mode.originals and around is None
@@ -81,7 +86,7 @@ class Calls(Session):
                     list(waiting)  # After an error, leave the other workers nothing to do.
             else:
                 self._work(numbered, runs, times)
-            if self._printed and CAPTURE.take_uncredited() and not self._exact:
+            if self._captures and CAPTURE.take_uncredited() and not self._exact:
                 self._exact = True
                 self.notes.append(UNCREDITED)
         self.nanoseconds += times
@@ -90,16 +95,16 @@ class Calls(Session):
 
     def _work(self, waiting: Iterator[tuple[int, Request]], runs: list[Run], times: list[int]) -> None:
         function, returns, clock = self._function, self._returns, perf_counter_ns
-        exact = self._exact or (self._printed and CAPTURE.wants_turns)
-        ask_until = EXACT_RUNS - self._calls if self._printed else 0
-        slow = SLOW_NANOSECONDS if self._printed else float("inf")
-        quick = self._quick and not exact
+        ask_until = EXACT_RUNS - self._calls if self._captures else 0
+        slow = SLOW_NANOSECONDS if self._captures else float("inf")
+        turns = self._exact or (self._captures and CAPTURE.wants_turns)
+        quick = self._quick and not turns
         with CAPTURE.sink() as sink:
             for index, (inputs, mutable) in waiting:
                 if mutable:
                     inputs = copy.deepcopy(inputs)
                 if not quick:
-                    with CAPTURE.turn() if exact else nullcontext():
+                    with CAPTURE.turn() if turns else nullcontext():
                         runs[index], times[index] = self._call(inputs, sink)
                     continue
                 # The same steps as in `_call`, in line: for a quick function, they are most of a check's time.
@@ -123,7 +128,7 @@ class Calls(Session):
             except CAUGHT as error:
                 value = Interrupted(error)
             taken = perf_counter_ns() - started
-        run, more = self._ended(value, sink, ask=self._printed)
+        run, more = self._ended(value, sink, ask=self._captures)
         return run, taken + more
 
     def _ended(self, value: Any, sink: Sink, *, ask: bool) -> tuple[Run, int]:
@@ -132,13 +137,18 @@ class Calls(Session):
         if is_unfinished(value):
             with self._around():
                 value, more = self._finisher.finish(value)
-            ask = self._printed
+            ask = self._captures
         if isinstance(value, Interrupted):
             run = self._raised(value)
+        elif self._quick and type(value) in PLAIN:
+            run = self._returns[value]
         else:
+            if not (self._frozen or self._mode.originals):
+                require_finished(value)
             run = Run.returning(value, frozen=self._frozen, keep=self._mode.originals)
-        if ask and CAPTURE.credit(sink):
-            self._exact = True
+        if ask:
+            self._finisher.await_leftovers(threads=self._mode.workers == 1 and self._alone)
+            self._exact |= CAPTURE.credit()
         return run.plus(sink.take()) if sink else run, more
 
     def _raised(self, interrupted: Interrupted) -> Run:
@@ -147,8 +157,8 @@ class Calls(Session):
             whole = freeze((interrupted.yielded, error) if interrupted.yielded else error)
         except LeakageError as refusal:
             raise LeakageError(
-                f"the function raised {type(error).__name__}: {error}, which holds more than plain data ({refusal}) "
-                "Catch it, and return what the observer would see."
+                f"the function raised {type(error).__name__}: {message_of(error)}, which holds more than plain data "
+                f"({refusal}) Catch it, and return what the observer would see."
             ) from None
         return Run.of(Ending.RAISED, {RETURNED: whole})
 

@@ -4,20 +4,20 @@ The streams and the logging module belong to the whole process, so there is one 
 printed or logged still goes where it would have gone.
 """
 
-import logging
 import sys
 import threading
-import traceback
-import warnings
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from pytest_leakage.harness.targets.function.logs import catching_logs, catching_warnings
 from pytest_leakage.harness.targets.function.streams import DESCRIPTORS, Descriptors, StandInStream
 from pytest_leakage.harness.targets.run import LOGS
 
-STANDARD_FIELDS = frozenset(vars(logging.makeLogRecord({}))) | {"message", "asctime"}
+TURNS_SECONDS = 10
+"""Calls go one at a time for so long after output came that needed it. The jobs of an executor come and go."""
 
 
 class Sink(list[tuple[str, bytes]]):
@@ -36,8 +36,7 @@ class Capture:
     """Process-wide redirections, which stay in place for as long as any session needs them."""
 
     def __init__(self) -> None:
-        self.wants_turns = False
-        """Whether calls that overlapped wrote below Python's streams, so that they must now go one at a time."""
+        self._turns_until = 0.0
         self._lock = threading.Lock()
         self._turn = threading.RLock()
         self._users: Counter[Callable[[], Any]] = Counter()
@@ -46,6 +45,20 @@ class Capture:
         self._sinks: dict[int, Sink] = {}
         self._uncredited = Sink()
         self._descriptors: list[Descriptors] = []
+
+    @property
+    def wants_turns(self) -> bool:
+        """Whether calls overlap and give output that does not say which it is from, so that they must take turns."""
+        return time.monotonic() < self._turns_until
+
+    def _anonymous(self) -> Sink:
+        """Where output goes that does not come from a thread which is making a call."""
+        sinks = list(self._sinks.values())
+        if len(sinks) == 1:
+            return sinks[0]
+        if sinks:
+            self._turns_until = time.monotonic() + TURNS_SECONDS
+        return self._sinks.get(self._owner or 0, self._uncredited)
 
     @contextmanager
     def installed(self, *, printed: bool, logs: bool) -> Iterator[None]:
@@ -91,34 +104,24 @@ class Capture:
             finally:
                 self._owner = None
 
-    def credit(self, sink: Sink) -> bool:
-        """Add what has been written below Python's streams to the call that just ended, if it was the only one.
-
-        Returns whether there was anything.
-        """
-        found = False
-        for descriptors in self._descriptors:
-            if written := descriptors.take():
-                alone = len(self._sinks) == 1 or self._owner == threading.get_ident()
-                (sink if alone else self._uncredited).append((descriptors.channel, written))
-                self.wants_turns |= not alone
-                found = True
-        return found
+    def credit(self) -> bool:
+        """Credit what has been written below Python's streams, and say whether there was anything."""
+        found = [(each.channel, written) for each in self._descriptors if (written := each.take())]
+        if found:
+            self._anonymous().extend(found)
+        return bool(found)
 
     def take_uncredited(self) -> bool:
         """Whether anything was written that no call could be credited with."""
         if not self._sinks:
-            self.credit(self._uncredited)
+            self.credit()
         return bool(self._uncredited.take())
 
     def add(self, channel: str, piece: bytes) -> None:
         """Credit a piece to this thread's call or, if this thread is making none, to the only call."""
-        sink = self._sinks.get(threading.get_ident())
-        if sink is None:
-            sinks = list(self._sinks.values())
-            sink = sinks[0] if len(sinks) == 1 else self._sinks.get(self._owner or 0, self._uncredited)
         if piece:
-            sink.append((channel, piece))
+            sink = self._sinks.get(threading.get_ident())
+            (self._anonymous() if sink is None else sink).append((channel, piece))
 
     @contextmanager
     def _streams(self) -> Iterator[None]:
@@ -133,42 +136,14 @@ class Capture:
                 stack.callback(setattr, sys, name, original)
                 stack.callback(stream.release)
             yield
-        self.wants_turns = False
 
     @contextmanager
     def _logs(self) -> Iterator[None]:
-        enabled, call_handlers = logging.Logger.isEnabledFor, logging.Logger.callHandlers
+        def add(line: str) -> None:
+            self.add(LOGS, line.encode(errors="backslashreplace"))
 
-        def call(logger: logging.Logger, record: logging.LogRecord) -> None:
-            self.add(LOGS, _described(record).encode(errors="backslashreplace"))
-            if enabled(logger, record.levelno):
-                call_handlers(logger, record)
-
-        def warn(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
-            self.add(LOGS, f"{category.__name__}: {message}\n".encode(errors="backslashreplace"))
-
-        # A handler would miss loggers that do not propagate, and levels that are switched off only in tests.
-        logging.Logger.isEnabledFor = lambda logger, level: True  # type: ignore[assignment]
-        logging.Logger.callHandlers = call  # type: ignore[assignment]
-        try:
-            with warnings.catch_warnings(action="always"):
-                warnings.showwarning = warn
-                yield
-        finally:
-            logging.Logger.isEnabledFor = enabled  # type: ignore[method-assign]
-            logging.Logger.callHandlers = call_handlers  # type: ignore[method-assign]
-
-
-def _described(record: logging.LogRecord) -> str:
-    """A record without its time, process and thread."""
-    try:
-        message = record.getMessage()
-    except Exception:
-        message = f"{record.msg!r} {record.args!r}"
-    extra = "".join(f" {name}={value!r}" for name, value in vars(record).items() if name not in STANDARD_FIELDS)
-    error = record.exc_info and record.exc_info[1]
-    cause = "".join(traceback.format_exception(error)) if error else ""
-    return f"{record.levelname} {record.name}: {message}{extra}\n{cause}"
+        with catching_logs(add), catching_warnings(add):
+            yield
 
 
 CAPTURE = Capture()

@@ -2,16 +2,17 @@
 
 import copy
 import dataclasses
-import io
 import threading
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from time import perf_counter_ns
 from typing import TYPE_CHECKING, Any
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.values.form import PLAIN
+from pytest_leakage.harness.targets.function.laziness import LAZY, SETTLED, is_unfinished
+from pytest_leakage.harness.values.freezing import attributes_of, name_of
 
 if TYPE_CHECKING:
     import asyncio
@@ -19,9 +20,9 @@ if TYPE_CHECKING:
 CAUGHT = (Exception, SystemExit)
 """What a function may raise and so give an observation. An interrupt, or pytest's skip, ends the check."""
 MAX_ITEMS = 1_000_000
-MAX_DEPTH = 8
-LAZY = (Awaitable, Iterator, AsyncIterator, Future)
-SETTLED = PLAIN | {bool, float}
+LEFTOVER_SECONDS = 0.05
+"""How long a task or thread that a call left running is waited for, so that what it logs is credited."""
+BLOCKED_SECONDS = 30
 
 
 @dataclasses.dataclass
@@ -32,26 +33,12 @@ class Interrupted(Exception):
     yielded: list[Any] = dataclasses.field(default_factory=list)
 
 
-class _Endless(BaseException):
+class _Refusal(BaseException):
     """Passes by the handlers that turn the function's own exceptions into observations."""
 
 
-def is_unfinished(value: Any, depth: int = 0) -> bool:
-    """Whether it is, or holds, something that has yet to be awaited or iterated."""
-    if type(value) in SETTLED or isinstance(value, BaseException | io.IOBase):
-        return False
-    if isinstance(value, LAZY):
-        return True
-    parts = _parts(value) if depth < MAX_DEPTH else ()
-    return not SETTLED.issuperset(map(type, parts)) and any(is_unfinished(part, depth + 1) for part in parts)
-
-
-def _parts(value: Any) -> Any:
-    if isinstance(value, tuple | list | deque):
-        return value
-    if isinstance(value, Mapping):
-        return value.values()
-    return getattr(value, "__dict__", {}).values() if dataclasses.is_dataclass(value) else ()
+class Yielded(list[Any]):
+    """The items of an iterator, with its own attributes, and `returned` if a generator returned a value."""
 
 
 class Finisher:
@@ -60,6 +47,8 @@ class Finisher:
     def __init__(self) -> None:
         self._runners: dict[int, asyncio.Runner] = {}
         self._helper = ThreadPoolExecutor(1)
+        self._lasting: set[Any] = set(threading.enumerate())
+        """The threads and tasks that are not waited for."""
 
     def finish(self, value: Any) -> tuple[Any, int]:
         """What the value comes to, and the nanoseconds that took. An iterator comes to a list of its items."""
@@ -70,17 +59,16 @@ class Finisher:
             value = interrupted
         except CAUGHT as error:
             value = Interrupted(error)
-        except _Endless:
-            raise LeakageError(
-                f"the function yielded more than {MAX_ITEMS:,} items in one run. Return a part of the stream, as "
-                "itertools.islice does."
-            ) from None
+        except _Refusal as refusal:
+            raise LeakageError(str(refusal)) from None
         return value, perf_counter_ns() - started
 
     def _finished(self, value: Any) -> Any:
         while is_unfinished(value):
             if isinstance(value, Future):
                 value = value.result()
+            elif (loop := getattr(value, "get_loop", None)) and not loop().is_running():
+                value = loop().run_until_complete(value)  # A future of the thread's own loop, as gather() makes.
             elif isinstance(value, Awaitable):
                 value = self._on_loop(_awaited, value)
             elif isinstance(value, AsyncIterator):
@@ -92,30 +80,58 @@ class Finisher:
         return value
 
     def _rebuilt(self, holder: Any) -> Any:
-        if isinstance(holder, tuple | list | deque):
-            make: Any = getattr(holder, "_make", type(holder))
-            return make([self._finished(part) for part in holder])
-        if isinstance(holder, Mapping):
-            return {key: self._finished(part) for key, part in holder.items()}
-        rebuilt = copy.copy(holder)
-        vars(rebuilt).update({name: self._finished(part) for name, part in vars(holder).items()})
+        """A copy of the same type and attributes, with what it holds finished."""
+        rebuilt: Any
+        if isinstance(holder, tuple):
+            rebuilt = tuple.__new__(type(holder), [self._finished(part) for part in holder])
+        else:
+            rebuilt = copy.copy(holder)
+            parts = (
+                holder.items()
+                if isinstance(holder, dict)
+                else enumerate(holder)
+                if isinstance(holder, list | deque)
+                else ()
+            )
+            for key, part in parts:
+                if is_unfinished(part):
+                    rebuilt[key] = self._finished(part)
+        for name, part in attributes_of(holder).items():
+            with suppress(AttributeError):  # It cannot be set, and came with the copy.
+                object.__setattr__(rebuilt, name, self._finished(part))
         return rebuilt
+
+    def await_leftovers(self, *, threads: bool) -> None:
+        """Give the tasks, and perhaps the threads, that a call left running a moment to end."""
+        if self._runners:
+            self._on_loop(self._await_tasks, None)
+        for thread in threading.enumerate() if threads and threading.active_count() > 1 else ():
+            if thread not in self._lasting:
+                with suppress(RuntimeError):  # It is only about to start.
+                    thread.join(LEFTOVER_SECONDS)
+                self._lasting |= {thread} if thread.is_alive() else set()
+
+    async def _await_tasks(self, _: None) -> None:
+        import asyncio
+
+        if tasks := asyncio.all_tasks() - {asyncio.current_task()} - self._lasting:
+            self._lasting |= (await asyncio.wait(tasks, timeout=LEFTOVER_SECONDS))[1]
 
     def _on_loop(self, work: Callable[[Any], Any], value: Any) -> Any:
         import asyncio
 
-        def run() -> Any:
+        def run(seconds: float | None = None) -> Any:
             if (thread := threading.get_ident()) not in self._runners:
                 # With a factory, the runner leaves the thread's own current loop as it is.
                 self._runners[thread] = asyncio.Runner(loop_factory=asyncio.new_event_loop)
             try:
-                return self._runners[thread].run(work(value))
+                return self._runners[thread].run(_within(seconds, work(value)))
             except asyncio.CancelledError as error:
                 raise Interrupted(error) from None
 
-        return self._outside_any_loop(run)
+        return self._outside_any_loop(run, BLOCKED_SECONDS)
 
-    def _outside_any_loop(self, work: Callable[[], Any]) -> Any:
+    def _outside_any_loop(self, work: Callable[..., Any], *if_inside: Any) -> Any:
         """A thread can run only one loop, and a check that is called from a coroutine blocks that coroutine's."""
         import asyncio
         import contextvars
@@ -125,7 +141,7 @@ class Finisher:
         except RuntimeError:
             pass
         else:
-            return self._helper.submit(contextvars.copy_context().run, work).result()
+            return self._helper.submit(contextvars.copy_context().run, work, *if_inside).result()
         return work()
 
     def close(self) -> None:
@@ -133,6 +149,22 @@ class Finisher:
         for runner in self._runners.values():
             self._outside_any_loop(runner.close)
         self._helper.shutdown()
+
+
+async def _within(seconds: float | None, work: Awaitable[Any]) -> Any:
+    import asyncio
+
+    try:
+        async with asyncio.timeout(seconds) as limit:
+            return await work
+    except TimeoutError:
+        if not limit.expired():
+            raise
+    raise _Refusal(
+        f"a coroutine did not end in {seconds} s. The check blocks the event loop that it was called from, so nothing "
+        "on that loop can answer. Call it in a thread, as in await asyncio.to_thread(assert_leakage, ...), or start "
+        "what the coroutine needs inside it."
+    )
 
 
 async def _awaited(value: Awaitable[Any]) -> Any:
@@ -146,7 +178,7 @@ async def _gathered(stream: AsyncIterator[Any]) -> list[Any]:
             _keep(items, item)
     except CAUGHT as error:
         raise Interrupted(error, items) from None
-    return items
+    return _yielded(items, stream)
 
 
 def _listed(stream: Iterator[Any]) -> Any:
@@ -155,14 +187,28 @@ def _listed(stream: Iterator[Any]) -> Any:
         while True:
             _keep(items, next(stream))
     except StopIteration as end:
-        return items if end.value is None else (items, end.value)
+        return _yielded(items, stream, end.value)
     except CAUGHT as error:
         raise Interrupted(error, items) from None
 
 
+def _yielded(items: list[Any], stream: Any, returned: Any = None) -> Yielded:
+    whole = Yielded(items)
+    kind: type = type(stream)
+    if kind.__module__ not in ("builtins", "itertools"):
+        own = {name: part for name, part in attributes_of(stream).items() if not isinstance(part, LAZY)}
+        vars(whole).update(own, iterator=name_of(kind))
+    if returned is not None:
+        vars(whole)["returned"] = returned
+    return whole
+
+
 def _keep(items: list[Any], item: Any) -> None:
     if len(items) == MAX_ITEMS:
-        raise _Endless
+        raise _Refusal(
+            f"the function yielded more than {MAX_ITEMS:,} items in one run. Return a part of the stream, as "
+            "itertools.islice does."
+        )
     if type(item) not in SETTLED and not is_unfinished(item):
         # A generator may yield one buffer again and again, with new contents each time.
         item = bytes(item) if isinstance(item, memoryview) else _copied(item)

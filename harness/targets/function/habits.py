@@ -7,14 +7,17 @@ names of such functions, to cover branches that these calls did not take.
 import ctypes
 import dis
 import functools
+import inspect
+import io
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from types import CodeType, FrameType, FunctionType
+from types import BuiltinFunctionType, CodeType, FrameType, FunctionType
 from typing import Any
 
 from pytest_leakage.harness.targets.base import ClockUse, Habits
+from pytest_leakage.harness.values.form import PLAIN
 
 CLOCK_NAMES = frozenset(
     {"now", "utcnow", "today", "datetime64", "times", "gettimeofday", "uuid1", "uuid7"}
@@ -23,7 +26,20 @@ CLOCK_NAMES = frozenset(
 )
 SEED_NAMES = frozenset({"seed", "srand", "Random", "RandomState", "default_rng"})
 FILE_NAMES = frozenset(
-    {"open", "write", "writelines", "write_text", "write_bytes", "dump", "save", "tofile", "touch", "mkstemp"}
+    {
+        "open",
+        "write",
+        "writerow",
+        "writerows",
+        "writelines",
+        "write_text",
+        "write_bytes",
+        "dump",
+        "save",
+        "tofile",
+        "touch",
+        "mkstemp",
+    }
     | {"mkdir", "makedirs", "unlink", "remove", "rename", "chmod", "symlink"}
 )
 OUTSIDE_MODULES = frozenset(
@@ -33,6 +49,7 @@ OUTSIDE_NAMES = frozenset({"system", "posix_spawn", "posix_spawnp", "fork", "sta
 """By these a function hands work to another process or thread, which may do anything."""
 MACHINERY = ("logging", "warnings", "asyncio", "selectors", "threading", "concurrent", __name__.rpartition(".")[0])
 """These read the clock for their own ends."""
+MOST_HOLDERS = 16
 KNOWN_LIBRARIES = sys.stdlib_module_names | {"numpy", "scipy"}
 FOREIGN = (ctypes.CDLL, ctypes._CFuncPtr)  # type: ignore[attr-defined]
 
@@ -90,12 +107,18 @@ class CallTracer:
             # A global named `time` is most often the module, of which only `sleep` may be used.
             steps = dis.get_instructions(code)
             self._names |= {step.argval for step in steps if _uses_a_name(step)}
-        for part in [*in_reach, *(namespace.get(name) for name in code.co_names)]:
-            part = part.func if isinstance(part, functools.partial) else part
+        parts = [*in_reach, *(namespace[name] for name in code.co_names if name in namespace)]
+        holders = [part for part in parts if type(part) not in PLAIN][:MOST_HOLDERS]
+        parts += [inspect.getattr_static(holder, name, None) for holder in holders for name in code.co_names]
+        for part in parts:
+            while isinstance(part, functools.partial | staticmethod | classmethod):
+                part = part.func if isinstance(part, functools.partial) else part.__func__
             self._outside |= isinstance(part, FOREIGN)
-            if isinstance(part, FunctionType) and part.__globals__ is namespace and part.__code__ not in self._seen:
+            if isinstance(part, io.IOBase):
+                self._names.add("write")
+            elif isinstance(part, FunctionType) and part.__globals__ is namespace and part.__code__ not in self._seen:
                 self._read(part.__code__, namespace, [])
-            elif isinstance(part, type(time.time)):
+            elif isinstance(part, BuiltinFunctionType):
                 self._note(part)
 
 

@@ -110,6 +110,10 @@ class StandInStream(io.TextIOBase):
         return "utf-8"
 
     @property
+    def errors(self) -> str:  # type: ignore[override]
+        return "backslashreplace"
+
+    @property
     def buffer(self) -> Any:
         return open(self.fileno(), "wb", buffering=0, closefd=False)
 

@@ -1,6 +1,7 @@
 """What the sampler sees of a callable."""
 
 import copy
+import gc
 import io
 import pickle
 import random
@@ -8,7 +9,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -69,6 +70,10 @@ class Function(Target):
 
     def folders(self) -> list[str]:
         return [str(Path.cwd()), tempfile.gettempdir()]
+
+    def file_buffers(self) -> list[IO[Any]]:
+        kinds = io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom
+        return [part for part in gc.get_objects() if type(part) in kinds]
 
     def require_copyable(self) -> None:
         import cloudpickle

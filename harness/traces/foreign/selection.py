@@ -11,7 +11,7 @@ from pytest_leakage.tables import Column, Table, words
 _COLUMN_WORDS = {"secret", "input", "output", "observation", "observed", "observable", "stdout", "label"}
 _TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|mean|average):?", re.I)
 _STRAY_EMPTY_ROWS = 10
-_NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*(?:e[-+]?\d+)?\s*(?:[mnuµ]?s)?\s*", re.I)
+_NUMBER = re.compile(r"\W{0,3}\d")
 _SAMPLED_VALUES = 1000
 
 
@@ -54,14 +54,21 @@ def select(
             else:
                 notes.append(f"values in {_describe(table, at)} that differ only by spaces are kept apart")
     notes += chosen[hidden].lookalikes("secret")
-    in_doubt = secret is None and table.names is None and all(map(_holds_numbers, table.columns))
+    in_doubt = secret is None and table.names is None and _could_be_classes(table.columns)
     return TraceTable(chosen.pop(hidden), {table.name(at): chosen[at] for at in chosen}, tuple(notes), in_doubt)
+
+
+def _could_be_classes(columns: Sequence[Column]) -> bool:
+    """Whether the first and some other column hold numbers, and any that does not is the same in every row."""
+    numbers = list(map(_holds_numbers, columns))
+    rest = all(held or len(column.values) == 1 for held, column in zip(numbers, columns, strict=True))
+    return rest and numbers[0] and any(numbers[1:])
 
 
 def _holds_numbers(column: Column) -> bool:
     """Whether most of its values are numbers, perhaps with a unit. The rest may be gaps, such as NA."""
     values = column.values[:_SAMPLED_VALUES]
-    return 2 * sum(bool(_NUMBER.fullmatch(value)) for value in values) >= len(values)
+    return 2 * sum(bool(_NUMBER.match(value)) for value in values) >= len(values)
 
 
 def _refuse_doubtful_rows(table: Table, secret: Column) -> None:

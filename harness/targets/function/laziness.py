@@ -1,0 +1,61 @@
+"""Telling whether a returned value still holds work to do."""
+
+import dataclasses
+import inspect
+import io
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Iterator
+from concurrent.futures import Future
+from types import SimpleNamespace
+from typing import Any
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.values.form import PLAIN
+from pytest_leakage.harness.values.freezing import attributes_of
+
+MAX_DEPTH = 8
+LAZY = (Awaitable, Iterator, AsyncIterator, Future)
+SETTLED = PLAIN | {bool, float}
+MOST_SEARCHED = 2000
+
+
+def is_unfinished(value: Any, depth: int = 0) -> bool:
+    """Whether it is, or holds, something that has yet to be awaited or iterated."""
+    if type(value) in SETTLED or isinstance(value, BaseException | io.IOBase):
+        return False
+    if isinstance(value, LAZY):
+        return True
+    parts = _parts(value) if depth < MAX_DEPTH else ()
+    return not SETTLED.issuperset(map(type, parts)) and any(is_unfinished(part, depth + 1) for part in parts)
+
+
+def _parts(value: Any, *, any_object: bool = False) -> Any:
+    if type(value) in (tuple, list, dict):
+        return value.values() if isinstance(value, dict) else value
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, tuple | list | deque) else None
+    if items is None and not (any_object or dataclasses.is_dataclass(value) or isinstance(value, SimpleNamespace)):
+        return ()
+    return [*(items or ()), *attributes_of(value).values()]
+
+
+def require_finished(value: Any) -> None:
+    """Raise if an object that is not looked at still holds work to do, which its time would then leave out."""
+    waiting, seen = [value], {id(value)}
+    for part in waiting:
+        if type(part) in SETTLED or isinstance(part, type | BaseException) or inspect.ismodule(part):
+            continue
+        stream = getattr(type(part), "__iter__", None) or getattr(type(part), "__aiter__", None)
+        streams = inspect.isgeneratorfunction(stream) or inspect.isasyncgenfunction(stream)
+        frame = getattr(part, "gi_frame", None) if inspect.isgenerator(part) else None
+        lazy = inspect.iscoroutine(part) or inspect.isasyncgen(part) or (streams and part is value)
+        if (frame and inspect.getgeneratorstate(part) == inspect.GEN_CREATED) or (
+            lazy and not hasattr(part, "__len__")
+        ):
+            raise LeakageError(
+                f"the function returned a {type(value).__name__} whose work is not done until it is read or awaited, "
+                "so its time would say nothing. Read it to its end inside the function."
+            )
+        for inner in _parts(part, any_object=True) if len(seen) < MOST_SEARCHED else ():
+            if type(inner) not in SETTLED and id(inner) not in seen:
+                seen.add(id(inner))
+                waiting.append(inner)

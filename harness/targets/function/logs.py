@@ -1,0 +1,90 @@
+"""Catching log records and warnings, without changing what a function can learn of how they are set up."""
+
+import logging
+import sys
+import traceback
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+STANDARD_FIELDS = frozenset(vars(logging.makeLogRecord({}))) | {"message", "asctime"}
+
+
+@contextmanager
+def catching_logs(add: Callable[[str], None]) -> Iterator[None]:
+    """Give `add` a line for each log record, at any level. Those that are switched on also go where they would.
+
+    A handler would miss loggers that do not propagate, and levels that are switched off only in tests.
+    """
+    Logger: Any = logging.Logger
+    originals = enabled, make, call_handlers = Logger.isEnabledFor, Logger._log, Logger.callHandlers
+
+    def seems_enabled(logger: logging.Logger, level: int) -> bool:
+        caller = sys._getframe(1)
+        # Only `debug` and its like are told yes. Code that asks for itself gets the truth, and runs as it would.
+        return (caller.f_globals is vars(logging) and caller.f_code.co_name != "isEnabledFor") or enabled(logger, level)
+
+    def log(logger: logging.Logger, level: int, message: object, args: Any, *rest: Any, **more: Any) -> None:
+        more |= dict(zip(("exc_info", "extra", "stack_info", "stacklevel"), rest, strict=False))
+        if enabled(logger, level):
+            make(logger, level, message, args, **more | {"stacklevel": more.get("stacklevel", 1) + 1})
+            return
+        error = more.get("exc_info")
+        if error and not isinstance(error, BaseException):
+            error = error[1] if isinstance(error, tuple) else sys.exception()
+        add(_line(logger.name, level, message, args, more.get("extra") or {}, error, more.get("stack_info")))
+
+    def handle(logger: logging.Logger, record: logging.LogRecord) -> None:
+        extra = {name: value for name, value in vars(record).items() if name not in STANDARD_FIELDS}
+        error = record.exc_info and record.exc_info[1]
+        add(_line(record.name, record.levelno, record.msg, record.args, extra, error, record.stack_info))
+        call_handlers(logger, record)
+
+    Logger.isEnabledFor, Logger._log, Logger.callHandlers = seems_enabled, log, handle
+    try:
+        yield
+    finally:
+        Logger.isEnabledFor, Logger._log, Logger.callHandlers = originals
+
+
+def _line(name: str, level: int, message: Any, args: Any, extra: Mapping[str, Any], error: Any, stack: Any) -> str:
+    """A record without its time, process and thread."""
+    try:
+        if isinstance(args, tuple) and len(args) == 1 and isinstance(args[0], Mapping) and args[0]:
+            args = args[0]
+        text = str(message) % args if args else str(message)
+    except Exception:
+        text = _safely(message) + _safely(args)
+    text += "".join(f" {key}={_safely(value)}" for key, value in extra.items()) + " (with its stack)" * bool(stack)
+    cause = "".join(traceback.format_exception(error)) if isinstance(error, BaseException) else ""
+    return f"{logging.getLevelName(level)} {name}: {text}\n{cause}"
+
+
+def _safely(value: object) -> str:
+    try:
+        return repr(value)
+    except Exception:
+        return type(value).__name__
+
+
+@contextmanager
+def catching_warnings(add: Callable[[str], None]) -> Iterator[None]:
+    """Give `add` a line for each warning, however often it comes. Those that are set to be errors still are."""
+    show, active = warnings.showwarning, True
+
+    def warn(message: Warning | str, category: type[Warning], *more: Any, **named: Any) -> None:
+        if active:
+            add(f"{category.__name__}: {message}\n")
+        else:  # The function kept this hook, as logging.captureWarnings does.
+            show(message, category, *more, **named)
+
+    with warnings.catch_warnings():
+        filters: Any = warnings.filters
+        filters[:] = [rule if rule[0] == "error" else ("always", *rule[1:]) for rule in filters]
+        warnings.simplefilter("always", append=True)
+        warnings.showwarning = warn
+        try:
+            yield
+        finally:
+            active = False
