@@ -9,7 +9,7 @@ from pytest_leakage.attacks.matching.base import Attack
 from pytest_leakage.attacks.matching.registry import resolve_attack
 from pytest_leakage.attacks.matching.shuffled import NO_PAIRS, check_seed, generator, match_shuffled
 from pytest_leakage.attacks.reading import GraphSource, TruthSource, load_truth
-from pytest_leakage.attacks.risk.inputs import IdIndex, checked_pairs, load
+from pytest_leakage.attacks.matching.inputs import IdIndex, checked_pairs, load
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,8 +49,8 @@ def match_graphs(
     left, right = load(published, "published"), load(auxiliary, "auxiliary")
     seeds = NO_PAIRS
     if known is not None and not (isinstance(known, Mapping) and not known):
-        seeds = checked_pairs(load_truth(known), IdIndex(left.ids), IdIndex(right.ids), "known", "auxiliary")
-    partner, confidence = match_shuffled(method, left.adjacency, right.adjacency, seeds, generator(seed))
+        seeds = checked_pairs(load_truth(known), IdIndex(left), IdIndex(right), "known", "auxiliary")
+    partner, confidence = match_shuffled(method, left, right, seeds, generator(seed))
     matched = np.flatnonzero(partner >= 0)
     nodes = [left.ids[place] for place in matched.tolist()]
     return GraphMatch(

@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 
 import numpy as np
 
-from pytest_leakage.attacks.matching.base import Attack, Matching, Problem
+from pytest_leakage.attacks.matching.base import PARTS, Attack, Matching, Problem
 from pytest_leakage.errors import LeakageError
 
 
@@ -16,11 +16,12 @@ class Entry:
     """Where its `match` is, under `attacks.matching`. It is imported on first use."""
     seeded: bool = False
     """Whether it cannot start without known pairs."""
+    uses: frozenset[str] = frozenset()
 
 
 DEFAULT_ATTACK = "belief"
 ATTACKS = {
-    DEFAULT_ATTACK: Entry("belief"),
+    DEFAULT_ATTACK: Entry("belief", uses=PARTS),
     "nk-svm": Entry("papers.nk_svm"),
     "narayanan-shmatikov": Entry("papers.narayanan_shmatikov", seeded=True),
     "nilizadeh": Entry("papers.nilizadeh", seeded=True),
@@ -39,6 +40,16 @@ def resolve_attack(attack: str | Attack | None) -> Attack:
             "that takes a Problem and returns a Matching."
         )
     return partial(_run_named, name)
+
+
+def parts_used(attack: str | Attack | None) -> frozenset[str]:
+    """What the attack declares that it reads, beyond the simple graphs."""
+    if not callable(attack):
+        return ATTACKS[attack or DEFAULT_ATTACK].uses
+    uses = getattr(attack, "uses", ())
+    if not isinstance(uses, set | frozenset | list | tuple) or not PARTS.issuperset(uses):
+        raise LeakageError(f"an attack's `uses` is a set of some of {', '.join(sorted(PARTS))}, not {uses!r}.")
+    return frozenset(uses)
 
 
 def _run_named(name: str, problem: Problem) -> Matching:

@@ -5,87 +5,105 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_leakage.attacks.risk.trials import Plan, Risks, run_trial
-from pytest_leakage.attacks.risk.truth import Pairing
-from pytest_leakage.reports.results.graph import AttackerScore
+from pytest_leakage.attacks.risk.groups import Risks
+from pytest_leakage.attacks.risk.lessons import Lessons
+from pytest_leakage.attacks.risk.plan import Plan
+from pytest_leakage.attacks.risk.target import Target
+from pytest_leakage.attacks.risk.trials import Trials
+from pytest_leakage.reports.results.graph import AttackerScore, GroupScore
 
 LARGE_EDGES = 10_000
 """From this size, the default trials are not repeated once the limit is exceeded: none could undo that."""
+USUAL_LIMIT = 0.05
+"""With no limit, the attacker tries as hard as it would under this one."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Assessment:
     reidentified: float
+    group: str
+    """The group that `reidentified` is a share of."""
+    groups: tuple[GroupScore, ...]
+    interval: tuple[float, float]
     chance: float
     attackers: tuple[AttackerScore, ...]
     risks: Risks
+    """NaN for the nodes that do not count."""
+    lessons: Lessons
+    cut_short: bool
 
     @property
     def strongest(self) -> AttackerScore:
         return max(self.attackers, key=lambda attacker: attacker.reidentified)
 
+    @property
+    def exposed(self) -> int:
+        """How many people are named more likely than not."""
+        return int(np.count_nonzero(self.risks.round(9) > 0.5))
+
 
 def assess(
-    pairing: Pairing,
+    target: Target,
     plan: Plan,
     seed: int,
     limit: float | None,
-    given_away: Risks | None = None,
     progress: Callable[[float, str], None] = lambda fraction, note: None,
 ) -> Assessment:
-    """The worst trial counts. In each, people who are `given_away` are named whatever the attack did."""
-    nodes = len(pairing.truth)
-    given_away = np.zeros(nodes) if given_away is None else given_away
-    chance = 1 / len(pairing.original.ids)
-    worst = max(chance, float(given_away[pairing.common].mean()))
-    may_stop = plan.trials is None and len(pairing.published.edges) >= LARGE_EDGES
-    tallies = {attacker: _Tally(nodes) for attacker in plan.attackers}
+    """The worst group in the worst trial counts. In each, people who are given away are named whatever the attack did."""
+    pairing, groups, given_away = target.pairing, target.groups, target.given_away
+    graphs = [pairing.published] if target.alone is None else [pairing.published, target.alone]
+    versions = [Trials(target, graph, plan, seed, USUAL_LIMIT if limit is None else limit) for graph in graphs]
+    is_large = max(len(pairing.published.edges), len(pairing.original.edges)) >= LARGE_EDGES
+    by_attacker: dict[str, list[Risks]] = {}
+    outcomes: list[Risks] = []
     schedule = plan.schedule()
     for step, (attacker, trial) in enumerate(schedule):
-        if trial and may_stop and limit is not None and worst > limit:
+        may_stop = plan.trials is None and limit is not None and (versions[0].is_huge or (trial > 0 and is_large))
+        if may_stop and any(groups.worst(risks)[1] > versions[0].limit for risks in outcomes):
             break
 
         def show(fraction: float, step: int = step, attacker: str = attacker) -> None:
             progress((step + fraction) / len(schedule), f"{attacker} attacker")
 
         show(0)
-        risks = run_trial(pairing, plan, attacker, trial, seed, show)
-        tallies[attacker].add(risks)
-        worst = max(worst, _share(np.maximum(risks, given_away)))
-    scores = tuple(
-        AttackerScore(
-            name=attacker,
-            description=plan.describe(attacker),
-            reidentified=max(tally.shares),
-            scored=tally.scored,
-            trials=tuple(tally.shares),
-        )
-        for attacker, tally in tallies.items()
+        risks = max((trials.run(attacker, trial, show) for trials in versions), key=lambda each: groups.worst(each)[1])
+        by_attacker.setdefault(attacker, []).append(risks)
+        outcomes.append(np.maximum(risks, given_away))
+
+    chance = 1 / len(pairing.original.ids)
+    unmatched = np.where(pairing.truth >= 0, given_away, np.nan)
+    group, worst = max(map(groups.worst, [*outcomes, unmatched]), key=lambda judged: judged[1])
+    worst = max(worst, chance)
+    shares = [groups.shares(risks) for risks in [*outcomes, unmatched]]
+    by_node = [np.where(given_away > 0, given_away, np.nan), *map(_mean, by_attacker.values())]
+    return Assessment(
+        reidentified=worst,
+        group=group,
+        groups=tuple(
+            GroupScore(name=name, people=int(members[pairing.common].sum()), reidentified=max(s[name] for s in shares))
+            for name, members in groups.members.items()
+        ),
+        interval=(min(share[group] for share in shares[:-1]), worst),
+        chance=chance,
+        attackers=tuple(_score(target, plan, attacker, trials) for attacker, trials in by_attacker.items()),
+        risks=np.where(groups.counted, np.fmax.reduce(by_node), np.nan),
+        lessons=versions[0].lessons[0],
+        cut_short=any(trials.cut_short for trials in versions),
     )
-    by_node = [np.where(given_away > 0, given_away, np.nan), *(tally.mean() for tally in tallies.values())]
-    return Assessment(worst, chance, scores, np.fmax.reduce(by_node))
 
 
-def _share(risks: Risks) -> float:
-    # Rounding keeps the error of a sum of fractions from tipping a share that is just at the limit.
-    return round(float(np.nanmean(risks)), 12)
+def _score(target: Target, plan: Plan, attacker: str, trials: list[Risks]) -> AttackerScore:
+    judged = [target.groups.worst(risks) for risks in trials]
+    at = max(range(len(trials)), key=lambda at: judged[at][1])
+    return AttackerScore(
+        name=attacker,
+        description=plan.describe(attacker),
+        reidentified=judged[at][1],
+        scored=int(np.count_nonzero(target.groups.members[judged[at][0]] & ~np.isnan(trials[at]))),
+        trials=tuple(share for _, share in judged),
+    )
 
 
-class _Tally:
-    """One attacker's trials."""
-
-    def __init__(self, nodes: int) -> None:
-        self.shares: list[float] = []
-        self.scored = 0
-        self._total, self._times = np.zeros(nodes), np.zeros(nodes)
-
-    def add(self, risks: Risks) -> None:
-        scored = ~np.isnan(risks)
-        self.shares.append(_share(risks))
-        if self.shares[-1] == max(self.shares):
-            self.scored = int(scored.sum())
-        self._total[scored] += risks[scored]
-        self._times += scored
-
-    def mean(self) -> Risks:
-        return self._total / np.where(self._times, self._times, np.nan)
+def _mean(trials: list[Risks]) -> Risks:
+    times = np.count_nonzero(~np.isnan(trials), axis=0)
+    return np.asarray(np.nansum(trials, axis=0) / np.where(times, times, np.nan))

@@ -9,8 +9,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from pytest_leakage.attacks.defences.hay import hay_noise
-from pytest_leakage.attacks.graph import adjacency, edge_list
-from pytest_leakage.attacks.risk.inputs import Positions
+from pytest_leakage.attacks.defences.pairs import Edges
+from pytest_leakage.attacks.graph import Graph, adjacency, edge_list
+from pytest_leakage.attacks.matching.inputs import Positions
+from pytest_leakage.attacks.picking import PickedColumns
+from pytest_leakage.attacks.risk.giveaways.finding import pair_keys
 from pytest_leakage.attacks.risk.truth import Pairing
 from pytest_leakage.errors import LeakageError
 
@@ -23,9 +26,20 @@ def check_share(name: str, value: object) -> None:
 class Holding(NamedTuple):
     """One draw of the attacker's graph."""
 
-    graph: sp.csr_array
+    whole: Graph
     truth: Positions
-    """For each published node its node in `graph`, or -1."""
+    """For each published node its node in `whole`, or -1."""
+    place: Positions
+    """For each original node its node in `whole`, or -1."""
+
+    @property
+    def graph(self) -> sp.csr_array:
+        return self.whole.adjacency
+
+    def held(self, pairs: Positions) -> Positions:
+        """These (published, original) pairs as (published, held) ones, less those that the attacker lacks."""
+        held = np.column_stack([pairs[:, 0], self.place[pairs[:, 1]]])
+        return held[held[:, 1] >= 0]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,10 +51,14 @@ class Knowledge:
     known: float = 0.1
     """A share of the people in both graphs or, as a whole number, how many."""
     known_wrong: float = 0.0
+    known_pairs: tuple[tuple[int, int], ...] = ()
+    """The very (published, original) nodes that the seeded attacker believes, in place of a draw."""
 
     def __post_init__(self) -> None:
+        if self.known_pairs and self.known_wrong:
+            raise LeakageError("known_wrong= is for identities that are drawn. Put the mistakes in the known pairs.")
         for name, value in vars(self).items():
-            if not (name == "known" and self._counts_known):
+            if name != "known_pairs" and not (name == "known" and self._counts_known):
                 check_share(name, value)
             if value == 0 and name in ("node_sample", "edge_sample", "overlap"):
                 raise LeakageError(f"{name}=0 leaves the attacker nothing to match. Give a share above 0.")
@@ -67,13 +85,15 @@ class Knowledge:
         return f"The attacker holds {source}, {made or 'exactly'}."
 
     def describe_known(self) -> str:
+        if self.known_pairs:
+            return f"knows {len(self.known_pairs):,} given identities"
         amount = f"{self.known:,}" if self._counts_known else f"{self.known * 100:g}%"
         wrong = f", {self.known_wrong * 100:g}% of them wrongly" if self.known_wrong else ""
         return f"knows {amount} of the identities{wrong}"
 
     def draw_graph(self, pairing: Pairing, rng: np.random.Generator) -> Holding:
         if self.is_exact:
-            return Holding(pairing.original.adjacency, pairing.truth)
+            return Holding(pairing.original, pairing.truth, np.arange(len(pairing.original.ids)))
         kept = _sample(len(pairing.original.ids), self.node_sample, rng)
         edges = edge_list(pairing.original.adjacency[kept][:, kept])
         edges = edges[_sample(len(edges), self.edge_sample, rng)]
@@ -92,17 +112,23 @@ class Knowledge:
                 "the attacker's graph came out with no edges or nobody to find. "
                 "Raise node_sample, edge_sample or overlap."
             )
-        return Holding(adjacency(hay_noise(edges, len(kept), self.noise, rng), len(kept)), truth)
+        edges = hay_noise(edges, len(kept), self.noise, rng)
+        return Holding(_with_edges(pairing.original, place, len(kept), edges, rng), truth, place)
 
     def draw_known(self, holding: Holding, rng: np.random.Generator) -> Positions:
         """Shape (k, 2): the pairs that the seeded attacker believes."""
         common = np.flatnonzero(holding.truth >= 0)
         count = int(self.known) if self._counts_known else math.ceil(round(self.known * len(common), 9))
+        given = holding.held(np.array(self.known_pairs, np.int64).reshape(-1, 2))
+        if self.known_pairs:
+            count = int(np.count_nonzero(holding.truth[given[:, 0]] >= 0))
         if count >= len(common):
             raise LeakageError(
                 f"an attacker who {self.describe_known()} has nobody left to find among the {len(common):,} "
                 "in both graphs. Lower known=, and make sure that the truth is complete."
             )
+        if self.known_pairs:
+            return given
         nodes = rng.choice(common, count, replace=False)
         partners = holding.truth[nodes]
         if wrong := round(self.known_wrong * count):
@@ -111,6 +137,25 @@ class Knowledge:
             ring = np.concatenate([partners[:wrong], others])
             partners[:wrong] = np.roll(ring, -len(others))[:wrong]
         return np.column_stack([nodes, partners])
+
+
+def _with_edges(original: Graph, place: Positions, nodes: int, edges: Edges, rng: np.random.Generator) -> Graph:
+    """A graph of these edges, with the original's rows for those that are real. Made-up parts have no values."""
+    ends = place[original.edges]
+    theirs, ours = pair_keys(ends, nodes), pair_keys(edges, nodes)
+    rows = np.flatnonzero(np.isin(theirs, ours) | ((ends[:, 0] == ends[:, 1]) & (ends[:, 0] >= 0)))
+    made_up = edges[~np.isin(ours, theirs)]
+    made_up = rng.spawn(1)[0].permuted(made_up, axis=1)
+    people = np.full(nodes, -1)
+    people[place[place >= 0]] = np.flatnonzero(place >= 0)
+    return Graph(
+        range(nodes),
+        np.vstack([ends[rows], made_up]).astype(np.int32),
+        original.directed,
+        PickedColumns(original.node_attributes, people),
+        PickedColumns(original.edge_attributes, np.append(rows, np.full(len(made_up), -1))),
+        sides=None if original.sides is None else original.sides[people],
+    )
 
 
 def _sample(size: int, share: float, rng: np.random.Generator) -> Positions:

@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.risk.giveaways.finding import Finding
-from pytest_leakage.attacks.risk.trials import Risks
+from pytest_leakage.attacks.risk.groups import Risks
 from pytest_leakage.reports.results.graph import DegreeRisk, ExposedNode
 
-LISTED_NODES = 10
+LISTED_NODES, LISTED_COLUMNS = 10, 3
 UNIQUE_CAUSES = (
     "no other node has its degree",
     "no other node has its neighbours' degrees",
@@ -35,9 +35,15 @@ def risk_by_degree(graph: Graph, risks: Risks) -> tuple[DegreeRisk, ...]:
 
 
 def most_exposed(
-    graph: Graph, risks: Risks, unique: NDArray[np.bool_], findings: Sequence[Finding]
+    graph: Graph, risks: Risks, unique: NDArray[np.bool_], findings: Sequence[Finding], linked: Sequence[str]
 ) -> tuple[ExposedNode, ...]:
-    """By risk; among equals, those who take the least knowledge to single out, then the best connected."""
+    """By risk; among equals, those who take the least knowledge to single out, then the best connected.
+
+    `linked` names the columns that the attack drew on.
+    """
+    usual_cause = "its links to people who were named"
+    if linked:
+        usual_cause = f"its values of {', '.join(map(repr, linked[:LISTED_COLUMNS]))}, with its links"
     degrees = np.diff(graph.adjacency.indptr)
     at_risk = np.flatnonzero(risks > 0)
     order = np.lexsort((-degrees[at_risk], -unique.sum(axis=0)[at_risk], -risks[at_risk]))
@@ -45,7 +51,7 @@ def most_exposed(
     def cause(node: int) -> str:
         causes = [f"given away by {found.name}" for found in findings if found.named[node] >= risks[node]]
         causes += [text for text, holds in zip(UNIQUE_CAUSES, unique[:, node], strict=True) if holds]
-        return causes[0] if causes else "its links to people who were named"
+        return causes[0] if causes else usual_cause
 
     return tuple(
         ExposedNode(node=str(graph.ids[node]), degree=int(degrees[node]), risk=float(risks[node]), cause=cause(node))

@@ -7,16 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-Hashes = NDArray[np.uint64]
-
-
-def mix(values: NDArray[np.integer]) -> Hashes:
-    """The SplitMix64 hash. The sum of such hashes stands for a multiset."""
-    hashes: Hashes = values.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-        hashes ^= hashes >> np.uint64(shift)
-        hashes *= np.uint64(factor)
-    return hashes
+from pytest_leakage.attacks.hashing import Hashes, mix
 
 
 def group_sizes(keys: NDArray[np.generic]) -> NDArray[np.int64]:

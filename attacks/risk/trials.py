@@ -1,122 +1,120 @@
-"""Attacking a release, once or several times for each attacker, and scoring the answers."""
+"""One trial: an attacker is drawn, and tries each way of matching that could add to what it has named."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
 from functools import partial
-from numbers import Integral
 
 import numpy as np
-import scipy.sparse as sp
-from numpy.typing import NDArray
 
-from pytest_leakage.attacks.matching.base import Attack
-from pytest_leakage.attacks.matching.registry import ATTACKS, DEFAULT_ATTACK, resolve_attack
+from pytest_leakage.attacks.graph import Graph
+from pytest_leakage.attacks.matching.base import IDS, Matching
+from pytest_leakage.attacks.matching.inputs import Positions
+from pytest_leakage.attacks.matching.registry import parts_used, resolve_attack
 from pytest_leakage.attacks.matching.shuffled import NO_PAIRS, generator, match_shuffled
-from pytest_leakage.attacks.risk.attacker import Holding, Knowledge
+from pytest_leakage.attacks.risk.attacker import Holding
 from pytest_leakage.attacks.risk.fingerprints import twin_classes
-from pytest_leakage.attacks.risk.inputs import Positions
-from pytest_leakage.attacks.risk.truth import Pairing
-from pytest_leakage.errors import LeakageError
+from pytest_leakage.attacks.risk.groups import Risks
+from pytest_leakage.attacks.risk.lessons import Lessons
+from pytest_leakage.attacks.risk.plan import BLIND, SEEDED, Plan
+from pytest_leakage.attacks.risk.scoring import classes_of, is_copy, score
+from pytest_leakage.attacks.risk.target import Target
 
-BLIND, SEEDED, BOTH = "blind", "seeded", "both"
-DEFAULT_TRIALS = 3
-MAX_TRIALS = 1000
-
-Risks = NDArray[np.float64]
-"""For each published node its chance of being named, or NaN if it is not scored."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Plan:
-    """Who attacks, how, and how often."""
-
-    attack: str | Attack | None = None
-    attacker: str | None = None
-    trials: int | None = None
-    knowledge: Knowledge = field(default_factory=Knowledge)
-
-    def __post_init__(self) -> None:
-        resolve_attack(self.attack)
-        if self.attacker not in (None, BLIND, SEEDED, BOTH):
-            raise LeakageError(
-                f'attacker is "{BLIND}", "{SEEDED}" (who knows some identities) or "{BOTH}", not {self.attacker!r}.'
-            )
-        if self.trials is not None and not (isinstance(self.trials, Integral) and 1 <= self.trials <= MAX_TRIALS):
-            raise LeakageError(f"trials is a whole number from 1 to {MAX_TRIALS:,}, not {self.trials!r}.")
-        if self.attacker == BLIND and (self.knowledge.known, self.knowledge.known_wrong) != (
-            Knowledge.known,
-            0,
-        ):
-            raise LeakageError("a blind attacker knows no identities. Leave out known=, or attacker=.")
-
-    @property
-    def attack_name(self) -> str:
-        if callable(self.attack):
-            return str(getattr(self.attack, "__name__", type(self.attack).__name__))
-        return self.attack or DEFAULT_ATTACK
-
-    @property
-    def attackers(self) -> tuple[str, ...]:
-        if self.attacker in (BLIND, SEEDED):
-            return (self.attacker,)
-        needs_seeds = isinstance(self.attack, str) and ATTACKS[self.attack].seeded
-        return (SEEDED,) if needs_seeds else (BLIND, SEEDED)
-
-    def schedule(self) -> list[tuple[str, int]]:
-        """Each attacker and trial, first trials first. With nothing to draw, one trial is the default."""
-        return [
-            (attacker, trial)
-            for trial in range(self.trials or DEFAULT_TRIALS)
-            for attacker in self.attackers
-            if trial == 0 or self.trials or attacker == SEEDED or not self.knowledge.is_exact
-        ]
-
-    def describe(self, attacker: str) -> str:
-        return self.knowledge.describe_known() if attacker == SEEDED else "knows no identities"
-
-    def assumptions(self, source: str) -> list[str]:
-        sentences = [self.knowledge.describe_graph(source)]
-        if len(self.attackers) == 1:
-            sentences.append(f"Only an attacker who {self.describe(self.attackers[0])} was tried.")
-        if self.attack not in (None, DEFAULT_ATTACK):
-            sentences.append(f"The attack is {self.attack_name}; the default one may name more people.")
-        return sentences
+NEARLY_ALL = 0.9
+"""Once this share is named and the limit is exceeded, no further way of matching is tried."""
+HUGE_EDGES = 500_000
+"""From this size, exceeding the limit is enough."""
+WORTH_COMBINING = 0.5
+"""Values are matched again from what the edges alone found, if those name this share of what the values do."""
+LEARNING = 2
+"""The stream of random numbers that the lessons draw from, after those of the two attackers."""
 
 
-def run_trial(
-    pairing: Pairing, plan: Plan, attacker: str, trial: int, seed: int, progress: Callable[[float], None]
-) -> Risks:
-    draws = partial(generator, seed, int(attacker == SEEDED), trial)
-    holding = plan.knowledge.draw_graph(pairing, draws(0))
-    known = plan.knowledge.draw_known(holding, draws(1)) if attacker == SEEDED else NO_PAIRS
-    published = pairing.published.adjacency
-    found = match_shuffled(resolve_attack(plan.attack), published, holding.graph, known, draws(2), progress)
-    risks = score(published, holding, known, found.partner)
-    copies = (_is_copy(published, holding.graph, pairs) for pairs in (holding.truth, found.partner))
-    if attacker == BLIND and plan.attack_name == DEFAULT_ATTACK and all(copies):
-        # A mirror image is all wrong by luck alone. The confidence is then each node's real chance.
-        return np.maximum(risks, found.confidence)
-    return risks
+class Trials:
+    """The trials against one published graph. `limit` is the share above which the verdict is certain."""
 
+    def __init__(self, target: Target, published: Graph, plan: Plan, seed: int, limit: float) -> None:
+        self.target, self.published, self.plan, self.seed, self.limit = target, published, plan, seed, limit
+        self.is_huge = max(len(published.edges), len(target.pairing.original.edges)) >= HUGE_EDGES
+        self.cut_short = False
+        """Whether an attack said that it could not use the columns in full."""
+        self.lessons: list[Lessons] = []
+        """One, or one for each trial if the attacker's graph is drawn."""
 
-def _is_copy(published: sp.csr_array, held: sp.csr_array, partner: Positions) -> bool:
-    if published.shape != held.shape or published.nnz != held.nnz or partner.min() < 0:
-        return False
-    return bool((held[partner][:, partner] != published).nnz == 0)
+    def run(self, attacker: str, trial: int, progress: Callable[[float], None]) -> Risks:
+        """The risks under the way of matching that names the most."""
+        draws = partial(generator, self.seed, int(attacker == SEEDED), trial)
+        knowledge, target = self.plan.knowledge, self.target
+        holding = knowledge.draw_graph(target.pairing, draws(0))
+        drawn = knowledge.draw_known(holding, draws(1)) if attacker == SEEDED else NO_PAIRS
+        public = holding.held(target.public_pairs)
+        if not (knowledge.is_exact and self.lessons):
+            original = None if target.own else target.pairing.original
+            rng = generator(self.seed, LEARNING, len(self.lessons))
+            self.lessons.append(Lessons(self.published, original, holding, public, rng))
+        known = drawn
+        if IDS in parts_used(self.plan.attack):
+            known = np.vstack([drawn, public[~np.isin(public[:, 0], drawn[:, 0]) & ~np.isin(public[:, 1], drawn[:, 1])]])
 
+        best, most = np.zeros(0), -1.0
+        for risks in self._ways(holding, known, attacker, trial, draws, progress):
+            risks[drawn[:, 0]] = np.nan
+            if (share := self._share(risks)) > most:
+                best, most = risks, share
+            if most > self.limit and (self.is_huge or most >= NEARLY_ALL):
+                break
+        return best
 
-def score(published: sp.csr_array, holding: Holding, known: Positions, partner: Positions) -> Risks:
-    """Each node's chance of being matched rightly, over all the ways to order the twins of both graphs.
+    def _share(self, risks: Risks) -> float:
+        return self.target.groups.worst(risks)[1]
 
-    After a shuffle every such order is as likely, so this has the mean of a plain count without its luck.
-    """
-    left, right = twin_classes(published, known[:, 0]), twin_classes(holding.graph, known[:, 1])
-    matched, common = np.flatnonzero(partner >= 0), np.flatnonzero(holding.truth >= 0)
-    made = np.sort(left[matched] * len(right) + right[partner[matched]])
-    own, true = left[common], right[holding.truth[common]]
-    wanted = own * len(right) + true
-    hits = np.searchsorted(made, wanted, side="right") - np.searchsorted(made, wanted)
-    risks = np.full(len(left), np.nan)
-    risks[common] = hits / (np.bincount(left)[own] * np.bincount(right)[true])
-    risks[known[:, 0]] = np.nan
-    return risks
+    def _ways(
+        self,
+        holding: Holding,
+        known: Positions,
+        attacker: str,
+        trial: int,
+        draws: Callable[..., np.random.Generator],
+        progress: Callable[[float], None],
+    ) -> Iterator[Risks]:
+        lessons = self.lessons[-1]
+        match = partial(
+            match_shuffled, resolve_attack(self.plan.attack), self.published, holding.whole, known, cut_short=self._note
+        )
+
+        def informed(start: Matching | None) -> Risks:
+            """Each half is scored by the model that was learned from the other."""
+            directed = lessons.model(0).directed or lessons.model(1).directed
+            tables = lessons.learner.published, lessons.learner.original
+            classes = [classes_of(side.fingerprints(directed), apart) for side, apart in zip(tables, known.T, strict=True)]
+            risks = np.full(len(holding.truth), np.nan)
+            for half, scored in enumerate(lessons.scored):
+                found = match(draws(3, half), progress, model=lessons.model(half), start=start)
+                risks[scored] = score(classes[0], classes[1], holding.truth, found.partner)[scored]
+            return risks
+
+        is_plain = not self.plan.learns or all(model.is_plain for model in lessons.models)
+        if not is_plain:
+            yield (by_model := informed(None))
+        found = match(draws(2), progress)
+        yield (by_edges := self._score_simple(holding, known, found, attacker))
+        if not is_plain:
+            if self._share(by_edges) > WORTH_COMBINING * self._share(by_model) and np.any(found.confidence > 0.5):
+                yield informed(found)
+        elif self.plan.learns and trial == 0 and self._share(by_edges) <= self.limit and lessons.model(0).says_anything:
+            # Before a pass, even plain noise is attacked as by someone who knows how much there is.
+            yield informed(None)
+
+    def _score_simple(self, holding: Holding, known: Positions, found: Matching, attacker: str) -> Risks:
+        published = self.published.adjacency
+        left, right = twin_classes(published, known[:, 0]), twin_classes(holding.graph, known[:, 1])
+        if not self.plan.learns and parts_used(self.plan.attack) - {IDS}:
+            # Such an attack can tell nodes with the same neighbours apart.
+            left, right = np.arange(len(left)), np.arange(len(right))
+        risks = score(left, right, holding.truth, found.partner)
+        copies = (is_copy(published, holding.graph, pairs) for pairs in (holding.truth, found.partner))
+        if attacker == BLIND and self.plan.learns and all(copies):
+            # A mirror image is all wrong by luck alone. The confidence is then each node's real chance.
+            return np.maximum(risks, found.confidence)
+        return risks
+
+    def _note(self) -> None:
+        self.cut_short = True

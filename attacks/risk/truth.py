@@ -3,7 +3,7 @@
 Scored against a wrong truth, a perfect attack gets almost nothing right. So a wrong truth is a wrong pass.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +13,7 @@ from pytest_leakage.attacks.graph import Graph, edge_list
 from pytest_leakage.attacks.matching.registry import resolve_attack
 from pytest_leakage.attacks.matching.shuffled import NO_PAIRS, match_shuffled
 from pytest_leakage.attacks.reading import TruthSource, load_truth
-from pytest_leakage.attacks.risk.inputs import IdIndex, Positions, checked_pairs, locate_pairs
+from pytest_leakage.attacks.matching.inputs import IdIndex, Positions, checked_pairs, locate_pairs, sides_of
 from pytest_leakage.errors import LeakageError
 
 CHANCE_MARGIN = 5
@@ -71,6 +71,11 @@ class Pairing:
         mean = len(self._edges) * self._original_edges / max(people * (people - 1) / 2, 1)
         return float(mean + CHANCE_MARGIN * (mean**0.5 + 1))
 
+    @property
+    def edges_kept(self) -> float:
+        """The share of the original's edges among the common people that the release has too."""
+        return self.shared(self.truth) / max(self._original_edges, 1)
+
     def shared(self, partner: Positions) -> int:
         """How many published edges among the common people `partner` maps to edges of the original."""
         ends = partner[self._edges]
@@ -79,11 +84,26 @@ class Pairing:
 
 
 def pair_with_itself(graph: Graph) -> Pairing:
-    return Pairing(graph, graph, np.arange(len(graph.ids)))
+    """The attacker holds the release. Which end of an edge comes first is kept only where it may mean something."""
+    held = graph
+    if not (graph.directed or graph.repeats or graph.sides is not None):
+        held = replace(graph, edges=np.random.default_rng(0).permuted(graph.edges, axis=1))
+    return Pairing(graph, held, np.arange(len(graph.ids)))
+
+
+def equal_ids(published: Graph, original: Graph) -> Positions:
+    """For each published node the original node with the same id, or -1."""
+    index = IdIndex(original)
+    places = index.find(published.ids, sides_of(published))
+    if published.plain_ids is not published.ids:
+        plain = index.find(published.plain_ids, published.sides)
+        sides = index.sides(plain)
+        places = np.where((places < 0) & (sides == published.sides), plain, places)
+    return places
 
 
 def pair_by_truth(published: Graph, original: Graph, truth: TruthSource) -> Pairing:
-    pairs, left, right = load_truth(truth), IdIndex(published.ids), IdIndex(original.ids)
+    pairs, left, right = load_truth(truth), IdIndex(published), IdIndex(original)
     pairing = _paired(published, original, checked_pairs(pairs, left, right, "the truth", "original"))
     # When both graphs use the same ids, swapped columns name no unknown node.
     if ((swapped := locate_pairs(pairs, right, left)) >= 0).all():
@@ -98,7 +118,7 @@ def pair_by_truth(published: Graph, original: Graph, truth: TruthSource) -> Pair
 
 def pair_by_ids(published: Graph, original: Graph) -> Pairing:
     """Take equal ids for the same person, unless they are numbers that seem equal by accident."""
-    pairing = Pairing(published, original, IdIndex(original.ids).find(published.ids))
+    pairing = Pairing(published, original, equal_ids(published, original))
     if not len(pairing.common):
         raise LeakageError(f"the published and original graphs share no ids. {GIVE_TRUTH}")
     numbers = all(str(published.ids[place]).isdecimal() for place in pairing.common.tolist())
@@ -140,7 +160,7 @@ def cross_examine(pairing: Pairing, rng: np.random.Generator) -> None:
     )
     if enough > most:
         return
-    graphs = pairing.published.adjacency, pairing.original.adjacency
+    graphs = pairing.published, pairing.original
     by_attack = pairing.shared(match_shuffled(resolve_attack(None), *graphs, NO_PAIRS, rng).partner)
     if by_attack >= enough:
         subject, fix = (

@@ -1,33 +1,30 @@
 """The graph gate: how many people in a release can be named?"""
 
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from pytest_leakage.attacks.matching.base import Attack
+from pytest_leakage.attacks.matching.inputs import IdIndex, checked_pairs, load
 from pytest_leakage.attacks.matching.shuffled import generator
-from pytest_leakage.attacks.reading import GraphSource, TruthSource
-from pytest_leakage.attacks.risk.assessment import Assessment, assess
+from pytest_leakage.attacks.reading import GraphSource, TruthSource, load_truth
+from pytest_leakage.attacks.risk.assessment import assess
 from pytest_leakage.attacks.risk.attacker import Knowledge, check_share
+from pytest_leakage.attacks.risk.coverage import LINKED, column_risks, columns_set_aside, describe_lessons
 from pytest_leakage.attacks.risk.exposure import most_exposed, risk_by_degree
 from pytest_leakage.attacks.risk.fingerprints import twin_classes, unique_by_level
-from pytest_leakage.attacks.risk.giveaways.finding import Finding, Named, by_any
-from pytest_leakage.attacks.risk.giveaways.search import find_giveaways, find_own_giveaways, not_used
-from pytest_leakage.attacks.risk.inputs import describe_input, load
-from pytest_leakage.attacks.risk.trials import Plan
-from pytest_leakage.attacks.risk.truth import (
-    Pairing,
-    cross_examine,
-    pair_by_ids,
-    pair_by_truth,
-    pair_with_itself,
-)
+from pytest_leakage.attacks.risk.groups import People, choose_groups
+from pytest_leakage.attacks.risk.inputs import describe_files, describe_input
+from pytest_leakage.attacks.risk.plan import Plan
+from pytest_leakage.attacks.risk.target import Series, Target, checked_ignore, without_columns
+from pytest_leakage.attacks.risk.truth import Pairing, cross_examine, pair_by_ids, pair_by_truth, pair_with_itself
+from pytest_leakage.attacks.risk.verdict import Allowance, judge, not_attacked
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import scope
 from pytest_leakage.harness.checks import lifecycle
-from pytest_leakage.reports.results.base import Verdict
 from pytest_leakage.reports.results.graph import Giveaway, GraphResult, Uniqueness
-from pytest_leakage.reports.text.graph import share_of
 
 NO_LIMIT = "Pass max_fraction=, or set --leakage-max-reidentified or the leakage_max_reidentified ini key."
 
@@ -47,85 +44,115 @@ def measure_reidentification(
     node_sample: float = 1.0,
     edge_sample: float = 1.0,
     overlap: float = 1.0,
-    known: float = Knowledge.known,
+    known: float | TruthSource = Knowledge.known,
     known_wrong: float = 0.0,
+    people: People = None,
+    max_exposed: int | None = None,
+    earlier: GraphSource | Sequence[GraphSource] = (),
+    ignore: str | Iterable[str] | None = None,
+    columns: Sequence[str | int] | None = None,
+    original_columns: Sequence[str | int] | None = None,
+    nodes: Any = None,
+    original_nodes: Any = None,
+    two_mode: bool | None = None,
     seed: int | None = None,
 ) -> GraphResult:
-    """Attack a release, and hold the share of people who are named to `max_fraction`.
-
-    The attacker holds `original`, by default the release itself, exactly or as `noise`, `node_sample`,
-    `edge_sample` and `overlap` degrade it. `truth` maps published ids to original ids, by default equal ones;
-    `complete_truth` vouches that nodes it leaves out are in one graph only. The worst of `trials` counts, and
-    the worse of the "blind" attacker and the "seeded" one, who knows `known` of the identities, a share
-    `known_wrong` of them wrongly. With `original`, ids, order and attributes that give people away count too.
+    """Attack everything that a release publishes, and hold the share of people who are named to `max_fraction`.
 
     >>> import networkx as nx
     >>> measure_reidentification(nx.florentine_families_graph(), max_fraction=0.2).verdict
     <Verdict.FAIL: 'fail'>
 
     A pass is evidence, not proof: it says that this attack failed, not that every attack would.
+
+    Args:
+        published: The release: a file, a data frame, or a graph or sparse matrix in memory.
+        original: The graph that the attacker holds, with names. By default it is the release itself.
+        truth: A dict or two-column file of published id, original id. By default equal ids are the same node.
+        complete_truth: Vouches that the nodes which the truth leaves out are in one graph only.
+        max_fraction: The share of the worst group that may be named. By default it is the configured limit.
+        attacker: "blind" or "seeded" tries only that attacker.
+        attack: The matching method: a name, or a function from a `Problem` to a `Matching`.
+        trials: How often each attacker is drawn and run. The worst trial counts.
+        noise: The share of the attacker's edges that are replaced at random.
+        node_sample: The share of the original's nodes that the attacker holds.
+        edge_sample: The share of its edges that the attacker holds.
+        overlap: The share of the attacker's nodes that are real.
+        known: The identities that the seeded attacker knows: a share, a count, or a dict or file like `truth`.
+        known_wrong: The share of the drawn identities that are mistaken.
+        people: The nodes that count: a list of ids, or one of the two columns that hold an edge's ends.
+        max_exposed: How many people may be named more likely than not.
+        earlier: One or several earlier releases under the same pseudonyms, which the attacker has too.
+        ignore: Published columns that are not to be attacked, and do not stand in the way of a pass.
+        columns: The two columns that hold an edge's ends, by name or position.
+        original_columns: The same for the original, if they are not `columns`.
+        nodes: A table with a row for each node of the release.
+        original_nodes: The same for the original.
+        two_mode: Whether the two ends of an edge are different kinds of node, such as users and items.
+        seed: Makes the draws repeatable.
+
+    Returns:
+        The verdict, the share that was named, who is exposed, and what each column gave away.
     """
-    limit, seed = choose_limit(max_fraction), lifecycle.choose_seed(seed)
+    allowance, seed = Allowance(choose_limit(max_fraction), max_exposed), lifecycle.choose_seed(seed)
     if complete_truth not in (True, False):
         raise LeakageError(f"complete_truth is True or False, not {complete_truth!r}.")
-    knowledge = Knowledge(
-        noise=0.0 if noise is None else noise,
-        node_sample=node_sample,
-        edge_sample=edge_sample,
-        overlap=overlap,
-        known=known,
-        known_wrong=known_wrong,
-    )
-    plan = Plan(attack=attack, attacker=attacker, trials=trials, knowledge=knowledge)
+    if original is None and any(option is not None for option in (truth, original_nodes, original_columns)):
+        raise LeakageError("the truth and the original's options need it. Pass original= or --leakage-original too.")
+    degrading = {"noise": noise, "node_sample": node_sample, "edge_sample": edge_sample, "overlap": overlap}
+    choices = {"attack": attack, "attacker": attacker, "trials": trials, "known_wrong": known_wrong, **degrading}
+    # Bad options are refused before any file is read.
+    choose_plan(None, known, **choices)
+    earlier = list(earlier) if isinstance(earlier, list | tuple) else [] if earlier is None else [earlier]
+
     with lifecycle.progress("re-identifying") as show:
         show(0, "reading")
-        pairing = _pair(published, original, truth)
-        searched = original is not None and not pairing.coincidence
-        findings = find_giveaways(pairing) if searched else []
-        outcome = assess(pairing, plan, seed, limit, _given_away(findings), show)
-        if original is None and knowledge.is_exact and limit is not None and outcome.reidentified <= limit:
-            # An exact copy has the weights, direction and attributes too, so a pass must withstand them.
-            searched, findings = True, find_own_giveaways(pairing)
-            if findings:
-                outcome = assess(pairing, plan, seed, limit, _given_away(findings), show)
-        if limit is None or outcome.reidentified <= limit:
+        release = load(published, "published", columns=columns, nodes=nodes, two_mode=two_mode)
+        releases = [release, *(load(source, "earlier", columns=columns, two_mode=two_mode) for source in earlier)]
+        ignored = checked_ignore(ignore, releases)
+        series = Series([without_columns(graph, ignored) for graph in releases])
+        if original is None:
+            pairing = pair_with_itself(series.union)
+        else:
+            ends = original_columns or columns
+            held = load(original, "original", columns=ends, nodes=original_nodes, two_mode=two_mode)
+            pairing = pair_by_ids(series.union, held) if truth is None else pair_by_truth(series.union, held, truth)
+        plan = choose_plan(pairing, known, **choices)
+        groups = choose_groups(pairing, people, np.arange(len(pairing.truth)) < len(release.ids))
+        findings = [] if original is None or pairing.coincidence else series.giveaways(pairing)
+        target = Target(pairing, groups, findings, series.alone, own=original is None)
+        outcome = assess(target, plan, seed, allowance.certain_above, show)
+        if not allowance.is_exceeded(outcome):
             show(1, "checking the truth")
             cross_examine(pairing, generator(seed))
 
-    graph, common = pairing.published, len(pairing.common)
-    giveaways = tuple(
-        Giveaway(
-            name=found.name,
-            description=found.description,
-            fix=found.fix,
-            people=round(found.named.sum()),
-            share=float(found.named.sum() / common),
-        )
-        for found in findings
-    )
-    verdict, reason = _judge(outcome, giveaways, limit, common, 0 if complete_truth else pairing.unlisted)
-    inputs = [describe_input(published, graph, "published")]
+    unattacked = not_attacked(target, plan, outcome, ignored)
+    verdict, reason = judge(target, outcome, allowance, unattacked, complete_truth)
+    inputs = [describe_input(published, release, "published")]
     if original is not None:
         inputs.append(describe_input(original, pairing.original, "original"))
+    inputs += [describe_input(source, graph, "earlier") for source, graph in zip(earlier, releases[1:], strict=True)]
+    graph, read = pairing.published, (*column_risks(target, plan, outcome), *columns_set_aside(release, ignored))
+    linked = [column.name for column in sorted(read, key=lambda column: -column.bits) if column.state == LINKED]
     unique = unique_by_level(graph.adjacency)
     by_degree, by_neighbours, at_two_hops = unique.sum(axis=1).tolist()
     scored = np.flatnonzero(~np.isnan(outcome.risks))
     return GraphResult(
         verdict=verdict,
         reason=reason,
-        bound=limit,
+        bound=allowance.share,
         seed=seed,
         reidentified=outcome.reidentified,
         nodes=inputs[0].nodes,
         edges=inputs[0].edges,
-        common=common,
+        common=len(pairing.common),
         chance=outcome.chance,
         attack=plan.attack_name,
         attacker=outcome.strongest.name,
         attackers=outcome.attackers,
-        giveaways=giveaways,
+        giveaways=_giveaways(target),
         by_degree=risk_by_degree(graph, outcome.risks),
-        most_exposed=most_exposed(graph, outcome.risks, unique, findings),
+        most_exposed=most_exposed(graph, outcome.risks, unique, findings, linked),
         unique=Uniqueness(degree=by_degree, neighbour_degrees=by_neighbours, two_hops=at_two_hops),
         twin_cap=int(twin_classes(graph.adjacency).max() + 1) / len(graph.ids),
         inputs=tuple(inputs),
@@ -133,7 +160,21 @@ def measure_reidentification(
             *plan.assumptions("the release itself" if original is None else "the original"),
             *_trusted(pairing, by_ids=original is not None and truth is None),
         ),
-        not_used=tuple(not_used(graph, pairing.original if searched else None, own=original is None)),
+        not_used=_not_covered(unattacked, ignored, own=original is None),
+        group=outcome.group,
+        groups=outcome.groups,
+        interval=outcome.interval,
+        exposed=outcome.exposed,
+        max_exposed=None if max_exposed is None else int(max_exposed),
+        columns=read,
+        learned=() if original is None else tuple(describe_lessons(target, plan, outcome)),
+        edges_kept=None if original is None else pairing.edges_kept,
+        files=describe_files(
+            ("truth", truth),
+            ("known pairs", known),
+            *(("node table", path) for each in releases for path in each.node_sources),
+            *(("original node table", path) for path in pairing.original.node_sources if original is not None),
+        ),
         risk=dict(zip((graph.ids[node] for node in scored.tolist()), outcome.risks[scored].tolist(), strict=True)),
     )
 
@@ -141,9 +182,10 @@ def measure_reidentification(
 def assert_reidentification(
     published: GraphSource, *, max_fraction: float | None = None, **options: Any
 ) -> GraphResult:
-    """Do as `measure_reidentification` does, and fail the test unless the verdict is a pass."""
+    """Do as `measure_reidentification` does, with the same arguments, and fail the test unless it is a pass."""
     __tracebackhide__ = True
-    if max_fraction is None and scope.current().settings.max_reidentified is None:
+    limits = max_fraction, scope.current().settings.max_reidentified, options.get("max_exposed")
+    if all(limit is None for limit in limits):
         _refuse_without_limit()
     return lifecycle.require_pass(measure_reidentification(published, max_fraction=max_fraction, **options))
 
@@ -163,41 +205,50 @@ def choose_limit(max_fraction: float | None) -> float | None:
     return float(limit)
 
 
-def _given_away(findings: list[Finding]) -> Named | None:
-    return by_any(found.named for found in findings) if findings else None
+def choose_plan(
+    pairing: Pairing | None,
+    known: float | TruthSource,
+    *,
+    attack: str | Attack | None,
+    attacker: str | None,
+    trials: int | None,
+    noise: float | None,
+    **knowledge: Any,
+) -> Plan:
+    """The attackers that the options describe. Known pairs are looked up only if there is a pairing."""
+    if not isinstance(known, str | os.PathLike | Mapping):
+        knowledge["known"] = known
+    elif pairing is not None:
+        indices = IdIndex(pairing.published), IdIndex(pairing.original)
+        pairs = checked_pairs(load_truth(known), *indices, "known", "original")
+        knowledge["known_pairs"] = tuple(map(tuple, pairs.tolist()))
+    knows = Knowledge(noise=0.0 if noise is None else noise, **knowledge)
+    return Plan(attack=attack, attacker=attacker, trials=trials, knowledge=knows)
 
 
-def _pair(published: GraphSource, original: GraphSource | None, truth: TruthSource | None) -> Pairing:
-    if original is None:
-        if truth is not None:
-            raise LeakageError("the truth names nodes of the original. Pass original= or --leakage-original too.")
-        return pair_with_itself(load(published, "published"))
-    graphs = load(published, "published"), load(original, "original")
-    return pair_by_ids(*graphs) if truth is None else pair_by_truth(*graphs, truth)
-
-
-def _judge(
-    outcome: Assessment, giveaways: tuple[Giveaway, ...], limit: float | None, common: int, unlisted: int
-) -> tuple[Verdict, str]:
-    share, strongest = share_of(outcome.reidentified, limit), outcome.strongest
-    if giveaways and round(giveaways[0].share, 12) >= outcome.reidentified:
-        finding = f"{share} of the people are named with no matching, because {giveaways[0].description}"
-    elif outcome.chance == outcome.reidentified > strongest.reidentified:
-        finding = f"No attack beats guessing, which names {share} of the people"
-    else:
-        helped = ", with the giveaways" if outcome.reidentified > strongest.reidentified else ""
-        finding = f"An attacker who {strongest.description} names {share} of the people{helped}"
-    if limit is None:
-        return Verdict.INCONCLUSIVE, f"{finding}, and no limit is set."
-    if outcome.reidentified > limit:
-        return Verdict.FAIL, f"{finding}; the limit is {limit * 100:g}%."
-    if unlisted and (outcome.reidentified * common + unlisted) / (common + unlisted) > limit:
-        return Verdict.INCONCLUSIVE, (
-            f"{finding}, but the truth covers only {common:,} and may leave out {unlisted:,} more: "
-            "complete it or, if no one else is in both graphs, pass complete_truth=True "
-            "or --leakage-complete-truth."
+def _giveaways(target: Target) -> tuple[Giveaway, ...]:
+    counted = target.groups.counted & (target.pairing.truth >= 0)
+    named = [(found, float(found.named[counted].sum())) for found in target.findings]
+    return tuple(
+        Giveaway(
+            name=found.name,
+            description=found.description,
+            fix=found.fix,
+            people=round(people),
+            share=people / int(counted.sum()),
         )
-    return Verdict.PASS, f"{finding}, within the limit of {limit * 100:g}%."
+        for found, people in named
+        if people
+    )
+
+
+def _not_covered(unattacked: Sequence[str], ignored: Sequence[str], own: bool) -> tuple[str, ...]:
+    sentences = {
+        "Ids and the order of nodes and edges were not tested: that takes the original.": own,
+        f"Not attacked: {', '.join(map(repr, unattacked))}.": unattacked,
+        f"Ignored, as asked: {', '.join(map(repr, ignored))}.": ignored,
+    }
+    return tuple(sentence for sentence, applies in sentences.items() if applies)
 
 
 def _trusted(pairing: Pairing, by_ids: bool) -> list[str]:

@@ -11,7 +11,7 @@ from pytest_leakage.attacks.matching.base import Attack
 from pytest_leakage.attacks.matching.shuffled import generator
 from pytest_leakage.attacks.reading import GraphSource
 from pytest_leakage.attacks.risk.attacker import Knowledge
-from pytest_leakage.attacks.risk.inputs import describe_input, load
+from pytest_leakage.attacks.matching.inputs import describe_input, load
 from pytest_leakage.attacks.risk.settings import Draw, Methods, list_settings, try_setting
 from pytest_leakage.attacks.risk.trials import Plan
 from pytest_leakage.attacks.utility import Baseline

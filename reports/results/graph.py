@@ -13,7 +13,7 @@ class GraphInput(Record, frozen=True, kw_only=True):
     """What was read."""
 
     role: str
-    """Either "published" or "original"."""
+    """One of "published", "original" and "earlier"."""
     source: str
     """The file, or "" for a graph in memory."""
     sha256: str
@@ -26,6 +26,37 @@ class GraphInput(Record, frozen=True, kw_only=True):
     """Edges that repeat an earlier one."""
     directed: bool
     notes: tuple[str, ...] = ()
+
+
+class InputFile(Record, frozen=True, kw_only=True):
+    """A file other than a graph that was read, or one that was written."""
+
+    role: str
+    """Such as "truth" or "node table"."""
+    source: str
+    sha256: str
+
+
+class ColumnRisk(Record, frozen=True, kw_only=True):
+    """A published column, and what it gave away."""
+
+    name: str
+    of: str
+    """Either "nodes" or "edges"."""
+    state: str
+    """One of "linked", "no link found", "constant", "repeats the id", "not attacked" and "ignored"."""
+    source: str = ""
+    """If it is linked, the original's column that predicts it."""
+    bits: float = 0.0
+    """What one value says about its source, on average. It takes log2(n) bits to single out one of n."""
+
+
+class GroupScore(Record, frozen=True, kw_only=True):
+    """The worst trial for one group of nodes."""
+
+    name: str
+    people: int
+    reidentified: float
 
 
 class AttackerScore(Record, frozen=True, kw_only=True):
@@ -82,7 +113,7 @@ class Uniqueness(Record, frozen=True, kw_only=True):
 class GraphResult(CheckResult, frozen=True, kw_only=True):
     kind: str = "graph"
     reidentified: float
-    """The share that is held to `bound`: the worst trial of the worst attacker, with the giveaways."""
+    """The share that is held to `bound`: the worst group in the worst trial, with the giveaways."""
     nodes: int
     edges: int
     common: int
@@ -105,6 +136,20 @@ class GraphResult(CheckResult, frozen=True, kw_only=True):
     """Sentences on what the attacker holds and what was taken on trust."""
     not_used: tuple[str, ...]
     """Sentences on what was published but not attacked."""
+    group: str = "people"
+    """The name of the group that `reidentified` is a share of."""
+    groups: tuple[GroupScore, ...] = ()
+    interval: tuple[float, float] | None = None
+    """The lowest and the highest share of that group over all trials."""
+    exposed: int | None = None
+    """How many people are named more likely than not: those whose `risk` is above a half."""
+    max_exposed: int | None = None
+    columns: tuple[ColumnRisk, ...] = ()
+    learned: tuple[str, ...] = ()
+    """Sentences on how the edges of the release follow from the original's, as the attacker learned it."""
+    edges_kept: float | None = None
+    """The share of the original's edges that are in the release, if an original was given."""
+    files: tuple[InputFile, ...] = ()
     caveat: str = CAVEAT
     risk: dict[Any, float] = msgspec.field(default_factory=dict)
     """For each published node that was scored, its chance of being named. Left out of reports."""

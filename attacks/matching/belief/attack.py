@@ -5,6 +5,8 @@
 3. Otherwise (`inexact`) find first pairs (`starts`), spread them over the graph (`spreading`), regrow what
    several runs agree on (`consensus`), and make the result one to one (`assignment`).
 4. Say how sure each match is (`confidence`), and pair the nodes that are left.
+
+Given a model of the release, it weighs values, direction and repeats too (`informed`).
 """
 
 import numpy as np
@@ -14,6 +16,7 @@ from pytest_leakage.attacks.matching.base import Matching, Problem
 from pytest_leakage.attacks.matching.belief.crew import hire
 from pytest_leakage.attacks.matching.belief.exact.search import match_exactly
 from pytest_leakage.attacks.matching.belief.inexact import InexactMatcher
+from pytest_leakage.attacks.matching.belief.informed.matcher import match_informed
 from pytest_leakage.attacks.matching.belief.network import by_falling_degree
 from pytest_leakage.attacks.matching.belief.starts.seeds import one_to_one
 
@@ -23,6 +26,8 @@ KNOWN_BELIEF = 0.95
 
 def match(problem: Problem) -> Matching:
     """Match as many nodes as the smaller graph has. A pure guess has a confidence of about zero."""
+    if problem.model is not None:
+        return match_informed(problem, problem.model)
     (a, ids_a), (b, ids_b) = map(by_falling_degree, _sparse_forms(problem.published, problem.auxiliary))
     pairs = np.asarray(problem.known, np.int64).reshape(-1, 2)
     known = one_to_one(

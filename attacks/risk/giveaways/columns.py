@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import pdtrc
 
-from pytest_leakage.attacks.risk.fingerprints import Hashes, group_sizes, mix
+from pytest_leakage.attacks.hashing import Hashes, mix
+from pytest_leakage.attacks.risk.fingerprints import group_sizes
 from pytest_leakage.attacks.risk.giveaways.finding import Named
-from pytest_leakage.attacks.risk.inputs import Positions
+from pytest_leakage.attacks.matching.inputs import Positions
 
 FALSE_ALARM = 1e-5
 """After a shuffle, about one of the ids 0 to n − 1 stays with its owner. Only more than that is a finding."""
@@ -32,13 +33,6 @@ class Column:
     def unique(self) -> NDArray[np.bool_]:
         unique: NDArray[np.bool_] = (self.sizes == 1) & (self.codes != 0)
         return unique
-
-    @cached_property
-    def ranks(self) -> Positions:
-        """The order of the numbers that occur once, and -1 for other values."""
-        if self.numbers is None:
-            return np.full(len(self.codes), -1)
-        return np.where(self.unique, np.argsort(np.argsort(self.numbers)), -1)
 
 
 def as_numbers(values: Sequence[object]) -> NDArray[np.float64] | None:
@@ -62,18 +56,10 @@ def column(values: Sequence[object]) -> Column:
     return Column(np.where(np.isnan(numbers), np.uint64(0), mix(numbers.view(np.uint64))), numbers)
 
 
-def combined(columns: Iterable[Column]) -> Column:
-    return Column(reduce(lambda codes, more: mix(codes) + more, (part.codes for part in columns)))
-
-
-def agrees(published: Column, original: Column, truth: Positions) -> NDArray[np.bool_]:
-    same: NDArray[np.bool_] = (truth >= 0) & (published.codes != 0) & (published.codes == original.codes[truth])
-    return same
-
-
 def singled_out(published: Column, original: Column, truth: Positions) -> Named:
     """Each item's chance of being named by looking its value up in the original: 1/k in a group of k."""
-    same, nobody = agrees(published, original, truth), np.zeros(len(truth))
+    same = (truth >= 0) & (published.codes != 0) & (published.codes == original.codes[truth])
+    nobody = np.zeros(len(truth))
     if not same.any():
         return nobody
     narrow = published.sizes <= max(1, BROAD_GROUP * len(truth))

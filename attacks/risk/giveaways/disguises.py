@@ -1,4 +1,4 @@
-"""Values that are the original's in a thin disguise: hashed, wrapped in text, shifted or made coarser."""
+"""Values that are the original's in a thin disguise: hashed, wrapped in text or shifted."""
 
 import base64
 import hashlib
@@ -12,16 +12,10 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.risk.giveaways.columns import (
-    FALSE_ALARM,
-    Column,
-    column,
-    singled_out,
-    text_column,
-)
+from pytest_leakage.attacks.risk.giveaways.columns import column, singled_out, text_column
 from pytest_leakage.attacks.risk.giveaways.finding import Named, by_any
 from pytest_leakage.attacks.risk.giveaways.in_step import MIN_SAME_PLACE
-from pytest_leakage.attacks.risk.inputs import Positions
+from pytest_leakage.attacks.matching.inputs import Positions
 
 DIGESTS = (
     "md5",
@@ -91,27 +85,6 @@ def computed(published: Values, original: Values, truth: Positions) -> Named:
             return named
     named[items[:-1][fitting]] = named[items[1:][fitting]] = 1
     return named
-
-
-def recoded(published: Column, original: Column, truth: Positions) -> Column | None:
-    """The original's values as the release shows them, if it rounded, rescaled or renamed them by a rule."""
-    items = np.flatnonzero((truth >= 0) & (published.codes != 0) & (original.codes[truth] != 0))
-    if len(items) < MIN_SAME_PLACE:
-        return None
-    items = items[np.argsort(original.codes[truth[items]])]
-    before, after = original.codes[truth[items]], published.codes[items]
-    repeated = before[1:] == before[:-1]
-    if (after[1:] != after[:-1])[repeated].any():
-        return None
-    alike_by_chance = float(np.mean(published.sizes[items])) / len(truth)
-    follows_rule = alike_by_chance ** int(repeated.sum()) < FALSE_ALARM
-    if not follows_rule and published.numbers is not None and original.numbers is not None:
-        steps = np.diff(published.numbers[items][np.argsort(original.numbers[truth[items]])])
-        follows_rule = bool((steps >= 0).all() or (steps <= 0).all())
-    if not follows_rule:
-        return None
-    at = np.searchsorted(before, original.codes).clip(max=len(before) - 1)
-    return Column(np.where(before[at] == original.codes, after[at], original.codes))
 
 
 def _probes(truth: Positions) -> list[int]:

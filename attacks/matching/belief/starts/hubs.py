@@ -29,12 +29,12 @@ def match_hubs(a: Network, b: Network, rng: np.random.Generator, crew: Crew, pro
     core = np.arange(size, dtype=np.int32)
     (trust_a, rarity_a), (trust_b, rarity_b) = _edge_weights(a.among(core)), _edge_weights(b.among(core))
     prices = np.zeros(size, np.float32)
-    table = _balance(prior.copy(), prices)
+    table = balance(prior.copy(), prices)
     for step, sharpness in enumerate(np.geomspace(FIRST_SHARPNESS, LAST_SHARPNESS, STEPS, dtype=np.float32)):
         from_a, from_b = crew.run(
             [partial(_support, trust_a, rarity_b, table), partial(_support, trust_b, rarity_a, table.T)]
         )
-        table = DAMPING * table + (1 - DAMPING) * _balance(prior + sharpness * (from_a + from_b.T), prices)
+        table = DAMPING * table + (1 - DAMPING) * balance(prior + sharpness * (from_a + from_b.T), prices)
         progress((step + 1) / STEPS)
     return mutual_best(table)
 
@@ -52,7 +52,7 @@ def _edge_weights(core: Network) -> tuple[sp.csr_array, sp.csr_array]:
     return core.weighted(trust), core.weighted(len(core.head) / (degree[core.tail] * degree[core.head]))
 
 
-def _balance(scores: Floats, prices: Floats) -> Floats:
+def balance(scores: Floats, prices: Floats) -> Floats:
     """Sinkhorn: turn log scores into a table whose rows and columns sum to one. Updates the column prices."""
     scores -= prices
     scores -= scores.max(axis=1, keepdims=True)

@@ -1,0 +1,150 @@
+"""A column of any kind as arrays of numbers that can be compared with another's."""
+
+import re
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_leakage.attacks.hashing import mix
+from pytest_leakage.attacks.mobility.times import UnreadableTime, to_seconds
+
+Keys = NDArray[np.float64]
+"""A number for each node or row, or NaN where the value is missing."""
+
+MISSING = frozenset({"", "none", "null", "na", "n/a", "nan", "nat", "<na>", "?", "-"})
+MOSTLY = 0.8
+"""A column is also read as numbers if this share of its distinct values hold one."""
+FRAGMENTS, FRAGMENT_LENGTH, LONGEST_TEXT = 8, 3, 400
+FEWEST_TEXTS = 20
+"""A column with fewer distinct values holds categories, whose spelling says nothing more."""
+
+_AMOUNT = re.compile(r"[^\d-]{0,8}(-?\d+(?:[ ,.']\d+)*)(?:\D{0,12}|\s*(?:-|–|to)\s*[\d.,]+\D{0,3}|, [\d.]+\D)")
+_DATE = re.compile(r"\d[-/.]\d\d?[-/.]\d|[a-z]{3}.*\d\d|\d{8}t\d", re.I)
+_MONTH = re.compile(r"\d{4}-\d\d")
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """The ways in which one column can be read."""
+
+    codes: Keys
+    """Equal for equal values. 2, 2.0 and "2" are one value, and letter case does not count."""
+    numbers: tuple[Keys, ...] = ()
+    """As amounts or as seconds. There are several where the spelling leaves doubt, as 01/02/2020 does."""
+    fragments: tuple[Keys, ...] = ()
+    """MinHashes of text. Two texts agree in each about as often as they share a run of three letters."""
+    intervals: tuple[Keys, ...] = ()
+    """For an edge column, each number less the lowest at the row's first end, and at its second."""
+
+    def take(self, places: NDArray[np.integer]) -> "Readings":
+        """The values at these places, and missing ones where a place is -1."""
+
+        def pick(keys: Keys) -> Keys:
+            return np.append(keys, np.nan)[places]
+
+        groups = self.numbers, self.fragments, self.intervals
+        return Readings(pick(self.codes), *(tuple(map(pick, group)) for group in groups))
+
+    @property
+    def varies(self) -> bool:
+        """Whether the column tells any two items apart."""
+        return len(np.unique(self.codes)) > 1
+
+
+def from_numbers(numbers: NDArray[np.number]) -> Readings:
+    keys = np.where(np.isfinite(numbers), numbers, np.nan).astype(np.float64)
+    return Readings(keys, (keys,))
+
+
+def read_columns(columns: Mapping[str, Sequence[object]]) -> dict[str, Readings]:
+    return {name: read_column(values) for name, values in columns.items()}
+
+
+def read_column(values: Sequence[object]) -> Readings:
+    """Every reading that fits these values, which may be numbers, dates, categories or free text."""
+    with suppress(TypeError, ValueError, OverflowError):
+        numbers = np.asarray(values, np.float64)
+        if numbers.ndim == 1 and not (abs(numbers) > 2**53).any():
+            return _with_compact_dates(from_numbers(numbers))
+    places: dict[str, int] = {}
+    spread = np.fromiter((places.setdefault(str(value), len(places)) for value in values), np.int64, len(values))
+    texts = [text.strip() for text in places]
+    present = np.array([text.casefold() not in MISSING for text in texts], bool)
+    texts = [text for text, kept in zip(texts, present.tolist(), strict=True) if kept]
+    return _read_texts(texts).take(np.where(present, np.cumsum(present) - 1, -1)[spread])
+
+
+def _with_compact_dates(readings: Readings) -> Readings:
+    """20200131 is a number, and a date too."""
+    distinct, spread = np.unique(readings.codes, return_inverse=True)
+    known = distinct[~np.isnan(distinct)]
+    if len(known) and any(19e6 * scale < known[0] <= known[-1] < 21e6 * scale for scale in (1, 1e6)):
+        with suppress(UnreadableTime):
+            seconds = np.append(to_seconds([f"{number:.0f}" for number in known], None, None), np.nan)
+            return replace(readings, numbers=(*readings.numbers, seconds[spread]))
+    return readings
+
+
+def _read_texts(texts: list[str]) -> Readings:
+    if dates := tuple(_dates(texts)):
+        return Readings(dates[0], dates)
+    encoded = [text.casefold().encode(errors="replace") for text in texts]
+    plain = np.array([_number(text) for text in texts])
+    codes = np.where(abs(plain) <= 2**53, plain, np.array([zlib.crc32(text) + 0.5 for text in encoded]))
+    if _mostly(plain):
+        return Readings(codes, (plain,))
+    return Readings(codes, tuple(_amounts(texts)), _fragments(encoded) if len(texts) >= FEWEST_TEXTS else ())
+
+
+def _number(text: str) -> float:
+    try:
+        number = float(text)
+    except ValueError:
+        return np.nan
+    return number if abs(number) < np.inf else np.nan
+
+
+def _mostly(numbers: Keys) -> bool:
+    return bool(len(numbers) and np.mean(~np.isnan(numbers)) >= MOSTLY)
+
+
+def _dates(texts: list[str]) -> Iterator[Keys]:
+    if texts and all(map(_MONTH.fullmatch, texts)):
+        texts = [f"{text}-01" for text in texts]
+    if not texts or not all(map(_DATE.search, texts[:20])):
+        return
+    for dayfirst in (None, True, False):
+        with suppress(UnreadableTime):
+            yield to_seconds(texts, dayfirst, None)
+            if dayfirst is None:
+                return
+
+
+def _amounts(texts: list[str]) -> Iterator[Keys]:
+    """The number in "$1,200.50", "12,5 kg" or "30-39", with a point and then a comma as the decimal mark."""
+    digits = [found[1] if (found := _AMOUNT.fullmatch(text)) else "" for text in texts]
+    marks = [str.maketrans("", "", " ',")]
+    if any("," in text for text in digits):
+        marks.append(str.maketrans(",", ".", " '."))
+    for mark in marks:
+        if _mostly(numbers := np.array([_number(text.translate(mark)) if text else np.nan for text in digits])):
+            yield numbers
+
+
+def _fragments(texts: list[bytes]) -> tuple[Keys, ...]:
+    padded = [b" %b " % text[:LONGEST_TEXT] for text in texts]
+    letters = np.frombuffer(b"".join(padded), np.uint8).astype(np.uint32)
+    lengths = np.array(list(map(len, padded)))
+    ends = np.cumsum(lengths)
+    runs = sum(np.roll(letters, -shift) << np.uint32(8 * shift) for shift in range(FRAGMENT_LENGTH))
+    # The last runs of a text reach into the next one, so they repeat its first instead.
+    runs = np.asarray(runs)
+    for back in range(1, FRAGMENT_LENGTH):
+        runs[ends - back] = runs[ends - lengths]
+    distinct, spread = np.unique(runs, return_inverse=True)
+    hashes = ((mix(distinct.astype(np.int64) + (salt << 32)) >> np.uint64(32)).astype(np.uint32) for salt in range(FRAGMENTS))
+    return tuple(np.minimum.reduceat(hashed[spread], ends - lengths).astype(np.float64) for hashed in hashes)

@@ -1,0 +1,162 @@
+"""Which original column a published one was made from, and how much noise lies between them.
+
+On a common scale, noise of any bell shape is a mixture of boxes: with chance w, the source of a value x is one
+of the original values within a radius r of it. Equal categories are the box of radius 0. The likelihood ratio of a
+source in the box is w over the share of all original values that are in it, so rare values count for more.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_leakage.attacks.matching.learning import scales
+from pytest_leakage.attacks.matching.learning.columns import Keys, Readings
+from pytest_leakage.attacks.matching.learning.examples import Examples
+from pytest_leakage.attacks.matching.learning.mixture import fit_mixture
+
+RADIUS_QUANTILES = (0.02, 0.1, 0.25, 0.45, 0.65, 0.8, 0.9, 0.97, 1.0)
+LEAST_WEIGHT, LEAST_STRAY = 0.005, 0.005
+SIGNIFICANT = 12.0
+"""The log-likelihood, in nats over all examples, that a link must gain. Chance gains a few."""
+WORTH_A_FIT = 4.0
+"""What a more elaborate scale must gain beyond a simpler one."""
+ROUNDING = 1e-13
+FEWEST_EXAMPLES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    published: Keys
+    original: Keys
+    radii: NDArray[np.float64]
+    """Rising."""
+    weights: NDArray[np.float64]
+    """The chance of each box. What is left of 1 is the chance that the source is anywhere."""
+    gain: float
+    """The log-likelihood gained over all examples, in nats."""
+    examples: int
+    column: str = ""
+    source: str = ""
+
+    @property
+    def stray(self) -> float:
+        return float(1 - self.weights.sum())
+
+    @property
+    def nats(self) -> float:
+        """What one value says about its source, on average."""
+        return self.gain / self.examples
+
+    def among(self, items: NDArray[np.integer]) -> "Link":
+        """The same link, for these published items only."""
+        return replace(self, published=self.published[items])
+
+    def ratios(self) -> NDArray[np.float32]:
+        """For each published item and box, the likelihood ratio of a source that is in no smaller box."""
+        order = np.argsort(self.published)
+        ratios = np.empty((len(order), len(self.radii)), np.float32)
+        parts = self.weights / _shares(self.published[order], self.original, self.radii)
+        ratios[order] = self.stray + np.cumsum(parts[:, ::-1], axis=1)[:, ::-1]
+        return ratios
+
+
+def find_links(name: str, column: Readings, sources: Mapping[str, Readings], examples: Examples) -> list[Link]:
+    """The links from the source that best predicts this column: one, several for text, or none."""
+    best: list[Link] = []
+    if len(examples) < FEWEST_EXAMPLES or not column.varies:
+        return best
+    for source, readings in sources.items():
+        for links in _candidates(column, readings, examples):
+            if worth(links) > max(SIGNIFICANT, worth(best) + WORTH_A_FIT) and _beats_a_shuffle(links[0], examples):
+                best = [replace(link, column=name, source=source) for link in links]
+    return best
+
+
+def worth(links: list[Link]) -> float:
+    """The gain of one column's links together. The fragments of one text say much the same."""
+    return float(sum(link.gain for link in links) / max(len(links), 1) ** 0.75)
+
+
+def _candidates(ours: Readings, theirs: Readings, examples: Examples) -> Iterator[list[Link]]:
+    """From the simplest explanation to the most elaborate."""
+    yield [_fit(ours.codes, theirs.codes, examples, exact=True)]
+    for published in ours.numbers:
+        for original in theirs.numbers:
+            yield [_fit(published, original, examples)]
+            by_rank = _fit(*scales.ranked(published, original, examples), examples)
+            # Whatever the other scales could find shows in the ranks, or in the shifted values.
+            if (by_shift := _fit(*scales.shifted(published, original, examples), examples)).gain + by_rank.gain < WORTH_A_FIT:
+                continue
+            yield [by_shift]
+            for scale in (scales.logarithmic(scales.unchanged), scales.linear, scales.logarithmic(scales.linear)):
+                yield [_fit(*scale(published, original, examples), examples)]
+            yield [by_rank]
+            yield [_fit_held_out(scales.monotone, published, original, examples, exact=False)]
+    for published, original in zip(ours.intervals, theirs.intervals, strict=False):
+        yield [_fit(published, original, examples)]
+    if len(np.unique(ours.codes[examples.items])) < 0.8 * len(examples):
+        for scale in (scales.recoded, scales.split):
+            yield [_fit_held_out(scale, ours.codes, theirs.codes, examples, exact=True)]
+    if ours.fragments and theirs.fragments:
+        fits = (_fit(*pair, examples, exact=True) for pair in zip(ours.fragments, theirs.fragments, strict=True))
+        yield sorted((link for link in fits if link.gain > WORTH_A_FIT), key=lambda link: -link.gain)
+    if np.isnan(ours.codes).any() and np.isnan(theirs.codes).any():
+        yield [_fit(np.isnan(ours.codes) * 1.0, np.isnan(theirs.codes) * 1.0, examples, exact=True)]
+
+
+def _fit_held_out(scale: scales.Scale, published: Keys, original: Keys, examples: Examples, exact: bool) -> Link:
+    """A scale that could learn its examples by heart is judged on others."""
+    taught = np.arange(len(examples)) % 2 == 0
+    link = _fit(*scale(published, original, examples.where(taught)), examples.where(~taught), exact)
+    if link.gain < SIGNIFICANT:
+        return link
+    published, original = scale(published, original, examples)
+    return replace(link, published=published, original=original, gain=2 * link.gain, examples=len(examples))
+
+
+def _beats_a_shuffle(link: Link, examples: Examples) -> bool:
+    """The examples are no fair sample of the rows, and that alone must not pass for a link."""
+    mismatched = replace(examples, items=np.roll(examples.items, len(examples) // 2))
+    return _fit(link.published, link.original, mismatched, exact=not link.radii.any()).gain < link.gain / 2
+
+
+def _fit(published: Keys, original: Keys, examples: Examples, exact: bool = False) -> Link:
+    values = published[examples.items]
+    gaps = abs(values[examples.owners] - original[examples.sources])
+    nearest = np.fmin.reduceat(gaps, examples.starts)
+    known, radii = ~np.isnan(nearest), np.zeros(1)
+    if not exact and known.any():
+        radii = np.quantile(nearest[known], RADIUS_QUANTILES, method="higher")
+        radii = np.unique(np.append(radii, 2 * radii[-2])) + ROUNDING * np.nanmax(abs(values))
+    inside = np.add.reduceat(gaps[:, None] <= radii, examples.starts, dtype=np.int64)[known]
+    if not inside.any():
+        return Link(published, original, radii, np.zeros(len(radii)), 0.0, len(examples))
+    ratios = inside / examples.sizes[known, None] / _shares(values[known], original, radii)
+    weights, gain = fit_mixture(np.column_stack([ratios, np.ones(len(ratios))]))
+    used = weights[:-1] >= min(LEAST_WEIGHT, weights[:-1].max())
+    return Link(published, original, radii[used], (1 - LEAST_STRAY) * weights[:-1][used], gain, len(examples))
+
+
+def _shares(values: Keys, original: Keys, radii: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For each value and radius, the share of the original's values that are so near; at least one of them."""
+    ordered = np.sort(original[~np.isnan(original)])
+    counts = [np.searchsorted(ordered, values + r, "right") - np.searchsorted(ordered, values - r) for r in radii]
+    return np.asarray(np.maximum(np.column_stack(counts), 1) / max(len(ordered), 1))
+
+
+def comparable(name: str, ours: Readings, sources: Mapping[str, Readings]) -> bool:
+    """Whether the original has values like these, so that finding no link shows that there is none."""
+    shown = ours.codes[~np.isnan(ours.codes)]
+    for source, theirs in sources.items():
+        same_name = source.strip().casefold() == name.strip().casefold()
+        distinct = len(np.unique(shown)), len(np.unique(theirs.codes))
+        # Under another name, a few small numbers are among those of nearly any column by accident.
+        if np.isin(shown, theirs.codes).mean() >= 0.9 and (same_name or 2 * distinct[0] >= distinct[1]):
+            return True
+        if same_name and ours.numbers and theirs.numbers and not ours.fragments:
+            return True
+        if same_name and max(distinct) ** 2 <= len(shown):
+            return True
+    return False

@@ -1,0 +1,26 @@
+"""Columns in another order."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class PickedColumns(Mapping[str, Sequence[object]]):
+    """The values of each column at these places, with None where a place is -1. A column is copied on first use."""
+
+    def __init__(self, columns: Mapping[str, Sequence[object]], places: NDArray[np.integer]) -> None:
+        self._columns, self._places = columns, places
+        self._picked: dict[str, Sequence[object]] = {}
+
+    def __getitem__(self, name: str) -> Sequence[object]:
+        if name not in self._picked:
+            values = [*self._columns[name], None]
+            self._picked[name] = [values[place] for place in self._places.tolist()]
+        return self._picked[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)

@@ -1,0 +1,63 @@
+"""What the attacker learns about how a release was made, without learning anyone's own answer.
+
+The people are split in two halves. A model is learned from the truth of each half, and only the other is scored by it.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from pytest_leakage.attacks.graph import Graph
+from pytest_leakage.attacks.matching.inputs import Positions
+from pytest_leakage.attacks.matching.learning.columns import read_column
+from pytest_leakage.attacks.matching.learning.model import Learner, ReleaseModel
+from pytest_leakage.attacks.matching.learning.tables import Tables
+from pytest_leakage.attacks.picking import PickedColumns
+from pytest_leakage.attacks.risk.attacker import Holding
+from pytest_leakage.attacks.risk.groups import Members
+
+ORIGINAL_IDS = "the original id"
+
+
+class Lessons:
+    """Each part is worked out on first use."""
+
+    def __init__(
+        self, published: Graph, original: Graph | None, holding: Holding, public: Positions, rng: np.random.Generator
+    ) -> None:
+        """`original` lends its ids as one more column. `public` are (published, held) pairs that both halves get."""
+        self._published, self._original, self._holding, self._public = published, original, holding, public
+        self._rng, self._models = rng, list[ReleaseModel]()
+        # Nodes of like degree are split evenly, so that each half has some of the hubs.
+        order = np.lexsort((rng.random(len(holding.truth)), np.diff(published.adjacency.indptr)))
+        order = order[holding.truth[order] >= 0]
+        first = np.zeros(len(holding.truth), bool)
+        first[order[::2]] = True
+        self.scored: tuple[Members, Members] = first, ~first
+
+    @cached_property
+    def learner(self) -> Learner:
+        held = Tables.of(self._holding.whole)
+        if self._original is not None and self._published.node_attributes:
+            place = self._holding.place
+            people = np.full(held.nodes, -1)
+            people[place[place >= 0]] = np.flatnonzero(place >= 0)
+            ids = PickedColumns({ORIGINAL_IDS: self._original.plain_ids}, people)[ORIGINAL_IDS]
+            held.node_columns.setdefault(ORIGINAL_IDS, read_column(ids))
+        return Learner(Tables.of(self._published), held)
+
+    def model(self, half: int) -> ReleaseModel:
+        """The model by which the people of `scored[half]` are attacked."""
+        while len(self._models) <= half:
+            given = np.where(self.scored[len(self._models)], -1, self._holding.truth)
+            given[self._public[:, 0]] = self._public[:, 1]
+            self._models.append(self.learner.learn(given, self._rng))
+        return self._models[half]
+
+    @property
+    def models(self) -> list[ReleaseModel]:
+        """Both, unless the first shows that the release is a plain graph."""
+        published = self._published
+        if published.node_attributes or published.edge_attributes or not self.model(0).is_plain:
+            self.model(1)
+        return self._models

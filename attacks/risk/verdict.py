@@ -1,0 +1,94 @@
+"""The one place that says whether a release passes."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+
+from pytest_leakage.attacks.risk.assessment import Assessment
+from pytest_leakage.attacks.risk.coverage import NOT_ATTACKED, column_risks, parts_unused
+from pytest_leakage.attacks.risk.plan import Plan
+from pytest_leakage.attacks.risk.target import Target
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.reports.results.base import Verdict
+from pytest_leakage.reports.text.graph import share_of
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """How many people may be named."""
+
+    share: float | None
+    exposed: int | None = None
+
+    def __post_init__(self) -> None:
+        count = self.exposed
+        if count is not None and (isinstance(count, bool) or not isinstance(count, Integral) or count < 0):
+            raise LeakageError(f"max_exposed is a number of people, a whole number from 0 up, not {count!r}.")
+
+    @property
+    def certain_above(self) -> float | None:
+        """The share above which the check has failed whatever else is found."""
+        return 1.0 if self.share is None and self.exposed is not None else self.share
+
+    def is_exceeded(self, outcome: Assessment) -> bool:
+        by_share = self.share is not None and outcome.reidentified > self.share
+        return by_share or (self.exposed is not None and outcome.exposed > self.exposed)
+
+
+def not_attacked(target: Target, plan: Plan, outcome: Assessment, ignored: Collection[str] = ()) -> list[str]:
+    """The names of what was published, was not attacked, and is not ignored."""
+    columns = [column.name for column in column_risks(target, plan, outcome) if column.state == NOT_ATTACKED]
+    return [name for name in [*columns, *parts_unused(target, plan, outcome)] if name not in ignored]
+
+
+def judge(
+    target: Target, outcome: Assessment, allowance: Allowance, unattacked: Sequence[str], complete_truth: bool
+) -> tuple[Verdict, str]:
+    """The verdict, and the sentence that explains it."""
+    limit, finding = allowance.share, _finding(target, outcome, allowance.share)
+    exposed = f"{outcome.exposed:,} {'person is' if outcome.exposed == 1 else 'people are'} named more likely than not"
+    if limit is None and allowance.exposed is None:
+        return Verdict.INCONCLUSIVE, f"{finding}, and no limit is set."
+    if limit is not None and outcome.reidentified > limit:
+        return Verdict.FAIL, f"{finding}; the limit is {limit * 100:g}%."
+    if allowance.is_exceeded(outcome):
+        return Verdict.FAIL, f"{finding}; {exposed}, and the limit is {allowance.exposed:,}."
+    if unattacked:
+        return Verdict.INCONCLUSIVE, (
+            f"{finding}, but {', '.join(map(repr, unattacked))} could not be attacked, as {_obstacle(outcome)}: "
+            "put that right, leave it out of the release, or name it in ignore= or --leakage-ignore."
+        )
+    pairing, counted = target.pairing, target.groups.counted
+    common = int(counted[pairing.common].sum())
+    unlisted = 0 if complete_truth else min(pairing.unlisted, int(np.count_nonzero(counted)) - common)
+    at_worst = (outcome.reidentified * common + unlisted) / (common + unlisted)
+    too_many = allowance.exposed is not None and outcome.exposed + unlisted > allowance.exposed
+    if unlisted and (too_many or (limit is not None and at_worst > limit)):
+        return Verdict.INCONCLUSIVE, (
+            f"{finding}, but the truth covers only {common:,} and may leave out {unlisted:,} more: "
+            "complete it, say who counts with people= or, if no one else is in both graphs, "
+            "pass complete_truth=True or --leakage-complete-truth."
+        )
+    within = "" if limit is None else f", within the limit of {limit * 100:g}%"
+    low, high = (share_of(share, limit) for share in outcome.interval)
+    return Verdict.PASS, f"{finding}{within}; the trials range from {low} to {high}, and {exposed}."
+
+
+def _obstacle(outcome: Assessment) -> str:
+    if outcome.cut_short:
+        return "the graphs are too large to compare all such values"
+    return "the original has nothing like it, or the attack does not use it"
+
+
+def _finding(target: Target, outcome: Assessment, limit: float | None) -> str:
+    share, strongest = f"{share_of(outcome.reidentified, limit)} of the {outcome.group}", outcome.strongest
+    in_both = np.where(target.pairing.truth >= 0, 0, np.nan)
+    for found in target.findings:
+        if target.groups.shares(found.named + in_both)[outcome.group] >= outcome.reidentified:
+            return f"{share} are named with no matching, because {found.description}"
+    if outcome.chance == outcome.reidentified > strongest.reidentified:
+        return f"No attack beats guessing, which names {share}"
+    helped = ", with the giveaways" if outcome.reidentified > strongest.reidentified else ""
+    return f"An attacker who {strongest.description} names {share}{helped}"
