@@ -1,6 +1,7 @@
 """From an original graph to a release: change the edges, then remove every trace of ids and order."""
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
+from numbers import Integral
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,10 @@ from pytest_leakage.attacks.defences.release import Release
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.matching.shuffled import check_seed
 from pytest_leakage.attacks.reading import GraphSource, load_graph
+from pytest_leakage.attacks.defences.coarsening import coarsened
+from pytest_leakage.attacks.defences.rows import carry_rows
+from pytest_leakage.attacks.matching.inputs import has_direction
+from pytest_leakage.attacks.picking import PickedColumns
 from pytest_leakage.errors import LeakageError
 
 STREAM = 0xA707
@@ -23,41 +28,56 @@ def anonymize(
     *,
     seed: int | None = None,
     attributes: Collection[str] = (),
+    coarsen: Mapping[str, int] | None = None,
     **strength: float,
 ) -> Release:
-    """Make a simple undirected release of `graph`, under fresh ids and in a random order.
-
-    `method` is "relabel", "hay" (`noise=`), "switch" (`noise=`), "k-degree" (`k=`), "random-walk" (`steps=`)
-    or "edge-dp" (`epsilon=`). `attributes` names those to publish. Whoever knows or guesses `seed` can undo
-    the release, so leave it out for a real one: the draw then comes from the operating system.
+    """Make a release of `graph`, under fresh ids and in a random order.
 
     >>> import networkx as nx
     >>> anonymize(nx.karate_club_graph(), "hay", noise=0.2)
     <Release of 34 nodes and 78 edges>
 
     No method makes a release safe by itself: audit it with `assert_reidentification`.
+
+    Args:
+        graph: The original, in any form that a check takes.
+        method: "relabel", "hay", "switch", "k-degree", "random-walk" or "edge-dp".
+        seed: Makes the release repeatable. Whoever knows or guesses it can undo the release, so leave it out
+            for a real one: the draw then comes from the operating system.
+        attributes: The columns to publish as they are. With no edge column, the release is simple and undirected.
+        coarsen: Columns to publish with fewer values, each with the most that it may have.
+        strength: `noise=` for "hay" and "switch", `k=` for "k-degree", `steps=` for "random-walk" and
+            `epsilon=` for "edge-dp".
+
+    Returns:
+        The graph to publish, and the truth, which must stay private.
     """
     value = checked_strength(method, strength)
     check_seed(seed)
     rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[STREAM]))
     original = load_graph(graph)
-    rows = _simple_rows(original)
-    wanted = [attributes] if isinstance(attributes, str) else attributes
-    _check_attributes(wanted, original, method, len(rows))
+    wanted = _wanted(attributes, coarsen, original, method)
+    with_rows = not wanted.keys().isdisjoint(original.edge_attributes)
 
-    nodes = len(original.ids)
+    nodes, rows = len(original.ids), _simple_rows(original)
     edges = METHODS[method].perturb(original.edges[rows], nodes, value, rng)
+    if with_rows and method == "relabel":
+        edges, rows = original.edges, np.arange(len(original.edges))
+    elif with_rows:
+        edges, rows = carry_rows(original.edges, edges, rng)
     node_order, edge_order = rng.permutation(nodes), rng.permutation(len(edges))
-    position = np.argsort(node_order).astype(np.int32)
+    edges = np.argsort(node_order).astype(np.int32)[edges[edge_order]]
     ids = _fresh_ids(original.ids)
+    keeps_direction = with_rows and has_direction(original)
     published = Graph(
         ids,
-        rng.permuted(position[edges[edge_order]], axis=1),
+        edges if keeps_direction else rng.permuted(edges, axis=1),
+        directed=with_rows and original.directed,
         node_attributes=_picked(original.node_attributes, wanted, node_order),
-        edge_attributes=_picked(original.edge_attributes, wanted, rows[edge_order]) if method == "relabel" else {},
+        edge_attributes=_picked(original.edge_attributes, wanted, rows[edge_order]) if with_rows else {},
     )
     truth = {name: original.ids[row] for name, row in zip(ids, node_order.tolist(), strict=True)}
-    return Release(published, truth, _left_out(original, wanted, len(rows)), original.source)
+    return Release(published, truth, _left_out(original, wanted, with_rows, method), original.source, original.node_sources)
 
 
 def _simple_rows(graph: Graph) -> NDArray[np.intp]:
@@ -76,23 +96,27 @@ def _fresh_ids(old: Sequence[Hashable]) -> list[Hashable]:
         prefix += "n"
 
 
-def _check_attributes(wanted: Collection[str], graph: Graph, method: str, pairs: int) -> None:
+def _wanted(
+    attributes: Collection[str], coarsen: Mapping[str, int] | None, graph: Graph, method: str
+) -> dict[str, int | None]:
+    """Each column to publish, with the most values that it may have, or None to leave it as it is."""
     present = ", ".join(map(repr, _attribute_names(graph))) or "none"
-    if not isinstance(wanted, Collection):
+    if not isinstance(attributes, Collection):
         raise LeakageError(f"attributes takes a list of the names to publish. This graph has: {present}.")
+    coarsen = {} if coarsen is None else coarsen
+    if not isinstance(coarsen, Mapping) or not all(isinstance(bands, Integral) and bands > 1 for bands in coarsen.values()):
+        raise LeakageError('coarsen takes a dict of column and number of values from 2 up, such as {"age": 5}.')
+    wanted: dict[str, int | None] = dict.fromkeys([attributes] if isinstance(attributes, str) else attributes)
+    wanted.update(coarsen)
     for name in wanted:
         if name not in _attribute_names(graph):
             raise LeakageError(f"the graph has no attribute {name!r}. It has: {present}.")
-        if name in graph.edge_attributes and method != "relabel":
+        if name in graph.edge_attributes and not METHODS[method].takes_edge_columns:
             raise LeakageError(
-                f"the edge attribute {name!r} would tell the true edges from those that {method} adds. "
-                'Leave it out, or use "relabel".'
+                f"the edge attribute {name!r} would tell the true edges from those that {method} adds, "
+                "and void its promise. Leave it out, or use another method."
             )
-        if name in graph.edge_attributes and pairs < np.sum(graph.edges[:, 0] != graph.edges[:, 1]):
-            raise LeakageError(
-                f"some pairs of nodes have several edges, and so several values of {name!r}. "
-                "Merge those edges first, or leave the attribute out."
-            )
+    return wanted
 
 
 def _attribute_names(graph: Graph) -> list[str]:
@@ -100,15 +124,22 @@ def _attribute_names(graph: Graph) -> list[str]:
 
 
 def _picked(
-    attributes: Mapping[str, Sequence[object]], wanted: Collection[str], rows: NDArray[np.intp]
-) -> dict[str, list[object]]:
-    return {name: [values[row] for row in rows.tolist()] for name, values in attributes.items() if name in wanted}
+    attributes: Mapping[str, Sequence[object]], wanted: Mapping[str, int | None], rows: NDArray[np.intp]
+) -> dict[str, Sequence[object]]:
+    columns = {
+        name: values if (bands := wanted[name]) is None else coarsened(values, bands)
+        for name, values in attributes.items()
+        if name in wanted
+    }
+    return dict(PickedColumns(columns, rows))
 
 
-def _left_out(graph: Graph, wanted: Collection[str], pairs: int) -> tuple[str, ...]:
+def _left_out(graph: Graph, wanted: Collection[str], with_rows: bool, method: str) -> tuple[str, ...]:
     notes = [f"the attribute {name!r} is left out" for name in _attribute_names(graph) if name not in wanted]
+    if with_rows:
+        return (*notes, f"{graph.loops:,} loops are left out") if graph.loops and method != "relabel" else tuple(notes)
     if graph.directed:
         notes.append("the directions of edges are left out")
-    if pairs < len(graph.edges):
-        notes.append(f"{len(graph.edges) - pairs:,} loops and repeated edges are left out")
+    if (extra := len(graph.edges) - graph.adjacency.nnz // 2) > 0:
+        notes.append(f"{extra:,} loops and repeated edges are left out")
     return tuple(notes)

@@ -33,6 +33,7 @@ class Parameter:
 class Method:
     perturb: Callable[[Edges, int, Any, np.random.Generator], Edges]
     parameter: Parameter | None
+    takes_edge_columns: bool = True
 
 
 def _epsilons(nodes: int, edges: int) -> tuple[float, ...]:
@@ -73,7 +74,7 @@ METHODS = {
     "switch": Method(switch_edges, _NOISE),
     "k-degree": Method(k_degree_anonymize, _K),
     "random-walk": Method(rewire_by_walks, _STEPS),
-    "edge-dp": Method(randomized_response, _EPSILON),
+    "edge-dp": Method(randomized_response, _EPSILON, takes_edge_columns=False),
 }
 
 

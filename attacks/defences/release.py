@@ -27,14 +27,16 @@ class Release:
     """What the original had that the release leaves out, such as directions or attributes."""
     source: str
     """The file that the original came from, if any."""
+    node_sources: tuple[str, ...] = ()
+    """The files of its node tables."""
 
     @cached_property
     def graph(self) -> "nx.Graph":
         """The published graph, for networkx."""
         return self.arrays.to_networkx()
 
-    def write(self, graph_path: str | os.PathLike[str], truth_path: str | os.PathLike[str]) -> None:
-        """Write both files or neither. Only its owner can read the truth."""
+    def write(self, graph_path: str | os.PathLike[str], truth_path: str | os.PathLike[str]) -> list[Path]:
+        """Write all files or none, and return their paths, the truth last. Only its owner can read the truth."""
         graph_file, truth_file = Path(graph_path), Path(truth_path)
         if _same_file(graph_file, truth_file):
             raise LeakageError(f"{graph_file} is named for both the graph and the truth. Give two paths.")
@@ -45,6 +47,12 @@ class Release:
         with _draft(graph_file) as graph_draft, _draft(truth_file) as truth_draft:
             write_graph(self.arrays, graph_draft)
             write_truth(self.truth, truth_draft)
+            # An edge list keeps its node columns in a second file.
+            graph_files = sorted(graph_file.with_name(draft.name) for draft in graph_draft.parent.iterdir())
+            for path in graph_files:
+                if any(_same_file(path, Path(other)) for other in (truth_file, self.source, *self.node_sources) if other):
+                    raise LeakageError(f"the release needs {path}, which holds another table. Choose another path.")
+        return [*graph_files, truth_file]
 
     def __repr__(self) -> str:
         # pytest prints this in tracebacks, so it must not show the truth.
@@ -69,6 +77,7 @@ def _draft(target: Path) -> Iterator[Path]:
                 yield draft
             except LeakageError as error:
                 raise LeakageError(str(error).replace(str(draft), str(target))) from error
-            draft.replace(target)
+            for written in Path(folder).iterdir():
+                written.replace(target.with_name(written.name))
     except OSError as error:
         raise LeakageError(f"cannot write {target}: {error.strerror}. Choose another path.") from error

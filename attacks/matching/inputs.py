@@ -54,6 +54,11 @@ def sides_of(graph: Graph) -> NDArray[np.int8] | None:
     return (graph if graph.sides is not None else by_ends(graph)).sides
 
 
+def has_direction(graph: Graph) -> bool:
+    """Whether it may mean something which end of an edge comes first. Few logs say that they are directed."""
+    return bool(graph.directed or graph.repeats or graph.sides is not None)
+
+
 class IdIndex:
     """Finds ids. A file's are strings and networkx's often numbers, so 7 is "7" unless the graph has both."""
 

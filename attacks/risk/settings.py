@@ -1,30 +1,42 @@
-"""The settings that a sweep tries, and one try of one: release, attack, compare."""
+"""The settings that a sweep tries."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from pytest_leakage.attacks.defences.anonymizing import anonymize
 from pytest_leakage.attacks.defences.methods import METHODS, checked_strength
-from pytest_leakage.attacks.risk.assessment import assess
-from pytest_leakage.attacks.risk.trials import Plan
-from pytest_leakage.attacks.risk.truth import Pairing
-from pytest_leakage.attacks.utility import Baseline, measure_utility
 from pytest_leakage.errors import LeakageError
 
 Methods = str | Iterable[str] | Mapping[str, float | Iterable[float] | None] | None
 
 
-class Setting(NamedTuple):
+@dataclass(frozen=True)
+class Setting:
+    """The arguments of one call of `anonymize`."""
+
     method: str
     options: dict[str, Any]
+    kept: tuple[str, ...] = ()
+    coarsened: dict[str, int] = field(default_factory=dict)
 
-    @property
-    def label(self) -> str:
-        return ", ".join([self.method, *(f"{name}={value}" for name, value in self.options.items())])
+    def with_column(self, name: str, bands: int | None) -> "Setting":
+        """With this column kept if `bands` is None, dropped if it is 0, and otherwise coarsened to so many values."""
+        kept = [other for other in self.kept if other != name] + [name] * (bands is None)
+        coarsened = {other: count for other, count in self.coarsened.items() if other != name}
+        return replace(self, kept=tuple(sorted(kept)), coarsened=coarsened | ({name: bands} if bands else {}))
+
+    def dropped(self, columns: Iterable[str]) -> tuple[str, ...]:
+        return tuple(name for name in columns if name not in self.kept and name not in self.coarsened)
+
+    def label(self, columns: Iterable[str]) -> str:
+        """`columns` are those that the original has."""
+        parts = [self.method, *(f"{name}={value}" for name, value in self.options.items())]
+        dropped = self.dropped(columns)
+        if dropped and not self.kept and not self.coarsened:
+            return ", ".join([*parts, "no columns"])
+        parts += [f"{name} in {bands} values" for name, bands in self.coarsened.items()]
+        return ", ".join([*parts, *(f"no {name}" for name in dropped)])
 
 
 def list_settings(methods: Methods, nodes: int, edges: int) -> list[Setting]:
@@ -49,27 +61,3 @@ def list_settings(methods: Methods, nodes: int, edges: int) -> list[Setting]:
 
 def _listed(values: Any) -> list[Any]:
     return [values] if isinstance(values, str | Real) else list(values)
-
-
-@dataclass(frozen=True)
-class Draw:
-    """A job for a worker. Its outcome depends on nothing else."""
-
-    original: Baseline
-    """Its graph has each node's place as its id."""
-    setting: Setting
-    plan: Plan
-    limit: float | None
-    seed: int
-    with_utility: bool
-
-
-def try_setting(draw: Draw) -> tuple[float, dict[str, float]]:
-    """The share that is named, and how much of each property survives: nothing, if no edge is left."""
-    release = anonymize(draw.original.graph, draw.setting.method, seed=draw.seed, **draw.setting.options)
-    truth = np.array([release.truth[node] for node in release.arrays.ids], np.int64)
-    outcome = assess(Pairing(release.arrays, draw.original.graph, truth), draw.plan, draw.seed, draw.limit)
-    if not draw.with_utility or not len(release.arrays.edges):
-        return outcome.reidentified, {}
-    measures = measure_utility(release.arrays, draw.original, truth=release.truth).measures
-    return outcome.reidentified, {name: measure.similarity for name, measure in measures.items()}

@@ -13,7 +13,7 @@ from pytest_leakage.attacks.graph import Graph, edge_list
 from pytest_leakage.attacks.matching.registry import resolve_attack
 from pytest_leakage.attacks.matching.shuffled import NO_PAIRS, match_shuffled
 from pytest_leakage.attacks.reading import TruthSource, load_truth
-from pytest_leakage.attacks.matching.inputs import IdIndex, Positions, checked_pairs, locate_pairs, sides_of
+from pytest_leakage.attacks.matching.inputs import IdIndex, Positions, checked_pairs, has_direction, locate_pairs, sides_of
 from pytest_leakage.errors import LeakageError
 
 CHANCE_MARGIN = 5
@@ -86,7 +86,7 @@ class Pairing:
 def pair_with_itself(graph: Graph) -> Pairing:
     """The attacker holds the release. Which end of an edge comes first is kept only where it may mean something."""
     held = graph
-    if not (graph.directed or graph.repeats or graph.sides is not None):
+    if not has_direction(graph):
         held = replace(graph, edges=np.random.default_rng(0).permuted(graph.edges, axis=1))
     return Pairing(graph, held, np.arange(len(graph.ids)))
 

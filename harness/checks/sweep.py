@@ -1,26 +1,33 @@
 """The sweep: what would make a graph pass, and what would that cost?"""
 
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import replace
-from statistics import fmean
-
-import msgspec
+from pathlib import Path
+from typing import Any
 
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.matching.base import Attack
-from pytest_leakage.attacks.matching.shuffled import generator
+from pytest_leakage.attacks.matching.inputs import load
 from pytest_leakage.attacks.reading import GraphSource
 from pytest_leakage.attacks.risk.attacker import Knowledge
-from pytest_leakage.attacks.matching.inputs import describe_input, load
-from pytest_leakage.attacks.risk.settings import Draw, Methods, list_settings, try_setting
-from pytest_leakage.attacks.risk.trials import Plan
+from pytest_leakage.attacks.risk.draws import Draw
+from pytest_leakage.attacks.risk.groups import People, choose_groups
+from pytest_leakage.attacks.risk.inputs import describe_files, describe_input
+from pytest_leakage.attacks.risk.settings import Methods, list_settings
+from pytest_leakage.attacks.risk.target import checked_ignore
+from pytest_leakage.attacks.risk.truth import pair_with_itself
+from pytest_leakage.attacks.risk.verdict import Allowance
 from pytest_leakage.attacks.utility import Baseline
+from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.checks import lifecycle
-from pytest_leakage.harness.checks.graph import choose_limit
-from pytest_leakage.harness.cluster import ordered_map
+from pytest_leakage.harness.checks.graph import NO_LIMIT, choose_limit, choose_plan
+from pytest_leakage.harness.checks.sweep_search import SweepSearch
 from pytest_leakage.reports.results.base import Verdict
 from pytest_leakage.reports.results.sweep import SweepPoint, SweepResult
 from pytest_leakage.reports.text.graph import share_of
+
+RELEASE_FILE, TRUTH_FILE = "release.csv", "truth.csv"
 
 
 @lifecycle.check("sweep")
@@ -29,76 +36,84 @@ def sweep_defences(
     methods: Methods = None,
     *,
     max_fraction: float | None = None,
+    max_exposed: int | None = None,
+    people: People = None,
+    ignore: str | Iterable[str] | None = None,
+    write_release: str | os.PathLike[str] | None = None,
     attacker: str | None = None,
     attack: str | Attack | None = None,
     trials: int | None = None,
+    noise: float | None = None,
+    node_sample: float = 1.0,
+    edge_sample: float = 1.0,
+    overlap: float = 1.0,
+    known: float = Knowledge.known,
+    known_wrong: float = 0.0,
+    columns: Sequence[str | int] | None = None,
+    nodes: Any = None,
+    two_mode: bool | None = None,
     executor: Executor | str | None = None,
     seed: int | None = None,
-    **knowledge: float,
+    **unknown: object,
 ) -> SweepResult:
     """Release `graph` under each setting of `anonymize`, attack it, and name the mildest one that passes.
 
-    `methods` is a list of names, or a dict such as {"hay": [0.2, 0.5], "k-degree": [10]}. Each setting gets
-    one trial of each attacker. Those that pass are drawn afresh and attacked `trials` times, highest utility
-    first, until one passes again. The attacker's options are those of `measure_reidentification`.
+    Each setting gets one trial of each attacker. Those that pass are drawn afresh and attacked `trials` times,
+    highest utility first, until one passes again. Columns are kept, coarsened or dropped as the limit allows.
 
     >>> import networkx as nx
     >>> graph = nx.powerlaw_cluster_graph(300, 3, 0.3, seed=1)
-    >>> sweep_defences(graph, {"hay": [0.1, 0.9]}, max_fraction=0.1).mildest.options
-    {'noise': 0.9}
+    >>> sweep_defences(graph, {"hay": [0.1, 0.95]}, max_fraction=0.1).mildest.options
+    {'noise': 0.95}
 
-    The sweep chooses a setting. A release made with it is another draw, and needs its own check.
+    The arguments that are not listed here are those of `measure_reidentification`.
+
+    Args:
+        graph: The original.
+        methods: A list of names, or a dict of strengths such as {"hay": [0.2, 0.5]}. By default all are tried.
+        people: The nodes that count: ids of `graph`, or one of the two columns that hold an edge's ends.
+        ignore: Columns that stay in the release and are not attacked.
+        write_release: A folder for the very release that passed, release.csv, and its private truth, truth.csv.
+        executor: Where the settings are tried: an executor, or the address of a Dask scheduler.
+        seed: Makes the sweep repeatable, apart from the draws that may be written as a release.
+
+    Returns:
+        Each setting with its risk and its utility, the mildest one that passed, and the files written.
     """
-    limit, seed = choose_limit(max_fraction), lifecycle.choose_seed(seed)
-    plan = Plan(attack=attack, attacker=attacker, trials=trials, knowledge=Knowledge(**knowledge))
-    original = load(graph, "original")
+    if unknown:
+        raise LeakageError(f"sweep_defences takes no {', '.join(f'{name}=' for name in unknown)}. Check the spelling.")
+    allowance, seed = Allowance(choose_limit(max_fraction), max_exposed), lifecycle.choose_seed(seed)
+    if isinstance(known, str | os.PathLike | Mapping):
+        raise LeakageError("a sweep's releases have fresh ids, so known= is a share or a count here, not pairs.")
+    degrading = {"node_sample": node_sample, "edge_sample": edge_sample, "overlap": overlap, "known_wrong": known_wrong}
+    plan = choose_plan(None, known, attack=attack, attacker=attacker, trials=trials, noise=noise, **degrading)
+    original = load(graph, "original", columns=columns, nodes=nodes, two_mode=two_mode)
+    folder = None if write_release is None else _checked_folder(write_release, original, allowance)
     read = describe_input(graph, original, "original")
     settings = list_settings(methods, read.nodes, read.edges)
-    # Workers get the edges only: no ids and no attributes.
-    bare = Baseline(Graph(range(read.nodes), original.edges), seed=seed)
-    first_seeds, fresh_seeds = generator(seed).integers(2**63, size=(2, len(settings))).tolist()
-    draws = [
-        Draw(bare, setting, replace(plan, trials=1), limit, first, with_utility=True)
-        for setting, first in zip(settings, first_seeds, strict=True)
-    ]
-
-    points: list[SweepPoint] = []
-    mildest = None
+    ignored = checked_ignore(ignore, [original])
+    counted = None if people is None else choose_groups(pair_with_itself(original), people)
+    # Workers get no ids.
+    columns_only = original.node_attributes, original.edge_attributes
+    bare = Graph(range(read.nodes), original.edges, original.directed, *columns_only, sides=original.sides)
+    baseline = Baseline(Graph(bare.ids, bare.edges), seed=seed)
+    template = Draw(bare, baseline, settings[0], plan, allowance, counted, ignored, seed)
     with lifecycle.progress("sweeping") as show:
-        for (share, measures), setting in zip(ordered_map(executor, try_setting, draws), settings, strict=True):
-            points.append(
-                SweepPoint(
-                    method=setting.method,
-                    options=setting.options,
-                    label=setting.label,
-                    reidentified=share,
-                    passed=limit is not None and share <= limit,
-                    utility=fmean(measures.values() or [0]),
-                    measures=measures,
-                )
-            )
-            show(len(points) / (len(draws) + 1), setting.label)
-        for at, point in sorted(enumerate(points), key=lambda entry: -entry[1].utility):
-            if limit is None or not point.passed:
-                continue
-            show(len(draws) / (len(draws) + 1), f"confirming {point.label}")
-            fresh = replace(draws[at], plan=plan, seed=fresh_seeds[at], with_utility=False)
-            [(share, _)] = ordered_map(executor, try_setting, [fresh])
-            points[at] = msgspec.structs.replace(
-                point, confirmation=share, reidentified=max(share, point.reidentified), passed=share <= limit
-            )
-            if points[at].passed:
-                mildest = points[at]
-                break
+        search = SweepSearch(template, None if folder is None else original, executor, show)
+        search.run(settings)
 
-    verdict, reason = _judge(points, mildest, limit)
+    written = []
+    if folder is not None and search.release is not None:
+        *paths, truth = search.release.write(folder / RELEASE_FILE, folder / TRUTH_FILE)
+        written = [*(("release", path) for path in paths), ("truth", truth)]
+    verdict, reason = _judge(search.points, search.mildest, allowance)
     return SweepResult(
         verdict=verdict,
-        reason=reason,
-        bound=limit,
+        reason=reason if folder is None or written else f"{reason} No release was written.",
+        bound=allowance.share,
         seed=seed,
-        points=tuple(points),
-        mildest=mildest,
+        points=tuple(search.points),
+        mildest=search.mildest,
         nodes=read.nodes,
         edges=read.edges,
         attack=plan.attack_name,
@@ -106,19 +121,45 @@ def sweep_defences(
         assumed=(
             *plan.assumptions("the original"),
             f"Tried: an attacker who {', and one who '.join(map(plan.describe, plan.attackers))}.",
-            "Each release is a simple undirected graph with fresh ids and no attributes.",
+            "Each release has fresh ids. One with no edge columns is a simple undirected graph.",
+            *([f"Ignored, as asked: {', '.join(map(repr, ignored))}."] if ignored else []),
         ),
+        max_exposed=None if max_exposed is None else int(max_exposed),
+        columns=tuple(search.column_risks.values()),
+        files=describe_files(*(("node table", path) for path in original.node_sources)),
+        written=describe_files(*written),
     )
 
 
-def _judge(points: list[SweepPoint], mildest: SweepPoint | None, limit: float | None) -> tuple[Verdict, str]:
+def _checked_folder(path: str | os.PathLike[str], original: Graph, allowance: Allowance) -> Path:
+    """Whatever can be refused before the work is done."""
+    if not isinstance(path, str | os.PathLike):
+        raise LeakageError(f"write_release= takes the path of a folder, not {path!r}.")
+    if allowance.certain_above is None:
+        raise LeakageError(f"only a release that passes is written, and no limit is set. {NO_LIMIT}")
+    folder = Path(path)
+    if not next(parent for parent in (folder, *folder.absolute().parents) if parent.exists()).is_dir():
+        raise LeakageError(f"cannot write a release into {folder}: a file is in the way. Name a folder.")
+    if original.source and Path(original.source).resolve() in (folder.resolve() / name for name in (RELEASE_FILE, TRUTH_FILE)):
+        raise LeakageError(f"the release would replace the original, {original.source}. Name another folder.")
+    return folder
+
+
+def _judge(points: list[SweepPoint], mildest: SweepPoint | None, allowance: Allowance) -> tuple[Verdict, str]:
+    limit = allowance.share
     if mildest:
         return Verdict.PASS, (
             f"The mildest setting that passes is {mildest.label}: on two draws it names at most "
-            f"{share_of(mildest.reidentified, limit)} of the people, at a utility of {mildest.utility:.2f}."
+            f"{share_of(mildest.reidentified, limit)} of the people, {mildest.exposed:,} of them more likely than not, "
+            f"at a utility of {mildest.utility:.2f}."
         )
     safest = min(points, key=lambda point: point.reidentified)
     finding = f"the safest, {safest.label}, names {share_of(safest.reidentified, limit)} of the people"
-    if limit is None:
+    if allowance.certain_above is None:
         return Verdict.INCONCLUSIVE, f"No limit is set; of the settings tried, {finding}."
-    return Verdict.FAIL, f"No setting passes: {finding}, and the limit is {limit * 100:g}%."
+    if limit is not None and safest.reidentified > limit:
+        return Verdict.FAIL, f"No setting passes: {finding}, and the limit is {limit * 100:g}%."
+    if allowance.exposed is not None and (safest.exposed or 0) > allowance.exposed:
+        exposed = f"{safest.exposed:,} of them more likely than not"
+        return Verdict.FAIL, f"No setting passes: {finding}, {exposed}, and the limit is {allowance.exposed:,}."
+    return Verdict.INCONCLUSIVE, f"No setting passes: {finding}, but the attack does not use all that it publishes."

@@ -1,7 +1,7 @@
 """A sweep as lines of text."""
 
 from pytest_leakage.reports.results.sweep import SweepPoint, SweepResult
-from pytest_leakage.reports.text.graph import share_of, what_was_read
+from pytest_leakage.reports.text.graph import column_lines, file_line, share_of, what_was_read
 
 
 def lines(result: SweepResult) -> list[str]:
@@ -14,10 +14,19 @@ def lines(result: SweepResult) -> list[str]:
             f"{_outcome(point)}"
             for point in result.points
         ),
+        *([_cost(result.mildest)] if result.mildest else []),
+        *column_lines(result.columns),
         *map(what_was_read, result.inputs),
+        *map(file_line, result.files),
+        *(f"wrote the {file_line(file)}{'; keep it private' * (file.role == 'truth')}" for file in result.written),
         f"assumed: {' '.join(result.assumed)}",
         result.caveat,
     ]
+
+
+def _cost(point: SweepPoint) -> str:
+    left = ", ".join(f"{name} {share:.0%}" for name, share in point.measures.items()) or "nothing"
+    return f"what survives {point.label}: {left}"
 
 
 def _outcome(point: SweepPoint) -> str:

@@ -11,6 +11,8 @@ from pytest_leakage.attacks.matching.belief.starts.seeds import Seeds, mutual_be
 CORE_SIZE = 1000
 STEPS = 30
 FIRST_SHARPNESS, LAST_SHARPNESS = 0.5, 1.0
+LEAST_FLOOR = 0.3
+"""No missing edge counts for more than this, while most pairs are still wrong."""
 DAMPING = 0.3
 SETTLED = 0.002
 """The steps end when the table moves by less than this for each node."""
@@ -34,11 +36,12 @@ def match_core(a: Network, nodes: NodeEvidence, rows: RowEvidence, pins: Seeds) 
     )[:, :size]
     # For each place and option: how much likelier than chance a row of the option leads to the place.
     ratios = rows.linked * expected.toarray() / rows.chance_b[:size].mean(axis=1, keepdims=True)
+    logs = np.log(np.float32(max(1 - rows.linked, LEAST_FLOOR)) + ratios)
     neighbours = a.weighted(np.ones(len(a.head), np.float32))[:size, :size]
     prices = np.zeros(size, np.float32)
     table = balance(prior.copy(), prices)
     for sharpness in np.geomspace(FIRST_SHARPNESS, LAST_SHARPNESS, STEPS, dtype=np.float32):
-        support = neighbours @ np.log(np.float32(1 - rows.linked) + table @ ratios)
+        support = neighbours @ table @ logs
         change = balance(prior + sharpness * support, prices) - table
         table += (1 - DAMPING) * change
         if abs(change).sum() < SETTLED * size:

@@ -1,0 +1,98 @@
+"""One try of one setting of a sweep: release, attack, compare."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+import numpy as np
+
+from pytest_leakage.attacks.defences.anonymizing import anonymize
+from pytest_leakage.attacks.defences.coarsening import coarsened, entropy
+from pytest_leakage.attacks.defences.release import Release
+from pytest_leakage.attacks.graph import Graph
+from pytest_leakage.attacks.risk.assessment import assess
+from pytest_leakage.attacks.risk.coverage import column_risks
+from pytest_leakage.attacks.risk.giveaways.search import find_giveaways
+from pytest_leakage.attacks.risk.groups import Groups, choose_groups
+from pytest_leakage.attacks.risk.plan import Plan
+from pytest_leakage.attacks.risk.settings import Setting
+from pytest_leakage.attacks.risk.target import Target, without_columns
+from pytest_leakage.attacks.risk.truth import Pairing
+from pytest_leakage.attacks.risk.verdict import Allowance, judge, not_attacked
+from pytest_leakage.attacks.utility import Baseline, measure_utility
+from pytest_leakage.reports.results.base import Verdict
+from pytest_leakage.reports.results.graph import ColumnRisk
+
+
+@dataclass(frozen=True, repr=False)
+class Draw:
+    """A job for a worker. Unless the release is `for_real`, its outcome depends on nothing else."""
+
+    original: Graph
+    baseline: Baseline | None
+    """To measure the utility against, if that is wanted."""
+    setting: Setting
+    plan: Plan
+    allowance: Allowance
+    people: Groups | None
+    """The original's nodes that count, if the user chose them."""
+    ignored: tuple[str, ...]
+    seed: int
+    for_real: bool = False
+    """Whether the release may be published. The seed stands in reports, so it is then drawn without it."""
+
+
+@dataclass(frozen=True, repr=False)
+class DrawOutcome:
+    reidentified: float
+    exposed: int
+    passed: bool
+    columns: tuple[ColumnRisk, ...]
+    measures: dict[str, float]
+    """How much of each property survives: nothing, if no edge is left or no baseline was given."""
+    release: Release | None
+    """Only if it was drawn for real."""
+
+
+def try_setting(draw: Draw) -> DrawOutcome:
+    """Release the graph, and judge that as the gate would."""
+    original, setting = draw.original, draw.setting
+    seed = None if draw.for_real else draw.seed
+    release = anonymize(
+        original, setting.method, seed=seed, attributes=setting.kept, coarsen=setting.coarsened, **setting.options
+    )
+    place = {node: at for at, node in enumerate(original.ids)}
+    truth = np.array([place[release.truth[node]] for node in release.arrays.ids], np.int64)
+    pairing = Pairing(without_columns(release.arrays, draw.ignored), original, truth)
+    groups = choose_groups(pairing, None)
+    if draw.people is not None:
+        groups = replace(draw.people, members={name: members[truth] for name, members in draw.people.members.items()})
+    has_columns = bool(setting.kept or setting.coarsened)
+    target = Target(pairing, groups, find_giveaways(pairing) if has_columns and len(release.arrays.edges) else ())
+    outcome = assess(target, draw.plan, draw.seed, draw.allowance.certain_above)
+    verdict, _ = judge(target, outcome, draw.allowance, not_attacked(target, draw.plan, outcome, draw.ignored), True)
+    return DrawOutcome(
+        reidentified=outcome.reidentified,
+        exposed=outcome.exposed,
+        passed=verdict is Verdict.PASS,
+        columns=tuple(column_risks(target, draw.plan, outcome)),
+        measures=_measures(draw, release),
+        release=release if draw.for_real else None,
+    )
+
+
+def _measures(draw: Draw, release: Release) -> dict[str, float]:
+    if draw.baseline is None or not len(release.arrays.edges):
+        return {}
+    utility = measure_utility(release.arrays, draw.baseline, truth=release.truth)
+    measures = {name: measure.similarity for name, measure in utility.measures.items()}
+    # A value on an edge that was made up is of no use.
+    parts = (draw.original.node_attributes, 1.0), (draw.original.edge_attributes, utility.edges_kept)
+    left = [true * _share_left(draw.setting, name, values) for columns, true in parts for name, values in columns.items()]
+    return measures | ({"columns": fmean(left)} if left else {})
+
+
+def _share_left(setting: Setting, name: str, values: Sequence[object]) -> float:
+    if name in setting.coarsened and (whole := entropy(values)):
+        return entropy(coarsened(values, setting.coarsened[name])) / whole
+    return float(name in setting.kept or name in setting.coarsened)
