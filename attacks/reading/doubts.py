@@ -1,7 +1,7 @@
 """Tables that could mean two graphs. Each doubt is an error that names the option that settles it."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -77,8 +77,11 @@ def _likelier_ends(columns: list[Column]) -> Ends | None:
         found, expected = loops(*pair)
         if 2 * found > len(columns[0].codes):
             continue
-        # Where times and people share their numbers, only people avoid meeting themselves.
-        if shared > 2 * usual or (shared > 0.8 and not found and expected > 5 and loops(0, 1)[0] > 2):
+        # A weight may equal an id by chance, whereas people avoid meeting themselves.
+        avoided = expected > 4 and found < expected / 4
+        if not avoided and not ids[pair[1]].isdisjoint("1234") and (pair[0] == 0 or shared < 0.6):
+            continue
+        if shared > 2 * usual or (shared > 0.8 and avoided and loops(0, 1)[0] > 2):
             return pair
     return None
 
@@ -188,9 +191,9 @@ def _answered(edges: NDArray[np.int32]) -> int:
     return int(np.count_nonzero((keys[1:] ^ keys[:-1]) == 1))
 
 
-def lists_of_people(ids: Collection[str]) -> list[str]:
-    """The ids that look like several: `bo@x; cy@x`, or `bo, cy` where each is an id. `Smith, John` is one."""
-    marked = list(filter(_LIST_MARK.search, ids))
+def lists_of_people(cells: Iterable[str], ids: Collection[str]) -> list[str]:
+    """The cells that look like several ids: `bo@x; cy@x`, or `bo, cy` where each is an id. `Smith, John` is one."""
+    marked = list(filter(_LIST_MARK.search, cells))
     known = set(ids) if marked else set()
     lists = []
     for cell in marked:
