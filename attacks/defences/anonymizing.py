@@ -6,16 +6,16 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import NDArray
 
+from pytest_leakage.attacks.defences.coarsening import coarsened
 from pytest_leakage.attacks.defences.methods import METHODS, checked_strength
 from pytest_leakage.attacks.defences.pairs import encode
 from pytest_leakage.attacks.defences.release import Release
-from pytest_leakage.attacks.graph import Graph
-from pytest_leakage.attacks.matching.shuffled import check_seed
-from pytest_leakage.attacks.reading import GraphSource, load_graph
-from pytest_leakage.attacks.defences.coarsening import coarsened
 from pytest_leakage.attacks.defences.rows import carry_rows
+from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.matching.inputs import has_direction
+from pytest_leakage.attacks.matching.shuffled import check_seed
 from pytest_leakage.attacks.picking import PickedColumns
+from pytest_leakage.attacks.reading import GraphSource, load_graph
 from pytest_leakage.errors import LeakageError
 
 STREAM = 0xA707
@@ -77,7 +77,9 @@ def anonymize(
         edge_attributes=_picked(original.edge_attributes, wanted, rows[edge_order]) if with_rows else {},
     )
     truth = {name: original.ids[row] for name, row in zip(ids, node_order.tolist(), strict=True)}
-    return Release(published, truth, _left_out(original, wanted, with_rows, method), original.source, original.node_sources)
+    return Release(
+        published, truth, _left_out(original, wanted, with_rows, method), original.source, original.node_sources
+    )
 
 
 def _simple_rows(graph: Graph) -> NDArray[np.intp]:
@@ -104,7 +106,9 @@ def _wanted(
     if not isinstance(attributes, Collection):
         raise LeakageError(f"attributes takes a list of the names to publish. This graph has: {present}.")
     coarsen = {} if coarsen is None else coarsen
-    if not isinstance(coarsen, Mapping) or not all(isinstance(bands, Integral) and bands > 1 for bands in coarsen.values()):
+    if not isinstance(coarsen, Mapping) or not all(
+        isinstance(bands, Integral) and bands > 1 for bands in coarsen.values()
+    ):
         raise LeakageError('coarsen takes a dict of column and number of values from 2 up, such as {"age": 5}.')
     wanted: dict[str, int | None] = dict.fromkeys([attributes] if isinstance(attributes, str) else attributes)
     wanted.update(coarsen)

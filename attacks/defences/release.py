@@ -50,7 +50,9 @@ class Release:
             # An edge list keeps its node columns in a second file.
             graph_files = sorted(graph_file.with_name(draft.name) for draft in graph_draft.parent.iterdir())
             for path in graph_files:
-                if any(_same_file(path, Path(other)) for other in (truth_file, self.source, *self.node_sources) if other):
+                if any(
+                    _same_file(path, Path(other)) for other in (truth_file, self.source, *self.node_sources) if other
+                ):
                     raise LeakageError(f"the release needs {path}, which holds another table. Choose another path.")
         return [*graph_files, truth_file]
 

@@ -88,7 +88,9 @@ def _measures(draw: Draw, release: Release) -> dict[str, float]:
     measures = {name: measure.similarity for name, measure in utility.measures.items()}
     # A value on an edge that was made up is of no use.
     parts = (draw.original.node_attributes, 1.0), (draw.original.edge_attributes, utility.edges_kept)
-    left = [true * _share_left(draw.setting, name, values) for columns, true in parts for name, values in columns.items()]
+    left = [
+        true * _share_left(draw.setting, name, values) for columns, true in parts for name, values in columns.items()
+    ]
     return measures | ({"columns": fmean(left)} if left else {})
 
 

@@ -52,7 +52,9 @@ class Trials:
             self.lessons.append(Lessons(self.published, original, holding, public, rng))
         known = drawn
         if IDS in parts_used(self.plan.attack):
-            known = np.vstack([drawn, public[~np.isin(public[:, 0], drawn[:, 0]) & ~np.isin(public[:, 1], drawn[:, 1])]])
+            known = np.vstack(
+                [drawn, public[~np.isin(public[:, 0], drawn[:, 0]) & ~np.isin(public[:, 1], drawn[:, 1])]]
+            )
 
         best, most = np.zeros(0), -1.0
         for risks in self._ways(holding, known, attacker, trial, draws, progress):
@@ -84,7 +86,9 @@ class Trials:
             """Each half is scored by the model that was learned from the other."""
             directed = lessons.model(0).directed or lessons.model(1).directed
             tables = lessons.learner.published, lessons.learner.original
-            classes = [classes_of(side.fingerprints(directed), apart) for side, apart in zip(tables, known.T, strict=True)]
+            classes = [
+                classes_of(side.fingerprints(directed), apart) for side, apart in zip(tables, known.T, strict=True)
+            ]
             risks = np.full(len(holding.truth), np.nan)
             for half, scored in enumerate(lessons.scored):
                 found = match(draws(3, half), progress, model=lessons.model(half), start=start)
@@ -101,7 +105,10 @@ class Trials:
                 yield informed(found)
         elif self.plan.learns and trial == 0 and self._share(by_edges) <= self.limit and lessons.model(0).says_anything:
             # Before a pass, even plain noise is attacked as by someone who knows how much there is.
-            yield informed(None)
+            if not lessons.model(0).meaning.uniform:
+                yield informed(None)
+            elif attacker == self.plan.attackers[-1]:
+                yield informed(found)
 
     def _score_simple(self, holding: Holding, known: Positions, found: Matching, attacker: str) -> Risks:
         published = self.published.adjacency

@@ -10,10 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_leakage.attacks.graph import Graph, edge_list
+from pytest_leakage.attacks.matching.inputs import (
+    IdIndex,
+    Positions,
+    checked_pairs,
+    has_direction,
+    locate_pairs,
+    sides_of,
+)
 from pytest_leakage.attacks.matching.registry import resolve_attack
 from pytest_leakage.attacks.matching.shuffled import NO_PAIRS, match_shuffled
 from pytest_leakage.attacks.reading import TruthSource, load_truth
-from pytest_leakage.attacks.matching.inputs import IdIndex, Positions, checked_pairs, has_direction, locate_pairs, sides_of
 from pytest_leakage.errors import LeakageError
 
 CHANCE_MARGIN = 5

@@ -140,7 +140,9 @@ def _checked_folder(path: str | os.PathLike[str], original: Graph, allowance: Al
     folder = Path(path)
     if not next(parent for parent in (folder, *folder.absolute().parents) if parent.exists()).is_dir():
         raise LeakageError(f"cannot write a release into {folder}: a file is in the way. Name a folder.")
-    if original.source and Path(original.source).resolve() in (folder.resolve() / name for name in (RELEASE_FILE, TRUTH_FILE)):
+    if original.source and Path(original.source).resolve() in (
+        folder.resolve() / name for name in (RELEASE_FILE, TRUTH_FILE)
+    ):
         raise LeakageError(f"the release would replace the original, {original.source}. Name another folder.")
     return folder
 

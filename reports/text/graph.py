@@ -30,7 +30,9 @@ def lines(result: GraphResult) -> list[str]:
         details.append(f"by group: {'; '.join(shares)}")
     details += column_lines(result.columns)
     if result.edges_kept is not None:
-        details.append(" ".join([f"defence: {result.edges_kept:.0%} of the original's edges are kept.", *result.learned]))
+        details.append(
+            " ".join([f"defence: {result.edges_kept:.0%} of the original's edges are kept.", *result.learned])
+        )
     details += [
         f"giveaway: {found.description} ({found.people:,} people, {share_of(found.share)}). {found.fix}"
         for found in result.giveaways
@@ -69,7 +71,9 @@ def column_lines(columns: Sequence[ColumnRisk]) -> list[str]:
     others: dict[str, list[str]] = {}
     for column in columns:
         if column not in linked[:LISTED_COLUMNS]:
-            others.setdefault("also linked" if column.state == "linked" else column.state, []).append(_name(column.name))
+            others.setdefault("also linked" if column.state == "linked" else column.state, []).append(
+                _name(column.name)
+            )
     return found + [f"columns, {state}: {', '.join(names)}" for state, names in others.items()]
 
 

@@ -146,5 +146,7 @@ def _fragments(texts: list[bytes]) -> tuple[Keys, ...]:
     for back in range(1, FRAGMENT_LENGTH):
         runs[ends - back] = runs[ends - lengths]
     distinct, spread = np.unique(runs, return_inverse=True)
-    hashes = ((mix(distinct.astype(np.int64) + (salt << 32)) >> np.uint64(32)).astype(np.uint32) for salt in range(FRAGMENTS))
+    hashes = (
+        (mix(distinct.astype(np.int64) + (salt << 32)) >> np.uint64(32)).astype(np.uint32) for salt in range(FRAGMENTS)
+    )
     return tuple(np.minimum.reduceat(hashed[spread], ends - lengths).astype(np.float64) for hashed in hashes)

@@ -87,7 +87,9 @@ def _candidates(ours: Readings, theirs: Readings, examples: Examples) -> Iterato
             yield [_fit(published, original, examples)]
             by_rank = _fit(*scales.ranked(published, original, examples), examples)
             # Whatever the other scales could find shows in the ranks, or in the shifted values.
-            if (by_shift := _fit(*scales.shifted(published, original, examples), examples)).gain + by_rank.gain < WORTH_A_FIT:
+            if (
+                by_shift := _fit(*scales.shifted(published, original, examples), examples)
+            ).gain + by_rank.gain < WORTH_A_FIT:
                 continue
             yield [by_shift]
             for scale in (scales.logarithmic(scales.unchanged), scales.linear, scales.logarithmic(scales.linear)):

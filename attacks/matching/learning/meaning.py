@@ -1,5 +1,6 @@
 """What a published row says about the original: which way it runs, and whether its ends were linked there."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,6 +35,8 @@ class Meaning:
     kept: float
     walks: tuple[float, ...] = ()
     """It leads to the end of a random walk, of each length in `WALK_STEPS`."""
+    uniform: bool = False
+    """Whether false rows join any two nodes alike, and not in proportion to their degrees."""
     gain: float = 0.0
     """The log-likelihood gained for each row, in nats."""
 
@@ -75,16 +78,24 @@ def learn_meaning(original: Tables, finder: RowFinder, rows: Places, ends: Place
     chance = degrees[others] / degrees.sum()
     kept = _summed_ratios(finder, rows, finder.spans(nodes, others), links) / degrees[nodes] / chance
     rewired = _summed_ratios(finder, rows, finder.spans(nodes), links) / degrees[nodes] if links else 0 * kept
-    ratios = np.column_stack([np.ones(len(rows)), rewired, kept])
+    uniform = 0 * kept if links else degrees.mean() ** 2 / degrees[nodes] / degrees[others]
+    ratios = np.column_stack([np.ones(len(rows)), uniform, rewired, kept])
     weights, gain = fit_mixture(ratios)
     explained = len(rows)
-    if not links and len(rows) and weights[0] > UNEXPLAINED:
+    if not links and len(rows) and weights[:2].sum() > UNEXPLAINED:
         tried, walks = _walk_ratios(original.adjacency, nodes, others)
         with_walks, more = fit_mixture(np.column_stack([ratios[tried], walks]))
-        if more - fit_mixture(ratios[tried])[1] > SIGNIFICANT and with_walks[3:].sum() > LEAST_WALK:
+        if more - fit_mixture(ratios[tried])[1] > SIGNIFICANT and with_walks[4:].sum() > LEAST_WALK:
             weights, gain, explained = with_walks, more, len(walks)
-    false, rewired_share, kept_share, *walk_shares = ((1 - LEAST_FALSE) * weights).tolist()
-    return Meaning(false + LEAST_FALSE, rewired_share, kept_share, tuple(walk_shares), gain / max(explained, 1))
+    by_degree, evenly, rewired_share, kept_share, *walk_shares = ((1 - LEAST_FALSE) * weights).tolist()
+    return Meaning(
+        false=by_degree + evenly + LEAST_FALSE,
+        rewired=rewired_share,
+        kept=kept_share,
+        walks=tuple(walk_shares),
+        uniform=evenly > max(by_degree, sum(walk_shares), LEAST_FALSE),
+        gain=gain / max(explained, 1),
+    )
 
 
 def _summed_ratios(
@@ -109,12 +120,16 @@ def _walk_ratios(graph: sp.csr_array, nodes: Places, others: Places) -> tuple[ND
     starts.sort()
     tried = np.isin(nodes, starts)
     column = np.searchsorted(starts, nodes[tried])
-    degrees = np.maximum(np.diff(graph.indptr), 1).astype(np.float32)
-    reached = np.zeros((graph.shape[0], len(starts)), np.float32)
-    reached[starts, np.arange(len(starts))] = 1
-    ratios = []
-    for step in range(1, WALK_STEPS[-1] + 1):
-        reached = graph @ (reached / degrees[:, None])
-        if step in WALK_STEPS:
-            ratios.append(reached[others[tried], column] * graph.nnz / degrees[others[tried]])
+    ratios = [ends[others[tried], column] for ends in walk_ratios(graph, starts)]
     return tried, np.column_stack(ratios).astype(np.float64)
+
+
+def walk_ratios(graph: sp.csr_array, starts: NDArray[np.integer]) -> Iterator[NDArray[np.float32]]:
+    """For each of `WALK_STEPS`: how much likelier than chance a walk from each start (column) ends at each node."""
+    degrees = np.maximum(np.diff(graph.indptr), 1).astype(np.float32)[:, None]
+    ratios = np.zeros((graph.shape[0], len(starts)), np.float32)
+    ratios[starts, np.arange(len(starts))] = graph.nnz / degrees[starts, 0]
+    for step in range(1, WALK_STEPS[-1] + 1):
+        ratios = graph @ ratios / degrees
+        if step in WALK_STEPS:
+            yield ratios

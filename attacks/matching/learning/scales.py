@@ -46,7 +46,9 @@ def linear(published: Keys, original: Keys, examples: Examples) -> tuple[Keys, K
         ours, theirs = ours[close], theirs[close]
         if not (spread := theirs.var()):
             break
-        fitted = ours.mean() + (fitted - theirs.mean()) * np.mean((ours - ours.mean()) * (theirs - theirs.mean())) / spread
+        fitted = (
+            ours.mean() + (fitted - theirs.mean()) * np.mean((ours - ours.mean()) * (theirs - theirs.mean())) / spread
+        )
     return published, fitted
 
 

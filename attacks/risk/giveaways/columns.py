@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from scipy.special import pdtrc
 
 from pytest_leakage.attacks.hashing import Hashes, mix
+from pytest_leakage.attacks.matching.inputs import Positions
 from pytest_leakage.attacks.risk.fingerprints import group_sizes
 from pytest_leakage.attacks.risk.giveaways.finding import Named
-from pytest_leakage.attacks.matching.inputs import Positions
 
 FALSE_ALARM = 1e-5
 """After a shuffle, about one of the ids 0 to n − 1 stays with its owner. Only more than that is a finding."""

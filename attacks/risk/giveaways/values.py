@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from pytest_leakage.attacks.graph import Graph
+from pytest_leakage.attacks.matching.inputs import Positions
 from pytest_leakage.attacks.risk.giveaways.columns import Column, column, singled_out, text_column
 from pytest_leakage.attacks.risk.giveaways.disguises import computed, hashed, wrapped
 from pytest_leakage.attacks.risk.giveaways.finding import Finding, Named, at_ends, by_any
-from pytest_leakage.attacks.matching.inputs import Positions
 from pytest_leakage.attacks.risk.truth import Pairing
 
 FRESH_IDS = "Give every node a fresh random id."

@@ -1,15 +1,17 @@
 """A first guess at the best-connected nodes under a model: soft matching in a dense table of bounded size."""
 
 import numpy as np
-import scipy.sparse as sp
 
-from pytest_leakage.attacks.matching.belief.informed.evidence import NodeEvidence, RowEvidence, add_node_evidence
+from pytest_leakage.attacks.matching.belief.compiled import Floats
+from pytest_leakage.attacks.matching.belief.informed.evidence import NodeEvidence, add_node_evidence
 from pytest_leakage.attacks.matching.belief.network import Network
 from pytest_leakage.attacks.matching.belief.starts.hubs import balance
 from pytest_leakage.attacks.matching.belief.starts.seeds import Seeds, mutual_best
+from pytest_leakage.attacks.matching.learning.meaning import Meaning, walk_ratios
 
 CORE_SIZE = 1000
-STEPS = 30
+CELLS_AT_ONCE = 20_000_000
+STEPS = 40
 FIRST_SHARPNESS, LAST_SHARPNESS = 0.5, 1.0
 LEAST_FLOOR = 0.3
 """No missing edge counts for more than this, while most pairs are still wrong."""
@@ -18,10 +20,9 @@ SETTLED = 0.002
 """The steps end when the table moves by less than this for each node."""
 
 
-def match_core(a: Network, nodes: NodeEvidence, rows: RowEvidence, pins: Seeds) -> Seeds:
+def match_core(a: Network, b: Network, meaning: Meaning, nodes: NodeEvidence, pins: Seeds) -> Seeds:
     """The nodes of both graphs are numbered by falling degree."""
-    others = len(rows.start_b) - 2
-    size = min(CORE_SIZE, a.size, others)
+    size = min(CORE_SIZE, a.size, b.size)
     core = np.arange(size, dtype=np.int32)
     scores = np.zeros((size, size))
     for node in range(size):
@@ -30,13 +31,7 @@ def match_core(a: Network, nodes: NodeEvidence, rows: RowEvidence, pins: Seeds) 
     scores[pinned.nodes, pinned.partners] += np.log(size * pinned.belief / (1 - pinned.belief))
     prior = scores.astype(np.float32)
 
-    listed = rows.start_b[size]
-    expected = sp.csr_array(
-        (rows.weight_b[:listed].mean(axis=1), rows.head_b[:listed], rows.start_b[: size + 1]), shape=(size, others)
-    )[:, :size]
-    # For each place and option: how much likelier than chance a row of the option leads to the place.
-    ratios = rows.linked * expected.toarray() / rows.chance_b[:size].mean(axis=1, keepdims=True)
-    logs = np.log(np.float32(max(1 - rows.linked, LEAST_FLOOR)) + ratios)
+    logs = np.log(np.float32(max(meaning.false + meaning.rewired, LEAST_FLOOR)) + _ratios(b, meaning, size))
     neighbours = a.weighted(np.ones(len(a.head), np.float32))[:size, :size]
     prices = np.zeros(size, np.float32)
     table = balance(prior.copy(), prices)
@@ -47,3 +42,16 @@ def match_core(a: Network, nodes: NodeEvidence, rows: RowEvidence, pins: Seeds) 
         if abs(change).sum() < SETTLED * size:
             break
     return mutual_best(table)
+
+
+def _ratios(b: Network, meaning: Meaning, size: int) -> Floats:
+    """For each pair of the core, how much likelier than chance the release is to link it."""
+    degree = np.maximum(b.degree[:size], 1).astype(np.float32)
+    ratios = meaning.kept * len(b.head) * b.matrix[:size, :size].toarray() / np.outer(degree, degree)
+    if meaning.walks:
+        for starts in np.array_split(np.arange(size), 1 + size * b.size // CELLS_AT_ONCE):
+            for weight, walks in zip(
+                np.trim_zeros(np.round(meaning.walks, 2), "b"), walk_ratios(b.matrix, starts), strict=False
+            ):
+                ratios[:, starts] += weight * walks[:size]
+    return np.asarray(ratios, np.float32)

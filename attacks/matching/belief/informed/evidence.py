@@ -70,6 +70,8 @@ class RowEvidence(NamedTuple):
     """Shape (rows, 2): the chance that `head_b` shows this row, among those that it has at each end."""
     chance_b: Floats
     """Shape (nodes + 1, 2): the chance that a row, seen from each end, leads to the node."""
+    size_b: Doubles
+    """For each node, its real rows for each false one, over the usual number."""
     false: float
     rewired: float
     linked: float
@@ -144,7 +146,7 @@ def examine(
     absent = free + ABSENT
     for at in range(len(batch)):
         node = batch[at]
-        count, terms, base = _hear_rows(node, arcs, rows, old, state, scratch)
+        count, terms, base, heard, still_open = _hear_rows(node, arcs, rows, old, state, scratch)
         first, last = alike_spans[node, 0], alike_spans[node, 1]
         for index in range(first - slots - 1, last):
             if index >= first:
@@ -156,6 +158,12 @@ def examine(
                 count += 1
         nominees = scratch.nominees[:count]
         add_node_evidence(nodes, node, nominees, scratch.score)
+        for option in nominees:
+            # Where noise is even, a node of many real rows should have more of them borne out.
+            size = rows.size_b[option]
+            if size != 1:
+                unexplained = (rows.false + still_open * size) / (rows.false + still_open)
+                scratch.score[option] += heard * np.log(unexplained / (rows.false + (1 - rows.false) * size))
         if state.pin[node] >= 0:
             scratch.score[state.pin[node]] += state.pin_evidence[node]
         _shortlist(node, nominees, old, state, scratch, new.candidate[at])
@@ -207,11 +215,14 @@ def _shortlist(node: int, nominees: Ints, old: Findings, state: Beliefs, scratch
 @kernel
 def _hear_rows(
     node: int, arcs: Arcs, rows: RowEvidence, old: Findings, state: Beliefs, scratch: Scratch
-) -> tuple[int, int, float]:
-    """Score the options that any row supports. Returns how many, the terms noted, and the log of the floors."""
+) -> tuple[int, int, float, float, float]:
+    """Score the options that any row supports.
+
+    Returns how many, the terms noted, the log of the floors, the weight of all rows, and how much of it is open.
+    """
     slots, anyone = old.candidate.shape[1], len(scratch.slot)
     support, supported, boxes = scratch.support, scratch.supported, rows.boxes
-    count, terms, base = 0, 0, 0.0
+    count, terms, base, heard, open_mass = 0, 0, 0.0, 1e-9, 0.0
     for entry in range(rows.start_a[node], rows.start_a[node + 1]):
         other, row, end, arc = rows.head_a[entry], rows.row_a[entry], rows.end_a[entry], rows.arc_a[entry]
         value = boxes.published[row, 0] if len(boxes.stray) else np.nan
@@ -258,6 +269,7 @@ def _hear_rows(
                     support[option] += mass * weight * (_ratio(boxes, row, source) if len(boxes.stray) else 1.0)
         trust = rows.trust_a[entry]
         base += trust * np.log(floor)
+        heard, open_mass = heard + trust, open_mass + trust * (floor - rows.false)
         for index in range(found):
             option = supported[index]
             term = trust * np.log(1 + support[option] / floor)
@@ -269,7 +281,7 @@ def _hear_rows(
             if arc >= 0 and terms < len(scratch.term):
                 scratch.term_arc[terms], scratch.term_option[terms], scratch.term[terms] = arc, option, term
                 terms += 1
-    return count, terms, base
+    return count, terms, base, heard, open_mass / heard
 
 
 @kernel

@@ -20,7 +20,7 @@ REPEAT_DISCOUNT = 0.5
 """The rows of one pair share their other end, so each of m counts m ** -this."""
 CLIQUE_DISCOUNT = 0.25
 """The edges of a clique come and go together, so an edge in t triangles counts (1 + t) ** -this."""
-WALK_ENTRIES, FAINTEST_WALK, WALKS_AT_ONCE = 20_000_000, 1e-3, 500
+WALK_ENTRIES, FAINTEST_WALK, WALKS_AT_ONCE = 20_000_000, 3e-4, 500
 
 
 def node_evidence(model: ReleaseModel) -> NodeEvidence:
@@ -42,6 +42,10 @@ def row_evidence(model: ReleaseModel, a: Network, others: int) -> RowEvidence:
     weight = same_way[1 - end]
     shown = np.column_stack([np.bincount(head, part, others) for part in weight.T])
     leading = np.column_stack([np.bincount(tail, part, others) for part in weight.T])
+    sizes = np.ones(others)
+    if meaning.uniform:
+        sizes = shown.sum(axis=1) / shown.sum(axis=1).mean()
+        shown[:], leading[:] = shown.mean(axis=0), leading.mean(axis=0)
     weight /= np.maximum(shown, 1e-9)[head]
     if meaning.walks:
         walks = _walks(adjacency(model.original_rows, others), meaning.walks)
@@ -62,6 +66,7 @@ def row_evidence(model: ReleaseModel, a: Network, others: int) -> RowEvidence:
         head_b=head[order].astype(np.int32),
         weight_b=weight[order].astype(np.float32),
         chance_b=np.maximum(chance, 0.1 / len(model.original_rows)).astype(np.float32),
+        size_b=sizes,
         false=meaning.false,
         rewired=meaning.rewired,
         linked=linked,
@@ -94,7 +99,10 @@ def _starts(tail: Ints, nodes: int) -> Ints:
 
 
 def _boxes(links: Sequence[Link], sources: NDArray[np.integer]) -> Boxes:
-    items, depth = max((len(link.published) for link in links), default=0), max((len(link.radii) for link in links), default=0)
+    items, depth = (
+        max((len(link.published) for link in links), default=0),
+        max((len(link.radii) for link in links), default=0),
+    )
     boxes = Boxes(
         np.empty((items, len(links))),
         np.empty((len(sources), len(links))),

@@ -48,7 +48,7 @@ def match_informed(problem: Problem, model: ReleaseModel) -> Matching:
         belief = problem.start.confidence[sure].astype(np.float32)
         seeds = pins.joined(Seeds(place_a[sure], place_b[problem.start.partner[sure]], belief))
     elif sum(link.nats for link in model.edge_links) < TELLING_ROWS:
-        seeds = pins.joined(match_core(a, spreader.nodes, spreader.rows, pins))
+        seeds = pins.joined(match_core(a, b, model.meaning, spreader.nodes, pins))
     partner, belief = assign(a, b, spreader.spread(seeds, pins, problem.progress))
     nodes, options = np.flatnonzero(partner < 0), np.setdiff1d(np.arange(b.size), partner)
     if count := min(len(nodes), len(options)):
@@ -143,4 +143,6 @@ class _InformedSpreader:
         centres = np.empty(len(order), np.int64)
         centres[order] = np.cumsum(order >= a.size)
         first = np.clip(centres[: a.size] - self.alike // 2, 0, b.size - self.alike)
-        return (order[order >= a.size] - a.size).astype(np.int32), np.column_stack([first, first + self.alike]).astype(np.int32)
+        return (order[order >= a.size] - a.size).astype(np.int32), np.column_stack([first, first + self.alike]).astype(
+            np.int32
+        )
