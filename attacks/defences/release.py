@@ -45,13 +45,15 @@ class Release:
                 raise LeakageError(f"{path} holds the original graph. Choose another path.")
         # A new graph beside an old truth would be scored against the wrong people, and pass.
         with _draft(graph_file) as graph_draft, _draft(truth_file) as truth_draft:
-            write_graph(self.arrays, graph_draft)
+            drafts = write_graph(self.arrays, graph_draft)
             write_truth(self.truth, truth_draft)
             # An edge list keeps its node columns in a second file.
-            graph_files = sorted(graph_file.with_name(draft.name) for draft in graph_draft.parent.iterdir())
+            graph_files = [graph_file.with_name(draft.name) for draft in drafts]
             for path in graph_files:
                 if any(
-                    _same_file(path, Path(other)) for other in (truth_file, self.source, *self.node_sources) if other
+                    _same_file(path, Path(other))
+                    for other in (str(truth_file), self.source, *self.node_sources)
+                    if other
                 ):
                     raise LeakageError(f"the release needs {path}, which holds another table. Choose another path.")
         return [*graph_files, truth_file]

@@ -49,17 +49,18 @@ def assess(
     limit: float | None,
     progress: Callable[[float, str], None] = lambda fraction, note: None,
 ) -> Assessment:
-    """The worst group in the worst trial counts. In each, people who are given away are named whatever the attack did."""
+    """The worst group in the worst trial counts. People who are given away are named whatever the attack did."""
     pairing, groups, given_away = target.pairing, target.groups, target.given_away
     graphs = [pairing.published] if target.alone is None else [pairing.published, target.alone]
     versions = [Trials(target, graph, plan, seed, USUAL_LIMIT if limit is None else limit) for graph in graphs]
     is_large = max(len(pairing.published.edges), len(pairing.original.edges)) >= LARGE_EDGES
+    chance = 1 / len(pairing.original.ids)
     by_attacker: dict[str, list[Risks]] = {}
     outcomes: list[Risks] = []
     schedule = plan.schedule()
     for step, (attacker, trial) in enumerate(schedule):
         may_stop = plan.trials is None and limit is not None and (versions[0].is_huge or (trial > 0 and is_large))
-        if may_stop and any(groups.worst(risks)[1] > versions[0].limit for risks in outcomes):
+        if may_stop and outcomes and max(chance, *(groups.worst(risks)[1] for risks in outcomes)) > versions[0].limit:
             break
 
         def show(fraction: float, step: int = step, attacker: str = attacker) -> None:
@@ -70,7 +71,6 @@ def assess(
         by_attacker.setdefault(attacker, []).append(risks)
         outcomes.append(np.maximum(risks, given_away))
 
-    chance = 1 / len(pairing.original.ids)
     unmatched = np.where(pairing.truth >= 0, given_away, np.nan)
     group, worst = max(map(groups.worst, [*outcomes, unmatched]), key=lambda judged: judged[1])
     worst = max(worst, chance)

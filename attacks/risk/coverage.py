@@ -7,7 +7,6 @@ from statistics import fmean
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.matching.base import COLUMNS, DIRECTION, IDS, REPEATS
 from pytest_leakage.attacks.matching.learning.links import comparable, worth
-from pytest_leakage.attacks.matching.learning.meaning import WALK_STEPS
 from pytest_leakage.attacks.matching.learning.model import KEPT_DEGREES
 from pytest_leakage.attacks.matching.registry import parts_used
 from pytest_leakage.attacks.risk.assessment import Assessment
@@ -17,6 +16,7 @@ from pytest_leakage.reports.results.graph import ColumnRisk
 
 LINKED, UNLINKED, CONSTANT, SAME_AS_ID = "linked", "no link found", "constant", "repeats the id"
 NOT_ATTACKED, IGNORED = "not attacked", "ignored"
+NOTABLE_WALKS = 0.25
 
 
 def column_risks(target: Target, plan: Plan, outcome: Assessment) -> Iterator[ColumnRisk]:
@@ -77,9 +77,9 @@ def describe_lessons(target: Target, plan: Plan, outcome: Assessment) -> Iterato
     if not plan.learns:
         return
     model = outcome.lessons.model(0)
-    if walks := model.meaning.walks:
-        steps = WALK_STEPS[walks.index(max(walks))]
-        yield f"About {sum(walks):.0%} of the edges follow random walks on the original, mostly of about {steps} steps."
+    # The longest walks end nearly anywhere, so they fit other noise too.
+    if (walked := sum(model.meaning.walks[:-1])) > NOTABLE_WALKS:
+        yield f"About {walked:.0%} of the edges join the ends of short random walks on the original."
     if all(link.unchanged > KEPT_DEGREES for link in model.counts):
         yield "The degrees are the original's."
     if model.directed:

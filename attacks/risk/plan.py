@@ -21,6 +21,8 @@ class Plan:
     attacker: str | None = None
     trials: int | None = None
     knowledge: Knowledge = field(default_factory=Knowledge)
+    counts_people: bool = False
+    """Whether single people's risks decide the verdict, so that one trial's lucky guesses must not stand alone."""
 
     def __post_init__(self) -> None:
         resolve_attack(self.attack)
@@ -59,7 +61,7 @@ class Plan:
             (attacker, trial)
             for trial in range(self.trials or DEFAULT_TRIALS)
             for attacker in self.attackers
-            if trial == 0 or self.trials or attacker == SEEDED or not self.knowledge.is_exact
+            if trial == 0 or self.trials or self.counts_people or attacker == SEEDED or not self.knowledge.is_exact
         ]
 
     def describe(self, attacker: str) -> str:

@@ -84,15 +84,11 @@ class Trials:
 
         def informed(start: Matching | None) -> Risks:
             """Each half is scored by the model that was learned from the other."""
-            directed = lessons.model(0).directed or lessons.model(1).directed
-            tables = lessons.learner.published, lessons.learner.original
-            classes = [
-                classes_of(side.fingerprints(directed), apart) for side, apart in zip(tables, known.T, strict=True)
-            ]
+            classes = _twins(lessons, known)
             risks = np.full(len(holding.truth), np.nan)
             for half, scored in enumerate(lessons.scored):
                 found = match(draws(3, half), progress, model=lessons.model(half), start=start)
-                risks[scored] = score(classes[0], classes[1], holding.truth, found.partner)[scored]
+                risks[scored] = score(*classes, holding.truth, found.partner)[scored]
             return risks
 
         is_plain = not self.plan.learns or all(model.is_plain for model in lessons.models)
@@ -125,3 +121,14 @@ class Trials:
 
     def _note(self) -> None:
         self.cut_short = True
+
+
+def _twins(lessons: Lessons, known: Positions) -> tuple[Positions, Positions]:
+    """For each graph, the classes of nodes that the models cannot tell apart."""
+    published, held, models = lessons.learner.published, lessons.learner.original, (lessons.model(0), lessons.model(1))
+    directed = any(model.directed for model in models)
+    if not directed and not any(model.links or model.repeats for model in models) and not held.has_repeats(False):
+        return twin_classes(published.adjacency, known[:, 0]), twin_classes(held.adjacency, known[:, 1])
+    return classes_of(published.fingerprints(directed), known[:, 0]), classes_of(
+        held.fingerprints(directed), known[:, 1]
+    )

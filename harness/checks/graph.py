@@ -100,7 +100,14 @@ def measure_reidentification(
     if original is None and any(option is not None for option in (truth, original_nodes, original_columns)):
         raise LeakageError("the truth and the original's options need it. Pass original= or --leakage-original too.")
     degrading = {"noise": noise, "node_sample": node_sample, "edge_sample": edge_sample, "overlap": overlap}
-    choices = {"attack": attack, "attacker": attacker, "trials": trials, "known_wrong": known_wrong, **degrading}
+    choices: dict[str, Any] = {
+        "attack": attack,
+        "attacker": attacker,
+        "trials": trials,
+        "known_wrong": known_wrong,
+        **degrading,
+    }
+    choices["counts_people"] = max_exposed is not None
     # Bad options are refused before any file is read.
     choose_plan(None, known, **choices)
     earlier = list(earlier) if isinstance(earlier, list | tuple) else [] if earlier is None else [earlier]
@@ -213,6 +220,7 @@ def choose_plan(
     attacker: str | None,
     trials: int | None,
     noise: float | None,
+    counts_people: bool,
     **knowledge: Any,
 ) -> Plan:
     """The attackers that the options describe. Known pairs are looked up only if there is a pairing."""
@@ -223,7 +231,7 @@ def choose_plan(
         pairs = checked_pairs(load_truth(known), *indices, "known", "original")
         knowledge["known_pairs"] = tuple(map(tuple, pairs.tolist()))
     knows = Knowledge(noise=0.0 if noise is None else noise, **knowledge)
-    return Plan(attack=attack, attacker=attacker, trials=trials, knowledge=knows)
+    return Plan(attack=attack, attacker=attacker, trials=trials, knowledge=knows, counts_people=counts_people)
 
 
 def _giveaways(target: Target) -> tuple[Giveaway, ...]:

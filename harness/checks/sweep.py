@@ -86,7 +86,8 @@ def sweep_defences(
     if isinstance(known, str | os.PathLike | Mapping):
         raise LeakageError("a sweep's releases have fresh ids, so known= is a share or a count here, not pairs.")
     degrading = {"node_sample": node_sample, "edge_sample": edge_sample, "overlap": overlap, "known_wrong": known_wrong}
-    plan = choose_plan(None, known, attack=attack, attacker=attacker, trials=trials, noise=noise, **degrading)
+    choices: dict[str, Any] = {"attack": attack, "attacker": attacker, "trials": trials, "noise": noise, **degrading}
+    plan = choose_plan(None, known, counts_people=max_exposed is not None, **choices)
     original = load(graph, "original", columns=columns, nodes=nodes, two_mode=two_mode)
     folder = None if write_release is None else _checked_folder(write_release, original, allowance)
     read = describe_input(graph, original, "original")

@@ -76,7 +76,8 @@ class SweepSearch:
         for setting in settings:
             if setting not in self._settings:
                 self._settings.append(setting)
-        new, plan = self._settings[first:], replace(self._template.plan, trials=1)
+        new, plan = self._settings[first:], self._template.plan
+        plan = plan if plan.counts_people else replace(plan, trials=1)
         draws = [replace(self._template, setting=setting, plan=plan, seed=self._seed()) for setting in new]
         for outcome, setting in zip(ordered_map(self._executor, try_setting, draws), new, strict=True):
             point = SweepPoint(

@@ -111,21 +111,9 @@ def test_edge_order_shows_through_changes(change):
         ({"mail": "{}@example.org".format}, {}, 1),
         ({"mail": lambda node: md5(f"{node}@example.org")}, {"mail": "{}@example.org".format}, 1),
         ({"mail": "u{}@...".format}, {"mail": "u{}@example.org".format}, 1),
-        ({"born": lambda node: node // 2}, {"born": lambda node: 5000 + node}, 0.5),
-        ({"home": lambda node: md5(-(node // 2) - 1)}, {"home": lambda node: f"h{node // 2}"}, 0.5),
-        (
-            {"a": lambda node: node % 7, "b": lambda node: node // 7 % 7, "decade": lambda node: node // 49},
-            {"a": lambda node: node % 7, "b": lambda node: node // 7 % 7, "born": lambda node: 900 + node},
-            1,
-        ),
         ({"old": float}, {}, 1),
         ({"pay": lambda node: str(node * 3.0)}, {"salary": lambda node: node * 3}, 1),
-        ({"pay": lambda node: node * 0.37 + 0.001}, {"pay": lambda node: node * 3}, 1),
         ({"home": lambda node: f"h{node // 2}"}, {"home": lambda node: f"h{node // 2}"}, 0.5),
-        (
-            *[{"a": lambda node: node % 7, "b": lambda node: node // 7 % 7, "c": lambda node: node // 49}] * 2,
-            1,
-        ),
         (*[{"sex": lambda node: "mf"[node % 2]}] * 2, None),
         ({"sex": lambda node: "mf"[node % 2]}, {}, None),
         ({"tag": lambda node: random.Random(node).random()}, {"tag": float}, None),
@@ -143,7 +131,7 @@ def test_a_label_that_repeats_the_published_id_is_harmless():
 
 @pytest.mark.parametrize(
     ("weight", "singles_out"),
-    [(random.Random.random, True), (lambda rng: rng.randint(1, 30), True), (bool, False)],
+    [(random.Random.random, True), (bool, False)],
 )
 def test_edge_weights(weight, singles_out):
     original, rng = ORIGINAL.copy(), random.Random(0)

@@ -1,7 +1,11 @@
+import hashlib
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import replace
 
+import logs
 import msgspec
+import networkx as nx
 import numpy as np
 import pytest
 from releases import give_up, social
@@ -9,6 +13,7 @@ from releases import give_up, social
 from pytest_leakage.attacks.defences.anonymizing import anonymize
 from pytest_leakage.attacks.defences.methods import METHODS, Method
 from pytest_leakage.attacks.matching.registry import resolve_attack
+from pytest_leakage.attacks.reading import load_graph
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import scope
 from pytest_leakage.harness.checks.graph import assert_reidentification
@@ -89,3 +94,62 @@ def test_the_executor_makes_no_difference(executor):
 def test_bad_settings_are_refused_before_any_work(methods, options, message):
     with pytest.raises(LeakageError, match=message):
         sweep(methods, attack=lambda problem: pytest.fail("attacked"), **options)
+
+
+def test_an_unknown_keyword_is_a_short_error():
+    with pytest.raises(LeakageError, match=r"^sweep_defences takes no nosie=\. Check the spelling\.$"):
+        sweep("hay", nosie=0.1)
+
+
+def test_no_defence_is_recommended_that_falls_to_someone_who_knows_it():
+    graph = nx.powerlaw_cluster_graph(300, 8, 0.1, seed=1)
+    result = sweep_defences(graph, {"random-walk": 2, "switch": 0.95}, max_fraction=0.05, attacker="blind", seed=0)
+    assert (result.verdict, result.mildest) == ("fail", None)
+
+
+def lists_with_columns():
+    """Each of 600 people posts once to one of three lists, at a telling time and in a harmless language."""
+    rng = np.random.default_rng(0)
+    ends = [(f"u{user}", f"list{user % 3}") for user in range(600)]
+    times = rng.integers(10**9, 2 * 10**9, 600).tolist()
+    return logs.graph_of(ends, time=times, language=rng.choice(["en", "fr"], 600).tolist())
+
+
+def test_the_sweep_coarsens_the_telling_column_keeps_the_other_and_writes_what_passed(tmp_path):
+    original, folder = lists_with_columns(), tmp_path / "out"
+    options = {"max_fraction": 0.06, "attacker": "blind", "people": 0, "seed": 0}
+    result = sweep_defences(original, "relabel", write_release=folder, **options)
+    assert (result.mildest.kept, result.mildest.coarsened) == (("language",), {"time": 3})
+    assert {"relabel", "relabel, no time", "relabel, no language"} <= {point.label for point in result.points}
+    assert {column.name: round(column.bits) for column in result.columns} == {"time": 9, "language": 1}
+    assert (folder / "truth.csv").stat().st_mode & 0o777 == 0o600
+    assert [file.sha256 for file in result.written] == [
+        hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in ("release.csv", "truth.csv")
+    ]
+    audit = assert_reidentification(folder / "release.csv", original=original, truth=folder / "truth.csv", **options)
+    assert audit.reidentified == pytest.approx(result.mildest.confirmation, abs=0.002)
+    assert len(set(load_graph(folder / "release.csv").edge_attributes["time"])) == 3
+
+    # The seed is in the report, so it must not give the release away.
+    again = sweep_defences(original, "relabel", write_release=tmp_path / "again", **options)
+    assert again.written[1].sha256 != result.written[1].sha256
+
+
+def test_columns_that_only_pass_apart_are_added_one_by_one():
+    original = lists_with_columns()
+    names = {"name": [f"{node}@example.org" for node in original.ids]}
+    result = sweep_defences(
+        replace(original, node_attributes=names), "relabel", max_fraction=0.06, attacker="blind", people=0, seed=0
+    )
+    assert "language" in result.mildest.kept
+    assert not {"name", "time"} & set(result.mildest.kept)
+
+
+def test_nothing_is_written_unless_a_release_passes(tmp_path):
+    assert "No release was written" in sweep("relabel", write_release=tmp_path / "out").reason
+    assert not (tmp_path / "out").exists()
+    (tmp_path / "file").touch()
+    with pytest.raises(LeakageError, match="a file is in the way"):
+        sweep("relabel", write_release=tmp_path / "file" / "out")
+    with pytest.raises(LeakageError, match="no limit is set"):
+        sweep("relabel", write_release=tmp_path, max_fraction=None)

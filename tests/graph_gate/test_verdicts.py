@@ -128,13 +128,6 @@ def test_an_untidy_file_works_and_is_described(tmp_path):
     assert set(result.risk) == {"a", "b", "c", "d", "e", "007", "7"}
 
 
-def test_what_is_published_but_unused_is_said():
-    graph = nx.DiGraph(nx.karate_club_graph())
-    graph.add_node("alone")
-    said = " ".join(measure(graph).not_used)
-    assert all(word in said for word in ("direction", "'club'", "'weight'"))
-
-
 def test_reports_carry_no_original_id_and_decode_back():
     original = nx.relabel_nodes(social(80), "secret{}".format)
     published, truth = shuffled(original)

@@ -138,6 +138,13 @@ def coarse_census(rng, people=600):
     return with_node_columns(rng, people, true, gappy)
 
 
+def rotated_homes(rng, people=600):
+    """Three coordinates, turned about a random axis and a little blurred."""
+    homes = rng.normal(size=(3, people))
+    turned = np.linalg.qr(rng.normal(size=(3, 3)))[0] @ homes + rng.normal(0, 0.02, homes.shape)
+    return with_node_columns(rng, people, *(dict(zip("xyz", each.tolist(), strict=True)) for each in (homes, turned)))
+
+
 def misspelt_names(rng, people=600):
     true = census(rng, people)
     typos = [
@@ -189,6 +196,10 @@ def subscribers(rng, people=150):
     return {"published": release.arrays, "original": calls, "truth": release.truth}
 
 
+def _spell_or_forget(rng, times, users):
+    return ["unknown" if rng.random() < 0.1 else as_date("%m/%d/%y %I:%M %p")(time) for time in times.tolist()]
+
+
 def _blank_half(rng, times, users):
     return [None if rng.random() < 0.5 else time for time in (times + rng.laplace(0, 300, len(times))).tolist()]
 
@@ -207,6 +218,7 @@ LEAKY = {
     "times in days from another epoch, with noise": changed_log(
         lambda rng, times, users: (times - 1e9) / 86400 + rng.normal(0, 0.01, len(times))
     ),
+    "dates as 1/5/21 3:07 PM, some of them unknown": changed_log(_spell_or_forget),
     "half the times missing, Laplace noise": changed_log(_blank_half),
     "times shifted for each person": changed_log(
         lambda rng, times, users: times + rng.integers(10 * YEAR, size=users.max() + 1)[users]
@@ -218,6 +230,7 @@ LEAKY = {
     "16 categories, 30% redrawn": answers,
     "the same, renamed and recoded": lambda rng, people=600: answers(rng, people, letters="ZYXWVUTS", prefix="v"),
     "year, income band and coded town": coarse_census,
+    "coordinates, rotated": rotated_homes,
     "misspelt names": misspelt_names,
     "people and public items": public_items,
     "rewired, in- and out-degrees kept": kept_degrees,

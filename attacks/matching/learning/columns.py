@@ -23,7 +23,12 @@ FEWEST_TEXTS = 20
 """A column with fewer distinct values holds categories, whose spelling says nothing more."""
 
 _AMOUNT = re.compile(r"[^\d-]{0,8}(-?\d+(?:[ ,.']\d+)*)(?:\D{0,12}|\s*(?:-|–|to)\s*[\d.,]+\D{0,3}|, [\d.]+\D)")
-_DATE = re.compile(r"\d[-/.]\d\d?[-/.]\d|[a-z]{3}.*\d\d|\d{8}t\d", re.I)
+_MONTH_NAME = (
+    "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?"
+)
+_DATE = re.compile(
+    rf"\d{{4}}-\d\d?-\d|\d([/-])\d\d?\1\d|^\d+\.\d\d?\.\d+(\s|$)|^\d{{8}}t\d|\b({_MONTH_NAME})\b.*\d\d", re.I
+)
 _MONTH = re.compile(r"\d{4}-\d\d")
 
 
@@ -44,7 +49,7 @@ class Readings:
         """The values at these places, and missing ones where a place is -1."""
 
         def pick(keys: Keys) -> Keys:
-            return np.append(keys, np.nan)[places]
+            return np.asarray(np.append(keys, np.nan)[places])
 
         groups = self.numbers, self.fragments, self.intervals
         return Readings(pick(self.codes), *(tuple(map(pick, group)) for group in groups))
@@ -90,13 +95,20 @@ def _with_compact_dates(readings: Readings) -> Readings:
 
 
 def _read_texts(texts: list[str]) -> Readings:
-    if dates := tuple(_dates(texts)):
+    if texts and all(map(_MONTH.fullmatch, texts)):
+        texts = [f"{text}-01" for text in texts]
+    sample = texts[:: 1 + len(texts) // 100]
+    looks_like_dates = sum(bool(_DATE.search(text)) for text in sample) >= MOSTLY * len(sample) > 0
+    if looks_like_dates and (dates := tuple(_dates(texts))):
         return Readings(dates[0], dates)
     encoded = [text.casefold().encode(errors="replace") for text in texts]
     plain = np.array([_number(text) for text in texts])
     codes = np.where(abs(plain) <= 2**53, plain, np.array([zlib.crc32(text) + 0.5 for text in encoded]))
     if _mostly(plain):
         return Readings(codes, (plain,))
+    if looks_like_dates:
+        # The spelling of a date says far less than its value, and must not pass for an attack on it.
+        return Readings(codes)
     return Readings(codes, tuple(_amounts(texts)), _fragments(encoded) if len(texts) >= FEWEST_TEXTS else ())
 
 
@@ -113,13 +125,13 @@ def _mostly(numbers: Keys) -> bool:
 
 
 def _dates(texts: list[str]) -> Iterator[Keys]:
-    if texts and all(map(_MONTH.fullmatch, texts)):
-        texts = [f"{text}-01" for text in texts]
-    if not texts or not all(map(_DATE.search, texts[:20])):
-        return
+    """As seconds, with the day and then the month first if that is in doubt. Words such as "unknown" are missing."""
+    dated = [at for at, text in enumerate(texts) if _DATE.search(text)]
     for dayfirst in (None, True, False):
         with suppress(UnreadableTime):
-            yield to_seconds(texts, dayfirst, None)
+            seconds = np.full(len(texts), np.nan)
+            seconds[dated] = to_seconds([texts[at] for at in dated], dayfirst, None)
+            yield seconds
             if dayfirst is None:
                 return
 

@@ -67,11 +67,21 @@ def find_links(name: str, column: Readings, sources: Mapping[str, Readings], exa
     best: list[Link] = []
     if len(examples) < FEWEST_EXAMPLES or not column.varies:
         return best
-    for source, readings in sources.items():
-        for links in _candidates(column, readings, examples):
-            if worth(links) > max(SIGNIFICANT, worth(best) + WORTH_A_FIT) and _beats_a_shuffle(links[0], examples):
-                best = [replace(link, column=name, source=source) for link in links]
+    for source, links in _from_all(column, sources, examples):
+        if worth(links) > max(SIGNIFICANT, worth(best) + WORTH_A_FIT) and _beats_a_shuffle(links[0], examples):
+            best = [replace(link, column=name, source=source) for link in links]
     return best
+
+
+def _from_all(
+    column: Readings, sources: Mapping[str, Readings], examples: Examples
+) -> Iterator[tuple[str, list[Link]]]:
+    for source, readings in sources.items():
+        yield from ((source, links) for links in _candidates(column, readings, examples))
+    amounts = [readings.numbers[0] for readings in sources.values() if readings.numbers]
+    if column.numbers and len(amounts) > 1:
+        blend = scales.blended(np.column_stack(amounts))
+        yield "several columns together", [_fit_held_out(blend, column.numbers[0], amounts[0], examples, exact=False)]
 
 
 def worth(links: list[Link]) -> float:

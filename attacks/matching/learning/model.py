@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from pytest_leakage.attacks.matching.learning.columns import Readings
 from pytest_leakage.attacks.matching.learning.counts import CountLink, link_counts
 from pytest_leakage.attacks.matching.learning.examples import MOST_EXAMPLES, Examples, Places, RowFinder, node_examples
-from pytest_leakage.attacks.matching.learning.links import SIGNIFICANT, Link, find_links
+from pytest_leakage.attacks.matching.learning.links import SIGNIFICANT, Link, find_links, worth
 from pytest_leakage.attacks.matching.learning.meaning import UNDIRECTED, Meaning, learn_direction, learn_meaning
 from pytest_leakage.attacks.matching.learning.tables import Tables
 
@@ -53,7 +54,7 @@ class ReleaseModel:
         """Whether the release has been seen to depend on the original at all."""
         return self.counts[0].gain > SIGNIFICANT or self.meaning.kept > LEAST_KEPT
 
-    def renumbered(self, published: Places, original: Places) -> "ReleaseModel":
+    def renumbered(self, published: NDArray[np.integer], original: NDArray[np.integer]) -> "ReleaseModel":
         """The same model, with the nodes of each graph listed in these orders."""
 
         def reordered(link: Link) -> Link:
@@ -84,13 +85,14 @@ class Learner:
         people = node_examples(given, rng)
         ends = given[self.published.edges]
         rows = rng.permutation(np.flatnonzero((ends >= 0).any(axis=1)))
-        rows = rows[np.argsort((ends[rows] < 0).any(axis=1), kind="stable")][:MOST_ROWS]
+        rows = rows[np.argsort((ends[rows] < 0).any(axis=1), kind="stable")]
         ends = ends[rows]
-        same_way = learn_direction(self.original, self.published, self.finder, ends[(ends >= 0).all(axis=1)], people)
+        paired = ends[(ends >= 0).all(axis=1)][:MOST_ROWS]
+        same_way = learn_direction(self.original, self.published, self.finder, paired, people)
         node_links = [
             link
             for name, column in self.published.node_columns.items()
-            for link in find_links(name, column, self.node_sources, people)
+            for link in find_links(name, column, self.node_sources, node_examples(_if_present(given, column), rng))
         ]
         directed = same_way != UNDIRECTED
         models = [self._from_rows(self.original, self.finder, rows, ends, people, same_way)]
@@ -108,16 +110,14 @@ class Learner:
     def _from_rows(
         self, original: Tables, finder: RowFinder, rows: Places, ends: Places, people: Examples, same_way: float
     ) -> ReleaseModel:
-        published, both = self.published, (ends >= 0).all(axis=1)
+        published, both = self.published, np.flatnonzero((ends >= 0).all(axis=1))[:MOST_ROWS]
         links: list[Link] = []
         if published.edge_columns:
             sources = {name: original.with_intervals(name) for name in original.edge_columns}
-            by_pair = finder.examples(rows[both], *ends[both].T)
-            # A row that was rewired, or whose other end is not given, is still among the rows of one end.
-            by_end = finder.examples(rows, np.where(ends[:, 0] >= 0, ends[:, 0], ends[:, 1]))
             for name in published.edge_columns:
                 column = published.with_intervals(name)
-                links += find_links(name, column, sources, by_pair) or find_links(name, column, sources, by_end)
+                shown = np.flatnonzero(~np.isnan(column.codes[rows]))[:MOST_ROWS]
+                links += _edge_links(name, column, sources, finder, rows[shown], ends[shown])
         links.sort(key=lambda link: -link.nats)
         if same_way == UNDIRECTED:
             counts = [(published.counts.sum(axis=0), original.counts.sum(axis=0))]
@@ -134,3 +134,23 @@ class Learner:
             meaning=learn_meaning(original, finder, rows[both], ends[both], links),
             repeats=published.has_repeats(same_way != UNDIRECTED),
         )
+
+
+def _if_present(given: Places, column: Readings) -> Places:
+    """A column that few people have is learned from those few."""
+    missing = np.isnan(column.codes)
+    return np.where(missing, -1, given) if missing.mean() > 0.5 else given
+
+
+def _edge_links(
+    name: str, column: Readings, sources: dict[str, Readings], finder: RowFinder, rows: Places, ends: Places
+) -> list[Link]:
+    both = (ends >= 0).all(axis=1)
+    if links := find_links(name, column, sources, finder.examples(rows[both], *ends[both].T)):
+        return links
+    # A row that was rewired, or whose other end is not given, is still among the rows of one end.
+    for end in (0, 1):
+        given = ends[:, end] >= 0
+        found = find_links(name, column, sources, finder.examples(rows[given], ends[given, end]))
+        links = max(links, found, key=worth)
+    return links

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import isotonic_regression
 
 from pytest_leakage.attacks.matching.learning.columns import Keys
@@ -61,6 +62,20 @@ def logarithmic(scale: Scale) -> Scale:
         return scale(np.arcsinh(published / unit), np.arcsinh(original / unit), examples)
 
     return on_logs
+
+
+def blended(columns: NDArray[np.float64]) -> Scale:
+    """For a weighted sum of several of the original's columns, as after a rotation of coordinates."""
+    centred = np.nan_to_num(columns - np.nan_to_num(columns).sum(axis=0) / (~np.isnan(columns)).sum(axis=0).clip(1))
+    terms = np.column_stack([centred / (centred.std(axis=0) + 1e-300), np.ones(len(columns))])
+
+    def by_least_squares(published: Keys, original: Keys, examples: Examples) -> tuple[Keys, Keys]:
+        clear = examples.where((examples.sizes == 1) & ~np.isnan(published[examples.items]))
+        if len(clear) <= terms.shape[1]:
+            return published, np.full(len(original), np.nan)
+        return published, terms @ np.linalg.lstsq(terms[clear.sources], published[clear.items])[0]
+
+    return by_least_squares
 
 
 def ranked(published: Keys, original: Keys, examples: Examples) -> tuple[Keys, Keys]:

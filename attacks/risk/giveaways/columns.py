@@ -63,7 +63,7 @@ def singled_out(published: Column, original: Column, truth: Positions) -> Named:
     if not same.any():
         return nobody
     narrow = published.sizes <= max(1, BROAD_GROUP * len(truth))
-    named = (same & narrow) / np.maximum(published.sizes, original.sizes[truth])
+    named: Named = (same & narrow) / np.maximum(published.sizes, original.sizes[truth])
     if (total := round(named.sum())) == np.count_nonzero(truth >= 0):
         return named
     candidates = narrow & (truth >= 0) & np.isin(published.codes, original.codes)

@@ -140,7 +140,8 @@ def examine(
 ) -> None:
     """Fill a row of `new` for each node, with evidence that is relative to "none of these candidates".
 
-    A node's span of `alike` is nominated whatever its rows say. `free` is the log of how many nodes of `b` are unclaimed.
+    A node's span of `alike` is nominated whatever its rows say. `free` is the log of how many nodes of `b` are
+    unclaimed.
     """
     slots, others = new.candidate.shape[1], len(scratch.slot)
     absent = free + ABSENT
