@@ -49,6 +49,8 @@ class Problem:
     """For the default attack: how the release was made, as learned from people who will not be scored."""
     start: Matching | None = None
     """With a model: an earlier answer to go on from."""
+    shared_edges: float = 1.0
+    """The most that the attacker expects of the smaller graph's edges to be in the other. It spares hopeless work."""
     cut_short: Callable[[], None] = lambda: None
     """To be called if the graphs were too large to use their columns in full. The check then cannot pass."""
 

@@ -38,6 +38,7 @@ def match_shuffled(
     *,
     model: ReleaseModel | None = None,
     start: Matching | None = None,
+    shared_edges: float = 1.0,
     cut_short: Callable[[], None] = lambda: None,
 ) -> Matching:
     """Attack renumbered copies of the graphs, and give the answer in their own numbering."""
@@ -57,6 +58,7 @@ def match_shuffled(
         auxiliary_graph=_shuffled(auxiliary, right_order, rows),
         model=None if model is None else model.renumbered(left_order, right_order),
         start=start,
+        shared_edges=shared_edges,
         cut_short=cut_short,
     )
     partner, confidence = attack(problem)

@@ -50,7 +50,7 @@ class Target:
 
 
 def _lines_up(pairing: Pairing, partner: Positions) -> bool:
-    """Whether these pairs, beside the truth, keep more edges than a shuffle of them. Numbers can be equal by accident."""
+    """Whether these pairs keep more edges than a shuffle of them does. Numbers can be equal by accident."""
     nodes = np.flatnonzero(partner >= 0)
     if not len(nodes):
         return False

@@ -17,6 +17,7 @@ from pytest_leakage.attacks.risk.lessons import Lessons
 from pytest_leakage.attacks.risk.plan import BLIND, SEEDED, Plan
 from pytest_leakage.attacks.risk.scoring import classes_of, is_copy, score
 from pytest_leakage.attacks.risk.target import Target
+from pytest_leakage.attacks.risk.truth import Pairing
 
 NEARLY_ALL = 0.9
 """Once this share is named and the limit is exceeded, no further way of matching is tried."""
@@ -94,7 +95,8 @@ class Trials:
         is_plain = not self.plan.learns or all(model.is_plain for model in lessons.models)
         if not is_plain:
             yield (by_model := informed(None))
-        found = match(draws(2), progress)
+        lined_up = Pairing(self.published, holding.whole, holding.truth)
+        found = match(draws(2), progress, shared_edges=lined_up.shared(holding.truth) / max(lined_up.most_shared, 1))
         yield (by_edges := self._score_simple(holding, known, found, attacker))
         if not is_plain:
             if self._share(by_edges) > WORTH_COMBINING * self._share(by_model) and np.any(found.confidence > 0.5):

@@ -72,7 +72,8 @@ def test_attributes_that_are_asked_for_stay_with_their_owners():
         ("relabel", {"seed": -1}, "seed must be"),
         ("relabel", {"attributes": ["age"]}, "no attribute 'age'. It has: 'club', 'weight'"),
         ("relabel", {"attributes": True}, "list of the names"),
-        ("hay", {"noise": 0.1, "attributes": ["weight"]}, "would tell the true edges"),
+        ("edge-dp", {"epsilon": 1, "attributes": ["weight"]}, "would tell the true edges"),
+        ("relabel", {"coarsen": {"weight": 1}}, "from 2 up"),
     ],
 )
 def test_bad_options_name_the_cause(method, options, message):
@@ -80,10 +81,43 @@ def test_bad_options_name_the_cause(method, options, message):
         anonymize(KARATE, method, **options)
 
 
-def test_two_weights_for_one_pair_are_not_merged_silently():
-    graph = nx.DiGraph([(0, 1, {"weight": 1}), (1, 0, {"weight": 2})])
-    with pytest.raises(LeakageError, match="several values of 'weight'"):
-        anonymize(graph, "relabel", attributes=["weight"])
+def test_a_log_keeps_its_rows_and_their_direction():
+    rows = [(0, 1, 1), (1, 0, 2), (0, 1, 3), (2, 2, 4)]
+    graph = nx.MultiDiGraph((left, right, {"time": time}) for left, right, time in rows)
+    release = anonymize(graph, "relabel", attributes=["time"])
+    assert sorted(nx.relabel_nodes(release.graph, release.truth).edges(data="time")) == sorted(rows)
+
+
+def test_false_edges_carry_the_values_of_those_that_were_removed():
+    graph = nx.Graph((*edge, {"time": at}) for at, edge in enumerate(KARATE.edges))
+    release = anonymize(graph, "hay", noise=0.5, attributes=["time"], seed=0)
+    back = nx.relabel_nodes(release.graph, release.truth)
+    assert sorted(time for *_, time in back.edges(data="time")) == list(range(78))
+    assert all(back.edges[edge] == graph.edges[edge] for edge in back.edges if edge in graph.edges)
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([5, 1, 2, None, 3, 4, 6], [5, 2, 2, None, 2, 5, 5]),
+        ([f"2020-01-0{day}" for day in range(1, 7)], ["2020-01-02"] * 3 + ["2020-01-05"] * 3),
+        (["a"] * 6 + ["b"] * 5 + ["c"], ["a"] * 6 + ["other"] * 6),
+        (["ann", "bob", "cy"], ["other"] * 3),
+    ],
+)
+def test_coarsening_to_two_values(values, expected):
+    graph = nx.path_graph(len(values))
+    nx.set_node_attributes(graph, dict(enumerate(values)), "value")
+    release = anonymize(graph, "relabel", coarsen={"value": 2})
+    shown = {release.truth[node]: value for node, value in release.graph.nodes(data="value")}
+    assert [shown[node] for node in graph] == expected
+
+
+def test_node_columns_are_written_beside_an_edge_list(tmp_path):
+    release = anonymize(KARATE, "relabel", attributes=["club"])
+    paths = release.write(tmp_path / "release.csv", tmp_path / "truth.csv")
+    assert sorted(paths) == sorted(tmp_path.iterdir())
+    assert dict(load_graph(paths[0]).to_networkx().nodes(data="club")) == dict(release.graph.nodes(data="club"))
 
 
 @pytest.mark.parametrize("name", ["release.txt", "release.csv.gz", "release.graphml"])

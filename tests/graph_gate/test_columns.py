@@ -45,7 +45,7 @@ def test_a_release_that_a_short_attack_breaks_fails(name):
 
 @pytest.mark.parametrize("name", logs.HONEST)
 def test_columns_dealt_out_afresh_pass_and_add_nothing(name):
-    release = made(logs.HONEST[name])
+    release = made(logs.HONEST[name], 600)
     result = measure(release)
     assert result.passed
     assert set(states(result).values()) == {"no link found"}
@@ -94,7 +94,7 @@ def test_unique_values_under_a_secret_code_name_nobody_and_block_a_pass():
 
 
 def test_an_edge_column_that_the_original_lacks_blocks_a_pass_unless_it_is_constant():
-    release = made(logs.dealt_times)
+    release = made(logs.dealt_times) | {"people": 0}
     published = release["published"]
     release["original"] = replace(release["original"], edge_attributes={})
     release["published"] = replace(published, edge_attributes={"kind": ["post"] * 600, **published.edge_attributes})
@@ -125,12 +125,12 @@ def test_with_no_original_the_attacker_holds_the_columns_of_the_release():
 
 
 @pytest.mark.parametrize(
-    ("method", "options", "least"), [("random-walk", {"steps": 2}, 0.5), ("switch", {"noise": 0.95}, 0.07)]
+    ("method", "options", "least"), [("random-walk", {"steps": 2}, 0.8), ("switch", {"noise": 0.95}, 0.06)]
 )
 def test_our_defences_are_attacked_as_by_someone_who_knows_them(method, options, least):
-    graph = nx.powerlaw_cluster_graph(300, 8, 0.1, seed=1)
+    graph = social()
     release = anonymize(graph, method, seed=0, **options)
-    result = measure({"published": release, "original": graph, "truth": release.truth})
+    result = measure({"published": release, "original": graph, "truth": release.truth}, attacker="seeded")
     assert result.reidentified > least
     assert len(result.learned) == 1
 

@@ -20,7 +20,7 @@ GRAPH = social()
 
 
 def measure(published, **options):
-    return measure_reidentification(published, **{"max_fraction": 0.05, "seed": 0} | options)
+    return measure_reidentification(published, **{"max_fraction": 0.05, "seed": 0, "trials": 1} | options)
 
 
 def test_the_worst_group_decides():
@@ -77,8 +77,8 @@ def test_users_and_items_that_share_numbers(tmp_path):
 
 
 def test_releases_that_pass_alone_fail_together():
-    graph = nx.gnm_random_graph(400, 6000, seed=0)
-    first, second = (anonymize(graph, "hay", noise=0.8, seed=seed) for seed in (1, 2))
+    graph = nx.gnm_random_graph(300, 2000, seed=0)
+    first, second = (anonymize(graph, "hay", noise=0.65, seed=seed) for seed in (1, 2))
     pseudonym = {old: new for new, old in first.truth.items()}
     earlier = replace(second.arrays, ids=[pseudonym[second.truth[node]] for node in second.arrays.ids])
     options = {"original": graph, "truth": first.truth, "attacker": "seeded", "trials": 1, "max_fraction": 0.3}

@@ -70,6 +70,14 @@ def release(text="x", trials=(0.4,), **changes):
         inputs=(_graph_input(text),),
         assumed=(text,),
         not_used=(text,),
+        group=text,
+        groups=(graph.GroupScore(name=text, people=1000, reidentified=max(trials)),) * 2,
+        interval=(min(trials), max(trials)),
+        exposed=12,
+        columns=_columns(text),
+        learned=(text,),
+        edges_kept=0.8,
+        files=(graph.InputFile(role="truth", source=text, sha256="ef" * 32),),
     )
     return replace(result, **changes)
 
@@ -90,6 +98,8 @@ def one_of_each(text="x"):
             attack=text,
             inputs=(_graph_input(text),),
             assumed=(text,),
+            columns=_columns(text),
+            written=(graph.InputFile(role="release", source=text, sha256="ef" * 32),),
             **common,
         ),
         conformance.ConformanceResult(
@@ -116,6 +126,13 @@ def one_of_each(text="x"):
         CheckResult(id=f"{text} error", kind="leakage", verdict=Verdict.ERROR, reason=text, bound=None),
         leak(text),
         release(text),
+    )
+
+
+def _columns(text):
+    return (
+        graph.ColumnRisk(name=text, of="edges", state="linked", source=text, bits=9.5),
+        graph.ColumnRisk(name=text, of="nodes", state="ignored"),
     )
 
 

@@ -28,7 +28,9 @@ def match(problem: Problem) -> Matching:
     """Match as many nodes as the smaller graph has. A pure guess has a confidence of about zero."""
     if problem.model is not None:
         return match_informed(problem, problem.model)
-    (a, ids_a), (b, ids_b) = map(by_falling_degree, _sparse_forms(problem.published, problem.auxiliary))
+    forms = _sparse_forms(problem.published, problem.auxiliary)
+    shared = problem.shared_edges if forms[0] is problem.published else 1.0
+    (a, ids_a), (b, ids_b) = map(by_falling_degree, forms)
     pairs = np.asarray(problem.known, np.int64).reshape(-1, 2)
     known = one_to_one(
         np.argsort(ids_a).astype(np.int32)[pairs[:, 0]],
@@ -43,7 +45,7 @@ def match(problem: Problem) -> Matching:
         same = guess is not None
         if guess is None:
             with hire() as crew:
-                guess = InexactMatcher(a, b, linked, problem.rng, crew).match(problem.progress)
+                guess = InexactMatcher(a, b, linked, problem.rng, crew, shared).match(problem.progress)
         partner[: a.size], confidence[: a.size] = guess
 
     unopposed = known.where((partner[known.nodes] < 0) & ~np.isin(known.partners, partner))

@@ -24,6 +24,8 @@ TAKE_OFF = 0.2
 SPARE_WORK, ARCS_PER_NODE = 100_000, 20
 """Further runs may cost this many nodes in all, where so many arcs cost as much as a node."""
 FEWEST_ROUNDS, MOST_ROUNDS = 3, 16
+SHARED_TO_REGROW, SHARED_FOR_TREES = 0.04, 0.4
+"""With fewer edges in common than these shares, the costly stages have nothing to find. The trees need about 0.6."""
 PROGRESS_MARKS = 0.0, 0.6, 0.7, 0.9, 1.0
 
 
@@ -35,12 +37,16 @@ class _Attempt(NamedTuple):
 
 
 class InexactMatcher:
-    def __init__(self, a: Network, b: Network, known: Seeds, rng: np.random.Generator, crew: Crew) -> None:
+    def __init__(
+        self, a: Network, b: Network, known: Seeds, rng: np.random.Generator, crew: Crew, shared: float
+    ) -> None:
+        """`shared` is the most that can be expected of the edges to be in both graphs."""
+        self.shared = shared
         self.a, self.b, self.known, self.rng, self.crew = a, b, known, rng, crew
         self.pins = known.joined(match_colours(a, b))
         self.spreader = Spreader(a, b, self.pins, crew)
         rounds = min(int(SPARE_WORK / (a.size + len(a.head) / ARCS_PER_NODE)), MOST_ROUNDS)
-        self.rounds = rounds if rounds >= FEWEST_ROUNDS else 0
+        self.rounds = rounds if rounds >= FEWEST_ROUNDS and shared >= SHARED_TO_REGROW else 0
 
     def match(self, progress: Progress) -> Guess:
         first, second, regrowing, last = (between(progress, *span) for span in pairwise(PROGRESS_MARKS))
@@ -51,7 +57,13 @@ class InexactMatcher:
         if len(self.pins.nodes) and (self.rounds or not self._took_off(best)):
             best = _better(best, starts[1](second))
         best = self._regrown(best, regrowing)
-        if blind and not self._took_off(best) and looks_random(self.a) and looks_random(self.b):
+        if (
+            blind
+            and self.shared >= SHARED_FOR_TREES
+            and not self._took_off(best)
+            and looks_random(self.a)
+            and looks_random(self.b)
+        ):
             best = _better(best, self._from_trees(last))
         partner, confidence = calibrate(self.a, self.b, best.guess, self.known.nodes)
         return Guess(partner, confidence * np.float32(best.trust))

@@ -22,6 +22,7 @@ SIGNIFICANT = 12.0
 """The log-likelihood, in nats over all examples, that a link must gain. Chance gains a few."""
 WORTH_A_FIT = 4.0
 """What a more elaborate scale must gain beyond a simpler one."""
+SEVERAL = "several columns together"
 ROUNDING = 1e-13
 FEWEST_EXAMPLES = 4
 
@@ -68,7 +69,8 @@ def find_links(name: str, column: Readings, sources: Mapping[str, Readings], exa
     if len(examples) < FEWEST_EXAMPLES or not column.varies:
         return best
     for source, links in _from_all(column, sources, examples):
-        if worth(links) > max(SIGNIFICANT, worth(best) + WORTH_A_FIT) and _beats_a_shuffle(links[0], examples):
+        to_beat = (1.2 if source == SEVERAL else 1) * worth(best) + WORTH_A_FIT
+        if worth(links) > max(SIGNIFICANT, to_beat) and _beats_a_shuffle(links[0], examples):
             best = [replace(link, column=name, source=source) for link in links]
     return best
 
@@ -81,7 +83,7 @@ def _from_all(
     amounts = [readings.numbers[0] for readings in sources.values() if readings.numbers]
     if column.numbers and len(amounts) > 1:
         blend = scales.blended(np.column_stack(amounts))
-        yield "several columns together", [_fit_held_out(blend, column.numbers[0], amounts[0], examples, exact=False)]
+        yield SEVERAL, [_fit_held_out(blend, column.numbers[0], amounts[0], examples, exact=False)]
 
 
 def worth(links: list[Link]) -> float:

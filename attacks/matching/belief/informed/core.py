@@ -1,6 +1,7 @@
 """A first guess at the best-connected nodes under a model: soft matching in a dense table of bounded size."""
 
 import numpy as np
+import scipy.sparse as sp
 
 from pytest_leakage.attacks.matching.belief.compiled import Floats
 from pytest_leakage.attacks.matching.belief.informed.evidence import NodeEvidence, add_node_evidence
@@ -31,12 +32,13 @@ def match_core(a: Network, b: Network, meaning: Meaning, nodes: NodeEvidence, pi
     scores[pinned.nodes, pinned.partners] += np.log(size * pinned.belief / (1 - pinned.belief))
     prior = scores.astype(np.float32)
 
-    logs = np.log(np.float32(max(meaning.false + meaning.rewired, LEAST_FLOOR)) + _ratios(b, meaning, size))
+    logs = np.log1p(_ratios(b, meaning, size) / np.float32(max(meaning.false + meaning.rewired, LEAST_FLOOR)))
+    links = logs if meaning.walks else sp.csr_array(logs)
     neighbours = a.weighted(np.ones(len(a.head), np.float32))[:size, :size]
     prices = np.zeros(size, np.float32)
     table = balance(prior.copy(), prices)
     for sharpness in np.geomspace(FIRST_SHARPNESS, LAST_SHARPNESS, STEPS, dtype=np.float32):
-        support = neighbours @ table @ logs
+        support = neighbours @ table @ links
         change = balance(prior + sharpness * support, prices) - table
         table += (1 - DAMPING) * change
         if abs(change).sum() < SETTLED * size:

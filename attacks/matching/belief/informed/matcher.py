@@ -19,6 +19,8 @@ from pytest_leakage.attacks.matching.learning.model import ReleaseModel
 KNOWN_BELIEF, SURE_START = 0.99, 0.5
 TELLING_ROWS = 2.0
 """Rows whose values say this many nats need no first guess at the hubs."""
+MOSTLY_FALSE = 0.97
+"""Nor do rows that say nothing."""
 NODE_WORK, FEWEST_ALIKE = 100_000_000, 32
 """About how many values of nodes one sweep may compare, and the fewest nodes that each is compared with."""
 FULL_SWEEPS, MOST_SWEEPS, AVERAGED_SWEEPS = 2, 60, 4
@@ -47,7 +49,7 @@ def match_informed(problem: Problem, model: ReleaseModel) -> Matching:
         sure = np.flatnonzero((problem.start.partner >= 0) & (problem.start.confidence > SURE_START))
         belief = problem.start.confidence[sure].astype(np.float32)
         seeds = pins.joined(Seeds(place_a[sure], place_b[problem.start.partner[sure]], belief))
-    elif sum(link.nats for link in model.edge_links) < TELLING_ROWS:
+    elif sum(link.nats for link in model.edge_links) < TELLING_ROWS and model.meaning.false < MOSTLY_FALSE:
         seeds = pins.joined(match_core(a, b, model.meaning, spreader.nodes, pins))
     partner, belief = assign(a, b, spreader.spread(seeds, pins, problem.progress))
     nodes, options = np.flatnonzero(partner < 0), np.setdiff1d(np.arange(b.size), partner)
