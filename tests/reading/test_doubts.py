@@ -75,6 +75,12 @@ def test_users_and_items_that_share_numbers(saved, users, items, each, header):
     assert (merged.sides, len(merged.ids)) == (None, len({end for row in rows for end in row[:2]}))
 
 
+@pytest.mark.parametrize("header", ["", "source,target,rating\n"])
+def test_a_few_ratings_in_which_users_seem_to_rate_themselves(saved, header):
+    with pytest.raises(LeakageError, match="two_mode="):
+        load_graph(saved(header + "1,1,5\n1,2,3\n2,1,4\n2,3,1\n3,2,2\n3,3,5\n"))
+
+
 def test_sides_that_share_no_ids_keep_them(saved):
     graph = load_graph(saved("Customer,Shop\nann,s1\nann,s2\nbo,s1\n"))
     assert (graph.ids, graph.sides.tolist()) == (["ann", "s1", "s2", "bo"], [0, 1, 1, 0])
@@ -114,6 +120,7 @@ ORDINARY = {
     "both ways": lambda seed: nx.karate_club_graph().to_directed(),
     "tree": lambda seed: nx.random_labeled_tree(50, seed=seed),
     "star": lambda seed: nx.star_graph(20),
+    "two egos": lambda seed: nx.Graph([(0, 1), *((1, alter) for alter in range(2, 40))]),
     "two-mode": lambda seed: nx.bipartite.random_graph(30, 50, 0.2, seed),
 }
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pytest_leakage.errors import LeakageError
+from pytest_leakage.tables.coding import renumber
 from pytest_leakage.tables.columns import MAX_CELLS, Column, Table
 from pytest_leakage.tables.filler import without_empty_rows
 from pytest_leakage.tables.text import NO_ROWS, Remark, excerpt, missing_extra
@@ -51,17 +52,16 @@ def as_frame(source: object) -> Any:
 
 def frame_table(frame: Any, source: str = "the data frame") -> Table:
     """The cells of a narwhals frame as text, with missing values empty. Its rows count from 1."""
+    import narwhals
+
     if not len(frame):
         raise LeakageError(f"{source}: {NO_ROWS}")
     names, columns, types = [], [], {}
     for name, series in _flat_columns(frame.iter_columns()):
         kind = int if series.dtype.is_integer() else float if series.dtype.is_float() else None
-        cells = series.to_list()
-        for row in np.flatnonzero(series.is_null().to_numpy()).tolist():
-            cells[row] = None
         names.append(name)
-        columns.append(Column.of(list(map(cell_text, cells))))
-        if kind or series.dtype.is_boolean():
+        columns.append(_column(series))
+        if kind or series.dtype == narwhals.Boolean:
             types[name] = kind or bool
     # pandas numbers the columns of a frame that was given no names.
     unnamed = frame.columns == list(range(len(names)))
@@ -69,6 +69,18 @@ def frame_table(frame: Any, source: str = "the data frame") -> Table:
     if unnamed:
         types = {f"column {name}": kind for name, kind in types.items()}
     return without_empty_rows(Table(source, None if unnamed else names, columns, lines, types=types))
+
+
+def _column(series: Any) -> Column:
+    missing = np.flatnonzero(series.is_null().to_numpy())
+    if series.dtype.is_integer() and not missing.size:
+        distinct, positions = np.unique(series.to_numpy(), return_inverse=True)
+        codes, order = renumber(positions, len(distinct))
+        return Column(codes, list(map(str, distinct[order].tolist())))
+    cells = series.to_list()
+    for row in missing.tolist():
+        cells[row] = None
+    return Column.of(list(map(cell_text, cells)))
 
 
 def _flat_columns(columns: Iterable[Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
