@@ -35,7 +35,8 @@ def match_graphs(
     """Guess which node of `auxiliary` each node of `published` is, from their edges alone.
 
     `known` is a dict or two-column file of (published, auxiliary) pairs to start from. The graphs may differ
-    in size and overlap only in part. Ids, order, direction, weights and attributes play no part.
+    in size and overlap only in part. Ids, order, direction, weights and attributes play no part:
+    how to weigh them is learned from a truth, which only `measure_reidentification` has.
 
     >>> import networkx as nx
     >>> families = nx.florentine_families_graph()

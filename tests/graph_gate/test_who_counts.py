@@ -20,7 +20,9 @@ GRAPH = social()
 
 
 def measure(published, **options):
-    return measure_reidentification(published, **{"max_fraction": 0.05, "seed": 0, "trials": 1} | options)
+    return measure_reidentification(
+        published, **{"max_fraction": 0.05, "seed": 0, "trials": 1, "attacker": "blind"} | options
+    )
 
 
 def test_the_worst_group_decides():
@@ -54,13 +56,13 @@ def test_people_by_id_or_by_column(tmp_path):
 
 def test_public_items_are_no_people_once_the_people_are_named():
     rng = np.random.default_rng(0)
-    ends = [(f"u{user}", f"m{user % 30}") for user in range(900)]
+    ends = [(f"u{user}", f"m{user % 30}") for user in range(660)]
     release = logs.publish(rng, logs.graph_of(ends), ends, public=lambda node: node[0] == "m")
     release["truth"] |= {f"m{item}": f"m{item}" for item in range(30)}
     assert measure(**release).verdict == "fail"
     result = measure(**release, people=0, attacker="blind")
     assert (result.verdict, result.giveaways) == ("pass", ())
-    assert result.reidentified == pytest.approx(1 / 30)
+    assert result.reidentified == pytest.approx(1 / 22)
 
 
 def test_users_and_items_that_share_numbers(tmp_path):
@@ -117,9 +119,9 @@ def test_known_pairs_as_a_dict_or_a_file(tmp_path):
         ({"max_exposed": 0.5}, "whole number"),
         ({"max_exposed": -1}, "whole number"),
         ({"earlier": nx.Graph([("a", "b")])}, "shares no ids"),
-        ({"known": {0: "ghost"}}, "not in the original"),
+        ({"known": {0: "ghost"}, "attacker": None}, "not in the original"),
         ({"known": {0: 0}, "attacker": "blind"}, "knows no identities"),
-        ({"known": {0: 0}, "known_wrong": 0.5}, "known_wrong"),
+        ({"known": {0: 0}, "known_wrong": 0.5, "attacker": None}, "known_wrong"),
         ({"original_nodes": "nodes.csv"}, "Pass original="),
     ],
 )

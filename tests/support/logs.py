@@ -162,11 +162,14 @@ def dealt_afresh(rng, people=600):
 
 
 def dealt_times(rng, people=600):
-    """An honest log: every row has new ends, and the time of any other."""
-    ends, times = posts(rng, people, each=2)
-    users = list(dict.fromkeys(user for user, _ in ends))
-    drawn = [(users[rng.integers(len(users))], place) for _, place in ends]
-    return publish(rng, graph_of(ends, time=times.tolist()), drawn, time=rng.permutation(times).tolist())
+    """An honest log: nearly every row has new ends, and each has the time of any other."""
+    ends = list(nx.powerlaw_cluster_graph(people, 2, 0.3, seed=int(rng.integers(2**31))).edges)
+    original = graph_of(ends, time=rng.integers(START, START + YEAR, len(ends)).tolist())
+    release = anonymize(original, "hay", noise=0.95, seed=int(rng.integers(2**31)))
+    published = replace(
+        release.arrays, edge_attributes={"time": rng.permutation(original.edge_attributes["time"]).tolist()}
+    )
+    return {"published": published, "original": original, "truth": release.truth}
 
 
 def public_items(rng, people=400):

@@ -47,7 +47,9 @@ class ReleaseModel:
     def is_plain(self) -> bool:
         """Whether the release is only a simple graph with random noise, which needs no model."""
         degrees_kept = self.counts[0].unchanged > KEPT_DEGREES and self.meaning.false > LOST_EDGES
-        return not (self.links or self.directed or self.repeats or self.meaning.walks or degrees_kept)
+        # In any graph with triangles, an edge that one copy lost looks like a short walk.
+        walked = sum(self.meaning.walks) > self.meaning.kept
+        return not (self.links or self.directed or self.repeats or walked or degrees_kept)
 
     @property
     def says_anything(self) -> bool:
