@@ -19,6 +19,8 @@ MISSING = frozenset({"", "none", "null", "na", "n/a", "nan", "nat", "<na>", "?",
 MOSTLY = 0.8
 """A column is also read as numbers if this share of its distinct values hold one."""
 FRAGMENTS, FRAGMENT_LENGTH, LONGEST_TEXT = 8, 3, 400
+LARGEST_NUMBER = 1e100
+"""Beyond this a number stands for "none" or "endless", and sums would overflow."""
 FEWEST_TEXTS = 20
 """A column with fewer distinct values holds categories, whose spelling says nothing more."""
 
@@ -117,7 +119,7 @@ def _number(text: str) -> float:
         number = float(text)
     except ValueError:
         return np.nan
-    return number if abs(number) < np.inf else np.nan
+    return number if abs(number) < LARGEST_NUMBER else np.nan
 
 
 def _mostly(numbers: Keys) -> bool:

@@ -267,7 +267,9 @@ def _hear_rows(
                     option = rows.head_b[source]
                     supported[found] = option
                     found += support[option] == 0
-                    support[option] += mass * weight * (_ratio(boxes, row, source) if len(boxes.stray) else 1.0)
+                    ratio = _ratio(boxes, row, source) if len(boxes.stray) else 1.0
+                    # Never zero, which would list the option again.
+                    support[option] += mass * weight * ratio + 1 / LARGEST_RATIO
         trust = rows.trust_a[entry]
         base += trust * np.log(floor)
         heard, open_mass = heard + trust, open_mass + trust * (floor - rows.false)
