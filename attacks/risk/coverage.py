@@ -74,7 +74,7 @@ def parts_unused(target: Target, plan: Plan, outcome: Assessment) -> list[str]:
 
 def describe_lessons(target: Target, plan: Plan, outcome: Assessment) -> Iterator[str]:
     """Sentences on what was done to the edges, as far as the attacker could tell."""
-    if not plan.learns:
+    if not plan.learns or outcome.lessons.is_bare_copy:
         return
     model = outcome.lessons.model(0)
     # The longest walks end nearly anywhere, so they fit other noise too.

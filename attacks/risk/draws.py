@@ -10,7 +10,7 @@ from pytest_leakage.attacks.defences.anonymizing import anonymize
 from pytest_leakage.attacks.defences.coarsening import coarsened, entropy
 from pytest_leakage.attacks.defences.release import Release
 from pytest_leakage.attacks.graph import Graph
-from pytest_leakage.attacks.risk.assessment import assess
+from pytest_leakage.attacks.risk.assessment import Assessment, assess
 from pytest_leakage.attacks.risk.coverage import column_risks
 from pytest_leakage.attacks.risk.giveaways.search import find_giveaways
 from pytest_leakage.attacks.risk.groups import Groups, choose_groups
@@ -22,6 +22,9 @@ from pytest_leakage.attacks.risk.verdict import Allowance, judge, not_attacked
 from pytest_leakage.attacks.utility import Baseline, measure_utility
 from pytest_leakage.reports.results.base import Verdict
 from pytest_leakage.reports.results.graph import ColumnRisk
+
+MARGIN = 2
+"""In ranges of one attacker's trials."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -74,11 +77,19 @@ def try_setting(draw: Draw) -> DrawOutcome:
     return DrawOutcome(
         reidentified=outcome.reidentified,
         exposed=outcome.exposed,
-        passed=verdict is Verdict.PASS,
+        passed=verdict is Verdict.PASS and (not draw.for_real or _has_margin(outcome, draw.allowance.share)),
         columns=tuple(column_risks(target, draw.plan, outcome)),
         measures=_measures(draw, release),
         release=release if draw.for_real else None,
     )
+
+
+def _has_margin(outcome: Assessment, limit: float | None) -> bool:
+    """A release that is written will be audited again with other draws, and must pass then too."""
+    if limit is None:
+        return True
+    spread = max(max(attacker.trials) - min(attacker.trials) for attacker in outcome.attackers)
+    return outcome.reidentified + min(MARGIN * spread, limit / 2) <= limit
 
 
 def _measures(draw: Draw, release: Release) -> dict[str, float]:

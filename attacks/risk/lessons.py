@@ -8,13 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from pytest_leakage.attacks.graph import Graph
-from pytest_leakage.attacks.matching.inputs import Positions
+from pytest_leakage.attacks.matching.inputs import Positions, has_direction
 from pytest_leakage.attacks.matching.learning.columns import read_column
 from pytest_leakage.attacks.matching.learning.model import Learner, ReleaseModel
 from pytest_leakage.attacks.matching.learning.tables import Tables
 from pytest_leakage.attacks.picking import PickedColumns
 from pytest_leakage.attacks.risk.attacker import Holding
 from pytest_leakage.attacks.risk.groups import Members
+from pytest_leakage.attacks.risk.scoring import is_copy
 
 ORIGINAL_IDS = "the original id"
 
@@ -54,10 +55,18 @@ class Lessons:
             self._models.append(self.learner.learn(given, self._rng))
         return self._models[half]
 
+    @cached_property
+    def is_bare_copy(self) -> bool:
+        """Whether the release is the attacker's graph under other ids and nothing more, which needs no model."""
+        published, holding = self._published, self._holding
+        if published.node_attributes or published.edge_attributes or has_direction(published):
+            return False
+        return is_copy(published.adjacency, holding.graph, holding.truth)
+
     @property
     def models(self) -> list[ReleaseModel]:
-        """Both, unless the first shows that the release is a plain graph."""
+        """Both, unless the release is seen to be a plain graph before that."""
         published = self._published
-        if published.node_attributes or published.edge_attributes or not self.model(0).is_plain:
+        if published.node_attributes or published.edge_attributes or not (self.is_bare_copy or self.model(0).is_plain):
             self.model(1)
         return self._models

@@ -7,10 +7,10 @@ from statistics import fmean
 
 import msgspec
 
+from pytest_leakage.attacks.defences.coarsening import coarsened
 from pytest_leakage.attacks.defences.methods import METHODS
 from pytest_leakage.attacks.defences.release import Release
 from pytest_leakage.attacks.graph import Graph
-from pytest_leakage.attacks.matching.learning.columns import read_column
 from pytest_leakage.attacks.matching.shuffled import generator
 from pytest_leakage.attacks.risk.draws import Draw, try_setting
 from pytest_leakage.attacks.risk.settings import Setting
@@ -60,8 +60,9 @@ class SweepSearch:
         return replace(setting, kept=tuple(sorted(name for name in self._columns if name not in refused)))
 
     def _bands(self, name: str) -> list[int]:
-        distinct = len(set(map(str, read_column(self._columns[name]).codes.tolist())))
-        return [bands for bands in BANDS if bands < distinct]
+        """Those that change the column, and leave something of it."""
+        values = self._columns[name]
+        return [bands for bands in BANDS if 1 < _distinct(coarsened(values, bands)) < _distinct(values)]
 
     def _add_one_by_one(self, setting: Setting, names: Sequence[str]) -> None:
         """From the column that gives away the least, each as fine as still passes."""
@@ -80,14 +81,20 @@ class SweepSearch:
         plan = plan if plan.counts_people else replace(plan, trials=1)
         draws = [replace(self._template, setting=setting, plan=plan, seed=self._seed()) for setting in new]
         for outcome, setting in zip(ordered_map(self._executor, try_setting, draws), new, strict=True):
+            # The luck of another draw of the edges must not outweigh what a column adds.
+            alike = (
+                point for point in self.points if (point.method, point.options) == (setting.method, setting.options)
+            )
+            of_edges = next((point.measures for point in alike), {}) if setting.kept or setting.coarsened else {}
+            measures = outcome.measures | {name: share for name, share in of_edges.items() if name != "columns"}
             point = SweepPoint(
                 method=setting.method,
                 options=setting.options,
                 label=setting.label(self._columns),
                 reidentified=outcome.reidentified,
                 passed=outcome.passed,
-                utility=fmean(outcome.measures.values() or [0]),
-                measures=outcome.measures,
+                utility=fmean(measures.values() or [0]),
+                measures=measures,
                 kept=setting.kept,
                 coarsened=setting.coarsened,
                 dropped=setting.dropped(self._columns),
@@ -127,3 +134,7 @@ class SweepSearch:
 
     def _seed(self) -> int:
         return int(self._seeds.integers(2**63))
+
+
+def _distinct(values: Sequence[object]) -> int:
+    return len({str(value) for value in values if value is not None})

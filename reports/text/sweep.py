@@ -11,7 +11,7 @@ def lines(result: SweepResult) -> list[str]:
         f"{'setting':{width}}    named  utility",
         *(
             f"{point.label:{width}}  {share_of(point.reidentified, result.bound):>7}  {point.utility:7.2f}"
-            f"{_outcome(point)}"
+            f"{_outcome(point, result.bound if result.max_exposed is None else None)}"
             for point in result.points
         ),
         *([_cost(result.mildest)] if result.mildest else []),
@@ -29,7 +29,10 @@ def _cost(point: SweepPoint) -> str:
     return f"what survives {point.label}: {left}"
 
 
-def _outcome(point: SweepPoint) -> str:
+def _outcome(point: SweepPoint, limit: float | None) -> str:
     if point.confirmation is None:
         return "  passed one draw" if point.passed else ""
-    return "  passed, and again on a fresh draw" if point.passed else "  passed, then failed on a fresh draw"
+    if point.passed:
+        return "  passed, and again on a fresh draw"
+    too_near = limit is not None and point.confirmation <= limit
+    return f"  passed, then {'left too little margin' if too_near else 'failed'} on a fresh draw"

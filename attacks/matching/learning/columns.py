@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_leakage.attacks.hashing import mix
-from pytest_leakage.attacks.mobility.times import UnreadableTime, to_seconds
+from pytest_leakage.attacks.mobility.times import CLOCK, UnreadableTime, to_seconds
 
 Keys = NDArray[np.float64]
 """A number for each node or row, or NaN where the value is missing."""
@@ -108,6 +108,9 @@ def _read_texts(texts: list[str]) -> Readings:
     codes = np.where(abs(plain) <= 2**53, plain, np.array([zlib.crc32(text) + 0.5 for text in encoded]))
     if _mostly(plain):
         return Readings(codes, (plain,))
+    if _mostly(np.array([_time_of_day(text) for text in sample])):
+        clock = np.array([_time_of_day(text) for text in texts])
+        return Readings(clock, (clock,))
     if looks_like_dates:
         # The spelling of a date says far less than its value, and must not pass for an attack on it.
         return Readings(codes)
@@ -120,6 +123,13 @@ def _number(text: str) -> float:
     except ValueError:
         return np.nan
     return number if abs(number) < LARGEST_NUMBER else np.nan
+
+
+def _time_of_day(text: str) -> float:
+    if not (found := CLOCK.fullmatch(text)):
+        return np.nan
+    hour = int(found[1]) % 12 + 12 * (found[4].lower() == "p") if found[4] else int(found[1])
+    return 3600 * hour + 60 * int(found[2]) + float((found[3] or "0").replace(",", "."))
 
 
 def _mostly(numbers: Keys) -> bool:

@@ -93,7 +93,9 @@ def worth(links: list[Link]) -> float:
 
 def _candidates(ours: Readings, theirs: Readings, examples: Examples) -> Iterator[list[Link]]:
     """From the simplest explanation to the most elaborate."""
-    yield [_fit(ours.codes, theirs.codes, examples, exact=True)]
+    yield [equal := _fit(ours.codes, theirs.codes, examples, exact=True)]
+    if equal.stray < 2 * LEAST_STRAY and equal.gain > SIGNIFICANT and not np.isnan(ours.codes).any():
+        return
     for published in ours.numbers:
         for original in theirs.numbers:
             yield [_fit(published, original, examples)]

@@ -13,7 +13,7 @@ from pytest_leakage.attacks.matching.learning.meaning import UNDIRECTED, Meaning
 from pytest_leakage.attacks.matching.learning.tables import Tables
 
 MOST_ROWS = 5 * MOST_EXAMPLES
-LEAST_KEPT = 0.05
+LEAST_KEPT, MOSTLY_WALKS = 0.05, 0.5
 KEPT_DEGREES, LOST_EDGES = 0.8, 0.3
 """Degrees say more than the edges would suggest if this share of them is unchanged though this share of edges is."""
 
@@ -48,7 +48,7 @@ class ReleaseModel:
         """Whether the release is only a simple graph with random noise, which needs no model."""
         degrees_kept = self.counts[0].unchanged > KEPT_DEGREES and self.meaning.false > LOST_EDGES
         # In any graph with triangles, an edge that one copy lost looks like a short walk.
-        walked = sum(self.meaning.walks) > self.meaning.kept
+        walked = sum(self.meaning.walks) > MOSTLY_WALKS
         return not (self.links or self.directed or self.repeats or walked or degrees_kept)
 
     @property
