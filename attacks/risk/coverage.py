@@ -77,8 +77,8 @@ def describe_lessons(target: Target, plan: Plan, outcome: Assessment) -> Iterato
     if not plan.learns or outcome.lessons.is_bare_copy:
         return
     model = outcome.lessons.model(0)
-    # The longest walks end nearly anywhere, so they fit other noise too.
-    if (walked := sum(model.meaning.walks[:-1])) > NOTABLE_WALKS:
+    # Longer walks end nearly anywhere, so they fit other noise too.
+    if (walked := sum(model.meaning.walks[:2])) > NOTABLE_WALKS:
         yield f"About {walked:.0%} of the edges join the ends of short random walks on the original."
     if all(link.unchanged > KEPT_DEGREES for link in model.counts):
         yield "The degrees are the original's."

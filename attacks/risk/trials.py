@@ -96,7 +96,8 @@ class Trials:
         if not is_plain:
             yield (by_model := informed(None))
         lined_up = Pairing(self.published, holding.whole, holding.truth)
-        found = match(draws(2), progress, shared_edges=lined_up.shared(holding.truth) / max(lined_up.most_shared, 1))
+        shared = 1.0 if lessons.is_bare_copy else lined_up.shared(holding.truth) / max(lined_up.most_shared, 1)
+        found = match(draws(2), progress, shared_edges=shared)
         yield (by_edges := self._score_simple(holding, known, found, attacker))
         if not is_plain:
             if self._share(by_edges) > WORTH_COMBINING * self._share(by_model) and np.any(found.confidence > 0.5):

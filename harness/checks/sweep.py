@@ -165,7 +165,5 @@ def _judge(points: list[SweepPoint], mildest: SweepPoint | None, allowance: Allo
     if allowance.exposed is not None and (safest.exposed or 0) > allowance.exposed:
         exposed = f"{safest.exposed:,} of them more likely than not"
         return Verdict.FAIL, f"No setting passes: {finding}, {exposed}, and the limit is {allowance.exposed:,}."
-    return (
-        Verdict.INCONCLUSIVE,
-        f"No setting passes: {finding}, but that leaves too little margin to write it, or the attack does not use all that it publishes.",
-    )
+    doubt = "that leaves too little margin to write it, or the attack does not use all that it publishes"
+    return Verdict.INCONCLUSIVE, f"No setting passes: {finding}, but {doubt}."

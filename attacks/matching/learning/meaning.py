@@ -17,7 +17,7 @@ CLEAR_DIRECTION = 4.0
 """Standard errors by which the direction must beat a coin."""
 LEAST_LEAN, FULL_LEAN = 0.3, 0.8
 """Twice the chance that a row kept its direction, less 1: the least that is used, and what counts as always."""
-WALK_STEPS = (2, 3, 5)
+WALK_STEPS = (2, 3, 5, 10)
 WALK_WORK = 30_000_000
 UNEXPLAINED = 0.3
 """Walks are tried when this share of the rows are not the original's."""

@@ -20,6 +20,7 @@ REPEAT_DISCOUNT = 0.5
 """The rows of one pair share their other end, so each of m counts m ** -this."""
 CLIQUE_DISCOUNT = 0.25
 """The edges of a clique come and go together, so an edge in t triangles counts (1 + t) ** -this."""
+RAREST_LENGTH = 0.02
 WALK_ENTRIES, FAINTEST_WALK, WALKS_AT_ONCE = 20_000_000, 3e-4, 500
 
 
@@ -120,7 +121,7 @@ def _walks(graph: sp.csr_array, weights: tuple[float, ...]) -> sp.coo_array:
     """The chance that a walk from the row's node ends at the column's. The faintest entries are left out."""
     step = sp.csr_array(graph / np.maximum(np.diff(graph.indptr), 1)[:, None], dtype=np.float32)
     faintest = max(FAINTEST_WALK, graph.shape[0] / WALK_ENTRIES)
-    by_length = {length: weight for length, weight in zip(WALK_STEPS, weights, strict=True) if weight > faintest}
+    by_length = {length: weight for length, weight in zip(WALK_STEPS, weights, strict=True) if weight > RAREST_LENGTH}
 
     def pruned(matrix: sp.csr_array, least: float) -> sp.csr_array:
         matrix.data[matrix.data < least] = 0
