@@ -1,4 +1,4 @@
-"""Columns in another order."""
+"""Picking values by their places."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -24,3 +24,8 @@ class PickedColumns(Mapping[str, Sequence[object]]):
 
     def __len__(self) -> int:
         return len(self._columns)
+
+
+def unfold(starts: NDArray[np.int64], sizes: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The numbers of all these ranges, one range after another."""
+    return np.asarray(np.repeat(starts - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum()))

@@ -12,10 +12,10 @@ from pytest_leakage.attacks.defences.pairs import encode
 from pytest_leakage.attacks.defences.release import Release
 from pytest_leakage.attacks.defences.rows import carry_rows
 from pytest_leakage.attacks.graph import Graph
-from pytest_leakage.attacks.matching.inputs import has_direction
-from pytest_leakage.attacks.matching.shuffled import check_seed
+from pytest_leakage.attacks.inputs import has_direction
 from pytest_leakage.attacks.picking import PickedColumns
 from pytest_leakage.attacks.reading import GraphSource, load_graph
+from pytest_leakage.attacks.seeding import check_seed
 from pytest_leakage.errors import LeakageError
 
 STREAM = 0xA707

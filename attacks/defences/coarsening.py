@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import entr
 
-from pytest_leakage.attacks.matching.learning.columns import read_column
+from pytest_leakage.attacks.columns import read_column
 
 OTHER = "other"
 RAREST_KEPT = 5

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_leakage.attacks.defences.pairs import Edges, encode
-from pytest_leakage.attacks.matching.learning.examples import unfold
+from pytest_leakage.attacks.picking import unfold
 
 
 def carry_rows(original: Edges, edges: Edges, rng: np.random.Generator) -> tuple[Edges, NDArray[np.int64]]:

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pytest_leakage.attacks.inputs import IdIndex, checked_pairs, load
 from pytest_leakage.attacks.matching.base import Attack
-from pytest_leakage.attacks.matching.inputs import IdIndex, checked_pairs, load
 from pytest_leakage.attacks.matching.registry import resolve_attack
-from pytest_leakage.attacks.matching.shuffled import NO_PAIRS, check_seed, generator, match_shuffled
+from pytest_leakage.attacks.matching.shuffled import NO_PAIRS, match_shuffled
 from pytest_leakage.attacks.reading import GraphSource, TruthSource, load_truth
+from pytest_leakage.attacks.seeding import check_seed, generator
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,7 +1,6 @@
 """Running an attack so that it can learn nothing from ids or order."""
 
 from collections.abc import Callable
-from numbers import Integral
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,21 +10,8 @@ from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.matching.base import Attack, Matching, Problem
 from pytest_leakage.attacks.matching.learning.model import ReleaseModel
 from pytest_leakage.attacks.picking import PickedColumns
-from pytest_leakage.errors import LeakageError
-
-STREAM = 0x6A7E
-"""Keeps these draws apart from those that a user made the release with, under the same seed."""
 
 NO_PAIRS = np.zeros((0, 2), np.int64)
-
-
-def check_seed(seed: int | None) -> None:
-    if seed is not None and (not isinstance(seed, Integral) or seed < 0):
-        raise LeakageError(f"seed must be a whole number from 0 up, not {seed!r}.")
-
-
-def generator(seed: int | None, *purpose: int) -> np.random.Generator:
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[STREAM, *purpose]))
 
 
 def match_shuffled(

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from pytest_leakage.attacks.defences.hay import hay_noise
 from pytest_leakage.attacks.defences.pairs import Edges
 from pytest_leakage.attacks.graph import Graph, adjacency, edge_list
-from pytest_leakage.attacks.matching.inputs import Positions
+from pytest_leakage.attacks.inputs import Positions
 from pytest_leakage.attacks.picking import PickedColumns
 from pytest_leakage.attacks.risk.giveaways.finding import pair_keys
 from pytest_leakage.attacks.risk.truth import Pairing

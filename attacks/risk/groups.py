@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.matching.inputs import IdIndex, sides_of
+from pytest_leakage.attacks.inputs import IdIndex, sides_of
 from pytest_leakage.attacks.risk.truth import Pairing
 from pytest_leakage.errors import LeakageError
 

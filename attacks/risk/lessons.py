@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
+from pytest_leakage.attacks.columns import read_column
 from pytest_leakage.attacks.graph import Graph
-from pytest_leakage.attacks.matching.inputs import Positions, has_direction
-from pytest_leakage.attacks.matching.learning.columns import read_column
+from pytest_leakage.attacks.inputs import Positions, has_direction
 from pytest_leakage.attacks.matching.learning.model import Learner, ReleaseModel
 from pytest_leakage.attacks.matching.learning.tables import Tables
 from pytest_leakage.attacks.picking import PickedColumns

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from pytest_leakage.attacks.hashing import Hashes
-from pytest_leakage.attacks.matching.inputs import Positions
+from pytest_leakage.attacks.inputs import Positions
 from pytest_leakage.attacks.risk.groups import Risks
 
 

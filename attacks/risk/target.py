@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from pytest_leakage.attacks.graph import Graph
+from pytest_leakage.attacks.inputs import IdIndex, Positions, sides_of
 from pytest_leakage.attacks.matching.base import DIRECTION, IDS, REPEATS
-from pytest_leakage.attacks.matching.inputs import IdIndex, Positions, sides_of
 from pytest_leakage.attacks.picking import PickedColumns
 from pytest_leakage.attacks.risk.giveaways.finding import Finding, Named, by_any
 from pytest_leakage.attacks.risk.giveaways.search import find_giveaways

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from pytest_leakage.attacks.graph import Graph
+from pytest_leakage.attacks.inputs import Positions
 from pytest_leakage.attacks.matching.base import IDS, Matching
-from pytest_leakage.attacks.matching.inputs import Positions
 from pytest_leakage.attacks.matching.registry import parts_used, resolve_attack
-from pytest_leakage.attacks.matching.shuffled import NO_PAIRS, generator, match_shuffled
+from pytest_leakage.attacks.matching.shuffled import NO_PAIRS, match_shuffled
 from pytest_leakage.attacks.risk.attacker import Holding
 from pytest_leakage.attacks.risk.fingerprints import twin_classes
 from pytest_leakage.attacks.risk.groups import Risks
@@ -18,6 +18,7 @@ from pytest_leakage.attacks.risk.plan import BLIND, SEEDED, Plan
 from pytest_leakage.attacks.risk.scoring import classes_of, is_copy, score
 from pytest_leakage.attacks.risk.target import Target
 from pytest_leakage.attacks.risk.truth import Pairing
+from pytest_leakage.attacks.seeding import generator
 
 NEARLY_ALL = 0.9
 """Once this share is named and the limit is exceeded, no further way of matching is tried."""

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_leakage.attacks.graph import Graph, edge_list
-from pytest_leakage.attacks.matching.inputs import (
+from pytest_leakage.attacks.inputs import (
     IdIndex,
     Positions,
     checked_pairs,

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from pytest_leakage.attacks.inputs import IdIndex, checked_pairs, load
 from pytest_leakage.attacks.matching.base import Attack
-from pytest_leakage.attacks.matching.inputs import IdIndex, checked_pairs, load
-from pytest_leakage.attacks.matching.shuffled import generator
 from pytest_leakage.attacks.reading import GraphSource, TruthSource, load_truth
 from pytest_leakage.attacks.risk.assessment import assess
 from pytest_leakage.attacks.risk.attacker import Knowledge, check_share
@@ -16,11 +15,12 @@ from pytest_leakage.attacks.risk.coverage import LINKED, column_risks, columns_s
 from pytest_leakage.attacks.risk.exposure import most_exposed, risk_by_degree
 from pytest_leakage.attacks.risk.fingerprints import twin_classes, unique_by_level
 from pytest_leakage.attacks.risk.groups import People, choose_groups
-from pytest_leakage.attacks.risk.inputs import describe_files, describe_input
 from pytest_leakage.attacks.risk.plan import Plan
+from pytest_leakage.attacks.risk.records import describe_files, describe_input
 from pytest_leakage.attacks.risk.target import Series, Target, checked_ignore, without_columns
 from pytest_leakage.attacks.risk.truth import Pairing, cross_examine, pair_by_ids, pair_by_truth, pair_with_itself
 from pytest_leakage.attacks.risk.verdict import Allowance, judge, not_attacked
+from pytest_leakage.attacks.seeding import generator
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import scope
 from pytest_leakage.harness.checks import lifecycle

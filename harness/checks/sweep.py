@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from pytest_leakage.attacks.graph import Graph
+from pytest_leakage.attacks.inputs import load
 from pytest_leakage.attacks.matching.base import Attack
-from pytest_leakage.attacks.matching.inputs import load
 from pytest_leakage.attacks.reading import GraphSource
 from pytest_leakage.attacks.risk.attacker import Knowledge
-from pytest_leakage.attacks.risk.draws import Draw
 from pytest_leakage.attacks.risk.groups import People, choose_groups
-from pytest_leakage.attacks.risk.inputs import describe_files, describe_input
-from pytest_leakage.attacks.risk.settings import Methods, list_settings
+from pytest_leakage.attacks.risk.records import describe_files, describe_input
 from pytest_leakage.attacks.risk.target import checked_ignore
 from pytest_leakage.attacks.risk.truth import pair_with_itself
 from pytest_leakage.attacks.risk.verdict import Allowance
+from pytest_leakage.attacks.sweep.draws import Draw
+from pytest_leakage.attacks.sweep.settings import Methods, list_settings
 from pytest_leakage.attacks.utility import Baseline
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.checks import lifecycle

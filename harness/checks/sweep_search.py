@@ -11,9 +11,9 @@ from pytest_leakage.attacks.defences.coarsening import coarsened
 from pytest_leakage.attacks.defences.methods import METHODS
 from pytest_leakage.attacks.defences.release import Release
 from pytest_leakage.attacks.graph import Graph
-from pytest_leakage.attacks.matching.shuffled import generator
-from pytest_leakage.attacks.risk.draws import Draw, try_setting
-from pytest_leakage.attacks.risk.settings import Setting
+from pytest_leakage.attacks.seeding import generator
+from pytest_leakage.attacks.sweep.draws import Draw, try_setting
+from pytest_leakage.attacks.sweep.settings import Setting
 from pytest_leakage.harness.cluster import ordered_map
 from pytest_leakage.reports.results.graph import ColumnRisk
 from pytest_leakage.reports.results.sweep import SweepPoint

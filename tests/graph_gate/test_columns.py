@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from releases import give_up, shuffled, social
 
+from pytest_leakage.attacks.columns import read_column
 from pytest_leakage.attacks.defences.anonymizing import anonymize
 from pytest_leakage.attacks.matching.base import Matching
 from pytest_leakage.attacks.matching.belief.informed import matcher
-from pytest_leakage.attacks.matching.learning.columns import read_column
 from pytest_leakage.attacks.matching.shuffled import NO_PAIRS
 from pytest_leakage.attacks.reading import load_graph
 from pytest_leakage.attacks.risk.attacker import Knowledge

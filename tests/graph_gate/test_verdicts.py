@@ -186,7 +186,7 @@ def test_bad_files_are_errors(tmp_path, text, message):
 
 
 def test_a_graph_over_the_limit_is_refused(monkeypatch, tmp_path):
-    monkeypatch.setattr("pytest_leakage.attacks.matching.inputs.MAX_EDGES", 50)
+    monkeypatch.setattr("pytest_leakage.attacks.inputs.MAX_EDGES", 50)
     nx.write_edgelist(nx.path_graph(61), tmp_path / "large.txt", data=False)
     for source, unit in ((nx.path_graph(61), "edges"), (tmp_path / "large.txt", "lines")):
         with pytest.raises(LeakageError, match=f"{unit}, and the limit is 50"):

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_leakage.attacks.matching.learning.tables import Tables
+from pytest_leakage.attacks.picking import unfold
 
 Places = NDArray[np.int64]
 
@@ -68,8 +69,3 @@ class RowFinder:
         order = np.argsort(sizes, kind="stable")[np.count_nonzero(sizes == 0) :]
         order = order[np.cumsum(sizes[order]) <= MOST_PAIRS][:MOST_EXAMPLES]
         return Examples(rows[order], sizes[order], self.rows[unfold(starts[order], sizes[order])])
-
-
-def unfold(starts: Places, sizes: Places) -> Places:
-    """The numbers of all these ranges, one range after another."""
-    return np.asarray(np.repeat(starts - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum()))

@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from pytest_leakage.attacks.columns import Keys, Readings
 from pytest_leakage.attacks.matching.learning import scales
-from pytest_leakage.attacks.matching.learning.columns import Keys, Readings
 from pytest_leakage.attacks.matching.learning.examples import Examples
 from pytest_leakage.attacks.matching.learning.mixture import fit_mixture
 

@@ -7,10 +7,11 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.matching.learning.examples import MOST_PAIRS, Examples, Places, RowFinder, unfold
+from pytest_leakage.attacks.matching.learning.examples import MOST_PAIRS, Examples, Places, RowFinder
 from pytest_leakage.attacks.matching.learning.links import SIGNIFICANT, Link
 from pytest_leakage.attacks.matching.learning.mixture import fit_mixture
 from pytest_leakage.attacks.matching.learning.tables import Tables
+from pytest_leakage.attacks.picking import unfold
 
 UNDIRECTED = 0.5
 CLEAR_DIRECTION = 4.0

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.matching.learning.columns import Readings
+from pytest_leakage.attacks.columns import Readings
 from pytest_leakage.attacks.matching.learning.counts import CountLink, link_counts
 from pytest_leakage.attacks.matching.learning.examples import MOST_EXAMPLES, Examples, Places, RowFinder, node_examples
 from pytest_leakage.attacks.matching.learning.links import SIGNIFICANT, Link, find_links, worth

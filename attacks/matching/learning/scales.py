@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import isotonic_regression
 
-from pytest_leakage.attacks.matching.learning.columns import Keys
+from pytest_leakage.attacks.columns import Keys
 from pytest_leakage.attacks.matching.learning.examples import Examples
 
 Scale = Callable[[Keys, Keys, Examples], tuple[Keys, Keys]]

@@ -7,9 +7,9 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from pytest_leakage.attacks.columns import Readings, from_numbers, read_columns
 from pytest_leakage.attacks.graph import Graph, adjacency
 from pytest_leakage.attacks.hashing import Hashes, mix
-from pytest_leakage.attacks.matching.learning.columns import Readings, from_numbers, read_columns
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import pdtrc
 
 from pytest_leakage.attacks.hashing import Hashes, mix
-from pytest_leakage.attacks.matching.inputs import Positions
+from pytest_leakage.attacks.inputs import Positions
 from pytest_leakage.attacks.risk.fingerprints import group_sizes
 from pytest_leakage.attacks.risk.giveaways.finding import Named
 

@@ -12,7 +12,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.matching.inputs import Positions
+from pytest_leakage.attacks.inputs import Positions
 from pytest_leakage.attacks.risk.giveaways.columns import column, singled_out, text_column
 from pytest_leakage.attacks.risk.giveaways.finding import Named, by_any
 from pytest_leakage.attacks.risk.giveaways.in_step import MIN_SAME_PLACE

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pytest_leakage.attacks.graph import Graph
-from pytest_leakage.attacks.matching.inputs import Positions
+from pytest_leakage.attacks.inputs import Positions
 from pytest_leakage.attacks.risk.giveaways.columns import as_numbers
 from pytest_leakage.attacks.risk.giveaways.finding import Finding, Named, at_ends, by_any, pair_keys
 from pytest_leakage.attacks.risk.giveaways.in_step import in_step

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from pytest_leakage.attacks.graph import Graph
-from pytest_leakage.attacks.matching.inputs import Positions
+from pytest_leakage.attacks.inputs import Positions
 from pytest_leakage.attacks.risk.giveaways.columns import Column, column, singled_out, text_column
 from pytest_leakage.attacks.risk.giveaways.disguises import computed, hashed, wrapped
 from pytest_leakage.attacks.risk.giveaways.finding import Finding, Named, at_ends, by_any

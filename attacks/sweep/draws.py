@@ -15,10 +15,10 @@ from pytest_leakage.attacks.risk.coverage import column_risks
 from pytest_leakage.attacks.risk.giveaways.search import find_giveaways
 from pytest_leakage.attacks.risk.groups import Groups, choose_groups
 from pytest_leakage.attacks.risk.plan import Plan
-from pytest_leakage.attacks.risk.settings import Setting
 from pytest_leakage.attacks.risk.target import Target, without_columns
 from pytest_leakage.attacks.risk.truth import Pairing
 from pytest_leakage.attacks.risk.verdict import Allowance, judge, not_attacked
+from pytest_leakage.attacks.sweep.settings import Setting
 from pytest_leakage.attacks.utility import Baseline, measure_utility
 from pytest_leakage.reports.results.base import Verdict
 from pytest_leakage.reports.results.graph import ColumnRisk

@@ -3,7 +3,7 @@
 import hashlib
 
 from pytest_leakage.attacks.graph import Graph
-from pytest_leakage.attacks.matching.inputs import file_of
+from pytest_leakage.attacks.inputs import file_of
 from pytest_leakage.attacks.reading import GraphSource
 from pytest_leakage.reports.results.graph import GraphInput, InputFile
 

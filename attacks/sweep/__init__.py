@@ -1,0 +1,1 @@
+"""The settings that a sweep tries, and one try of one."""
