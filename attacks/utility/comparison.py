@@ -6,11 +6,11 @@ from statistics import fmean
 import numpy as np
 import scipy.sparse as sp
 
+from pytest_leakage.attacks.communities import modularity
 from pytest_leakage.attacks.graph import Graph, adjacency
 from pytest_leakage.attacks.reading import GraphSource, TruthSource, load_graph
 from pytest_leakage.attacks.risk.truth import pair_by_ids, pair_by_truth
 from pytest_leakage.attacks.seeding import check_seed
-from pytest_leakage.attacks.utility.communities import modularity
 from pytest_leakage.attacks.utility.profile import Profile, Shares, path_sources, profile
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.reports.results.utility import Measure, Utility

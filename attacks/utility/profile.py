@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import dijkstra
 
-from pytest_leakage.attacks.utility.communities import find_communities
+from pytest_leakage.attacks.communities import find_communities
 
 Shares = NDArray[np.float64]
 

@@ -7,12 +7,12 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from pytest_leakage.attacks.communities import find_communities
 from pytest_leakage.attacks.graph import edge_list
 from pytest_leakage.attacks.matching.base import Matching, Problem
 from pytest_leakage.attacks.matching.papers.pairing import Nodes, Pairing, Table, highest, mutual_best
 from pytest_leakage.attacks.matching.papers.propagation import THETA, propagate
 from pytest_leakage.attacks.matching.papers.two_hops import check_walks, degrees, walk_blocks
-from pytest_leakage.attacks.utility.communities import find_communities
 
 EDGES_PER_RESOLUTION = 1000
 """Louvain's communities grow with the graph, unlike those of Infomap; a rising resolution offsets that."""
