@@ -6,8 +6,10 @@ from functools import partial
 import numpy as np
 
 from pytest_leakage.attacks.graph import Graph
+from pytest_leakage.attacks.hashing import Hashes, mix
 from pytest_leakage.attacks.inputs import Positions
 from pytest_leakage.attacks.matching.base import IDS, Matching
+from pytest_leakage.attacks.matching.learning.meaning import MOSTLY_FALSE
 from pytest_leakage.attacks.matching.registry import parts_used, resolve_attack
 from pytest_leakage.attacks.matching.shuffled import NO_PAIRS, match_shuffled
 from pytest_leakage.attacks.risk.attacker import Holding
@@ -86,12 +88,12 @@ class Trials:
 
         def informed(start: Matching | None) -> Risks:
             """Each half is scored by the model that was learned from the other."""
-            classes = _twins(lessons, known)
-            risks = np.full(len(holding.truth), np.nan)
-            for half, scored in enumerate(lessons.scored):
-                found = match(draws(3, half), progress, model=lessons.model(half), start=start)
-                risks[scored] = score(*classes, holding.truth, found.partner)[scored]
-            return risks
+            found = [match(draws(3, half), progress, model=lessons.model(half), start=start) for half in (0, 1)]
+            scorings = (
+                np.where(lessons.scored[0], *(score(*classes, holding.truth, each.partner) for each in found))
+                for classes in _twins(lessons, known)
+            )
+            return max(scorings, key=self._share)
 
         is_plain = not self.plan.learns or all(model.is_plain for model in lessons.models)
         if not is_plain:
@@ -127,12 +129,19 @@ class Trials:
         self.cut_short = True
 
 
-def _twins(lessons: Lessons, known: Positions) -> tuple[Positions, Positions]:
+def _twins(lessons: Lessons, known: Positions) -> Iterator[tuple[Positions, Positions]]:
     """For each graph, the classes of nodes that the models cannot tell apart."""
-    published, held, models = lessons.learner.published, lessons.learner.original, (lessons.model(0), lessons.model(1))
+    tables, models = (lessons.learner.published, lessons.learner.original), (lessons.model(0), lessons.model(1))
     directed = any(model.directed for model in models)
-    if not directed and not any(model.links or model.repeats for model in models) and not held.has_repeats(False):
-        return twin_classes(published.adjacency, known[:, 0]), twin_classes(held.adjacency, known[:, 1])
-    return classes_of(published.fingerprints(directed), known[:, 0]), classes_of(
-        held.fingerprints(directed), known[:, 1]
-    )
+
+    def by_hashes(ours: Hashes, theirs: Hashes) -> tuple[Positions, Positions]:
+        return classes_of(ours, known[:, 0]), classes_of(theirs, known[:, 1])
+
+    if directed or any(model.links or model.repeats for model in models) or tables[1].has_repeats(False):
+        yield by_hashes(*(side.fingerprints(directed) for side in tables))
+    else:
+        yield twin_classes(tables[0].adjacency, known[:, 0]), twin_classes(tables[1].adjacency, known[:, 1])
+    if not any(model.links or model.meaning.false < MOSTLY_FALSE for model in models):
+        # Only the numbers of rows seem to say anything, so bad luck among equal ones must not count either.
+        counts = (side.counts if directed else side.counts.sum(axis=0, keepdims=True) for side in tables)
+        yield by_hashes(*(mix(mix(each[0]) + each[-1].astype(np.uint64)) for each in counts))

@@ -137,6 +137,13 @@ def test_our_defences_are_attacked_as_by_someone_who_knows_them(method, options,
     assert len(result.learned) == 1
 
 
+def test_kept_degrees_name_one_person_for_each_degree():
+    graph = nx.barabasi_albert_graph(1000, 2, seed=0)
+    release = anonymize(graph, "switch", noise=1, seed=0)
+    options = {"published": release, "original": graph, "truth": release.truth, "max_fraction": 0.01}
+    assert 1 <= measure(options).groups[0].reidentified * 1000 / len(set(dict(graph.degree).values())) + 1e-9 < 1.4
+
+
 def test_an_attack_of_your_own_gets_the_whole_graphs_and_says_what_it_uses():
     def by_name(problem):
         ours, theirs = (graph.node_attributes for graph in (problem.published_graph, problem.auxiliary_graph))

@@ -15,8 +15,8 @@ class Guess(NamedTuple):
     belief: Floats
 
 
-def assign(a: Network, b: Network, beliefs: sp.csr_array) -> Guess:
-    """The surest pairs choose first. Nodes left over, mostly twins, are paired beside matched neighbours."""
+def assign(a: Network, b: Network, beliefs: sp.csr_array, by_neighbours: bool = True) -> Guess:
+    """The surest pairs choose first. Nodes left over, mostly twins, may be paired beside matched neighbours."""
     pairs = beliefs.tocoo()
     order = np.argsort(-pairs.data, kind="stable")
     nodes, options = pairs.row[order].astype(np.int32), pairs.col[order].astype(np.int32)
@@ -25,7 +25,8 @@ def assign(a: Network, b: Network, beliefs: sp.csr_array) -> Guess:
     taken = partner[nodes] == options
     belief = np.zeros(a.size, np.float32)
     belief[nodes[taken]] = np.minimum(pairs.data[order[taken]], 1)
-    _pair_leftovers(a.start, a.head, b.start, b.head, belief, partner, owner)
+    if by_neighbours:
+        _pair_leftovers(a.start, a.head, b.start, b.head, belief, partner, owner)
     return Guess(partner, belief)
 
 

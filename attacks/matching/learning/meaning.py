@@ -22,6 +22,8 @@ WALK_STEPS = (2, 3, 5, 10)
 WALK_WORK = 30_000_000
 UNEXPLAINED = 0.3
 """Walks are tried when this share of the rows are not the original's."""
+MOSTLY_FALSE = 0.99
+"""If this share of the rows are false, where they lead says next to nothing."""
 LEAST_FALSE, LEAST_WALK = 0.02, 0.05
 
 

@@ -2,31 +2,34 @@
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.optimize import linear_sum_assignment
 
 from pytest_leakage.attacks.matching.base import Matching, Problem
 from pytest_leakage.attacks.matching.belief.assignment import assign
 from pytest_leakage.attacks.matching.belief.compiled import Ints
 from pytest_leakage.attacks.matching.belief.informed.core import match_core
-from pytest_leakage.attacks.matching.belief.informed.evidence import Scratch, examine
+from pytest_leakage.attacks.matching.belief.informed.evidence import NodeEvidence, Scratch, add_node_evidence, examine
 from pytest_leakage.attacks.matching.belief.informed.layout import node_evidence, row_evidence
 from pytest_leakage.attacks.matching.belief.network import Network
 from pytest_leakage.attacks.matching.belief.progress import Progress
 from pytest_leakage.attacks.matching.belief.spreading.competition import adopt, compete
 from pytest_leakage.attacks.matching.belief.spreading.state import CANDIDATES, Arcs, Findings, seeded
 from pytest_leakage.attacks.matching.belief.starts.seeds import Seeds, one_to_one
+from pytest_leakage.attacks.matching.learning.meaning import MOSTLY_FALSE
 from pytest_leakage.attacks.matching.learning.model import ReleaseModel
 
 KNOWN_BELIEF, SURE_START = 0.99, 0.5
 TELLING_ROWS = 2.0
 """Rows whose values say this many nats need no first guess at the hubs."""
-MOSTLY_FALSE = 0.97
-"""Nor do rows that say nothing."""
 NODE_WORK, FEWEST_ALIKE = 100_000_000, 32
 """About how many values of nodes one sweep may compare, and the fewest nodes that each is compared with."""
 FULL_SWEEPS, MOST_SWEEPS, AVERAGED_SWEEPS = 2, 60, 4
 LEAST_GROWTH = 0.005
 """Growing ends when a sweep settles fewer than this share of the nodes that it examined."""
 NEWS, NEWS_PER_EDGE, SETTLED = 0.2, 0.05, 0.99
+FAINTEST_CHOICE = 1e-3
+MOST_LEFT_OVER = 1500
+"""More nodes than this are paired in the order of their degrees."""
 BATCHES = 64
 MOST_TERMS = 4_000_000
 ENOUGH_TO_NAME = 0.5
@@ -51,13 +54,28 @@ def match_informed(problem: Problem, model: ReleaseModel) -> Matching:
         seeds = pins.joined(Seeds(place_a[sure], place_b[problem.start.partner[sure]], belief))
     elif sum(link.nats for link in model.edge_links) < TELLING_ROWS and model.meaning.false < MOSTLY_FALSE:
         seeds = pins.joined(match_core(a, b, model.meaning, spreader.nodes, pins))
-    partner, belief = assign(a, b, spreader.spread(seeds, pins, problem.progress))
-    nodes, options = np.flatnonzero(partner < 0), np.setdiff1d(np.arange(b.size), partner)
-    if count := min(len(nodes), len(options)):
-        partner[nodes[:count]] = options[:count]
+    beliefs = spreader.spread(seeds, pins, problem.progress)
+    partner, belief = assign(a, b, beliefs * (beliefs > FAINTEST_CHOICE), model.meaning.kept > model.meaning.false)
+    _pair_by_values(spreader.nodes, partner, b.size)
     if spreader.missed_telling_values():
         problem.cut_short()
     return Matching(np.append(order_b, -1).astype(np.int64)[partner[place_a]], belief[place_a].astype(np.float64))
+
+
+def _pair_by_values(evidence: NodeEvidence, partner: Ints, others: int) -> None:
+    """Pair the nodes that are left, mostly those with many equals, by their counts and values alone."""
+    nodes, options = np.flatnonzero(partner < 0), np.setdiff1d(np.arange(others), partner).astype(np.int32)
+    if len(nodes) * len(options) > MOST_LEFT_OVER**2:
+        count = min(len(nodes), len(options))
+        partner[nodes[:count]] = options[:count]
+        return
+    scores, row = np.empty((len(nodes), len(options))), np.zeros(others)
+    for at, node in enumerate(nodes.tolist()):
+        row[options] = 0
+        add_node_evidence(evidence, node, options, row)
+        scores[at] = row[options]
+    rows, columns = linear_sum_assignment(scores, maximize=True)
+    partner[nodes[rows]] = options[columns]
 
 
 class _InformedSpreader:
