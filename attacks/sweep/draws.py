@@ -50,6 +50,7 @@ class DrawOutcome:
     reidentified: float
     exposed: int
     passed: bool
+    has_margin: bool
     columns: tuple[ColumnRisk, ...]
     measures: dict[str, float]
     """How much of each property survives: nothing, if no edge is left or no baseline was given."""
@@ -77,7 +78,8 @@ def try_setting(draw: Draw) -> DrawOutcome:
     return DrawOutcome(
         reidentified=outcome.reidentified,
         exposed=outcome.exposed,
-        passed=verdict is Verdict.PASS and (not draw.for_real or _has_margin(outcome, draw.allowance.share)),
+        passed=verdict is Verdict.PASS,
+        has_margin=not draw.for_real or _has_margin(outcome, draw.allowance.share),
         columns=tuple(column_risks(target, draw.plan, outcome)),
         measures=_measures(draw, release),
         release=release if draw.for_real else None,
@@ -85,7 +87,7 @@ def try_setting(draw: Draw) -> DrawOutcome:
 
 
 def _has_margin(outcome: Assessment, limit: float | None) -> bool:
-    """A release that is written will be audited again with other draws, and must pass then too."""
+    """A release that is written will be audited again with other draws, and should pass then too."""
     if limit is None:
         return True
     spread = max(max(attacker.trials) - min(attacker.trials) for attacker in outcome.attackers)

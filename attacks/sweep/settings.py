@@ -39,6 +39,10 @@ class Setting:
         return ", ".join([*parts, *(f"no {name}" for name in dropped)])
 
 
+LAST_RESORTS = (Setting("hay", {"noise": 0.9}), Setting("hay", {"noise": 1.0}))
+"""They leave next to nothing of a graph, so they are tried only if nothing else passes."""
+
+
 def list_settings(methods: Methods, nodes: int, edges: int) -> list[Setting]:
     """Every method by default, and a method's own five strengths unless a mapping gives others."""
     if not isinstance(methods, Mapping):

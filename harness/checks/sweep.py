@@ -17,7 +17,7 @@ from pytest_leakage.attacks.risk.target import checked_ignore
 from pytest_leakage.attacks.risk.truth import pair_with_itself
 from pytest_leakage.attacks.risk.verdict import Allowance
 from pytest_leakage.attacks.sweep.draws import Draw
-from pytest_leakage.attacks.sweep.settings import Methods, list_settings
+from pytest_leakage.attacks.sweep.settings import LAST_RESORTS, Methods, list_settings
 from pytest_leakage.attacks.utility import Baseline
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.checks import lifecycle
@@ -101,7 +101,7 @@ def sweep_defences(
     template = Draw(bare, baseline, settings[0], plan, allowance, counted, ignored, seed)
     with lifecycle.progress("sweeping") as show:
         search = SweepSearch(template, None if folder is None else original, executor, show)
-        search.run(settings)
+        search.run(settings, LAST_RESORTS if methods is None and allowance.certain_above is not None else ())
 
     written = []
     if folder is not None and search.release is not None:
@@ -165,5 +165,4 @@ def _judge(points: list[SweepPoint], mildest: SweepPoint | None, allowance: Allo
     if allowance.exposed is not None and (safest.exposed or 0) > allowance.exposed:
         exposed = f"{safest.exposed:,} of them more likely than not"
         return Verdict.FAIL, f"No setting passes: {finding}, {exposed}, and the limit is {allowance.exposed:,}."
-    doubt = "that leaves too little margin to write it, or the attack does not use all that it publishes"
-    return Verdict.INCONCLUSIVE, f"No setting passes: {finding}, but {doubt}."
+    return Verdict.INCONCLUSIVE, f"No setting passes: {finding}, but the attack does not use all that it publishes."

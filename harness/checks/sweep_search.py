@@ -37,11 +37,20 @@ class SweepSearch:
         self.mildest: SweepPoint | None = None
         self.release: Release | None = None
         """The very release with which `mildest` passed its second draw, if a real one is wanted."""
+        self._narrow: tuple[int, Release | None] | None = None
+        """The first real release that passed, but with too little margin, and the place of its point."""
 
-    def run(self, settings: Sequence[Setting]) -> None:
+    def run(self, settings: Sequence[Setting], last_resorts: Sequence[Setting]) -> None:
         # Adding a column makes no release safer, so those without any show which defences are worth having.
         self._try(settings)
         self._confirm()
+        for setting in last_resorts:
+            if self.mildest is None:
+                self._try([setting])
+                self._confirm()
+        if self.mildest is None and self._narrow is not None:
+            at, self.release = self._narrow
+            self.mildest = self.points[at] = msgspec.structs.replace(self.points[at], passed=True)
         if not self._columns:
             return
         chosen = self.mildest or min(self.points, key=lambda point: point.reidentified)
@@ -124,10 +133,12 @@ class SweepSearch:
                 point,
                 confirmation=outcome.reidentified,
                 reidentified=max(outcome.reidentified, point.reidentified),
-                passed=outcome.passed,
+                passed=outcome.passed and outcome.has_margin,
                 exposed=outcome.exposed,
             )
-            if outcome.passed:
+            if outcome.passed and not outcome.has_margin:
+                self._narrow = self._narrow or (at, outcome.release)
+            elif outcome.passed:
                 self.mildest, self.release = self.points[at], outcome.release
                 return True
         return False

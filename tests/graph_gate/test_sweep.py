@@ -13,8 +13,10 @@ from pytest_leakage.attacks.defences.anonymizing import anonymize
 from pytest_leakage.attacks.defences.methods import METHODS, Method
 from pytest_leakage.attacks.matching.registry import resolve_attack
 from pytest_leakage.attacks.reading import load_graph
+from pytest_leakage.attacks.sweep.draws import try_setting
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import scope
+from pytest_leakage.harness.checks import sweep_search
 from pytest_leakage.harness.checks.graph import assert_reidentification
 from pytest_leakage.harness.checks.sweep import sweep_defences
 from pytest_leakage.reports.results.sweep import SweepResult
@@ -151,3 +153,13 @@ def test_nothing_is_written_unless_a_release_passes(tmp_path):
         sweep("relabel", write_release=tmp_path / "file" / "out")
     with pytest.raises(LeakageError, match="no limit is set"):
         sweep("relabel", write_release=tmp_path, max_fraction=None)
+
+
+@pytest.mark.parametrize(("wide", "chosen"), [([0.95], 0.95), ([], 0.8)])
+def test_a_written_release_has_a_margin_if_any_setting_gives_one(wide, chosen, tmp_path, monkeypatch):
+    def with_margin(draw):
+        return replace(try_setting(draw), has_margin=draw.setting.options["noise"] in wide)
+
+    monkeypatch.setattr(sweep_search, "try_setting", with_margin)
+    result = sweep({"hay": [0.8, 0.95, 0.1]}, max_fraction=0.3, trials=1, write_release=tmp_path)
+    assert (result.mildest.options["noise"], result.mildest.passed, len(result.written)) == (chosen, True, 2)

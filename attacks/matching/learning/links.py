@@ -94,7 +94,7 @@ def worth(links: list[Link]) -> float:
 def _candidates(ours: Readings, theirs: Readings, examples: Examples) -> Iterator[list[Link]]:
     """From the simplest explanation to the most elaborate."""
     yield [equal := _fit(ours.codes, theirs.codes, examples, exact=True)]
-    if equal.stray < 2 * LEAST_STRAY and equal.gain > SIGNIFICANT and not np.isnan(ours.codes).any():
+    if equal.stray < 2 * LEAST_STRAY and equal.gain > SIGNIFICANT and np.isnan(ours.codes).mean() < 0.05:
         return
     for published in ours.numbers:
         for original in theirs.numbers:
