@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pytest_leakage.attacks.inputs import IdIndex, checked_pairs, load
 from pytest_leakage.attacks.matching.base import Attack
 from pytest_leakage.attacks.matching.registry import resolve_attack
-from pytest_leakage.attacks.matching.shuffled import NO_PAIRS, check_seed, generator, match_shuffled
+from pytest_leakage.attacks.matching.shuffled import NO_PAIRS, match_shuffled
 from pytest_leakage.attacks.reading import GraphSource, TruthSource, load_truth
-from pytest_leakage.attacks.risk.inputs import IdIndex, checked_pairs, load
+from pytest_leakage.attacks.seeding import check_seed, generator
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,7 +36,8 @@ def match_graphs(
     """Guess which node of `auxiliary` each node of `published` is, from their edges alone.
 
     `known` is a dict or two-column file of (published, auxiliary) pairs to start from. The graphs may differ
-    in size and overlap only in part. Ids, order, direction, weights and attributes play no part.
+    in size and overlap only in part. Ids, order, direction, weights and attributes play no part:
+    how to weigh them is learned from a truth, which only `measure_reidentification` has.
 
     >>> import networkx as nx
     >>> families = nx.florentine_families_graph()
@@ -49,8 +51,8 @@ def match_graphs(
     left, right = load(published, "published"), load(auxiliary, "auxiliary")
     seeds = NO_PAIRS
     if known is not None and not (isinstance(known, Mapping) and not known):
-        seeds = checked_pairs(load_truth(known), IdIndex(left.ids), IdIndex(right.ids), "known", "auxiliary")
-    partner, confidence = match_shuffled(method, left.adjacency, right.adjacency, seeds, generator(seed))
+        seeds = checked_pairs(load_truth(known), IdIndex(left), IdIndex(right), "known", "auxiliary")
+    partner, confidence = match_shuffled(method, left, right, seeds, generator(seed))
     matched = np.flatnonzero(partner >= 0)
     nodes = [left.ids[place] for place in matched.tolist()]
     return GraphMatch(

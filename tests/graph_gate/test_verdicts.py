@@ -128,13 +128,6 @@ def test_an_untidy_file_works_and_is_described(tmp_path):
     assert set(result.risk) == {"a", "b", "c", "d", "e", "007", "7"}
 
 
-def test_what_is_published_but_unused_is_said():
-    graph = nx.DiGraph(nx.karate_club_graph())
-    graph.add_node("alone")
-    said = " ".join(measure(graph).not_used)
-    assert all(word in said for word in ("direction", "'club'", "'weight'"))
-
-
 def test_reports_carry_no_original_id_and_decode_back():
     original = nx.relabel_nodes(social(80), "secret{}".format)
     published, truth = shuffled(original)
@@ -193,7 +186,7 @@ def test_bad_files_are_errors(tmp_path, text, message):
 
 
 def test_a_graph_over_the_limit_is_refused(monkeypatch, tmp_path):
-    monkeypatch.setattr("pytest_leakage.attacks.risk.inputs.MAX_EDGES", 50)
+    monkeypatch.setattr("pytest_leakage.attacks.inputs.MAX_EDGES", 50)
     nx.write_edgelist(nx.path_graph(61), tmp_path / "large.txt", data=False)
     for source, unit in ((nx.path_graph(61), "edges"), (tmp_path / "large.txt", "lines")):
         with pytest.raises(LeakageError, match=f"{unit}, and the limit is 50"):

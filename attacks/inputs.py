@@ -1,31 +1,33 @@
-"""Taking graphs and id pairs in: the size limit, finding ids, and a record of what was read."""
+"""Taking graphs and id pairs in: the size limit, and finding ids."""
 
-import hashlib
 import os
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.graph import Graph
+from pytest_leakage.attacks.graph import SIDE_PREFIXES, Graph
 from pytest_leakage.attacks.reading import GraphSource, load_graph
+from pytest_leakage.attacks.reading.sides import by_ends
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.reports.results.graph import GraphInput
 from pytest_leakage.tables import read_text
+from pytest_leakage.tables.text import format_suffix
 
 MAX_EDGES = 20_000_000
+_NOT_TEXT = {".parquet", ".pq", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 
 Positions = NDArray[np.int64]
 """Places in a graph's `ids`, with -1 for none."""
 
 
-def load(source: GraphSource, role: str) -> Graph:
-    """Read a graph that is small enough to attack, and has something to attack."""
+def load(source: GraphSource, role: str, **reading: Any) -> Graph:
+    """Read a graph that is small enough to attack, and has something to attack. `reading` goes to `load_graph`."""
     # Counting lines takes a small part of the time that parsing them does.
-    if (path := _file(source)) and path.stat().st_size > MAX_EDGES:
+    if (path := file_of(source)) and path.stat().st_size > MAX_EDGES and format_suffix(path) not in _NOT_TEXT:
         _check_size(read_text(path).line_count, "lines", role)
-    graph = load_graph(source)
+    graph = load_graph(source, **reading)
     _check_size(len(graph.edges), "edges", role)
     if graph.loops == len(graph.edges):
         raise LeakageError(
@@ -43,42 +45,46 @@ def _check_size(count: int, unit: str, role: str) -> None:
         )
 
 
-def _file(source: GraphSource) -> Path | None:
+def file_of(source: object) -> Path | None:
     return Path(source) if isinstance(source, str | os.PathLike) and Path(source).is_file() else None
 
 
-def describe_input(source: GraphSource, graph: Graph, role: str) -> GraphInput:
-    digest = ""
-    if path := _file(source):
-        with path.open("rb") as stream:
-            digest = hashlib.file_digest(stream, "sha256").hexdigest()
-    return GraphInput(
-        role=role,
-        source=graph.source,
-        sha256=digest,
-        nodes=len(graph.ids),
-        edges=int(graph.adjacency.nnz) // 2,
-        loops=graph.loops,
-        repeats=graph.repeats,
-        directed=bool(graph.directed),
-        notes=tuple(graph.notes),
-    )
+def sides_of(graph: Graph) -> NDArray[np.int8] | None:
+    """The sides of a two-mode graph: as it declares them, or if no node is at both ends of the edges, by its end."""
+    return (graph if graph.sides is not None else by_ends(graph)).sides
+
+
+def has_direction(graph: Graph) -> bool:
+    """Whether it may mean something which end of an edge comes first. Few logs say that they are directed."""
+    return bool(graph.directed or graph.repeats or graph.sides is not None)
 
 
 class IdIndex:
     """Finds ids. A file's are strings and networkx's often numbers, so 7 is "7" unless the graph has both."""
 
-    def __init__(self, ids: Sequence[Hashable]) -> None:
-        self._places: dict[Hashable, int] = {str(node): place for place, node in enumerate(ids)}
-        self._places.update(zip(ids, range(len(ids)), strict=True))
+    def __init__(self, graph: Graph) -> None:
+        self._places: dict[Hashable, int] = {str(node): place for place, node in enumerate(graph.ids)}
+        self._places.update(zip(graph.ids, range(len(graph.ids)), strict=True))
+        self._graph = graph
 
-    def find(self, ids: Collection[Hashable]) -> Positions:
+    def find(self, ids: Collection[Hashable], sides: NDArray[np.int8] | None = None) -> Positions:
+        """Where the two sides of the graph share ids, 7 is the 7 of the side given for it, by default the first."""
         get = self._places.get
-        return np.fromiter((get(node, get(str(node), -1)) for node in ids), np.int64, len(ids))
+        places = np.fromiter((get(node, get(str(node), -1)) for node in ids), np.int64, len(ids))
+        if self._graph.plain_ids is not self._graph.ids:
+            for at, node in enumerate(ids):
+                if places[at] < 0:
+                    places[at] = get(f"{SIDE_PREFIXES[0 if sides is None else sides[at]]}{node}", -1)
+        return places
+
+    def sides(self, places: Positions) -> NDArray[np.int8] | None:
+        sides = sides_of(self._graph)
+        return None if sides is None else sides[places]
 
 
 def locate_pairs(pairs: Mapping[Hashable, Hashable], first: IdIndex, second: IdIndex) -> Positions:
-    return np.column_stack([first.find(pairs.keys()), second.find(pairs.values())])
+    places = first.find(pairs.keys())
+    return np.column_stack([places, second.find(pairs.values(), first.sides(places))])
 
 
 def checked_pairs(
