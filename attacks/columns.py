@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -23,6 +24,7 @@ LARGEST_NUMBER = 1e100
 """Beyond this a number stands for "none" or "endless", and sums would overflow."""
 FEWEST_TEXTS = 20
 """A column with fewer distinct values holds categories, whose spelling says nothing more."""
+MOST_PARTS = 32
 
 _AMOUNT = re.compile(r"[^\d-]{0,8}(-?\d+(?:[ ,.']\d+)*)(?:\D{0,12}|\s*(?:-|–|to)\s*[\d.,]+\D{0,3}|, [\d.]+\D)")
 _MONTH_NAME = (
@@ -31,6 +33,7 @@ _MONTH_NAME = (
 _DATE = re.compile(
     rf"\d{{4}}-\d\d?-\d|\d([/-])\d\d?\1\d|^\d+\.\d\d?\.\d+(\s|$)|^\d{{8}}t\d|\b({_MONTH_NAME})\b.*\d\d", re.I
 )
+_PART = re.compile(r"(?<![\w.])-?\d+\.\d+(?:e[-+]?\d+)?(?![\d.])|(?<![\w.])-\d+|\d+|[^\W\d_]+")
 _MONTH = re.compile(r"\d{4}-\d\d")
 
 
@@ -45,7 +48,9 @@ class Readings:
     fragments: tuple[Keys, ...] = ()
     """MinHashes of text. Two texts agree in each about as often as they share a run of three letters."""
     intervals: tuple[Keys, ...] = ()
-    """For an edge column, each number less the lowest at the row's first end, and at its second."""
+    """For an edge column, each number less the lowest, and less the next lower, at each of the row's ends."""
+    parts: tuple["Readings", ...] = ()
+    """If the cells are built alike from several numbers or words, as `POINT (4.9 52.4)` is, a column for each."""
 
     def take(self, places: NDArray[np.integer]) -> "Readings":
         """The values at these places, and missing ones where a place is -1."""
@@ -54,7 +59,10 @@ class Readings:
             return np.asarray(np.append(keys, np.nan)[places])
 
         groups = self.numbers, self.fragments, self.intervals
-        return Readings(pick(self.codes), *(tuple(map(pick, group)) for group in groups))
+        numbers, fragments, intervals = (tuple(map(pick, group)) for group in groups)
+        return Readings(
+            pick(self.codes), numbers, fragments, intervals, tuple(part.take(places) for part in self.parts)
+        )
 
     @property
     def varies(self) -> bool:
@@ -114,7 +122,18 @@ def _read_texts(texts: list[str]) -> Readings:
     if looks_like_dates:
         # The spelling of a date says far less than its value, and must not pass for an attack on it.
         return Readings(codes)
-    return Readings(codes, tuple(_amounts(texts)), _fragments(encoded) if len(texts) >= FEWEST_TEXTS else ())
+    if len(texts) < FEWEST_TEXTS:
+        return Readings(codes, tuple(_amounts(texts)))
+    return Readings(codes, tuple(_amounts(texts)), _fragments(encoded), parts=_parts(texts, sample))
+
+
+def _parts(texts: list[str], sample: list[str]) -> tuple[Readings, ...]:
+    [(count, alike)] = Counter(len(_PART.findall(text)) for text in sample).most_common(1)
+    if not 1 < count <= MOST_PARTS or alike < MOSTLY * len(sample):
+        return ()
+    cells = [found if len(found := _PART.findall(text)) == count else [None] * count for text in texts]
+    parts = tuple(part for part in map(read_column, zip(*cells, strict=True)) if np.nanstd(part.codes) > 0)
+    return parts if len(parts) > 1 else ()
 
 
 def _number(text: str) -> float:

@@ -44,6 +44,8 @@ class Graph:
 
     Whatever part of it is about single nodes is among `node_attributes` as well.
     """
+    end_positions: tuple[int, int] = (0, 1)
+    """The positions, from 0, of the two columns that hold an edge's ends."""
 
     def __repr__(self) -> str:
         # pytest prints this in tracebacks, so it must not name anyone.

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from pytest_leakage.attacks.graph import SIDE_PREFIXES, Graph
 from pytest_leakage.attacks.reading import GraphSource, load_graph
+from pytest_leakage.attacks.reading.doubts import MAYBE_TWO_KINDS, TWO_KINDS
 from pytest_leakage.attacks.reading.sides import by_ends
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.tables import read_text
@@ -35,6 +36,13 @@ def load(source: GraphSource, role: str, **reading: Any) -> Graph:
             "Make sure that the two ends of an edge are in different columns."
         )
     return graph
+
+
+def refuse_in_doubt(*graphs: Graph) -> None:
+    """A graph that may have been misread can fail, but must not pass."""
+    for graph in graphs:
+        if MAYBE_TWO_KINDS in graph.notes:
+            raise LeakageError(f"in {graph.source or 'the table of edges'}, {TWO_KINDS}")
 
 
 def _check_size(count: int, unit: str, role: str) -> None:

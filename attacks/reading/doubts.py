@@ -7,7 +7,14 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.reading.ends import Ends, describes_edge, named_ends, names_ids, names_ratings
+from pytest_leakage.attacks.reading.ends import (
+    PAIRS_OF_ONE_KIND,
+    Ends,
+    describes_edge,
+    named_ends,
+    names_ids,
+    names_ratings,
+)
 from pytest_leakage.tables import Column, Table
 from pytest_leakage.tables.columns import interleave
 from pytest_leakage.tables.separators import NUMBER
@@ -16,6 +23,12 @@ SEVERAL_PEOPLE = (
     "an end of an edge seems to list several people. Give each of them a row of their own. "
     "If it is one node, give nodes= a node table that has it."
 )
+
+TWO_KINDS = (
+    "the two ends may be different kinds of node that share numbers, as users and items often do. "
+    "Set two_mode=True if 1 in one column is not 1 in the other, and two_mode=False if it is."
+)
+MAYBE_TWO_KINDS = "took equal numbers at the two ends for one node, though nothing in the rows shows that they are"
 
 _SAMPLE = 200
 _FEW_ROWS = 10
@@ -133,18 +146,20 @@ def _holds_numbers(column: Column) -> bool:
     return all(map(NUMBER.fullmatch, filter(None, column.values[:_SAMPLE])))
 
 
-def check_one_kind(table: Table, ends: Ends, ids: Sequence[str], edges: NDArray[np.int32]) -> None:
-    """Refuse ends that look like users and items which are each numbered from 0 or 1."""
-    loops = np.count_nonzero(edges[:, 0] == edges[:, 1])
-    # Nobody rates themselves, whatever the header calls the ends.
-    if table.names and named_ends([table.names[end] for end in ends]) and not (loops and names_ratings(table.names)):
-        return
+def check_one_kind(table: Table, ends: Ends, ids: Sequence[str], edges: NDArray[np.int32]) -> tuple[str, ...]:
+    """Refuse ends that look like users and items which are each numbered from 0 or 1. Returns a note if they may be."""
     if not all(map(str.isdecimal, ids)) or max(map(len, ids)) > 18:
-        return
+        return ()
+    loops = np.count_nonzero(edges[:, 0] == edges[:, 1])
+    names = [table.names[end] for end in ends] if table.names else []
+    # Nobody rates themselves, whatever the header calls the ends.
+    paired = bool(named_ends(names)) and not (loops and names_ratings(table.names or ()))
+    if paired and named_ends(names, PAIRS_OF_ONE_KIND):
+        return ()
     numbers = np.fromiter(map(int, ids), np.int64, len(ids))
     left, right = (numbers[np.bincount(end, minlength=len(ids)) > 0] for end in edges.T)
     if len(left) + len(right) == len(ids):
-        return
+        return ()
     counted = [side.min() <= 1 and len(side) >= 0.9 * side.max() for side in (left, right)]
     beyond = max(
         np.mean(side > other.max()) * (np.sum(side > other.max()) > 2) for side, other in ((left, right), (right, left))
@@ -157,11 +172,13 @@ def check_one_kind(table: Table, ends: Ends, ids: Sequence[str], edges: NDArray[
         rated and loops >= (1 if many else 2),
         table.names and (loops or (many and all(counted))),
     ]
-    if any(counted) and any(signs) and not _behave_as_one_kind(edges, numbers):
-        raise table.error(
-            "the two ends may be different kinds of node that share numbers, as users and items often do. "
-            "Set two_mode=True if 1 in one column is not 1 in the other, and two_mode=False if it is."
-        )
+    refused = any(counted) and any(signs) and not paired
+    possible = many and (all(counted) or (any(counted) and (loops or beyond > 0.1)))
+    if not (refused or possible) or _behave_as_one_kind(edges, numbers):
+        return ()
+    if refused:
+        raise table.error(TWO_KINDS)
+    return (MAYBE_TWO_KINDS,)
 
 
 def _holds_ratings(column: Column) -> bool:

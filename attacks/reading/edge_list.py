@@ -71,7 +71,7 @@ def from_table(table: Table, choices: Choices, comments: str = "", dictionaries:
     graph = _join(table, ends, comments, choices.two_mode)
     ids = cast(list[str], graph.plain_ids)
     if choices.two_mode is None and graph.sides is None and not declared:
-        doubts.check_one_kind(table, ends, ids, graph.edges)
+        graph = replace(graph, notes=graph.notes + doubts.check_one_kind(table, ends, ids, graph.edges))
     if not choices.has_node_table and ENDS_FIRST not in comments:
         _check_single_people(table, ends, ids)
     has_edge = ~table.columns[ends[1]].blank()
@@ -110,7 +110,8 @@ def _join(table: Table, ends: Ends, comments: str, two_mode: bool | None) -> Gra
     if not two_mode:
         nodes = unescape(nodes, comments)
     edges = nodes.codes[np.repeat(~no_target, 2)[present]].reshape(-1, 2)
-    graph = Graph(nodes.values, edges, source=table.source, notes=notes + nodes.lookalikes("id"), end_names=names)
+    notes += nodes.lookalikes("id")
+    graph = Graph(nodes.values, edges, source=table.source, notes=notes, end_names=names, end_positions=ends)
     return by_ends(graph) if two_mode or (two_mode is None and unpaired) else graph
 
 

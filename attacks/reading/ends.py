@@ -14,6 +14,11 @@ SURE_PAIRS = [
     ("ego", "alter"), ("user", "friend"), ("parent", "child"), ("left", "right"), ("start", "end"),
     ("payer", "payee"),
 ]  # fmt: skip
+PAIRS_OF_ONE_KIND = [
+    ("sender", "receiver"), ("sender", "recipient"), ("caller", "callee"), ("follower", "followee"),
+    ("citing", "cited"), ("ego", "alter"), ("user", "friend"), ("1", "2"),
+]  # fmt: skip
+"""Unlike `source,target`, these are not written above users and items."""
 _COUNTED_PAIRS = [("1", "2"), ("a", "b"), ("u", "v"), ("i", "j")]
 _EDGE_WORDS = {"weight", "value", "count", "rating", "score", "sign", "time", "timestamp", "date", "type", "amount"}
 _THINGS = {"item", "movie", "product", "book", "song", "track", "artist", "venue", "place", "group", "page"}

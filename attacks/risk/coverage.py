@@ -6,17 +6,18 @@ from statistics import fmean
 
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.matching.base import COLUMNS, DIRECTION, IDS, REPEATS
-from pytest_leakage.attacks.matching.learning.links import comparable, worth
+from pytest_leakage.attacks.matching.learning.links import comparable, same_names, worth
 from pytest_leakage.attacks.matching.learning.model import KEPT_DEGREES
 from pytest_leakage.attacks.matching.registry import parts_used
 from pytest_leakage.attacks.risk.assessment import Assessment
 from pytest_leakage.attacks.risk.plan import Plan
 from pytest_leakage.attacks.risk.target import Target, id_columns
+from pytest_leakage.attacks.risk.unexplained import has_noise_by_node, is_explained
 from pytest_leakage.reports.results.graph import ColumnRisk
 
 LINKED, UNLINKED, CONSTANT, SAME_AS_ID = "linked", "no link found", "constant", "repeats the id"
 NOT_ATTACKED, IGNORED = "not attacked", "ignored"
-NOTABLE_WALKS = 0.25
+NOTABLE_WALKS, MOST = 0.25, 0.5
 
 
 def column_risks(target: Target, plan: Plan, outcome: Assessment) -> Iterator[ColumnRisk]:
@@ -45,13 +46,21 @@ def column_risks(target: Target, plan: Plan, outcome: Assessment) -> Iterator[Co
             halves = [links for half in found if (links := [link for link in half if link.column == name])]
             if not columns[name].varies:
                 yield ColumnRisk(name=name, of=of, state=CONSTANT)
-            elif halves:
-                bits = fmean(worth(links) / links[0].examples for links in halves) / math.log(2)
-                state = LINKED if used and not outcome.cut_short else NOT_ATTACKED
-                yield ColumnRisk(name=name, of=of, state=state, source=halves[0][0].source, bits=bits)
-            else:
-                searched = comparable(name, columns[name], sources) and (used or plan.learns)
-                yield ColumnRisk(name=name, of=of, state=UNLINKED if searched else NOT_ATTACKED)
+                continue
+            source = halves[0][0].source if halves else ""
+            nats = fmean([worth(links) / links[0].examples for links in halves] or [0])
+            attacked = used and not outcome.cut_short if halves else used or plan.learns
+            # Once most people are named, it does not matter what more a column could give away.
+            if attacked and not (halves and outcome.reidentified > MOST):
+                understood = comparable(name, columns[name], sources) or (
+                    bool(halves) and is_explained(columns[name], nats)
+                )
+                likely = {source, *(other for other in sources if same_names(other, name))} if of == "edges" else ()
+                attacked = understood and not any(
+                    has_noise_by_node(learner, lessons.truth, name, other) for other in likely
+                )
+            state = (LINKED if halves else UNLINKED) if attacked else NOT_ATTACKED
+            yield ColumnRisk(name=name, of=of, state=state, source=source, bits=nats / math.log(2))
 
 
 def columns_set_aside(graph: Graph, ignored: Collection[str]) -> Iterator[ColumnRisk]:

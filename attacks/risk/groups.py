@@ -86,11 +86,11 @@ def _chosen(pairing: Pairing, people: str | int | Iterable[Hashable]) -> tuple[s
     members = np.zeros(len(graph.ids), bool)
     if isinstance(people, str | int):
         names = [name.strip().casefold() for name in graph.end_names or ("source", "target")]
-        ends = dict(zip([*names, "0", "1"], [0, 1, 0, 1], strict=True))
+        ends = dict(zip([*names, *map(str, graph.end_positions)], [0, 1, 0, 1], strict=True))
         if (end := ends.get(str(people).strip().casefold())) is None:
             raise LeakageError(
-                f"people= names no column that holds an edge's ends. Give {names[0]!r}, {names[1]!r}, 0 or 1, "
-                "or a list of ids."
+                f"people= names no column that holds an edge's ends. Give {names[0]!r}, {names[1]!r}, "
+                f"the position {graph.end_positions[0]} or {graph.end_positions[1]}, or a list of ids."
             )
         members[graph.edges[:, end] if graph.sides is None else graph.sides == end] = True
         return f"nodes in the column {(graph.end_names or names)[end]!r}", members

@@ -29,6 +29,9 @@ class Lessons:
         """`original` lends its ids as one more column. `public` are (published, held) pairs that both halves get."""
         self._published, self._original, self._holding, self._public = published, original, holding, public
         self._rng, self._models = rng, list[ReleaseModel]()
+        self.truth = holding.truth.copy()
+        """For each published node its held node, public ones included, or -1."""
+        self.truth[public[:, 0]] = public[:, 1]
         # Nodes of like degree are split evenly, so that each half has some of the hubs.
         order = np.lexsort((rng.random(len(holding.truth)), np.diff(published.adjacency.indptr)))
         order = order[holding.truth[order] >= 0]

@@ -13,7 +13,8 @@ from pytest_leakage.attacks.picking import PickedColumns
 from pytest_leakage.attacks.risk.giveaways.finding import Finding, Named, by_any
 from pytest_leakage.attacks.risk.giveaways.search import find_giveaways
 from pytest_leakage.attacks.risk.groups import Groups
-from pytest_leakage.attacks.risk.truth import CHANCE_MARGIN, Pairing, equal_ids
+from pytest_leakage.attacks.risk.public import public_partners
+from pytest_leakage.attacks.risk.truth import Pairing
 from pytest_leakage.errors import LeakageError
 
 
@@ -36,30 +37,12 @@ class Target:
     def public_pairs(self) -> Positions:
         """Shape (k, 2): the (published, original) nodes that anyone can pair, such as items that kept their ids."""
         pairing = self.pairing
-        partner = np.full(len(pairing.truth), -1)
-        if not self.own and pairing.unlisted:
-            equal = equal_ids(pairing.published, pairing.original)
-            partner = np.where((pairing.truth < 0) & ~np.isin(equal, pairing.truth), equal, -1)
-            if not _lines_up(pairing, partner):
-                partner[:] = -1
+        partner = public_partners(pairing) if pairing.unlisted and not self.own else np.full(len(pairing.truth), -1)
         # Once most are given away the verdict is certain, and the attack shows what matching alone achieves.
         if self.given_away[self.groups.counted & (pairing.truth >= 0)].mean() <= 0.5:
             partner = np.where(self.given_away >= 1, pairing.truth, partner)
         nodes = np.flatnonzero(partner >= 0)
         return np.column_stack([nodes, partner[nodes]])
-
-
-def _lines_up(pairing: Pairing, partner: Positions) -> bool:
-    """Whether these pairs keep more edges than a shuffle of them does. Numbers can be equal by accident."""
-    nodes = np.flatnonzero(partner >= 0)
-    if not len(nodes):
-        return False
-    paired, shuffled = pairing.truth.copy(), pairing.truth.copy()
-    paired[nodes], shuffled[nodes] = partner[nodes], np.random.default_rng(0).permutation(partner[nodes])
-    whole = Pairing(pairing.published, pairing.original, paired)
-    anyway = whole.shared(pairing.truth)
-    by_chance = whole.shared(shuffled) - anyway
-    return bool(whole.shared(paired) - anyway > by_chance + CHANCE_MARGIN * (by_chance**0.5 + 1))
 
 
 def without_columns(graph: Graph, ignored: Collection[str]) -> Graph:

@@ -79,7 +79,7 @@ def judge(
 def _obstacle(outcome: Assessment) -> str:
     if outcome.cut_short:
         return "the graphs are too large to compare all such values"
-    return "the original has nothing like it, or the attack does not use it"
+    return "the original has nothing like it, or the attack cannot use all that it says"
 
 
 def _finding(target: Target, outcome: Assessment, limit: float | None) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pytest_leakage.attacks.inputs import IdIndex, checked_pairs, load
+from pytest_leakage.attacks.inputs import IdIndex, checked_pairs, load, refuse_in_doubt
 from pytest_leakage.attacks.matching.base import Attack
 from pytest_leakage.attacks.reading import GraphSource, TruthSource, load_truth
 from pytest_leakage.attacks.risk.assessment import assess
@@ -130,6 +130,7 @@ def measure_reidentification(
         target = Target(pairing, groups, findings, series.alone, own=original is None)
         outcome = assess(target, plan, seed, allowance.certain_above, show)
         if not allowance.is_exceeded(outcome):
+            refuse_in_doubt(*releases, pairing.original)
             show(1, "checking the truth")
             cross_examine(pairing, generator(seed))
 

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from pytest_leakage.attacks.graph import Graph
-from pytest_leakage.attacks.inputs import load
+from pytest_leakage.attacks.inputs import load, refuse_in_doubt
 from pytest_leakage.attacks.matching.base import Attack
 from pytest_leakage.attacks.reading import GraphSource
+from pytest_leakage.attacks.reading.declarations import node_table_path
 from pytest_leakage.attacks.risk.attacker import Knowledge
 from pytest_leakage.attacks.risk.groups import People, choose_groups
 from pytest_leakage.attacks.risk.records import describe_files, describe_input
@@ -74,6 +75,7 @@ def sweep_defences(
         people: The nodes that count: ids of `graph`, or one of the two columns that hold an edge's ends.
         ignore: Columns that stay in the release and are not attacked.
         write_release: A folder for the very release that passed, release.csv, and its private truth, truth.csv.
+            It is an error if either is there already.
         executor: Where the settings are tried: an executor, or the address of a Dask scheduler.
         seed: Makes the sweep repeatable, apart from the draws that may be written as a release.
 
@@ -89,7 +91,8 @@ def sweep_defences(
     choices: dict[str, Any] = {"attack": attack, "attacker": attacker, "trials": trials, "noise": noise, **degrading}
     plan = choose_plan(None, known, counts_people=max_exposed is not None, **choices)
     original = load(graph, "original", columns=columns, nodes=nodes, two_mode=two_mode)
-    folder = None if write_release is None else _checked_folder(write_release, original, allowance)
+    refuse_in_doubt(original)
+    folder = None if write_release is None else _checked_folder(write_release, allowance)
     read = describe_input(graph, original, "original")
     settings = list_settings(methods, read.nodes, read.edges)
     ignored = checked_ignore(ignore, [original])
@@ -105,6 +108,8 @@ def sweep_defences(
 
     written = []
     if folder is not None and search.release is not None:
+        # Another run may have written there during the sweep.
+        _check_nothing_is_replaced(folder)
         *paths, truth = search.release.write(folder / RELEASE_FILE, folder / TRUTH_FILE)
         written = [*(("release", path) for path in paths), ("truth", truth)]
     verdict, reason = _judge(search.points, search.mildest, allowance)
@@ -132,7 +137,7 @@ def sweep_defences(
     )
 
 
-def _checked_folder(path: str | os.PathLike[str], original: Graph, allowance: Allowance) -> Path:
+def _checked_folder(path: str | os.PathLike[str], allowance: Allowance) -> Path:
     """Whatever can be refused before the work is done."""
     if not isinstance(path, str | os.PathLike):
         raise LeakageError(f"write_release= takes the path of a folder, not {path!r}.")
@@ -141,11 +146,17 @@ def _checked_folder(path: str | os.PathLike[str], original: Graph, allowance: Al
     folder = Path(path)
     if not next(parent for parent in (folder, *folder.absolute().parents) if parent.exists()).is_dir():
         raise LeakageError(f"cannot write a release into {folder}: a file is in the way. Name a folder.")
-    if original.source and Path(original.source).resolve() in (
-        folder.resolve() / name for name in (RELEASE_FILE, TRUTH_FILE)
-    ):
-        raise LeakageError(f"the release would replace the original, {original.source}. Name another folder.")
+    _check_nothing_is_replaced(folder)
     return folder
+
+
+def _check_nothing_is_replaced(folder: Path) -> None:
+    for path in (folder / TRUTH_FILE, folder / RELEASE_FILE, node_table_path(folder / RELEASE_FILE)):
+        if os.path.lexists(path):
+            raise LeakageError(
+                f"{path} already exists, and a release and its truth cannot be drawn again once they are replaced. "
+                "Name another folder, or remove the old files if they were never published."
+            )
 
 
 def _judge(points: list[SweepPoint], mildest: SweepPoint | None, allowance: Allowance) -> tuple[Verdict, str]:

@@ -5,13 +5,15 @@ of the original values within a radius r of it. Equal categories are the box of 
 source in the box is w over the share of all original values that are in it, so rare values count for more.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.columns import Keys, Readings
+from pytest_leakage.attacks.columns import FEWEST_TEXTS, Keys, Readings
 from pytest_leakage.attacks.matching.learning import scales
 from pytest_leakage.attacks.matching.learning.examples import Examples
 from pytest_leakage.attacks.matching.learning.mixture import fit_mixture
@@ -22,6 +24,8 @@ SIGNIFICANT = 12.0
 """The log-likelihood, in nats over all examples, that a link must gain. Chance gains a few."""
 WORTH_A_FIT = 4.0
 """What a more elaborate scale must gain beyond a simpler one."""
+CHANCE_SPREAD = 4.0
+"""About four standard deviations of the difference between two gains that chance gives one column."""
 SEVERAL = "several columns together"
 ROUNDING = 1e-13
 FEWEST_EXAMPLES = 4
@@ -64,7 +68,35 @@ class Link:
 
 
 def find_links(name: str, column: Readings, sources: Mapping[str, Readings], examples: Examples) -> list[Link]:
-    """The links from the source that best predicts this column: one, several for text, or none."""
+    """The links from the source that best predicts this column, or from those that best predict each part of it."""
+    sources = {**sources} | {
+        f"part {at} of {source}": part for source, whole in sources.items() for at, part in enumerate(whole.parts, 1)
+    }
+    whole = _best_links(name, column, sources, examples)
+    parts = [_best_links(name, part, sources, examples) for part in column.parts]
+    if sum(map(worth, parts)) > worth(whole) + WORTH_A_FIT:
+        return sorted((link for links in parts for link in links), key=lambda link: -link.gain)
+    return whole
+
+
+def faint_links(columns: Mapping[str, tuple[Readings, str, Readings]], examples: Examples) -> list[Link]:
+    """Links that are each too weak to be told from chance, if together they are not.
+
+    `columns` gives for each name the published column, and the name and values of its likeliest source.
+    """
+    links, by_chance = [], 0.0
+    for name, (ours, source, theirs) in columns.items():
+        exact = not (ours.numbers and theirs.numbers)
+        keys = (ours.codes, theirs.codes) if exact else (ours.numbers[0], theirs.numbers[0])
+        if (link := _fit(*keys, examples, exact)).gain > 0:
+            links.append(replace(link, column=name, source=source))
+        by_chance += max(_fit(*keys, _mismatched(examples), exact).gain, 0)
+    margin = SIGNIFICANT + CHANCE_SPREAD * len(columns) ** 0.5
+    return links if sum(link.gain for link in links) > by_chance + margin else []
+
+
+def _best_links(name: str, column: Readings, sources: Mapping[str, Readings], examples: Examples) -> list[Link]:
+    """One link, several for text, or none."""
     best: list[Link] = []
     if len(examples) < FEWEST_EXAMPLES or not column.varies:
         return best
@@ -87,8 +119,9 @@ def _from_all(
 
 
 def worth(links: list[Link]) -> float:
-    """The gain of one column's links together. The fragments of one text say much the same."""
-    return float(sum(link.gain for link in links) / max(len(links), 1) ** 0.75)
+    """The gain of one column's links together. The fragments of one text, which share a source, say much the same."""
+    repeats = Counter(link.source for link in links)
+    return float(sum(link.gain / repeats[link.source] ** 0.75 for link in links))
 
 
 def _candidates(ours: Readings, theirs: Readings, examples: Examples) -> Iterator[list[Link]]:
@@ -110,8 +143,15 @@ def _candidates(ours: Readings, theirs: Readings, examples: Examples) -> Iterato
                 yield [_fit(*scale(published, original, examples), examples)]
             yield [by_rank]
             yield [_fit_held_out(scales.monotone, published, original, examples, exact=False)]
-    for published, original in zip(ours.intervals, theirs.intervals, strict=False):
-        yield [_fit(published, original, examples)]
+    if _are_fine(ours, theirs, examples):
+        for published, original in product(ours.numbers, theirs.numbers):
+            yield from ([_fit(*pair, examples)] for pair in scales.remainders(published, original))
+    for own, original in zip(ours.intervals, theirs.intervals, strict=False):
+        # The column may hold the intervals themselves, such as the days since the first visit.
+        for published in (own, ours.numbers[0]):
+            yield [_fit(published, original, examples)]
+            if _fit(*scales.ranked(published, original, examples), examples).gain > SIGNIFICANT:
+                yield [_fit(*scales.linear(published, original, examples), examples)]
     if len(np.unique(ours.codes[examples.items])) < 0.8 * len(examples):
         for scale in (scales.recoded, scales.split):
             yield [_fit_held_out(scale, ours.codes, theirs.codes, examples, exact=True)]
@@ -122,9 +162,18 @@ def _candidates(ours: Readings, theirs: Readings, examples: Examples) -> Iterato
         yield [_fit(np.isnan(ours.codes) * 1.0, np.isnan(theirs.codes) * 1.0, examples, exact=True)]
 
 
+def _are_fine(ours: Readings, theirs: Readings, examples: Examples) -> bool:
+    """Whether both have so many values that a part of each could still tell items apart."""
+    shown, held = ours.codes[examples.items], theirs.codes[examples.sources]
+    return bool(ours.numbers and theirs.numbers) and min(len(np.unique(shown)), len(np.unique(held))) >= FEWEST_TEXTS
+
+
 def _fit_held_out(scale: scales.Scale, published: Keys, original: Keys, examples: Examples, exact: bool) -> Link:
     """A scale that could learn its examples by heart is judged on others."""
-    taught = np.arange(len(examples)) % 2 == 0
+    # Examples with the same sources, as the rows of one pair are, stay on one side.
+    taught = np.unique(np.minimum.reduceat(examples.sources, examples.starts), return_inverse=True)[1] % 2 == 0
+    if taught.all():
+        taught = np.arange(len(examples)) % 2 == 0
     link = _fit(*scale(published, original, examples.where(taught)), examples.where(~taught), exact)
     if link.gain < SIGNIFICANT:
         return link
@@ -134,8 +183,11 @@ def _fit_held_out(scale: scales.Scale, published: Keys, original: Keys, examples
 
 def _beats_a_shuffle(link: Link, examples: Examples) -> bool:
     """The examples are no fair sample of the rows, and that alone must not pass for a link."""
-    mismatched = replace(examples, items=np.roll(examples.items, len(examples) // 2))
-    return _fit(link.published, link.original, mismatched, exact=not link.radii.any()).gain < link.gain / 2
+    return _fit(link.published, link.original, _mismatched(examples), not link.radii.any()).gain < link.gain / 2
+
+
+def _mismatched(examples: Examples) -> Examples:
+    return replace(examples, items=np.roll(examples.items, len(examples) // 2))
 
 
 def _fit(published: Keys, original: Keys, examples: Examples, exact: bool = False) -> Link:
@@ -162,11 +214,15 @@ def _shares(values: Keys, original: Keys, radii: NDArray[np.float64]) -> NDArray
     return np.asarray(np.maximum(np.column_stack(counts), 1) / max(len(ordered), 1))
 
 
+def same_names(one: str, other: str) -> bool:
+    return one.strip().casefold() == other.strip().casefold()
+
+
 def comparable(name: str, ours: Readings, sources: Mapping[str, Readings]) -> bool:
     """Whether the original has values like these, so that finding no link shows that there is none."""
     shown = ours.codes[~np.isnan(ours.codes)]
     for source, theirs in sources.items():
-        same_name = source.strip().casefold() == name.strip().casefold()
+        same_name = same_names(source, name)
         distinct = len(np.unique(shown)), len(np.unique(theirs.codes))
         # Under another name, a few small numbers are among those of nearly any column by accident.
         if np.isin(shown, theirs.codes).mean() >= 0.9 and (same_name or 2 * distinct[0] >= distinct[1]):

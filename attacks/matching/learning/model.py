@@ -8,7 +8,15 @@ from numpy.typing import NDArray
 from pytest_leakage.attacks.columns import Readings
 from pytest_leakage.attacks.matching.learning.counts import CountLink, link_counts
 from pytest_leakage.attacks.matching.learning.examples import MOST_EXAMPLES, Examples, Places, RowFinder, node_examples
-from pytest_leakage.attacks.matching.learning.links import SIGNIFICANT, Link, find_links, worth
+from pytest_leakage.attacks.matching.learning.links import (
+    FEWEST_EXAMPLES,
+    SIGNIFICANT,
+    Link,
+    faint_links,
+    find_links,
+    same_names,
+    worth,
+)
 from pytest_leakage.attacks.matching.learning.meaning import UNDIRECTED, Meaning, learn_direction, learn_meaning
 from pytest_leakage.attacks.matching.learning.tables import Tables
 
@@ -96,6 +104,8 @@ class Learner:
             for name, column in self.published.node_columns.items()
             for link in find_links(name, column, self.node_sources, node_examples(_if_present(given, column), rng))
         ]
+        if len(people) >= FEWEST_EXAMPLES:
+            node_links += faint_links(self._counterparts({link.column for link in node_links}), people)
         directed = same_way != UNDIRECTED
         models = [self._from_rows(self.original, self.finder, rows, ends, people, same_way)]
         if not models[0].repeats and self.original.has_repeats(directed):
@@ -108,6 +118,15 @@ class Learner:
             return sum(link.gain for link in model.counts) / max(len(people), 1) + rows_each * model.meaning.gain
 
         return replace(max(models, key=nats_each), node_links=tuple(node_links))
+
+    def _counterparts(self, linked: set[str]) -> dict[str, tuple[Readings, str, Readings]]:
+        """The node columns that are not `linked`, each with the original's of the same name or else position."""
+        sources, found = self.original.node_columns, {}
+        for at, (name, column) in enumerate(self.published.node_columns.items()):
+            likely = [source for source in sources if same_names(source, name)] + list(sources)[at : at + 1]
+            if likely and name not in linked and column.varies:
+                found[name] = column, likely[0], sources[likely[0]]
+        return found
 
     def _from_rows(
         self, original: Tables, finder: RowFinder, rows: Places, ends: Places, people: Examples, same_way: float

@@ -1,6 +1,6 @@
 """Ways to put a published column and an original one on the same scale, so that what is left is noise."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,9 @@ Scale = Callable[[Keys, Keys, Examples], tuple[Keys, Keys]]
 FITTING_ROUNDS = 8
 FITTED_SHARE = 0.7
 """A line is fitted to this share of the examples, the nearest, so that wrong ones do not bend it."""
+DAY = 86_400
+PERIODS = (1, 100, 1000, 3600, 10_000, DAY, 100_000, 7 * DAY, 1_000_000)
+"""What is left over from these is the cents, the last digits, or the time within the hour, day or week."""
 
 
 def unchanged(published: Keys, original: Keys, examples: Examples) -> tuple[Keys, Keys]:
@@ -62,6 +65,25 @@ def logarithmic(scale: Scale) -> Scale:
         return scale(np.arcsinh(published / unit), np.arcsinh(original / unit), examples)
 
     return on_logs
+
+
+def remainders(published: Keys, original: Keys) -> Iterator[tuple[Keys, Keys]]:
+    """For values that keep only their small part, as when the date is moved and the time of day is not."""
+    span = np.fmax.reduce(original) - np.fmin.reduce(original)
+    whole = not np.any(original % 1 > 0)
+    for period in PERIODS[whole:]:
+        if span > 2 * period:
+            yield (published % period).round(6), (original % period).round(6)
+    if span > 2 * 365 * DAY:
+        yield _within_year(published), _within_year(original)
+
+
+def _within_year(seconds: Keys) -> Keys:
+    """Every month counts 31 days, so that leap years do not matter."""
+    moments = np.where(abs(seconds) < 1e15, seconds, 0).astype("datetime64[s]")
+    months = moments.astype("datetime64[M]")
+    within = months.astype(np.int64) % 12 * 31 * DAY + (moments - months).astype(np.int64)
+    return np.where(np.isnan(seconds), np.nan, within)
 
 
 def blended(columns: NDArray[np.float64]) -> Scale:

@@ -7,9 +7,11 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.columns import Readings, from_numbers, read_columns
+from pytest_leakage.attacks.columns import Keys, Readings, from_numbers, read_columns
 from pytest_leakage.attacks.graph import Graph, adjacency
 from pytest_leakage.attacks.hashing import Hashes, mix
+
+END_NAMES = ("first", "second")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,45 +51,41 @@ class Tables:
     def merged(self, directed: bool) -> "Tables":
         """One row for each pair, with the summaries that a release would give of the pair's rows."""
         _, first, pair, sizes = np.unique(self.pair_keys(directed), True, True, True)
-        columns = {name: column.take(first) for name, column in self.edge_columns.items()}
+        columns = {name: replace(column, intervals=()).take(first) for name, column in self.edge_columns.items()}
         columns["the rows of each pair"] = from_numbers(sizes)
-        order, starts = np.argsort(pair), np.cumsum(sizes) - sizes
         for name, column in self.edge_columns.items():
             for numbers in column.numbers[:1]:
-                total = np.bincount(pair, np.nan_to_num(numbers))
-                summaries = {
-                    "sum": total,
-                    "mean": total / sizes,
-                    "lowest": np.fmin.reduceat(numbers[order], starts),
-                    "highest": np.fmax.reduceat(numbers[order], starts),
-                }
+                summaries = _summaries(pair, numbers, len(sizes))
                 columns |= {f"the {kind} {name} of each pair": from_numbers(keys) for kind, keys in summaries.items()}
         return replace(self, edges=self.edges[first], edge_columns=columns)
 
     def node_summaries(self) -> dict[str, Readings]:
         """What a release may have worked out from each node's rows, and published beside the node."""
         summaries = {"the degree": np.diff(self.adjacency.indptr), "the number of rows": self.counts.sum(axis=0)}
-        ends = self.edges.T.ravel()
+        summaries |= {f"the number of rows at the {END_NAMES[end]} end": self.counts[end] for end in (0, 1)}
         for name, column in self.edge_columns.items():
             for numbers in column.numbers[:1]:
-                lowest, highest = np.full((2, self.nodes), np.nan)
-                np.fmin.at(lowest, ends, np.tile(numbers, 2))
-                np.fmax.at(highest, ends, np.tile(numbers, 2))
-                total = np.bincount(ends, np.tile(np.nan_to_num(numbers), 2), self.nodes)
-                mean = total / np.maximum(summaries["the number of rows"], 1)
-                for kind, keys in {"sum": total, "mean": mean, "lowest": lowest, "highest": highest}.items():
-                    summaries[f"the {kind} {name} of each node"] = keys
+                groups = {"node": (self.edges.T.ravel(), np.tile(numbers, 2))}
+                groups |= {f"{END_NAMES[end]} end": (self.edges[:, end], numbers) for end in (0, 1)}
+                for group, (ends, values) in groups.items():
+                    for kind, keys in _summaries(ends, values, self.nodes).items():
+                        summaries[f"the {kind} {name} of each {group}"] = keys
         return {name: from_numbers(keys) for name, keys in summaries.items()}
 
     def with_intervals(self, name: str) -> Readings:
-        """An edge column that is also read from the lowest value at each end, which undoes a shift for each person."""
+        """An edge column that is also read from other values at each end, which undoes a shift for each person."""
         column, intervals = self.edge_columns[name], []
-        for numbers in column.numbers[:1]:
+        if column.numbers and not column.intervals:
+            numbers = column.numbers[0]
+            by_value = np.argsort(numbers)
             for ends in self.edges.T:
-                lowest = np.full(self.nodes, np.nan)
+                lowest, steps = np.full(self.nodes, np.nan), np.full(len(numbers), np.nan)
                 np.fmin.at(lowest, ends, numbers)
-                intervals.append(np.where(numbers > lowest[ends], numbers - lowest[ends], np.nan))
-        return replace(column, intervals=tuple(intervals))
+                order = by_value[np.argsort(ends[by_value], kind="stable")]
+                steps[order[1:]] = np.where(np.diff(ends[order]) == 0, np.diff(numbers[order]), np.nan)
+                intervals += [np.where(gaps > 0, gaps, np.nan) for gaps in (numbers - lowest[ends], steps)]
+            self.edge_columns[name] = replace(column, intervals=tuple(intervals))
+        return self.edge_columns[name]
 
     def fingerprints(self, directed: bool) -> Hashes:
         """A hash for each node, equal for nodes with the same values and the same rows to the same nodes."""
@@ -103,3 +101,12 @@ class Tables:
             others = 2 * self.edges[:, 1 - end].astype(np.int64) + end * directed
             np.add.at(nodes, self.edges[:, end], mix(rows + mix(others)))
         return nodes
+
+
+def _summaries(groups: NDArray[np.integer], numbers: Keys, size: int) -> dict[str, Keys]:
+    lowest, highest = np.full((2, size), np.nan)
+    np.fmin.at(lowest, groups, numbers)
+    np.fmax.at(highest, groups, numbers)
+    total = np.bincount(groups, np.nan_to_num(numbers), size).astype(np.float64)
+    mean = total / np.maximum(np.bincount(groups, minlength=size), 1)
+    return {"sum": total, "mean": mean, "lowest": lowest, "highest": highest}

@@ -42,14 +42,14 @@ _NUMBER, _WORD = re.compile(r"0*([0-9]+)"), re.compile(r"[^\W_]+")
 
 def hashed(published: Values, original: Values, truth: Positions) -> Named:
     """Who can be looked up by the start of an unsalted digest, as text or as a number."""
-    probes = [(_spellings(published[at]), original[truth[at]]) for at in _probes(truth)]
+    probes = [(_as_digest(published[at]), original[truth[at]]) for at in _probes(truth)]
     probes = [(text, value) for text, value in probes if len(text) >= MARK_LENGTH]
     ways = [np.zeros(len(truth))]
     for mark in _marks():
         if any(mark(value) in text for text, value in probes):
             marks = list(map(mark, original))
             shown = (
-                marks[place] if place >= 0 and marks[place] in _spellings(value) else None
+                marks[place] if place >= 0 and marks[place] in _as_digest(value) else None
                 for value, place in zip(published, truth.tolist(), strict=True)
             )
             ways.append(singled_out(text_column(shown), text_column(marks), truth))
@@ -66,6 +66,14 @@ def wrapped(published: Values, original: Values, truth: Positions) -> Named:
         if any(_part(pattern, left, new) == _part(pattern, right, old) is not None for new, old in probes):
             ways.append(singled_out(ours(pattern, left), theirs(pattern, right), truth))
     return by_any(ways)
+
+
+def spellings(values: Values) -> list[Values]:
+    """The values as they are, without punctuation, and as their first or last number or word. Each comes once."""
+    ways = [[None if value is None else str(value).casefold() for value in values]]
+    ways.append([value and "".join(_WORD.findall(value)) for value in ways[0]])
+    ways += [[_part(pattern, end, value) for value in values] for pattern, end in product((_NUMBER, _WORD), (0, -1))]
+    return [way for at, way in enumerate(ways) if way not in ways[:at]]
 
 
 def computed(published: Values, original: Values, truth: Positions) -> Named:
@@ -111,7 +119,7 @@ def _mark(digest: Callable[[bytes], bytes], encode: Callable[[bytes], bytes], va
     return encode(digest(str(value).encode(errors="replace")))[:MARK_LENGTH].decode().lower()
 
 
-def _spellings(value: object) -> str:
+def _as_digest(value: object) -> str:
     """The value as text and, if it is a long whole number, in hexadecimal too."""
     text = str(value).lower().replace("+", "-").replace("/", "_")
     return f"{text} 00{int(text):x}" if text.isdecimal() and MARK_LENGTH < len(text) < 200 else text

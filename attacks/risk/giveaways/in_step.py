@@ -12,10 +12,11 @@ RISING_FACTOR = 6
 """A shuffle of n items keeps about 2√n in order, and up to 4√n if both lists are grouped by node."""
 
 
-def in_step(first: NDArray[np.generic], second: NDArray[np.generic]) -> Named:
+def in_step(first: NDArray[np.generic], second: NDArray[np.generic], least: float = 0.0) -> Named:
     """1 for the items that these two sort keys put in the same place or order, forwards or backwards.
 
-    Items with a negative key are left out. The order survives where items were dropped or added.
+    Items with a negative key are left out. The order survives where items were dropped or added,
+    and counts only if at least the share `least` of the items keep it.
     """
     named = np.zeros(len(first))
     items = np.flatnonzero((first >= 0) & (second >= 0))  # type: ignore[operator]
@@ -27,9 +28,9 @@ def in_step(first: NDArray[np.generic], second: NDArray[np.generic]) -> Named:
     order = np.argsort(firsts)
     items, places = items[firsts[order]], np.arange(len(keys))
     for sequence in (order, len(keys) - 1 - order):
-        if np.count_nonzero(same := sequence == places) >= MIN_SAME_PLACE:
+        if np.count_nonzero(same := sequence == places) >= max(MIN_SAME_PLACE, least * len(keys)):
             named[items[same]] = 1
-        if len(rising := _longest_rising(sequence)) > RISING_FACTOR * len(keys) ** 0.5:
+        if len(rising := _longest_rising(sequence)) > max(RISING_FACTOR * len(keys) ** 0.5, least * len(keys)):
             named[items[rising]] = 1
     return named
 

@@ -4,12 +4,16 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from pytest_leakage.attacks.columns import Keys, read_column
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.inputs import Positions
 from pytest_leakage.attacks.risk.giveaways.columns import as_numbers
 from pytest_leakage.attacks.risk.giveaways.finding import Finding, Named, at_ends, by_any, pair_keys
 from pytest_leakage.attacks.risk.giveaways.in_step import in_step
 from pytest_leakage.attacks.risk.truth import Pairing
+
+MOST = 0.5
+"""The share that must follow the order of a column. Sorting by a coarse form of it puts fewer in order."""
 
 
 def order_findings(pairing: Pairing, rows: Positions) -> Iterator[Finding]:
@@ -21,19 +25,22 @@ def order_findings(pairing: Pairing, rows: Positions) -> Iterator[Finding]:
 
     node_orders = _distinct([carried_over(order) for order in (*_id_ranks(original), np.arange(len(original.ids)))])
     known_orders = [*node_orders, carried_over(_first_as_source(original))]
+    edge_values = [keys for values in original.edge_attributes.values() for keys in read_column(values).numbers]
+    column_orders = [carried_over(_ranks(keys)) for keys in _node_values(original, edge_values)]
 
     def following(*orders: Positions) -> Named:
-        return by_any(in_step(order, known) for order in orders for known in known_orders)
+        known = [(order, 0.0) for order in known_orders] + [(order, MOST) for order in column_orders]
+        return by_any(in_step(order, other, least) for order in orders for other, least in known)
 
     yield Finding(
         "id rank",
-        "sorting the published ids puts people in the original's order",
+        "sorting the published ids puts people in the original's order, or that of one of its columns",
         "Hand out the ids in a random order.",
         following(*_distinct(_id_ranks(published))),
     )
     yield Finding(
         "node order",
-        "the nodes are listed in the original's order",
+        "the nodes are listed in the original's order, or that of one of its columns",
         "Shuffle the nodes and the edges before writing them.",
         following(np.arange(len(published.ids))),
     )
@@ -43,12 +50,45 @@ def order_findings(pairing: Pairing, rows: Positions) -> Iterator[Finding]:
     for order in node_orders:
         for ranks in (order, np.where(order >= 0, nodes - 1 - order, -1)):
             edges_named = np.maximum(edges_named, in_step(listed, pair_keys(ranks[published.edges], nodes)))
+    for ranks in _pair_ranks(original, edge_values):
+        edges_named = np.maximum(edges_named, in_step(listed, np.where(rows >= 0, ranks[rows], -1), MOST))
     yield Finding(
         "edge order",
-        "the edges are listed in the original's order",
+        "the edges are listed in the original's order, or that of one of its columns",
         "Shuffle the edges, and the two ends of each, before writing them.",
         np.maximum(at_ends(pairing, edges_named), following(_first_as_source(published))),
     )
+
+
+def _node_values(graph: Graph, edge_values: Sequence[Keys]) -> Iterator[Keys]:
+    """What nodes may have been sorted by: each of their columns, and the lowest value of their rows in each column."""
+    for values in graph.node_attributes.values():
+        column = read_column(values)
+        yield from column.numbers
+        if as_numbers(values) is None:
+            texts = [str(value).casefold() for value in values]
+            places = {text: place for place, text in enumerate(sorted(set(texts)))}
+            yield np.where(np.isnan(column.codes), np.nan, [places[text] for text in texts])
+    for keys in edge_values:
+        lowest = np.full((2, len(graph.ids)), np.nan)
+        for at_end, ends in zip(lowest, graph.edges.T, strict=True):
+            np.fmin.at(at_end, ends, keys)
+        yield from (*lowest, np.fmin(*lowest))
+
+
+def _pair_ranks(graph: Graph, edge_values: Sequence[Keys]) -> Iterator[Positions]:
+    """For each column and row, the rank of the lowest value among the rows that join the same two nodes."""
+    if edge_values:
+        pairs = np.unique(pair_keys(graph.edges, len(graph.ids)), return_inverse=True)[1]
+        for keys in edge_values:
+            lowest = np.full(pairs.max() + 1, np.nan)
+            np.fmin.at(lowest, pairs, keys)
+            yield _ranks(lowest)[pairs]
+
+
+def _ranks(keys: Keys) -> Positions:
+    """Equal for equal keys, and -1 for missing ones."""
+    return np.where(np.isnan(keys), -1, np.unique(keys, return_inverse=True)[1])
 
 
 def _id_ranks(graph: Graph) -> list[Positions]:
