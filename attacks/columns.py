@@ -93,6 +93,17 @@ def read_column(values: Sequence[object]) -> Readings:
     return _read_texts(texts).take(np.where(present, np.cumsum(present) - 1, -1)[spread])
 
 
+def read_in_parts(values: Sequence[object]) -> Readings | None:
+    """Only the numbers and words that the values are built from, or None if they are not built alike from several."""
+    texts = list(map(str, values))
+    parts = _parts(texts, _sample(texts))
+    return Readings(parts[0].codes, parts=parts) if parts else None
+
+
+def _sample(texts: list[str]) -> list[str]:
+    return texts[:: 1 + len(texts) // 100]
+
+
 def _with_compact_dates(readings: Readings) -> Readings:
     """20200131 is a number, and a date too."""
     distinct, spread = np.unique(readings.codes, return_inverse=True)
@@ -107,7 +118,7 @@ def _with_compact_dates(readings: Readings) -> Readings:
 def _read_texts(texts: list[str]) -> Readings:
     if texts and all(map(_MONTH.fullmatch, texts)):
         texts = [f"{text}-01" for text in texts]
-    sample = texts[:: 1 + len(texts) // 100]
+    sample = _sample(texts)
     looks_like_dates = sum(bool(_DATE.search(text)) for text in sample) >= MOSTLY * len(sample) > 0
     if looks_like_dates and (dates := tuple(_dates(texts))):
         return Readings(dates[0], dates)

@@ -8,8 +8,10 @@ from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.matching.base import COLUMNS, DIRECTION, IDS, REPEATS
 from pytest_leakage.attacks.matching.learning.links import comparable, same_names, worth
 from pytest_leakage.attacks.matching.learning.model import KEPT_DEGREES
+from pytest_leakage.attacks.matching.learning.tables import ROW_ORDER
 from pytest_leakage.attacks.matching.registry import parts_used
 from pytest_leakage.attacks.risk.assessment import Assessment
+from pytest_leakage.attacks.risk.lessons import NODE_ORDER, PUBLISHED_IDS
 from pytest_leakage.attacks.risk.plan import Plan
 from pytest_leakage.attacks.risk.target import Target, id_columns
 from pytest_leakage.attacks.risk.unexplained import has_noise_by_node, is_explained
@@ -31,7 +33,7 @@ def column_risks(target: Target, plan: Plan, outcome: Assessment) -> Iterator[Co
             "nodes",
             graph.node_attributes,
             learner.published.node_columns,
-            learner.original.node_columns,
+            {name: column for name, column in learner.original.node_columns.items() if name != NODE_ORDER},
             [model.node_links for model in lessons.models],
         ),
         (
@@ -93,5 +95,10 @@ def describe_lessons(target: Target, plan: Plan, outcome: Assessment) -> Iterato
         yield "The degrees are the original's."
     if model.directed:
         yield f"About {model.same_way:.0%} of the edges run the same way as in the original."
+    for link in model.links:
+        if link.column == ROW_ORDER:
+            yield f"The order of the rows follows {link.source!r} in the original. Shuffle them before writing them."
+    if sources := dict.fromkeys(link.source for link in model.node_links if link.column == PUBLISHED_IDS):
+        yield f"The published ids are made from {', '.join(map(repr, sources))}. Give every node a fresh random id."
     if public := len(target.public_pairs):
         yield f"{public:,} nodes can be paired without matching, as by an unchanged id, and serve as a start."

@@ -7,17 +7,19 @@ from functools import cached_property
 
 import numpy as np
 
-from pytest_leakage.attacks.columns import read_column
+from pytest_leakage.attacks.columns import from_numbers, read_column, read_in_parts
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.inputs import Positions, has_direction
 from pytest_leakage.attacks.matching.learning.model import Learner, ReleaseModel
-from pytest_leakage.attacks.matching.learning.tables import Tables
+from pytest_leakage.attacks.matching.learning.tables import ROW_ORDER, Tables
 from pytest_leakage.attacks.picking import PickedColumns
 from pytest_leakage.attacks.risk.attacker import Holding
 from pytest_leakage.attacks.risk.groups import Members
+from pytest_leakage.attacks.risk.row_order import follows_a_column
 from pytest_leakage.attacks.risk.scoring import is_copy
 
-ORIGINAL_IDS = "the original id"
+ORIGINAL_IDS, PUBLISHED_IDS = "the original id", "the published id"
+NODE_ORDER = "the order of the nodes"
 
 
 class Lessons:
@@ -41,14 +43,28 @@ class Lessons:
 
     @cached_property
     def learner(self) -> Learner:
-        held = Tables.of(self._holding.whole)
-        if self._original is not None and self._published.node_attributes:
+        published, held = Tables.of(self._published), Tables.of(self._holding.whole)
+        if self._original is None:
+            return Learner(published, held)
+        if self._original.node_attributes and (ids := read_in_parts(self._published.plain_ids)):
+            # A code such as F-1984-17 is made of values.
+            published.node_columns[PUBLISHED_IDS] = ids
+        if self._published.node_attributes:
             place = self._holding.place
             people = np.full(held.nodes, -1)
             people[place[place >= 0]] = np.flatnonzero(place >= 0)
-            ids = PickedColumns({ORIGINAL_IDS: self._original.plain_ids}, people)[ORIGINAL_IDS]
-            held.node_columns.setdefault(ORIGINAL_IDS, read_column(ids))
-        return Learner(Tables.of(self._published), held)
+            names = PickedColumns({ORIGINAL_IDS: self._original.plain_ids}, people)[ORIGINAL_IDS]
+            held.node_columns.setdefault(ORIGINAL_IDS, read_column(names))
+            held.node_columns[NODE_ORDER] = from_numbers(np.where(people >= 0, people, np.nan))
+        learner = Learner(published, held)
+        if self._order_may_tell and follows_a_column(learner, self.truth):
+            published.edge_columns[ROW_ORDER] = published.row_order
+        return learner
+
+    @property
+    def _order_may_tell(self) -> bool:
+        """Whether the order of the rows can say more than the giveaways find."""
+        return self._original is not None and bool(self._original.edge_attributes or self._original.repeats)
 
     def model(self, half: int) -> ReleaseModel:
         """The model by which the people of `scored[half]` are attacked."""
@@ -63,6 +79,9 @@ class Lessons:
         """Whether the release is the attacker's graph under other ids and nothing more, which needs no model."""
         published, holding = self._published, self._holding
         if published.node_attributes or published.edge_attributes or has_direction(published):
+            return False
+        may_have_more = self._order_may_tell or (self._original is not None and self._original.node_attributes)
+        if may_have_more and (self.learner.published.node_columns or self.learner.published.edge_columns):
             return False
         return is_copy(published.adjacency, holding.graph, holding.truth)
 

@@ -10,6 +10,7 @@ from pytest_leakage.attacks.hashing import Hashes, mix
 from pytest_leakage.attacks.inputs import Positions
 from pytest_leakage.attacks.matching.base import IDS, Matching
 from pytest_leakage.attacks.matching.learning.meaning import MOSTLY_FALSE
+from pytest_leakage.attacks.matching.learning.tables import ROW_ORDER
 from pytest_leakage.attacks.matching.registry import parts_used, resolve_attack
 from pytest_leakage.attacks.matching.shuffled import NO_PAIRS, match_shuffled
 from pytest_leakage.attacks.risk.attacker import Holding
@@ -138,7 +139,8 @@ def _twins(lessons: Lessons, known: Positions) -> Iterator[tuple[Positions, Posi
         return classes_of(ours, known[:, 0]), classes_of(theirs, known[:, 1])
 
     if directed or any(model.links or model.repeats for model in models) or tables[1].has_repeats(False):
-        yield by_hashes(*(side.fingerprints(directed) for side in tables))
+        by_order = any(link.source == ROW_ORDER for model in models for link in model.links)
+        yield by_hashes(tables[0].fingerprints(directed), tables[1].fingerprints(directed, by_order))
     else:
         yield twin_classes(tables[0].adjacency, known[:, 0]), twin_classes(tables[1].adjacency, known[:, 1])
     if not any(model.links or model.meaning.false < MOSTLY_FALSE for model in models):

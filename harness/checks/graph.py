@@ -19,6 +19,7 @@ from pytest_leakage.attacks.risk.plan import Plan
 from pytest_leakage.attacks.risk.records import describe_files, describe_input
 from pytest_leakage.attacks.risk.target import Series, Target, checked_ignore, without_columns
 from pytest_leakage.attacks.risk.truth import Pairing, cross_examine, pair_by_ids, pair_by_truth, pair_with_itself
+from pytest_leakage.attacks.risk.truth_by_values import check_truth_by_values
 from pytest_leakage.attacks.risk.verdict import Allowance, judge, not_attacked
 from pytest_leakage.attacks.seeding import generator
 from pytest_leakage.errors import LeakageError
@@ -133,6 +134,8 @@ def measure_reidentification(
             refuse_in_doubt(*releases, pairing.original)
             show(1, "checking the truth")
             cross_examine(pairing, generator(seed))
+            if original is not None and pairing.published.edge_attributes:
+                check_truth_by_values(outcome.lessons.learner, outcome.lessons.truth)
 
     unattacked = not_attacked(target, plan, outcome, ignored)
     verdict, reason = judge(target, outcome, allowance, unattacked, complete_truth)

@@ -145,6 +145,14 @@ def test_columns_that_only_pass_apart_are_added_one_by_one():
     assert not {"name", "time"} & set(result.mildest.kept)
 
 
+@pytest.mark.parametrize("name", ["truth.csv", "release.csv", "release.nodes.csv"])
+def test_an_earlier_release_and_its_truth_are_never_replaced(name, tmp_path):
+    (tmp_path / name).write_text("earlier")
+    with pytest.raises(LeakageError, match=f"{name} already exists"):
+        sweep({"hay": [1]}, write_release=tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
 def test_nothing_is_written_unless_a_release_passes(tmp_path):
     assert "No release was written" in sweep("relabel", write_release=tmp_path / "out").reason
     assert not (tmp_path / "out").exists()

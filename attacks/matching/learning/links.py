@@ -24,11 +24,14 @@ SIGNIFICANT = 12.0
 """The log-likelihood, in nats over all examples, that a link must gain. Chance gains a few."""
 WORTH_A_FIT = 4.0
 """What a more elaborate scale must gain beyond a simpler one."""
+CLEARLY_BETTER = 1.2
+"""The factor by which a less likely source must beat a plain one."""
 CHANCE_SPREAD = 4.0
 """About four standard deviations of the difference between two gains that chance gives one column."""
 SEVERAL = "several columns together"
 ROUNDING = 1e-13
 FEWEST_EXAMPLES = 4
+NEARBY_COLUMNS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,20 +82,50 @@ def find_links(name: str, column: Readings, sources: Mapping[str, Readings], exa
     return whole
 
 
-def faint_links(columns: Mapping[str, tuple[Readings, str, Readings]], examples: Examples) -> list[Link]:
-    """Links that are each too weak to be told from chance, if together they are not.
+def faint_links(columns: Mapping[str, Readings], sources: Mapping[str, Readings], examples: Examples) -> list[Link]:
+    """Links that are each too weak to be told from chance, if together they are not."""
+    if len(examples) < FEWEST_EXAMPLES or len(columns) < 2 or not sources:
+        return []
 
-    `columns` gives for each name the published column, and the name and values of its likeliest source.
-    """
-    links, by_chance = [], 0.0
-    for name, (ours, source, theirs) in columns.items():
-        exact = not (ours.numbers and theirs.numbers)
-        keys = (ours.codes, theirs.codes) if exact else (ours.numbers[0], theirs.numbers[0])
-        if (link := _fit(*keys, examples, exact)).gain > 0:
-            links.append(replace(link, column=name, source=source))
-        by_chance += max(_fit(*keys, _mismatched(examples), exact).gain, 0)
+    def strongest(name: str, examples: Examples) -> Link:
+        ours, fits = columns[name], []
+        for source in [source for source in sources if same_names(source, name)] or sources:
+            theirs = sources[source]
+            exact = not (ours.numbers and theirs.numbers)
+            keys = (ours.codes, theirs.codes) if exact else (ours.numbers[0], theirs.numbers[0])
+            fits.append(replace(_fit(*keys, examples, exact), column=name, source=source))
+        return max(fits, key=lambda link: link.gain)
+
+    links = [link for name in columns if (link := strongest(name, examples)).gain > 0]
     margin = SIGNIFICANT + CHANCE_SPREAD * len(columns) ** 0.5
-    return links if sum(link.gain for link in links) > by_chance + margin else []
+    if (gain := sum(link.gain for link in links)) <= margin:
+        return []
+    by_chance = sum(max(strongest(name, _mismatched(examples)).gain, 0) for name in columns)
+    return links if gain > by_chance + margin else []
+
+
+def difference_links(
+    columns: Mapping[str, Readings], sources: Mapping[str, Readings], examples: Examples, found: list[Link]
+) -> list[Link]:
+    """For columns that were moved together, as a start and an end often are, so that the gap between them survives."""
+    if len(examples) < FEWEST_EXAMPLES:
+        return []
+    pairs = [
+        (name, source)
+        for name, source in product(columns, sources)
+        if same_names(name, source) and _are_fine(columns[name], sources[source], examples)
+    ]
+    nats = {name: worth([link for link in found if link.column == name]) for name, _ in pairs}
+    links = []
+    for at, (name, source) in enumerate(pairs):
+        fits = []
+        for other, other_source in pairs[max(at - NEARBY_COLUMNS, 0) : at]:
+            ours = columns[name].numbers[-1] - columns[other].numbers[-1]
+            link = _fit(ours, sources[source].numbers[-1] - sources[other_source].numbers[-1], examples)
+            if link.gain > nats[name] + nats[other] + SIGNIFICANT and _beats_a_shuffle(link, examples):
+                fits.append(replace(link, column=name, source=f"{source} less {other_source}"))
+        links += sorted(fits, key=lambda link: link.gain)[-1:]
+    return links
 
 
 def _best_links(name: str, column: Readings, sources: Mapping[str, Readings], examples: Examples) -> list[Link]:
@@ -101,7 +134,7 @@ def _best_links(name: str, column: Readings, sources: Mapping[str, Readings], ex
     if len(examples) < FEWEST_EXAMPLES or not column.varies:
         return best
     for source, links in _from_all(column, sources, examples):
-        to_beat = (1.2 if source == SEVERAL else 1) * worth(best) + WORTH_A_FIT
+        to_beat = (CLEARLY_BETTER if source == SEVERAL else 1) * worth(best) + WORTH_A_FIT
         if worth(links) > max(SIGNIFICANT, to_beat) and _beats_a_shuffle(links[0], examples):
             best = [replace(link, column=name, source=source) for link in links]
     return best
@@ -151,6 +184,7 @@ def _candidates(ours: Readings, theirs: Readings, examples: Examples) -> Iterato
         for published in (own, ours.numbers[0]):
             yield [_fit(published, original, examples)]
             if _fit(*scales.ranked(published, original, examples), examples).gain > SIGNIFICANT:
+                yield from ([_fit(published * unit, original, examples)] for unit in scales.TIME_UNITS)
                 yield [_fit(*scales.linear(published, original, examples), examples)]
     if len(np.unique(ours.codes[examples.items])) < 0.8 * len(examples):
         for scale in (scales.recoded, scales.split):

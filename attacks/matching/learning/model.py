@@ -9,9 +9,10 @@ from pytest_leakage.attacks.columns import Readings
 from pytest_leakage.attacks.matching.learning.counts import CountLink, link_counts
 from pytest_leakage.attacks.matching.learning.examples import MOST_EXAMPLES, Examples, Places, RowFinder, node_examples
 from pytest_leakage.attacks.matching.learning.links import (
-    FEWEST_EXAMPLES,
+    CLEARLY_BETTER,
     SIGNIFICANT,
     Link,
+    difference_links,
     faint_links,
     find_links,
     same_names,
@@ -104,8 +105,11 @@ class Learner:
             for name, column in self.published.node_columns.items()
             for link in find_links(name, column, self.node_sources, node_examples(_if_present(given, column), rng))
         ]
-        if len(people) >= FEWEST_EXAMPLES:
-            node_links += faint_links(self._counterparts({link.column for link in node_links}), people)
+        columns, sources = self.published.node_columns, self.original.node_columns
+        node_links += difference_links(columns, sources, people, node_links)
+        linked = {link.column for link in node_links}
+        unlinked = {name: column for name, column in columns.items() if name not in linked and column.varies}
+        node_links += faint_links(unlinked, sources, people)
         directed = same_way != UNDIRECTED
         models = [self._from_rows(self.original, self.finder, rows, ends, people, same_way)]
         if not models[0].repeats and self.original.has_repeats(directed):
@@ -119,15 +123,6 @@ class Learner:
 
         return replace(max(models, key=nats_each), node_links=tuple(node_links))
 
-    def _counterparts(self, linked: set[str]) -> dict[str, tuple[Readings, str, Readings]]:
-        """The node columns that are not `linked`, each with the original's of the same name or else position."""
-        sources, found = self.original.node_columns, {}
-        for at, (name, column) in enumerate(self.published.node_columns.items()):
-            likely = [source for source in sources if same_names(source, name)] + list(sources)[at : at + 1]
-            if likely and name not in linked and column.varies:
-                found[name] = column, likely[0], sources[likely[0]]
-        return found
-
     def _from_rows(
         self, original: Tables, finder: RowFinder, rows: Places, ends: Places, people: Examples, same_way: float
     ) -> ReleaseModel:
@@ -138,7 +133,14 @@ class Learner:
             for name in published.edge_columns:
                 column = published.with_intervals(name)
                 shown = np.flatnonzero(~np.isnan(column.codes[rows]))[:MOST_ROWS]
-                links += _edge_links(name, column, sources, finder, rows[shown], ends[shown])
+                found = _edge_links(name, column, sources, finder, rows[shown], ends[shown])
+                # One at a time, as each takes as much memory as a column of the rows.
+                for source in original.other_row_sources(not any(same_names(name, each) for each in sources)):
+                    other = _edge_links(name, column, source, finder, rows[shown], ends[shown])
+                    found = other if worth(other) > CLEARLY_BETTER * worth(found) else found
+                links += found
+            examples = finder.examples(rows[both], *ends[both].T)
+            links += difference_links(published.edge_columns, sources, examples, links)
         links.sort(key=lambda link: -link.nats)
         if same_way == UNDIRECTED:
             counts = [(published.counts.sum(axis=0), original.counts.sum(axis=0))]

@@ -16,6 +16,7 @@ FITTING_ROUNDS = 8
 FITTED_SHARE = 0.7
 """A line is fitted to this share of the examples, the nearest, so that wrong ones do not bend it."""
 DAY = 86_400
+TIME_UNITS = (0.001, 60, 3600, DAY)
 PERIODS = (1, 100, 1000, 3600, 10_000, DAY, 100_000, 7 * DAY, 1_000_000)
 """What is left over from these is the cents, the last digits, or the time within the hour, day or week."""
 

@@ -1,5 +1,6 @@
 """A whole graph as the numbers that a model is learned from."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from pytest_leakage.attacks.graph import Graph, adjacency
 from pytest_leakage.attacks.hashing import Hashes, mix
 
 END_NAMES = ("first", "second")
+ROW_ORDER = "the order of the rows"
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +74,17 @@ class Tables:
                         summaries[f"the {kind} {name} of each {group}"] = keys
         return {name: from_numbers(keys) for name, keys in summaries.items()}
 
+    @property
+    def row_order(self) -> Readings:
+        return from_numbers(np.arange(len(self.edges)))
+
+    def other_row_sources(self, with_nodes: bool) -> Iterator[dict[str, Readings]]:
+        """What else a column of the rows may have been made from: their order, and the values at each end."""
+        yield {ROW_ORDER: self.row_order}
+        for name, column in self.node_columns.items() if with_nodes else ():
+            for end, nodes in zip(END_NAMES, self.edges.T, strict=True):
+                yield {f"{name} at the {end} end": column.take(nodes)}
+
     def with_intervals(self, name: str) -> Readings:
         """An edge column that is also read from other values at each end, which undoes a shift for each person."""
         column, intervals = self.edge_columns[name], []
@@ -87,7 +100,7 @@ class Tables:
             self.edge_columns[name] = replace(column, intervals=tuple(intervals))
         return self.edge_columns[name]
 
-    def fingerprints(self, directed: bool) -> Hashes:
+    def fingerprints(self, directed: bool, by_order: bool = False) -> Hashes:
         """A hash for each node, equal for nodes with the same values and the same rows to the same nodes."""
 
         def combined(columns: dict[str, Readings], size: int) -> Hashes:
@@ -96,7 +109,8 @@ class Tables:
                 hashes = mix(hashes + column.codes.view(np.uint64))
             return hashes
 
-        nodes, rows = combined(self.node_columns, self.nodes), combined(self.edge_columns, len(self.edges))
+        edge_columns = self.edge_columns | ({ROW_ORDER: self.row_order} if by_order else {})
+        nodes, rows = combined(self.node_columns, self.nodes), combined(edge_columns, len(self.edges))
         for end in (0, 1):
             others = 2 * self.edges[:, 1 - end].astype(np.int64) + end * directed
             np.add.at(nodes, self.edges[:, end], mix(rows + mix(others)))
