@@ -48,7 +48,9 @@ class Readings:
     fragments: tuple[Keys, ...] = ()
     """MinHashes of text. Two texts agree in each about as often as they share a run of three letters."""
     intervals: tuple[Keys, ...] = ()
-    """For an edge column, each number less the lowest, and less the next lower, at each of the row's ends."""
+    """For an edge column, each number less the lowest at the row's first end, and at its second."""
+    steps: tuple[Keys, ...] = ()
+    """The same, less the next lower."""
     parts: tuple["Readings", ...] = ()
     """If the cells are built alike from several numbers or words, as `POINT (4.9 52.4)` is, a column for each."""
 
@@ -58,10 +60,10 @@ class Readings:
         def pick(keys: Keys) -> Keys:
             return np.asarray(np.append(keys, np.nan)[places])
 
-        groups = self.numbers, self.fragments, self.intervals
-        numbers, fragments, intervals = (tuple(map(pick, group)) for group in groups)
+        groups = self.numbers, self.fragments, self.intervals, self.steps
+        numbers, fragments, intervals, steps = (tuple(map(pick, group)) for group in groups)
         return Readings(
-            pick(self.codes), numbers, fragments, intervals, tuple(part.take(places) for part in self.parts)
+            pick(self.codes), numbers, fragments, intervals, steps, tuple(part.take(places) for part in self.parts)
         )
 
     @property

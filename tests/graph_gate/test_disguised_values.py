@@ -194,3 +194,11 @@ def test_people_counts_positions_as_columns_does(rng, tmp_path):
     assert measure({"published": path}, columns=(1, 2), people=1).group == "nodes in the column 'who'"
     with pytest.raises(LeakageError, match="the position 1 or 2"):
         measure({"published": path}, columns=(1, 2), people=0)
+
+
+def test_the_short_gaps_of_busy_people_are_no_link(rng):
+    odds = (np.arange(400) + 5.0) ** -0.8
+    ends = rng.choice(400, (3000, 2), p=odds / odds.sum()).tolist()
+    times = rng.integers(START, START + YEAR, len(ends))
+    release = publish(rng, graph_of(ends, time=times.tolist()), ends, time=rng.permutation(times).tolist())
+    assert measure(release).columns[0].state == "no link found"

@@ -6,7 +6,7 @@ source in the box is w over the share of all original values that are in it, so 
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -32,6 +32,8 @@ SEVERAL = "several columns together"
 ROUNDING = 1e-13
 FEWEST_EXAMPLES = 4
 NEARBY_COLUMNS = 8
+BUSY_NATS = 0.5
+"""A node with many rows has small steps between any values, so a weak link of steps shows only its degree."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,13 +181,8 @@ def _candidates(ours: Readings, theirs: Readings, examples: Examples) -> Iterato
     if _are_fine(ours, theirs, examples):
         for published, original in product(ours.numbers, theirs.numbers):
             yield from ([_fit(*pair, examples)] for pair in scales.remainders(published, original))
-    for own, original in zip(ours.intervals, theirs.intervals, strict=False):
-        # The column may hold the intervals themselves, such as the days since the first visit.
-        for published in (own, ours.numbers[0]):
-            yield [_fit(published, original, examples)]
-            if _fit(*scales.ranked(published, original, examples), examples).gain > SIGNIFICANT:
-                yield from ([_fit(published * unit, original, examples)] for unit in scales.TIME_UNITS)
-                yield [_fit(*scales.linear(published, original, examples), examples)]
+    yield from ([link] for link in _between_rows(ours, ours.intervals, theirs.intervals, examples))
+    yield from ([link] for link in _between_rows(ours, ours.steps, theirs.steps, examples) if link.nats > BUSY_NATS)
     if len(np.unique(ours.codes[examples.items])) < 0.8 * len(examples):
         for scale in (scales.recoded, scales.split):
             yield [_fit_held_out(scale, ours.codes, theirs.codes, examples, exact=True)]
@@ -194,6 +191,16 @@ def _candidates(ours: Readings, theirs: Readings, examples: Examples) -> Iterato
         yield sorted((link for link in fits if link.gain > WORTH_A_FIT), key=lambda link: -link.gain)
     if np.isnan(ours.codes).any() and np.isnan(theirs.codes).any():
         yield [_fit(np.isnan(ours.codes) * 1.0, np.isnan(theirs.codes) * 1.0, examples, exact=True)]
+
+
+def _between_rows(column: Readings, ours: Sequence[Keys], theirs: Sequence[Keys], examples: Examples) -> Iterator[Link]:
+    for own, original in zip(ours, theirs, strict=False):
+        # The column may hold the intervals themselves, such as the days since the first visit.
+        for published in (own, column.numbers[0]):
+            yield _fit(published, original, examples)
+            if _fit(*scales.ranked(published, original, examples), examples).gain > SIGNIFICANT:
+                yield from (_fit(published * unit, original, examples) for unit in scales.TIME_UNITS)
+                yield _fit(*scales.linear(published, original, examples), examples)
 
 
 def _are_fine(ours: Readings, theirs: Readings, examples: Examples) -> bool:

@@ -53,7 +53,9 @@ class Tables:
     def merged(self, directed: bool) -> "Tables":
         """One row for each pair, with the summaries that a release would give of the pair's rows."""
         _, first, pair, sizes = np.unique(self.pair_keys(directed), True, True, True)
-        columns = {name: replace(column, intervals=()).take(first) for name, column in self.edge_columns.items()}
+        columns = {
+            name: replace(column, intervals=(), steps=()).take(first) for name, column in self.edge_columns.items()
+        }
         columns["the rows of each pair"] = from_numbers(sizes)
         for name, column in self.edge_columns.items():
             for numbers in column.numbers[:1]:
@@ -87,7 +89,7 @@ class Tables:
 
     def with_intervals(self, name: str) -> Readings:
         """An edge column that is also read from other values at each end, which undoes a shift for each person."""
-        column, intervals = self.edge_columns[name], []
+        column, intervals, gaps = self.edge_columns[name], [], []
         if column.numbers and not column.intervals:
             numbers = column.numbers[0]
             by_value = np.argsort(numbers)
@@ -96,8 +98,9 @@ class Tables:
                 np.fmin.at(lowest, ends, numbers)
                 order = by_value[np.argsort(ends[by_value], kind="stable")]
                 steps[order[1:]] = np.where(np.diff(ends[order]) == 0, np.diff(numbers[order]), np.nan)
-                intervals += [np.where(gaps > 0, gaps, np.nan) for gaps in (numbers - lowest[ends], steps)]
-            self.edge_columns[name] = replace(column, intervals=tuple(intervals))
+                intervals.append(np.where(numbers > lowest[ends], numbers - lowest[ends], np.nan))
+                gaps.append(np.where(steps > 0, steps, np.nan))
+            self.edge_columns[name] = replace(column, intervals=tuple(intervals), steps=tuple(gaps))
         return self.edge_columns[name]
 
     def fingerprints(self, directed: bool, by_order: bool = False) -> Hashes:
