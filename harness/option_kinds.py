@@ -22,6 +22,8 @@ class Kind(NamedTuple):
     from_text: Callable[[str], Any] | None = str
     accepts: Callable[[Any], bool] = lambda value: True
     ini_type: Literal["string", "float", "int", "bool"] = "string"
+    names_files: bool = False
+    """Whether the text in a value is paths, which start from where the option was set."""
 
 
 def is_number(value: Any) -> bool:
@@ -57,6 +59,18 @@ def _integer(text: str) -> float:
         return float(text)
 
 
+def _number_or_path(text: str) -> float | str:
+    try:
+        return _integer(text)
+    except ValueError:
+        return text
+
+
+def _column_or_ids(text: str) -> str | list[str]:
+    found = items(text)
+    return found[0] if len(found) == 1 else found
+
+
 def _yes_or_no(text: str) -> bool:
     return bool(("no", "yes").index(text.lower()))
 
@@ -79,7 +93,8 @@ def table(toml_type: Any, wanted: str) -> Kind:
 
 
 TEXT = Kind("TEXT", "text", str, "text in quotes", accepts=lambda value: isinstance(value, str))
-PATH = Kind("PATH", "a path", str, 'a path in quotes, such as "data/runs.csv"', accepts=bool)
+PATH = Kind("PATH", "a path", str, 'a path in quotes, such as "data/runs.csv"', accepts=bool, names_files=True)
+PATHS = Kind("PATH,...", "paths", str | list[str], "a path in quotes, or a list of them", items, bool, names_files=True)
 SWITCH = Kind("", "true or false", bool, "true or false, without quotes", str, (True, False).__contains__, "bool")
 YES_OR_NO = SWITCH._replace(metavar="yes|no", wanted="yes or no", from_text=_yes_or_no, ini_type="string")
 BITS = _number("BITS", "a number of bits from 0 up", 0.1, lambda value: 0 <= value < math.inf)
@@ -118,5 +133,26 @@ COLUMNS = Kind(
     list[str | int],
     'a list of names or positions, such as ["status", 2]',
     lambda text: list(map(_column, items(text))),
+)
+KNOWN = Kind(
+    "SHARE|N|PATH",
+    "a share, a count or the path of a file of pairs",
+    int | float | str,
+    'a share such as 0.05, a count such as 20, or a path such as "known.csv"',
+    _number_or_path,
+    lambda value: 0 <= value < math.inf if is_number(value) else bool(value),
+    names_files=True,
+)
+PEOPLE = Kind(
+    "COLUMN|A,B,...",
+    "a column, or ids with commas between",
+    str | int | list[str | int],
+    "a column's name or position, or a list of ids",
+    _column_or_ids,
+    lambda value: value != [],
+)
+METHODS = NAMES._replace(
+    toml_type=list[str] | dict[str, list[int | float]],
+    toml_wanted='a list such as ["hay"], or a table of strengths such as { hay = [0.2, 0.5] }',
 )
 TEXT_TABLE = table(dict[str, str], 'a table of text in quotes, such as { NAME = "{secret}" }')

@@ -25,9 +25,11 @@ class Use(Flag):
     """`measure_leakage`."""
     TRACES = auto()
     GRAPH = auto()
+    SWEEP = auto()
     PROGRAM = COMMAND | PERSISTENT
     LEAKAGE = LIVE | TRACES
-    ANY_CHECK = LEAKAGE | GRAPH
+    GRAPHS = GRAPH | SWEEP
+    ANY_CHECK = LEAKAGE | GRAPHS
 
 
 class Option(NamedTuple):
@@ -83,8 +85,8 @@ SETTINGS = (
     Option("confidence", kinds.CONFIDENCE, Use.LEAKAGE, "the chance that an interval holds the true leakage", 0.99),
     Option("metric", kinds.METRIC, Use.LEAKAGE, "capacity or min-entropy", "capacity"),
     Option("observe", kinds.OBSERVERS, Use.LEAKAGE, "what is seen of a run: stdout, stderr, exit, length, time, ..."),
-    Option("ignore", kinds.NAMES, Use.LEAKAGE, "what may not fail a check: time, printed, logs, files or masked"),
-    Option("claim", kinds.TEXT, Use.LEAKAGE, "what the check is meant to show, as a sentence for the reports"),
+    Option("ignore", kinds.NAMES, Use.ANY_CHECK, "time, printed, logs, files or masked; or a graph's columns"),
+    Option("claim", kinds.TEXT, Use.ANY_CHECK, "what the check is meant to show, as a sentence for the reports"),
     Option("show_outputs", kinds.SWITCH, Use.LEAKAGE, "show output that only one labelled secret gave", False),
     Option("max_degree", kinds.whole(1), Use.LEAKAGE, "the most parents of a field in the learned network", 3),
     Option("max_runs", kinds.whole(1, MAX_RUNS), Use.LIVE, "the budget of each check in runs", 1_000_000),
@@ -92,14 +94,20 @@ SETTINGS = (
     Option("workers", kinds.whole(1, MAX_WORKERS), Use.LIVE, "runs side by side; they must share no file or port", 1),
     Option("save_traces", kinds.PATH, Use.LIVE, "save the runs of each check in this folder"),
     Option("seed", kinds.whole(0), Use.ANY_CHECK, "the harness's own randomness; the program's is its own"),
-    Option("max_reidentified", kinds.SHARE, Use.GRAPH, "the share of people who may be named", argument="max_fraction"),
+    Option(
+        "max_reidentified", kinds.SHARE, Use.GRAPHS, "the share that may be named", argument="max_fraction"
+    ),
+    Option("max_exposed", kinds.whole(0), Use.GRAPHS, "how many people may be named more likely than not"),
     Option("examples", kinds.whole(2), Use.NOTHING, "how many secrets a search over a strategy may try", 2000),
     Option("cluster", kinds.TEXT, Use.NOTHING, "a Dask scheduler to spread runs and sweeps over"),
 )
 """These hold for every check that does not say otherwise, and the marker takes them too."""
 
-STARTERS = {"cmd": Use.PROGRAM | Use.LIVE, "traces": Use.TRACES, "graph": Use.GRAPH}
+STARTERS = {"cmd": Use.PROGRAM | Use.LIVE, "traces": Use.TRACES, "graph": Use.GRAPHS}
 """The options that start a check with no test function, each with what it starts."""
+
+SWEEPING = ("sweep", "write_release")
+"""Either of these makes a check of a graph a sweep."""
 
 CHECKS = (
     Option("cmd", kinds.ARGV, Use.PROGRAM, "check this program", argument="command", needs=("secrets",)),
@@ -125,21 +133,30 @@ CHECKS = (
     Option("design", kinds.table(dict[str, Any], 'a table, such as { protocol = "dining" }'), Use.LEAKAGE, ""),
     Option("traces", kinds.PATH, Use.TRACES, "check the runs or the channel matrix in this file"),
     Option("secret_column", kinds.COLUMN, Use.TRACES, "its secret, by name or position from 0", argument="secret"),
-    Option("columns", kinds.COLUMNS, Use.TRACES, "its observed columns; by default, all the others"),
+    Option("columns", kinds.COLUMNS, Use.TRACES | Use.GRAPHS, "its observed columns, or a graph's two ends"),
     Option("header", kinds.YES_OR_NO, Use.TRACES, "whether its first row is a header, if that is in doubt"),
-    Option("graph", kinds.PATH, Use.GRAPH, "attack this graph, which is about to be published"),
+    Option("graph", kinds.PATH, Use.GRAPHS, "attack this graph, which is about to be published"),
+    Option("nodes", kinds.PATH, Use.GRAPHS, "a table with a row for each of its nodes"),
+    Option("two_mode", kinds.YES_OR_NO, Use.GRAPHS, "whether an edge's ends are two kinds of node, if in doubt"),
+    Option("people", kinds.PEOPLE, Use.GRAPHS, "the nodes that count: a column that holds edges' ends, or ids"),
+    Option("earlier", kinds.PATHS, Use.GRAPH, "earlier releases under the same pseudonyms"),
     Option("original", kinds.PATH, Use.GRAPH, "the graph before anonymization"),
+    Option("original_nodes", kinds.PATH, Use.GRAPH, "a table with a row for each of its nodes", needs=("original",)),
+    Option("original_columns", kinds.COLUMNS, Use.GRAPH, "its two ends, if they differ", needs=("original",)),
     Option("truth", kinds.PATH, Use.GRAPH, "two columns: published id, original id"),
     Option("complete_truth", kinds.SWITCH, Use.GRAPH, "whoever it leaves out is in one graph only", needs=("truth",)),
-    Option("attacker", kinds.TEXT, Use.GRAPH, "assume this attacker alone"),
-    Option("attack", kinds.TEXT, Use.GRAPH, "use this matcher in place of the strongest"),
-    Option("trials", kinds.whole(1), Use.GRAPH, "how many times to draw the attacker's copy; the worst counts"),
-    Option("noise", kinds.SHARE, Use.GRAPH, "the share of wrong edges in the attacker's copy"),
-    Option("node_sample", kinds.SHARE, Use.GRAPH, "the share of the nodes that the attacker's copy has"),
-    Option("edge_sample", kinds.SHARE, Use.GRAPH, "the share of the edges that it has"),
-    Option("overlap", kinds.SHARE, Use.GRAPH, "the share of the people who are in both graphs"),
-    Option("known", kinds.SHARE, Use.GRAPH, "the share of identities that the seeded attacker knows"),
-    Option("known_wrong", kinds.SHARE, Use.GRAPH, "the share of those that are wrong"),
+    Option("attacker", kinds.TEXT, Use.GRAPHS, "assume this attacker alone"),
+    Option("attack", kinds.TEXT, Use.GRAPHS, "use this matcher in place of the strongest"),
+    Option("trials", kinds.whole(1), Use.GRAPHS, "how many times to draw the attacker's copy; the worst counts"),
+    Option("noise", kinds.SHARE, Use.GRAPHS, "the share of wrong edges in the attacker's copy"),
+    Option("node_sample", kinds.SHARE, Use.GRAPHS, "the share of the nodes that the attacker's copy has"),
+    Option("edge_sample", kinds.SHARE, Use.GRAPHS, "the share of the edges that it has"),
+    Option("overlap", kinds.SHARE, Use.GRAPHS, "the share of the people who are in both graphs"),
+    Option("known", kinds.KNOWN, Use.GRAPHS, "the identities that the seeded attacker knows"),
+    Option("known_wrong", kinds.SHARE, Use.GRAPHS, "the share of those that are wrong"),
+    Option("sweep", kinds.SWITCH, Use.GRAPHS, "take the graph as the original, and look for a defence that passes"),
+    Option("methods", kinds.METHODS, Use.SWEEP, "the defences to try; by default, all", needs=SWEEPING),
+    Option("write_release", kinds.PATH, Use.SWEEP, "sweep, and write the release and its truth into this folder"),
 )
 """These describe one check, on the command line, in the configuration or in a spec file."""
 

@@ -21,9 +21,9 @@ from pytest_leakage.attacks.reading.formats.matrices import from_matrix, read_ma
 from pytest_leakage.attacks.reading.formats.node_link import read_node_link
 from pytest_leakage.attacks.reading.formats.objects import from_igraph, from_networkx
 from pytest_leakage.attacks.reading.formats.pajek import read_pajek
-from pytest_leakage.attacks.reading.formats.workbook import read_workbook
 from pytest_leakage.attacks.reading.node_table import read_node_table, with_node_table
 from pytest_leakage.attacks.reading.sides import with_sides
+from pytest_leakage.attacks.reading.workbook import read_workbook
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.tables import Table, TextFile
 from pytest_leakage.tables.frames import as_frame, frame_table

@@ -55,6 +55,7 @@ def measure_reidentification(
     nodes: Any = None,
     original_nodes: Any = None,
     two_mode: bool | None = None,
+    claim: str | None = None,
     seed: int | None = None,
 ) -> GraphResult:
     """Attack everything that a release publishes, and hold the share of people who are named to `max_fraction`.
@@ -89,11 +90,13 @@ def measure_reidentification(
         nodes: A table with a row for each node of the release.
         original_nodes: The same for the original.
         two_mode: Whether the two ends of an edge are different kinds of node, such as users and items.
+        claim: What the check is meant to show, as a sentence for the reports.
         seed: Makes the draws repeatable.
 
     Returns:
         The verdict, the share that was named, who is exposed, and what each column gave away.
     """
+    max_exposed = scope.chosen("max_exposed", max_exposed)
     allowance, seed = Allowance(choose_limit(max_fraction), max_exposed), lifecycle.choose_seed(seed)
     if complete_truth not in (True, False):
         raise LeakageError(f"complete_truth is True or False, not {complete_truth!r}.")
@@ -191,10 +194,15 @@ def assert_reidentification(
 ) -> GraphResult:
     """Do as `measure_reidentification` does, with the same arguments, and fail the test unless it is a pass."""
     __tracebackhide__ = True
-    limits = max_fraction, scope.current().settings.max_reidentified, options.get("max_exposed")
-    if all(limit is None for limit in limits):
-        _refuse_without_limit()
+    require_limit(max_fraction, options.get("max_exposed"))
     return lifecycle.require_pass(measure_reidentification(published, max_fraction=max_fraction, **options))
+
+
+def require_limit(max_fraction: float | None, max_exposed: int | None) -> None:
+    """Raise before any work is done if no limit is given or configured, as nothing could then pass."""
+    settings = scope.current().settings
+    if all(limit is None for limit in (max_fraction, max_exposed, settings.max_reidentified, settings.max_exposed)):
+        _refuse_without_limit()
 
 
 @lifecycle.check("graph")

@@ -91,7 +91,7 @@ def measure_leakage(
     target = as_target(target)
     view = View(scope.chosen("observe", observe), target.traits, scope.chosen("ignore", ignore))
     seed, workers, executor = choose_seed(seed), scope.chosen("workers", workers), cluster.configured(executor)
-    save_to, claim = _trace_path(save_traces), scope.chosen("claim", claim)
+    save_to = _trace_path(save_traces)
     rest = public, executor, save_to, _as_test(expect), scope.chosen("show_outputs", show_outputs)
 
     def trial(chosen: Secrets) -> Trial:
@@ -130,7 +130,7 @@ def measure_leakage(
                 show=show,
             )
             result = _decide(found.witness, found.shortlist, found.tried, trial, show)
-    return msgspec.structs.replace(result, traces=str(save_to or ""), claim=claim or "")
+    return msgspec.structs.replace(result, traces=str(save_to or ""))
 
 
 def _as_test(expect: Callable[[Any], Any] | str | None) -> Callable[[Any], Any] | None:

@@ -25,7 +25,7 @@ NO_BOUND = "no bound to hold the check to. Pass bound=, or set --leakage-bound o
 
 
 def check(kind: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
-    """Time a check, name its result after the running test, and report it, or the error that ended it."""
+    """Time a check, give its result a name and the user's claim, and report it, or the error that ended it."""
 
     def decorate(measure: Callable[P, R]) -> Callable[P, R]:
         @functools.wraps(measure)
@@ -33,7 +33,8 @@ def check(kind: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
             started = time.perf_counter()
             try:
                 _require_fit(measure, args, kwargs)
-                result = measure(*args, **kwargs)
+                claim = scope.chosen("claim", kwargs.get("claim")) or ""
+                result = msgspec.structs.replace(measure(*args, **kwargs), claim=claim)
             except BaseException as error:
                 failure = CheckResult(kind=kind, verdict=Verdict.ERROR, reason=_explain(error), bound=None)
                 _publish(failure, started)

@@ -20,6 +20,7 @@ from pytest_leakage.attacks.sweep.draws import Draw
 from pytest_leakage.attacks.sweep.settings import LAST_RESORTS, Methods, list_settings
 from pytest_leakage.attacks.utility import Baseline
 from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness import scope
 from pytest_leakage.harness.checks import lifecycle
 from pytest_leakage.harness.checks.graph import NO_LIMIT, choose_limit, choose_plan
 from pytest_leakage.harness.checks.sweep_search import SweepSearch
@@ -53,6 +54,7 @@ def sweep_defences(
     nodes: Any = None,
     two_mode: bool | None = None,
     executor: Executor | str | None = None,
+    claim: str | None = None,
     seed: int | None = None,
     **unknown: object,
 ) -> SweepResult:
@@ -82,6 +84,7 @@ def sweep_defences(
     """
     if unknown:
         raise LeakageError(f"sweep_defences takes no {', '.join(f'{name}=' for name in unknown)}. Check the spelling.")
+    max_exposed = scope.chosen("max_exposed", max_exposed)
     allowance, seed = Allowance(choose_limit(max_fraction), max_exposed), lifecycle.choose_seed(seed)
     if isinstance(known, str | os.PathLike | Mapping):
         raise LeakageError("a sweep's releases have fresh ids, so known= is a share or a count here, not pairs.")

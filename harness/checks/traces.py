@@ -67,7 +67,7 @@ def analyze_traces(
     >>> analyze_traces([(s, s) for s in (0, 1) for _ in range(50)], bound=0.1).verdict.value
     'fail'
     """
-    seed, claim = scope.chosen("seed", seed) or 0, scope.chosen("claim", claim) or ""
+    seed = scope.chosen("seed", seed) or 0
     observe, ignore = scope.chosen("observe", observe), scope.chosen("ignore", ignore)
 
     def criteria(secrets: Sequence[Any]) -> Criteria:
@@ -107,7 +107,7 @@ def analyze_traces(
         pairs = Pairs(traces, value_view(observe, ignore))  # type: ignore[arg-type]
         sample = pairs.sample(origin(Subject("traces", "(secret, observation) pairs"), pairs.secrets))
         result = conclude(sample, criteria(pairs.secrets))
-    return msgspec.structs.replace(result, claim=claim)
+    return result
 
 
 def assert_traces(traces: Traces, **options: Any) -> LeakageResult:

@@ -44,9 +44,14 @@ def check_traces(chosen: Chosen, config: pytest.Config) -> None:
 
 def check_graph(chosen: Chosen, config: pytest.Config) -> None:
     """Run the check of --leakage-graph."""
+    from pytest_leakage.harness.checks.graph_options import graph_check
+
     with chdir(config.invocation_params.dir):
-        arguments = _with_relative_paths(chosen.arguments(Use.GRAPH))
-        leakage.assert_reidentification(arguments.pop("graph"), **arguments)
+        arguments = _with_relative_paths(chosen.arguments(Use.GRAPHS))
+        # A configured "time" is meant for the suite's programs, and must not excuse a column of that name.
+        if "ignore" in chosen.typed:
+            arguments["ignore"] = chosen.values["ignore"]
+        graph_check(arguments, lambda name: OPTIONS[name].flag)()
 
 
 RUNNERS: dict[str, Callable[[Chosen, pytest.Config], None]] = {
@@ -58,4 +63,10 @@ RUNNERS: dict[str, Callable[[Chosen, pytest.Config], None]] = {
 
 def _with_relative_paths(arguments: dict[str, Any]) -> dict[str, Any]:
     """So that a report does not show the folders above the project."""
-    return {name: os.path.relpath(value) if isinstance(value, Path) else value for name, value in arguments.items()}
+    return {name: _relative(value) for name, value in arguments.items()}
+
+
+def _relative(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_relative, value))
+    return os.path.relpath(value) if isinstance(value, Path) else value

@@ -13,7 +13,11 @@ from pytest_leakage.harness.plugin.options import Chosen
 if TYPE_CHECKING:
     from pytest_leakage.harness.plugin.publishing import Publisher
 
-LIMITED_KINDS = {"bound": ("leakage", "crossing"), "max_reidentified": ("graph", "sweep")}
+LIMITED_KINDS = {
+    "bound": ("leakage", "crossing"),
+    "max_reidentified": ("graph", "sweep"),
+    "max_exposed": ("graph", "sweep"),
+}
 DRY_RUNS = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test")
 
 

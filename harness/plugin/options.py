@@ -11,7 +11,7 @@ from typing import Any
 import pytest
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.option_kinds import PATH, SWITCH, VALUES
+from pytest_leakage.harness.option_kinds import PATH, PATHS, SWITCH, VALUES
 from pytest_leakage.harness.options import CHECKS, FLAGS, OPTIONS, SETTINGS, STARTERS, Option, Settings, Use, suggestion
 
 OUR_KEY = re.compile(rb"(?<![\w-])(?:leakage[\w-]*|[leakg]{5,8}[_-][\w-]+)\W{0,2}[=:]", re.IGNORECASE)
@@ -80,11 +80,11 @@ class Chosen:
         if value is None or (value is False and option.kind is SWITCH):
             return
         if isinstance(value, list):  # A TOML array.
-            quoted = option.kind.metavar == VALUES.metavar
+            quoted = option.kind.metavar.endswith((VALUES.metavar, PATHS.metavar))
             value = ",".join('"' + str(item).replace('"', '""') + '"' if quoted else str(item) for item in value)
         self._spelled[option.name] = str(value)
         value = value if option.kind is SWITCH else option.parsed(str(value), where)
-        self.values[option.name] = self.folder(option.name) / Path(value).expanduser() if option.kind is PATH else value
+        self.values[option.name] = _under(self.folder(option.name), value) if option.kind.names_files else value
 
     def folder(self, name: str) -> Path:
         """What a relative path in this option starts from."""
@@ -120,6 +120,12 @@ class Chosen:
         option, where = OPTIONS[name], f"the leakage marker's {name}"
         value = option.parsed(value, where) if isinstance(value, str) else option.checked(value, where)
         return self._config.rootpath / value if option.kind is PATH else value
+
+
+def _under(folder: Path, value: Any) -> Any:
+    if isinstance(value, list):
+        return [_under(folder, item) for item in value]
+    return folder / Path(value).expanduser() if isinstance(value, str) else value
 
 
 def _refuse_misspelt_keys(config: pytest.Config) -> None:

@@ -12,7 +12,7 @@ import pytest
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.files import is_special, replacing
-from pytest_leakage.harness.options import OPTIONS
+from pytest_leakage.harness.options import CHECKS, OPTIONS
 from pytest_leakage.harness.plugin.options import Chosen
 from pytest_leakage.reports import summary
 from pytest_leakage.reports.compare import moved_apart
@@ -24,7 +24,6 @@ from pytest_leakage.reports.text.escaping import printable
 
 LIBRARIES = ("pytest-leakage", "pytest", "numpy", "scipy", "scikit-learn", "networkx", "numba", "hypothesis")
 DETAILED_PASSES = 10
-INPUTS = ("traces", "graph", "original", "truth")
 UNFINISHED = "The run began and has not ended. If it is not running now, it was killed."
 
 
@@ -39,7 +38,13 @@ class Publisher:
         }
         self._written: list[Path] = []
         self._audit = Audit()
-        taken = {chosen.values[name].resolve(): name for name in INPUTS if name in chosen.values}
+        taken = {
+            path.resolve(): option.name
+            for option in CHECKS
+            for value in [chosen.values.get(option.name)]
+            for path in (value if isinstance(value, list) else [value])
+            if isinstance(path, Path)
+        }
         try:
             for name, path in self._paths.items():
                 if path.is_dir():

@@ -30,11 +30,11 @@ def read_check(section: Section, folder: Path) -> Check:
             options = _leakage_options(section, keys.TRACES, "a check of traces")
             return partial(assert_traces, options.pop("traces"), **options)
         case _:
-            from pytest_leakage.harness.checks.graph import assert_reidentification
+            from pytest_leakage.harness.checks.graph_options import graph_check
 
             options = section.read(keys.GRAPH, "a check of a graph")
             del options["name"]
-            return partial(assert_reidentification, options.pop("graph"), **options)
+            return graph_check(options, lambda name: f"the key {name!r}")
 
 
 def _program(section: Section, folder: Path) -> Check:

@@ -30,7 +30,7 @@ SAMPLING = NAME | _keys_for(Use.LIVE)
 COMMAND = _keys_for(Use.COMMAND)
 PERSISTENT = _keys_for(Use.PERSISTENT)
 TRACES = NAME | _keys_for(Use.TRACES)
-GRAPH = NAME | _keys_for(Use.GRAPH)
+GRAPH = NAME | _keys_for(Use.GRAPHS)
 
 MASK = {
     "mask": Key(str | list[str], r"a regular expression in single quotes, such as 'nonce=(\w+)', or a list"),

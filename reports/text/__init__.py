@@ -12,6 +12,8 @@ def describe(result: CheckResult) -> str:
         headline, details = f"ERROR {result.id}: {result.reason}", []
     else:
         headline, *details = import_module(f"{__name__}.{result.kind}").lines(result)
+    if result.claim:
+        details.append(f"claim: {result.claim}")
     if result.rerun:
         details.append(f"run again: {result.rerun}")
     return "\n  ".join(printable(line) for line in [headline, *details])

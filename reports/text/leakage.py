@@ -36,8 +36,6 @@ def percent(share: float) -> str:
 def lines(result: LeakageResult) -> list[str]:
     """A headline and its details."""
     details = [_headline(result)]
-    if result.claim:
-        details.append(f"claim: {result.claim}")
     if result.verdict is Verdict.INCONCLUSIVE or result.leaks_through or (result.strict and not result.passed):
         details.append(result.reason)
     if result.passed:

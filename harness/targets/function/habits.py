@@ -103,13 +103,11 @@ class CallTracer:
     def _read(self, code: CodeType, namespace: dict[str, Any], in_reach: list[Any]) -> None:
         """Search the code, and that of the functions of its own module that it names."""
         self._seen.add(code)
-        if not (CLOCK_NAMES | SEED_NAMES | FILE_NAMES).isdisjoint(code.co_names):
-            # A global named `time` is most often the module, of which only `sleep` may be used.
-            steps = dis.get_instructions(code)
-            self._names |= {step.argval for step in steps if _uses_a_name(step)}
+        used = _names_used(code)
+        self._names |= used & (CLOCK_NAMES | SEED_NAMES | FILE_NAMES)
         parts = [*in_reach, *(namespace[name] for name in code.co_names if name in namespace)]
         holders = [part for part in parts if type(part) not in PLAIN][:MOST_HOLDERS]
-        parts += [inspect.getattr_static(holder, name, None) for holder in holders for name in code.co_names]
+        parts += [inspect.getattr_static(holder, name, None) for holder in holders for name in used]
         for part in parts:
             while isinstance(part, functools.partial | staticmethod | classmethod):
                 part = part.func if isinstance(part, functools.partial) else part.__func__
@@ -122,5 +120,11 @@ class CallTracer:
                 self._note(part)
 
 
-def _uses_a_name(step: dis.Instruction) -> bool:
-    return step.opname in ("LOAD_ATTR", "LOAD_METHOD") or (step.opname == "LOAD_GLOBAL" and step.argval != "time")
+def _names_used(code: CodeType) -> set[str]:
+    """A global named `time` is left out: it is most often the module, of which only `sleep` may be used."""
+    names = set(code.co_names)
+    if "time" in names and not any(
+        step.argval == "time" and step.opname in ("LOAD_ATTR", "LOAD_METHOD") for step in dis.get_instructions(code)
+    ):
+        names.remove("time")
+    return names
