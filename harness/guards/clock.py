@@ -40,6 +40,7 @@ def clock_guard(
     use: ClockUse,
     *,
     seconds_seen: Set[int],
+    run_seconds: float,
     longest_ticks: int,
     show: Callable[[float, str], None],
 ) -> Guard:
@@ -58,7 +59,9 @@ def clock_guard(
     clear = Guard(CLOCK, False, f"the outputs were alike in {max(ticks + 1, len(seconds_seen))} different seconds")
     if len(seconds_seen) > ticks and not stepwise:
         return clear  # Had they not been, the runs would be neither deterministic nor clear of the shuffle guard.
-    pool = prober.draw(prober.variety)
+    # A program with coins shows the clock only in answers that were all given within one second.
+    fitting = prober.variety if deterministic else int(QUICK_SECONDS / run_seconds / REPEATS_WITH_COINS)
+    pool = prober.draw(min(prober.variety, fitting))
     requests = pool * (REPEATS if deterministic else REPEATS_WITH_COINS)
     second, first = _within_one_second(prober, requests)
     transcripts = [[answer.observed for answer in first]]
@@ -71,7 +74,7 @@ def clock_guard(
         latest = [answer.observed for answer in answers]
         if use >= ClockUse.READS and _watched_tells_apart(answers, len(pool)):
             return Guard(CLOCK, True, WATCHED_ALARM)
-        if any(_steady_yet_changed(earlier, latest, len(pool)) for earlier in transcripts):
+        if any(_changed(earlier, latest, len(pool), deterministic) for earlier in transcripts):
             return Guard(CLOCK, True, ALARM)
         transcripts.append(latest)
     return Guard(CLOCK, True, ALARM) if not deterministic and _drifts(transcripts, len(pool)) else clear
@@ -86,9 +89,10 @@ def _within_one_second(prober: Prober, requests: list[Any]) -> tuple[int, list[A
     return int(started), answers
 
 
-def _steady_yet_changed(first: list[Hashable], last: list[Hashable], requests: int) -> bool:
+def _changed(first: list[Hashable], last: list[Hashable], requests: int, deterministic: bool) -> bool:
+    """Slow runs span several seconds, so a program that showed no coins need not be steady within either list."""
     answers = ((set(first[index::requests]), set(last[index::requests])) for index in range(requests))
-    return any(len(then) == len(now) == 1 and then != now for then, now in answers)
+    return any(then.isdisjoint(now) and (deterministic or len(then) == len(now) == 1) for then, now in answers)
 
 
 def _watched_tells_apart(answers: list[Answer], requests: int) -> bool:

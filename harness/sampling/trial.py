@@ -137,7 +137,7 @@ class _Attempt:
                     self._draw(min(self._pool_size, int(TRACING_SECONDS / experiment.run_seconds)))
                 )
                 files = self._probe_files(habits, experiment.seconds_left)
-                probes += self._probe_guards(source, habits, experiment.seconds_seen)
+                probes += self._probe_guards(source, habits, experiment)
             sample = replace(
                 recorder.sample(self._origin, probes),
                 stop=stop,
@@ -160,7 +160,7 @@ class _Attempt:
     def _draw(self, runs: int) -> list[Any]:
         return self._schedule.draw(max(len(self._trial.secrets.values), runs)).requests
 
-    def _probe_guards(self, source: sources.Source, habits: Habits, seconds_seen: set[int]) -> list[Guard]:
+    def _probe_guards(self, source: sources.Source, habits: Habits, experiment: Experiment) -> list[Guard]:
         trial, untimed = self._trial, self._recorder.untimed()
 
         varied = self._recorder.watched()
@@ -181,7 +181,8 @@ class _Attempt:
                 untimed,
                 secrets,
                 habits.clock,
-                seconds_seen=seconds_seen,
+                seconds_seen=experiment.seconds_seen,
+                run_seconds=experiment.run_seconds,
                 longest_ticks=longest,
                 show=self._show,
             ),

@@ -156,7 +156,8 @@ def test_a_time_out_of_sight_of_the_observer_is_mentioned():
 
 @pytest.mark.real_clock
 def test_the_clock_is_watched_beside_time_and_public_inputs():
-    program = Command(["sh", "-c", "date +%s | tail -c 2", "{secret}", "{public}"])
+    # The sleep makes the guard's runs span more than a second.
+    program = Command(["sh", "-c", "sleep 0.003; date +%s | tail -c 2", "{secret}", "{public}"])
     result = check(program, public=[0, 1], observe="stdout,time=10s", bound=0.9, runs=32)
     assert not result.passed
     assert "clock" in alarms(result)
