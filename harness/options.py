@@ -94,9 +94,7 @@ SETTINGS = (
     Option("workers", kinds.whole(1, MAX_WORKERS), Use.LIVE, "runs side by side; they must share no file or port", 1),
     Option("save_traces", kinds.PATH, Use.LIVE, "save the runs of each check in this folder"),
     Option("seed", kinds.whole(0), Use.ANY_CHECK, "the harness's own randomness; the program's is its own"),
-    Option(
-        "max_reidentified", kinds.SHARE, Use.GRAPHS, "the share that may be named", argument="max_fraction"
-    ),
+    Option("max_reidentified", kinds.SHARE, Use.GRAPHS, "the share that may be named", argument="max_fraction"),
     Option("max_exposed", kinds.whole(0), Use.GRAPHS, "how many people may be named more likely than not"),
     Option("examples", kinds.whole(2), Use.NOTHING, "how many secrets a search over a strategy may try", 2000),
     Option("cluster", kinds.TEXT, Use.NOTHING, "a Dask scheduler to spread runs and sweeps over"),

@@ -92,3 +92,14 @@ def test_a_secret_in_a_watched_channel_or_an_error_is_hidden():
 def test_a_misspelt_argument_is_a_short_error():
     with pytest.raises(LeakageError, match=r"no argument 'bond'. Did you mean bound\?"):
         assert_leakage(len, SECRETS, bond=0.1)
+
+
+def test_a_secret_that_is_held_in_slots_is_not_shown():
+    class Key:
+        __slots__ = ("text",)
+
+        def __init__(self, text):
+            self.text = text
+
+    keys = {"mine": Key("swordfish11"), "yours": Key("swordfish22")}
+    assert "swordfish" not in shown(measure_leakage(lambda key: "key " + key.text, keys, bound=0.1))

@@ -155,3 +155,66 @@ def test_a_field_of_a_dataclass_and_a_long_number_are_read_exactly():
         assert check(lambda s: str(2**60 + s), observe=Number(resolution), ignore="masked").verdict == "fail"
     with pytest.raises(LeakageError, match="nested more than"):
         check(lambda s: '{"a": ' + "[" * 600 + "]" * 600 + "}", observe="json=a")
+
+
+class FirstOfEach(dict):
+    """Like the multi-valued dicts of web frameworks, it shows one value for each key and holds more."""
+
+    def items(self):
+        return [(key, values[0]) for key, values in super().items()]
+
+
+class Reply(dict):
+    def __init__(self, status, **parts):
+        super().__init__(**parts)
+        self.status = status
+
+
+class Body:
+    def __init__(self, status):
+        self.status, self.chunks = status, iter([b"no"])
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        return next(self.chunks)
+
+
+def completed(secret):
+    process = subprocess.CompletedProcess([], 0, b"ok", b"")
+    process.why = secret
+    return process
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda s: FirstOfEach(role=["user", ["guest", "admin"][s]]),
+        lambda s: Reply(401 + s, body=iter([b"no"])),
+        lambda s: Body(401 + s),
+        lambda s: iter([1]) if s else [1],
+        completed,
+    ],
+)
+def test_what_a_container_or_stream_carries_beside_its_items_is_seen(function):
+    assert check(function).verdict == "fail"
+
+
+def test_work_that_is_put_off_inside_an_object_cannot_be_timed():
+    class Streaming:
+        def __init__(self, secret):
+            self.chunks = (time.sleep(0.004 * secret) for _ in "x")
+
+    with pytest.raises(LeakageError, match="Read it to its end"):
+        check(Streaming, observe="time=1ms")
+
+
+def test_a_coroutine_that_waits_for_the_blocked_loop_is_an_error(monkeypatch):
+    monkeypatch.setattr("pytest_leakage.harness.targets.function.finishing.BLOCKED_SECONDS", 0.1)
+
+    async def main():
+        check(lambda s: asyncio.Event().wait())
+
+    with pytest.raises(LeakageError, match="to_thread"):
+        asyncio.run(main())

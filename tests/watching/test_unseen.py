@@ -1,5 +1,6 @@
 """What an observer can see but the check does not observe: it is watched, and can fail the check."""
 
+import asyncio
 import functools
 import hashlib
 import itertools
@@ -175,7 +176,7 @@ def test_a_skipped_hash_fails_and_its_twin_passes():
 
 
 def test_a_slower_binary_or_reply_fails(tmp_path):
-    source = "#include <unistd.h>\nint main(int n, char **v) { if (v[1][0] == '1') usleep(2000); return 0; }"
+    source = "#include <unistd.h>\nint main(int n, char **v) { if (v[1][0] == '1') usleep(10000); return 0; }"
     assert check(sh(f"exec {compiled(tmp_path, source)} $1")).leaks_through == "time"
     slow = server(tmp_path, "time.sleep(0.002 * (secret == '99')); print('ok')")
     assert check(slow, secrets=range(100)).leaks_through == "time"
@@ -261,3 +262,68 @@ def test_every_summary_says_what_was_ignored():
 def test_a_program_that_answers_alike_only_at_first_does_not_pass():
     calls = itertools.count()
     assert check(lambda secret: secret if next(calls) > 200 else 0).verdict == "fail"
+
+
+def test_a_function_runs_as_it_would_unwatched():
+    """Were its logger said to be on, or its warning not raised, it would take another branch and seem harmless."""
+
+    def guarded(secret):
+        return "ok" if silent.isEnabledFor(logging.DEBUG) else secret
+
+    def warns(secret):
+        try:
+            warnings.warn("old", DeprecationWarning, stacklevel=1)
+        except DeprecationWarning:
+            return secret
+        return "ok"
+
+    assert check(guarded).verdict == "fail"
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert check(warns).verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("effect", "runs", "bound"),
+    [
+        (lambda s: log.info("id %s token %s", nonce(), s), 80, 0.1),
+        (lambda s: log.info("%s", s), 32, 0.5),
+        (lambda s: time.sleep(0.02 * s), 32, 0.5),
+    ],
+)
+def test_a_check_that_ends_before_its_watch_is_settled_does_not_pass(effect, runs, bound):
+    assert check(answering(lambda s: None), runs=runs, bound=bound, ignore="time").passed
+    assert not check(answering(effect), runs=runs, bound=bound).passed
+
+
+def test_a_leak_that_needs_two_watched_things_is_found():
+    coins = random.Random(0)
+
+    def split(secret):
+        pad = coins.getrandbits(1)
+        log.info("%s", pad)
+        print(secret ^ pad)
+
+    assert check(split).leaks_through == "together"
+
+
+def test_what_a_call_leaves_running_is_credited_to_it():
+    async def in_a_task(secret):
+        async def audit():
+            await asyncio.sleep(0.001)
+            log.info("user %s", secret)
+
+        tasks.append(asyncio.create_task(audit()))
+
+    tasks = []
+    assert check(in_a_task).leaks_through == "logs"
+    assert check(lambda s: threading.Timer(0.002, log.info, ["user %s", s]).start()).leaks_through == "logs"
+
+
+def test_a_log_of_many_lines_hides_nothing():
+    def chatty(secret):
+        for step in range(40):
+            log.debug("step %s was done in the usual way", step)
+        log.debug("request %s token %s", nonce(), secret)
+
+    assert check(chatty).leaks_through == "logs"

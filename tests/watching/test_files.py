@@ -1,0 +1,55 @@
+"""Files that a target writes are watched however it writes them, or are listed as not observed."""
+
+import csv
+import functools
+import sys
+from pathlib import Path
+
+import pytest
+from programs import sh
+
+from pytest_leakage import Persistent, analyze_traces, measure_leakage
+from pytest_leakage.harness.targets import folders
+
+check = functools.partial(measure_leakage, secrets=[0, 1], bound=0.1, seed=0, ignore="time")
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+
+
+@pytest.mark.parametrize(
+    "write",
+    [lambda file, s: print(s, file=file), lambda file, s: csv.writer(file).writerow([s])],
+    ids=["print", "csv"],
+)
+def test_a_file_that_stays_open_with_the_secret_in_its_buffer(write):
+    with Path("audit.log").open("w") as file:
+        assert check(lambda s: (write(file, s), "ok")[1]).leaks_through == "files"
+
+
+def test_a_server_that_flushes_only_as_it_ends():
+    source = "import sys\nlog = open('p.log', 'a')\nfor line in sys.stdin: log.write(line); print('ok', flush=True)"
+    assert check(Persistent([sys.executable, "-S", "-c", source])).leaks_through == "files"
+
+
+def test_the_start_of_a_file_that_is_too_large_to_keep(monkeypatch):
+    monkeypatch.setattr(folders, "MOST_READ_BYTES", 100)
+    assert check(lambda s: Path("dump").write_bytes(bytes([s]) + bytes(200))).leaks_through == "files"
+
+
+def test_a_folder_behind_very_many_files(monkeypatch):
+    monkeypatch.setattr(folders, "MOST_ENTRIES", 10)
+    Path("z/logs").mkdir(parents=True)
+    for number in range(30):
+        Path(f"file{number}").touch()
+    assert check(sh("echo $1 > z/logs/a; echo ok")).leaks_through == "files"
+
+
+def test_a_file_that_is_written_once_is_listed_as_not_observed(tmp_path):
+    result = check(sh("[ -e key-$1 ] || echo $1 > key-$1; echo ok"), save_traces=tmp_path / "runs")
+    unseen = "files that changed, but in no run that was watched (key-0, key-1)"
+    assert unseen in result.not_observed
+    assert unseen in analyze_traces(tmp_path / "runs", bound=0.1).not_observed
