@@ -63,12 +63,16 @@ def load(processes):
             hog.wait()
 
 
+def stands_in_the_way(watch):
+    return watch.lower or watch.high_estimate or watch.too_short
+
+
 def verdicts(fair, trials):
     print("\n| honest program | checks | verdicts that a watch changed |\n| --- | --- | --- |")
     for name, (arguments, share) in honest(fair).items():
         results = [measure_leakage(**arguments(seed)) for seed in range(int(trials * share))]
         # A guard's alarm comes as often without watching, and is counted in calibration.py.
-        changed = sum(not result.passed and any(watch.lower for watch in result.watches) for result in results)
+        changed = sum(not result.passed and any(map(stands_in_the_way, result.watches)) for result in results)
         print(f"| {name} | {len(results):,} | {changed} |", flush=True)
 
 
