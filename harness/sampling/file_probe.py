@@ -14,7 +14,7 @@ from pytest_leakage.harness.observers.view import View
 from pytest_leakage.harness.sampling.schedule import Plan, Schedule
 from pytest_leakage.harness.sampling.sources import run_alone
 from pytest_leakage.harness.targets.base import Mode, Session, Target
-from pytest_leakage.harness.targets.folders import FolderWatcher, changes_since
+from pytest_leakage.harness.targets.folders import FolderWatcher, changes_since, writes_so_far
 from pytest_leakage.harness.targets.run import FILES, Run
 from pytest_leakage.reports.results.leakage import Watched
 
@@ -35,7 +35,7 @@ class Probed(NamedTuple):
 
 
 class FileProbe:
-    """Looks for what changed since `since_ns`, and then watches those folders run by run."""
+    """Looks for what changed during a check, and then watches those folders run by run."""
 
     def __init__(self, target: Target, mode: Mode, schedule: Schedule, view: View, criteria: Criteria) -> None:
         self._target, self._schedule, self._view, self._criteria = target, schedule, view, criteria
@@ -43,11 +43,24 @@ class FileProbe:
         self._secrets = len(schedule.secrets.values)
         self._buffers: list[IO[Any]] = []
 
-    def run(self, since_ns: int, own: list[Path], *, flush: bool, runs: int, seconds: float) -> Probed:
-        """`runs` is how many the check took, `own` are its own files, and `flush` says that files may be open."""
+    def run(
+        self, since_ns: int, own: list[Path], *, flush: bool, writes: int | None, runs: int, seconds: float
+    ) -> Probed:
+        """Search, and watch what is found.
+
+        Args:
+            since_ns: When the check began.
+            own: The files that the check itself writes.
+            flush: Whether files may be open.
+            writes: What `writes_so_far` gave as the check began, or None if the target shows signs of writing.
+            runs: How many runs the check took.
+            seconds: How long the watching may take.
+        """
         self._buffers = self._target.file_buffers() if flush else []
         self._flush()
-        changes = changes_since(self._target.folders(), since_ns, own)
+        # All programs share the temporary directory. If nothing here has written at all, what changed there is theirs.
+        silent = writes is not None and writes == writes_so_far()
+        changes = changes_since(self._target.folders()[: 1 if silent else None], since_ns, own)
         unseen: tuple[str, ...] = () if changes.whole else ("files deep in the working directory",)
         if not changes.folders:
             return Probed(unseen=unseen)

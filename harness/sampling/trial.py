@@ -199,6 +199,7 @@ class _Attempt:
             self._started_ns,
             [TraceWriter.draft_of(trial.save_to)] if trial.save_to else [],
             flush=habits.writes_files or slow,
+            writes=None if habits.writes_files else self._writes,
             runs=self._recorder.runs,
             seconds=min(seconds_left, LONGEST_PROBE_SECONDS),
         )

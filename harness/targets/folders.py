@@ -19,6 +19,7 @@ LATELY_NANOSECONDS = 600 * 10**9
 MOST_RECENT_ENTRIES = 30_000
 MOST_READ_BYTES = 2**20
 MOST_HASHED_BYTES = 2**26
+KEPT_BYTES = 2048
 SKIPPED = frozenset({".git", ".hypothesis", ".pytest_cache", "__pycache__", "node_modules", "site-packages"})
 # A file's times come from a clock that stands still between two of the kernel's ticks (CLOCK_REALTIME_COARSE).
 TICK_SECONDS = time.clock_getres(5) if sys.platform == "linux" else 0.001
@@ -119,7 +120,7 @@ class FolderWatcher:
                 added = content[len(old) :] if len(content) > len(old) and content.startswith(old) else content
                 if before and status.st_size > max(MOST_READ_BYTES, before.stamp[1]):
                     added = content[before.stamp[1] - status.st_size :]
-                lines.append(b"%s %o\n%s" % (os.fsencode(name), stat.S_IMODE(status.st_mode), added))
+                lines.append(b"%s %o\n%s" % (os.fsencode(name), stat.S_IMODE(status.st_mode), _abridged(added)))
         for path in self._known.keys() - listed:
             if os.path.dirname(path) in self._folders:  # noqa: PTH120
                 lines.append(os.fsencode(f"{os.path.basename(path)} removed"))  # noqa: PTH119
@@ -127,6 +128,13 @@ class FolderWatcher:
         if lines:
             time.sleep(TICK_SECONDS)  # So that the next write to the same file gets another time.
         return b"\n".join(sorted(lines)) or None
+
+
+def _abridged(added: bytes) -> bytes:
+    """Decoders read every byte, so the middle of a long text is left to a checksum."""
+    if len(added) <= 2 * KEPT_BYTES:
+        return added
+    return b"%s %d %08x %s" % (added[:KEPT_BYTES], len(added), zlib.crc32(added), added[-KEPT_BYTES:])
 
 
 def _stamp(status: os.stat_result) -> tuple[int, int, int]:

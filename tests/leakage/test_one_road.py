@@ -1,5 +1,6 @@
 """The way in decides nothing: every source meets the same guards and the same decision."""
 
+import cProfile
 import datetime
 import functools
 import itertools
@@ -233,3 +234,8 @@ def test_the_configured_observer_applies_to_conformance_and_traces():
         assert measure_conformance(lambda secret: "x", [[0, 1.0], [0, 1.0]], runs=4000).passed
     with scope.entered(scope.Scope(Settings(observe="stdout,time"))), pytest.raises(LeakageError, match="configured"):
         analyze_traces([(0, "a"), (1, "a")] * 100, bound=0.1)
+
+
+def test_a_check_runs_under_a_profiler():
+    with cProfile.Profile():
+        assert measure_leakage(lambda s: "ok", [0, 1], bound=0.1).passed

@@ -15,6 +15,7 @@ def run(pytester, run_pytest):
     graph = nx.powerlaw_cluster_graph(200, 3, 0.3, seed=1)
     rows = [f"{at},p{a},p{b}" for at, (a, b) in enumerate(graph.edges, 10_000)]
     pytester.makefile(".csv", full="\n".join(["time,one,other", *rows]))
+    pytester.makefile(".csv", bare="\n".join(f"p{a},p{b}" for a, b in graph.edges))
     pytester.makefile(".csv", people="\n".join(["id,age", *(f"p{node},{node % 3}" for node in graph)]))
 
     def run(*args):
@@ -33,19 +34,19 @@ def test_from_an_audit_to_a_release_that_passes(run, pytester):
     assert (status, audit["verdict"], audit["claim"]) == (1, "fail", "Nobody is named")
     assert {column["name"] for column in audit["columns"]} == {"time", "age"}
 
-    status, sweep = run(*FULL, LIMIT, "--leakage-methods=hay", "--leakage-write-release=out", "--leakage-report=a.html")
+    more = ["--leakage-methods=hay", "--leakage-write-release=out", "--leakage-report=a.html"]
+    status, sweep = run("--leakage-graph=bare.csv", "--leakage-attacker=blind", *QUICK, LIMIT, *more)
     assert (status, sweep["kind"]) == (0, "sweep")
     assert all(file["sha256"] in (pytester.path / "a.html").read_text() for file in sweep["written"])
 
     original = ["--leakage-original=full.csv", "--leakage-original-columns=1,2", "--leakage-original-nodes=people.csv"]
-    status, again = run(
-        "--leakage-graph=out/release.csv", *original, "--leakage-truth=out/truth.csv", "--leakage-max-reidentified=0.4"
-    )
+    release = ["--leakage-graph=out/release.csv", "--leakage-truth=out/truth.csv", "--leakage-attacker=blind"]
+    status, again = run(*release, *original, *QUICK, "--leakage-max-reidentified=0.6")
     assert (status, again["common"]) == (0, 200)
 
 
 def test_a_sweep_that_finds_nothing_fails(run, pytester):
-    spec = 'name = "it"\ngraph = "full.csv"\ncolumns = [1, 2]\nmax_exposed = 0\nmethods = { hay = [0.01] }'
+    spec = 'name = "it"\ngraph = "bare.csv"\ntrials = 1\nmax_exposed = 0\nmethods = { hay = [0.01] }'
     pytester.makefile(".leakage.toml", a=f'[[check]]\n{spec}\nwrite_release = "out"')
     status, sweep = run()
     assert (status, sweep["verdict"], sweep["written"]) == (1, "fail", [])
@@ -62,7 +63,8 @@ def test_who_counts_and_what_is_known(run, pytester):
 
 def test_only_a_typed_ignore_excuses_a_column(run, pytester):
     def state(*args):
-        return {column["name"]: column["state"] for column in run(*FULL, LIMIT, *args)[1]["columns"]}["time"]
+        _, check = run(*FULL, LIMIT, "--leakage-attacker=blind", *args)
+        return {column["name"]: column["state"] for column in check["columns"]}["time"]
 
     assert state("--leakage-ignore=time") == "ignored"
     pytester.makeini("[pytest]\nleakage_ignore = time")

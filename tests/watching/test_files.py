@@ -2,7 +2,9 @@
 
 import csv
 import functools
+import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -53,3 +55,22 @@ def test_a_file_that_is_written_once_is_listed_as_not_observed(tmp_path):
     unseen = "files that changed, but in no run that was watched (key-0, key-1)"
     assert unseen in result.not_observed
     assert unseen in analyze_traces(tmp_path / "runs", bound=0.1).not_observed
+
+
+def test_the_middle_of_a_long_text():
+    assert check(lambda s: Path("dump").write_bytes(bytes(5000) + bytes([s]) + bytes(5000))).leaks_through == "files"
+
+
+def test_a_silent_function_is_not_charged_with_the_temporary_files_of_others(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr("pytest_leakage.harness.sampling.trial.WORTH_A_SEARCH_SECONDS", 0)
+    monkeypatch.setattr("pytest_leakage.harness.sampling.trial.writes_so_far", lambda: 0)
+    monkeypatch.setattr("pytest_leakage.harness.sampling.file_probe.writes_so_far", lambda: 0)
+    other = subprocess.Popen(["sh", "-c", "while :; do echo x >> ../other; done"])
+    try:
+        result = check(lambda s: time.sleep(0.0005))
+    finally:
+        other.kill()
+        other.wait()
+    assert result.passed
+    assert not any(watch.varies for watch in result.watches)

@@ -65,12 +65,14 @@ class CallTracer:
     @contextmanager
     def around(self) -> Iterator[None]:
         """Trace this thread for the length of the block."""
-        previous = sys.getprofile()
+        previous: Any = sys.getprofile()
         sys.setprofile(self._on_event)
         try:
             yield
         finally:
-            sys.setprofile(previous)
+            sys.setprofile(previous if callable(previous) else None)
+            if hasattr(previous, "enable"):  # Before Python 3.12, this is how cProfile is put back.
+                previous.enable()
 
     def habits(self) -> Habits:
         """What the calls so far have shown."""
