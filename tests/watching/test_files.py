@@ -68,7 +68,7 @@ def test_a_silent_function_is_not_charged_with_the_temporary_files_of_others(tmp
     monkeypatch.setattr("pytest_leakage.harness.sampling.file_probe.writes_so_far", lambda: 0)
     other = subprocess.Popen(["sh", "-c", "while :; do echo x >> ../other; done"])
     try:
-        result = check(lambda s: time.sleep(0.0005))
+        result = check(lambda s: time.sleep(0.0005) or "ok")
     finally:
         other.kill()
         other.wait()
