@@ -17,6 +17,7 @@ from pytest_leakage.harness.sampling.budget import Budget
 from pytest_leakage.harness.sampling.sources import Chunk, Source
 from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.harness.stats.counts import Counts, Ints
+from pytest_leakage.harness.traces.writer import TraceWriter
 from pytest_leakage.reports.results.leakage import Stop
 
 LEAST_RUNS_TO_PASS = 32
@@ -29,13 +30,16 @@ CHEAP_WATCHED_RUNS = 1000
 """What varies is watched for so many runs if they are cheap."""
 LOOK_AHEAD_RUNS = 256
 LOOK_AHEAD_SECONDS = 0.5
+SPARE_GROWTH = 3
+SPARE_SECONDS = 2
+"""Runs that only just settle one question settle no other, so a check that saves them takes more if that is cheap."""
 
 
 class Experiment:
     """The loop of one live check. It decides when to stop, and nothing else."""
 
     def __init__(
-        self, source: Source, recorder: Recorder, limits: AllLimits, budget: Budget, save: Callable[[Chunk], Chunk]
+        self, source: Source, recorder: Recorder, limits: AllLimits, budget: Budget, writer: TraceWriter | None
     ) -> None:
         self.seconds_seen: set[int] = set()
         """The seconds of the clock in which chunks began or ended."""
@@ -44,7 +48,8 @@ class Experiment:
         self._all = limits
         self._limits = limits.observed
         self._budget = budget
-        self._save = save
+        self._writer = writer
+        self._runs_to_save = 0
         self._started = time.monotonic()
         self.run_seconds = 1.0
         """The least that a run has taken, on average over a chunk."""
@@ -90,11 +95,25 @@ class Experiment:
             return Stop.SETTLED
         if limits.has_upper and limits.upper <= bound:
             ready = limits.upper_on(self._recorder.observed()) <= bound and not self._watches_want_more()
-            return Stop.SETTLED if ready and self._clear_of_doubt() and not self._changes_later() else None
+            ready = ready and self._saved_enough() and self._clear_of_doubt() and not self._changes_later()
+            return Stop.SETTLED if ready else None
         reach = max(self._budget.runs, HOPELESS_BUDGET)
         if (not limits.has_upper or outlook.never_repeats(limits, reach)) and outlook.nothing_to_find(limits):
             return None if self._watches_want_more() else Stop.NEVER_REPEATS
         return None
+
+    def _save(self, chunk: Chunk) -> Chunk:
+        if self._writer is None:
+            return chunk
+        plan, runs, nanoseconds = chunk
+        return chunk._replace(runs=self._writer.passing(plan.secret, runs, plan.public, nanoseconds))
+
+    def _saved_enough(self) -> bool:
+        runs = self._recorder.runs
+        if self._writer and not self._runs_to_save:
+            spare = int(min(SPARE_SECONDS, self.seconds_left / 2) / self.run_seconds)
+            self._runs_to_save = min(SPARE_GROWTH * runs, runs + spare, self._budget.runs)
+        return runs >= self._runs_to_save
 
     def _watches_want_more(self) -> bool:
         least = CHEAP_WATCHED_RUNS if self.run_seconds < CHEAP_RUN_SECONDS else 0

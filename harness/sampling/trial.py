@@ -122,7 +122,7 @@ class _Attempt:
             )
             header = self._origin, trial.view, self._criteria, self._warm_up, self._assumptions
             writer = stack.enter_context(TraceWriter(trial.save_to, *header)) if trial.save_to else None
-            experiment = Experiment(source, recorder, limits, trial.budget, self._saving(writer))
+            experiment = Experiment(source, recorder, limits, trial.budget, writer)
             stop = experiment.run(self._show)
             limits.observed.finish(recorder.observed())
             if not limits.failed and not limits.observed.lower and (problem := recorder.health.failing()):
@@ -148,14 +148,6 @@ class _Attempt:
                 writer.end(sample, files.unseen)
         trial.secrets.redactor.withholds = not trial.show_outputs and trial.secrets.redactor.has_secrets
         return sample, limits
-
-    @staticmethod
-    def _saving(writer: TraceWriter | None) -> Callable[[sources.Chunk], sources.Chunk]:
-        def save(chunk: sources.Chunk) -> sources.Chunk:
-            plan, runs, nanoseconds = chunk
-            return chunk._replace(runs=writer.passing(plan.secret, runs, plan.public, nanoseconds)) if writer else chunk
-
-        return save
 
     def _draw(self, runs: int) -> list[Any]:
         return self._schedule.draw(max(len(self._trial.secrets.values), runs)).requests
