@@ -101,6 +101,10 @@ class Recorder(dict[Run, int]):
             return np.fromiter(map(self._number, runs, public), np.int64)
         return np.fromiter(map(self.__getitem__ if self._remembers else self._number, runs), np.int64)
 
+    def parts(self, packed: int) -> tuple[Frozen, ...]:
+        """What was observed and watched in the run with this number."""
+        return (*self._numbers.listed[packed & OBSERVED], *self._side_numbers.listed[packed >> 32])
+
     def add_numbered(self, secret: Ints, packed: Ints, nanoseconds: Ints) -> None:
         """`add`, for runs that are numbered already. Without times, `nanoseconds` is empty."""
         counted = slice(max(self._warm_up - len(self._secret), 0), None)

@@ -1,6 +1,7 @@
 """Searching a Hypothesis strategy for secrets whose outputs differ. Its runs choose secrets and decide nothing."""
 
 import math
+import re
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -16,11 +17,13 @@ from pytest_leakage.harness.sampling.hypothesis_search import find
 from pytest_leakage.harness.sampling.secrets import identity
 from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.targets.base import Mode, Session, Target
+from pytest_leakage.harness.values import as_text
 
 SHORTLIST = 6
 STAGES = (1, 4, 16)
 """A secret that still looks different gets so many times the first stage's runs."""
 WATCHED_NANOSECONDS = 500_000
+WORD = re.compile(rb"\w+")
 SURE = 12.0
 """The G statistic, beyond its degrees of freedom, at which a difference is taken as real."""
 
@@ -69,6 +72,19 @@ class _Tried(NamedTuple):
     differs: bool
 
 
+class _Words(NamedTuple):
+    """The words in some runs, each with the number of the part that it was in."""
+
+    always: set[tuple[int, bytes]]
+    ever: set[tuple[int, bytes]]
+
+    def join(self, other: "_Words") -> "_Words":
+        return _Words(self.always & other.always, self.ever | other.ever)
+
+    def differ_from(self, other: "_Words") -> bool:
+        return bool(self.always - other.ever or other.always - self.ever)
+
+
 class _Probe:
     def __init__(
         self, target: Target, session: Session, view: View, simplest: Any, bound: float, deadline: float
@@ -83,6 +99,9 @@ class _Probe:
         self._simplest = target.prepare((simplest,))
         self._requests = {target.sent(self._simplest)}
         self._reference = self._sample(self._simplest, self._first_runs * STAGES[-1])
+        # Runs that are all new cannot be told apart whole, but a word beside the nonce can still give a secret away.
+        seldom_repeat = 2 * len(np.unique(self._packed)) > len(self._packed)
+        self._reference_words = self._words(self._packed) if seldom_repeat else None
         self.tried = {identity(simplest): _Tried(simplest, math.inf, differs=False)}
 
     def differs(self, secret: Any) -> bool:
@@ -102,15 +121,33 @@ class _Probe:
             seen = np.hstack([seen, self._sample(request, stage * self._first_runs - seen.shape[1])])
             contrasts = [_contrast(*_comparable(*both)) for both in zip(self._reference, seen, strict=True)]
             information, surprise = max(contrasts, key=lambda contrast: contrast[1])
+            if stage == 1 and self._has_a_word_of_its_own(request):
+                return _Tried(secret, SURE + surprise, differs=True)
             if surprise < 2:
                 break
             if surprise > SURE and information > 2 * self._bound:
                 return _Tried(secret, surprise, differs=True)
         return _Tried(secret, surprise, differs=surprise > SURE and information > self._bound)
 
+    def _has_a_word_of_its_own(self, request: Any) -> bool:
+        """Of the runs just made. A timestamp would seem to be one, so both secrets are run again in turn."""
+        if self._reference_words is None or not (words := self._words(self._packed)).differ_from(self._reference_words):
+            return False
+        self._sample(self._simplest, self._first_runs)
+        self._reference_words = self._reference_words.join(self._words(self._packed))
+        self._sample(request, self._first_runs)
+        return words.join(self._words(self._packed)).differ_from(self._reference_words)
+
+    def _words(self, packed: Ints) -> _Words:
+        runs = [
+            {(at, word) for at, part in enumerate(self._recorder.parts(number)) for word in WORD.findall(as_text(part))}
+            for number in set(packed.tolist())
+        ]
+        return _Words(set.intersection(*runs), set.union(*runs))
+
     def _sample(self, request: Any, runs: int) -> Ints:
         """A row of numbers for the observations, one with what is watched in the runs too, and one for their times."""
-        packed = self._recorder.numbered(self._session.run([request] * runs))
+        self._packed = packed = self._recorder.numbered(self._session.run([request] * runs))
         nanoseconds = np.array(self._session.nanoseconds)
         self._session.nanoseconds.clear()
         rows = [packed & OBSERVED, *([packed] if self._view.sides else [])]

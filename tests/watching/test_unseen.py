@@ -327,3 +327,16 @@ def test_a_log_of_many_lines_hides_nothing():
         log.debug("request %s token %s", nonce(), secret)
 
     assert check(chatty).leaks_through == "logs"
+
+
+@pytest.mark.parametrize("channel", ["logs", "masked"])
+def test_a_search_finds_a_word_beside_a_nonce_and_a_counter(channel):
+    slow_counter = itertools.count()
+
+    def target(key):
+        text = f"{next(slow_counter) // 100} {nonce()} weak={key % 64 == 37}"
+        return log.info(text) or "ok" if channel == "logs" else f"id={text}"
+
+    observe = Mask("id=(.*)", keep_length=False) if channel == "masked" else None
+    result = measure_leakage(target, st.integers(0, 1000), observe=observe, ignore="time", bound=0.1, seed=0)
+    assert (result.leaks_through, result.secrets) == (channel, ("0", "37"))
