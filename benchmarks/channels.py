@@ -37,6 +37,11 @@ def one_leaky_secret(chance, secrets=16):
     return matrix
 
 
+def padded(gap, most=100):
+    """Two lengths that are `gap` apart, each with 0 to `most` − 1 bytes added at random."""
+    return np.array([np.pad(np.full(most, 1 / most), room) for room in ((0, gap), (gap, 0))])
+
+
 def tilted(base):
     """Two secrets that favour alternate outputs of one distribution."""
     signs = np.resize([1, -1], len(base))

@@ -78,9 +78,22 @@ class Groups:
         telling, log_ratios = _log_ratios(counts)
         column = np.full(max(len(counts.per_output), int(singles.max()) + 1), len(telling))
         column[telling] = np.arange(len(telling))
-        scores = np.array([log_ratios[:, group].sum(axis=1) for group in column[singles].reshape(groups.shape)])
-        second, best = np.sort(scores, axis=1)[:, -2:].T
-        return scores.argmax(axis=1) * (len(MARGINS) + 1) + np.searchsorted(MARGINS, best - second)  # type: ignore[no-any-return]
+        return _read(column[singles].reshape(groups.shape), np.ascontiguousarray(log_ratios.T))
+
+
+def symbols_for(scores: Floats) -> Ints:
+    """The symbol of each group, from a row with each secret's log likelihood of it."""
+    second, best = np.partition(scores, -2, axis=1)[:, -2:].T
+    return scores.argmax(axis=1) * (len(MARGINS) + 1) + np.searchsorted(MARGINS, best - second)  # type: ignore[no-any-return]
+
+
+def _read(groups: Ints, log_ratios: Floats) -> Ints:
+    """Scoring a group takes a pass over all secrets, so equal groups are scored once, and only some at a time."""
+    groups, repeats = np.sort(groups, axis=1), groups.shape[1]
+    _, first, kind = np.unique(groups.view(f"V{groups[0].nbytes}").ravel(), return_index=True, return_inverse=True)
+    step = max(MOST_CELLS // (repeats * log_ratios.shape[1]), 1)
+    parts = np.split(first, np.arange(step, len(first), step))
+    return np.concatenate([symbols_for(log_ratios[groups[part]].sum(axis=1)) for part in parts])[kind]  # type: ignore[no-any-return]
 
 
 def _log_ratios(counts: Counts) -> tuple[Ints, Floats]:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from pytest_leakage.harness.analysis.groups import symbols_for
 from pytest_leakage.harness.stats.capacity import Floats
 from pytest_leakage.harness.stats.counts import Counts
 from pytest_leakage.harness.stats.estimators import Estimator
@@ -18,6 +19,9 @@ RATIO_LEVELS = 128
 ANGLES = 512
 MOST_RUNS = 2**40
 MOST_LUCK = 2
+GROUPS_A_SECRET = 100, 20_000
+"""The fewest simulated groups that show what a group leaks, and the most that are worth simulating."""
+GROUP_CELLS = 4_000_000
 
 
 class LikelyChannel:
@@ -39,6 +43,17 @@ class LikelyChannel:
 
     def draw(self, rounds: int, rng: np.random.Generator) -> Counts:
         return _counts(rng.multinomial(rounds, _rows(self.matrix)))
+
+    def in_groups(self, repeats: int, rng: np.random.Generator) -> "LikelyChannel | None":
+        """The channel from a secret to the symbol of so many of its runs; None if it is too large to simulate."""
+        secrets, outputs = self.matrix.shape
+        groups = min(GROUP_CELLS // (secrets * max(outputs, secrets)), GROUPS_A_SECRET[1])
+        if groups < GROUPS_A_SECRET[0]:
+            return None
+        matrix = _rows(self.matrix)
+        logs = np.log(matrix + 1 / self.counts.runs / outputs).T
+        symbols = np.concatenate([symbols_for(rng.multinomial(repeats, row, groups) @ logs) for row in matrix])
+        return LikelyChannel(Counts.of(secrets, np.arange(secrets).repeat(groups), symbols), self._metric, 0, math.inf)
 
     def observed(self, rounds: int, tolerance: float, rng: np.random.Generator) -> float:
         """The leak that the frequencies of so many rounds would show, noise and all."""

@@ -39,7 +39,7 @@ class Limits:
         self.observations = observations
         self.criteria = criteria
         self.estimator = criteria.metric.estimator(secrets, criteria.risk, criteria.lower_risk(watch=watch))
-        self._groups = (
+        self.groups = (
             Groups(criteria.repeats, observations, copy.deepcopy(self.estimator)) if criteria.repeats > 1 else None
         )
         self.counts = Counts.empty(secrets)
@@ -66,7 +66,7 @@ class Limits:
     @property
     def total_lower(self) -> float:
         """For all the runs that the observer sees."""
-        return max(self.lower, self._groups.estimator.lower) if self._groups else self.lower
+        return max(self.lower, self.groups.estimator.lower) if self.groups else self.lower
 
     @property
     def total_upper(self) -> float:
@@ -98,8 +98,8 @@ class Limits:
             self._bet(batch, secret, output)
         self._batches.append((secret, output))
         self.counts += batch
-        if self._groups:
-            self._groups.add(secret, output)
+        if self.groups:
+            self.groups.add(secret, output)
         self.strays = self._stray_counter.add(output) if self._stray_counter else None
         self._plain = None
         if self.rounds:
@@ -123,8 +123,8 @@ class Limits:
         self.follow(series)
         if len((rest := series.rows(slice(self.counts.runs, None))).secret):
             self.add(rest.secret, rest.output)
-        if self._groups:
-            self._groups.finish()
+        if self.groups:
+            self.groups.finish()
         before = self.upper, self.observed
         self.look(1e-7)
         self.upper, self.observed = min(before, (self.upper, self.observed))

@@ -12,6 +12,7 @@ from pytest_leakage.harness.analysis.limits import Limits
 from pytest_leakage.harness.analysis.reach import Reach
 from pytest_leakage.harness.stats.counts import Counts
 from pytest_leakage.harness.stats.decoder import Decoder
+from pytest_leakage.harness.stats.estimators import Estimator
 
 SMALLEST_SOUGHT = 0.002
 """Nats. A smaller leak in outputs that never repeat is not searched for."""
@@ -136,15 +137,35 @@ def _growth_to_pass(limits: Limits, channel: LikelyChannel, most: float, rng: np
 
 
 def _growth_to_fail(limits: Limits, channel: LikelyChannel, most: float, rng: np.random.Generator) -> float:
-    """The bets go on from where they stand, with a decoder that has as much still to learn as the real one."""
-    estimator, bound = copy.deepcopy(limits.estimator), limits.criteria.nats
-    start = rounds = max(limits.rounds, 1)
-    counts = channel.draw(max(1, channel.counts.runs // limits.secrets), rng)
+    """With `repeats`, the bets on single runs and those on groups race to the bound on all the runs together."""
+    bound, repeats = limits.criteria.nats * limits.criteria.repeats, limits.criteria.repeats
+    start, learned = max(limits.rounds, 1), max(channel.counts.runs // limits.secrets, 1)
+    rounds = math.inf
+    if channel.nats > bound:
+        rounds = _rounds_to_exceed(bound, limits.estimator, channel, channel.draw(learned, rng), start, most, rng)
+    if limits.groups and (grouped := channel.in_groups(repeats, rng)):
+        taken = max(start // repeats, 1)
+        groups = _rounds_to_exceed(bound, limits.groups.estimator, grouped, grouped.draw(taken, rng), taken, most, rng)
+        rounds = min(rounds, groups * repeats)
+    return rounds / start
+
+
+def _rounds_to_exceed(
+    bound: float,
+    estimator: Estimator,
+    channel: LikelyChannel,
+    counts: Counts,
+    start: int,
+    most: float,
+    rng: np.random.Generator,
+) -> float:
+    """The bets go on from where they stand at `start`, with a decoder that has learned from `counts` so far."""
+    estimator, rounds = copy.deepcopy(estimator), start
     while rounds < start * most:
         more, before = math.ceil(rounds * (STEP - 1)), estimator.evidence(bound)
         batch = channel.draw(more, rng)
         estimator.bet(Decoder(counts), batch)
         if (after := estimator.evidence(bound)) >= 1:
-            return (rounds + more * (1 - before) / max(after - before, 1e-9)) / start
+            return rounds + more * (1 - before) / max(after - before, 1e-9)
         counts, rounds = counts + batch, rounds + more
     return math.inf

@@ -31,6 +31,10 @@ FINDINGS = {
         "the first runs differ from the rest",
         "the program warms up, or reorders requests that arrive together (see pipeline=)",
     ),
+    Dependence.DISTANT_RUN: (
+        "an output depends on a run some way back",
+        "the program answers from a queue or a buffer, or its coins come round again in a short cycle",
+    ),
 }
 
 

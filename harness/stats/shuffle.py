@@ -10,9 +10,10 @@ from enum import Enum, auto
 import numpy as np
 
 from pytest_leakage.harness.stats.counts import Ints
+from pytest_leakage.harness.stats.echoes import loudest_echo
 
 ALARM_SHUFFLES = 7999
-"""With the seven statistics, an honest program raises the alarm in at most 7 of 8,000 checks."""
+"""With the eight statistics, an honest program raises the alarm in at most 8 of 8,000 checks."""
 SUSPICION_SHUFFLES = 79
 OPENING_RUNS = 256
 """The first runs, which a persistent process answers in lock step."""
@@ -29,16 +30,25 @@ class Dependence(Enum):
     REPEATS_TOO_SELDOM = auto()
     DRIFT = auto()
     OPENING = auto()
+    DISTANT_RUN = auto()
+
+
+Statistics = dict[Dependence, Callable[[Ints], float]]
 
 
 def dependences(secret: Ints, output: Ints, shuffles: int) -> list[Dependence]:
     """The statistics that beat every one of so many shuffles. An honest program is cleared in about 30."""
-    secret, output = _sample(secret), np.unique(_sample(output), return_inverse=True)[1]
-    statistics = _statistics(secret.astype(np.int64), int(output.max()) + 1)
+    secret, output = _sample(secret).astype(np.int64), np.unique(_sample(output), return_inverse=True)[1]
+    found = _unmatched(_statistics(secret, int(output.max()) + 1), secret, output, shuffles)
+    # This one costs as much as the others together, and says less of the cause.
+    return found or _unmatched({Dependence.DISTANT_RUN: loudest_echo(secret, output)}, secret, output, shuffles)
+
+
+def _unmatched(statistics: Statistics, secret: Ints, output: Ints, shuffles: int) -> list[Dependence]:
     unmatched = {name: statistic(output) - 1e-7 for name, statistic in statistics.items()}
     by_secret = np.argsort(secret, kind="stable")
     # Sorting on (secret, random bits, output) shuffles every secret's outputs at once.
-    blocks = secret[by_secret].astype(np.int64) << 48 | output[by_secret]
+    blocks = secret[by_secret] << 48 | output[by_secret]
     # A fixed stream, so that a longer test of the same runs begins with the shuffles of a shorter one.
     rng = np.random.default_rng(len(secret))
     shuffled = np.empty_like(output)
@@ -61,7 +71,7 @@ def _sample(values: Ints) -> Ints:
     return np.concatenate([values[start : start + length] for start in starts])
 
 
-def _statistics(secret: Ints, outputs: int) -> dict[Dependence, Callable[[Ints], float]]:
+def _statistics(secret: Ints, outputs: int) -> Statistics:
     runs = len(secret)
     secrets = int(secret.max()) + 1
     sizes = np.arange(runs + 1)
