@@ -16,7 +16,7 @@ from pytest_leakage import measure_leakage
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.limits import Limits
 from pytest_leakage.harness.analysis.observations import Observations
-from pytest_leakage.harness.guards.replay import is_replay
+from pytest_leakage.harness.guards.replay import is_replay, shares_coins
 from pytest_leakage.harness.metrics import METRICS
 from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.harness.values import freeze
@@ -91,7 +91,10 @@ def false_alarms(name, seeds):
         rng = np.random.default_rng([seed, 1])
         secret = rng.integers(len(matrix), size=64)
         first, second, third = (channels.draw(matrix, secret, rng).tolist() for _ in range(3))
-        replay += is_replay(secret.tolist(), first, second) or is_replay(secret.tolist(), second, third)
+        requests, seen = secret.tolist(), ([(output,) for output in transcript] for transcript in (second, third))
+        replay += (
+            is_replay(requests, first, second) or is_replay(requests, second, third) or shares_coins(requests, *seen)
+        )
     return shuffle, replay
 
 

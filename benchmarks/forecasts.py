@@ -62,7 +62,7 @@ class Check:
 
 
 def true_runs_to_identify(matrix, trials=4000):
-    """By simulating the best guess between each two of the first three secrets and the last, which cover all these channels."""
+    """By simulating the best guess between each two of the first three and the last secret, which is enough here."""
     rng, logs = np.random.default_rng(0), np.log(np.maximum(matrix, 1e-300))
 
     def errs(true, other, runs):
@@ -81,7 +81,11 @@ def cases():
     for name, family in channels.FAMILIES.items():
         yield from ((f"{name}, {bits} bits", channels.with_leakage(family, bits), {}) for bits in (0.03, 0.25))
     for name, disguise in channels.DISGUISES.items():
-        yield f"{name}, 0.25 bits", channels.with_leakage(channels.FAMILIES["flipped bit"], 0.25), {"disguise": disguise}
+        yield (
+            f"{name}, 0.25 bits",
+            channels.with_leakage(channels.FAMILIES["flipped bit"], 0.25),
+            {"disguise": disguise},
+        )
     yield from ((f"{name}, repeats={n}", matrix, {"repeats": n}) for name, (matrix, n) in REPEATED.items())
 
 

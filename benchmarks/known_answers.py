@@ -1,7 +1,9 @@
-"""Intervals beside known answers: differential-privacy libraries run as black boxes, and published traces."""
+"""Intervals beside known answers: libraries run as black boxes, and published traces."""
 
 import argparse
 import math
+import subprocess
+from collections import Counter
 from pathlib import Path
 
 import channels
@@ -38,6 +40,15 @@ MECHANISMS = {
         np.array(UnaryEncoding(values=4, epsilon=0.5).channel().matrix),
     ),
 }
+TOKEN = "k3Jx9QpL0vTz7RbN"
+DJANGO = f"""
+import sys
+from django.utils.text import compress_string
+PAGE = "<html><body><form><input name=csrf value='token={TOKEN}'></form><p>No results for token=%s</p></body></html>"
+for guess in sys.stdin:
+    print(len(compress_string((PAGE % guess.strip()).encode(), max_random_bytes=int(sys.argv[1]))), flush=True)
+"""
+"""The size of a compressed page that reflects a guess beside a secret token."""
 TRACES = {
     "DCprotocol_with_TLS_pc.txt": "1.474",
     "java-random-lowentropy.txt": "0.617",
@@ -63,6 +74,24 @@ def mechanisms(python):
         print(f"| {name} | {truth:.4f} | {interval(result)} | {holds} |")
 
 
+def padded_compression(python, trials=11):
+    """The padding is uniform, so sizes a gap apart are told apart just when some request falls outside the overlap."""
+    print(f"\nDjango's compress_string, {trials} checks a row\n")
+    print(
+        "| bytes saved | requests | capacity | verdicts | median runs | intervals that hold it |\n" + "| --- " * 6 + "|"
+    )
+    for wrong in TOKEN[:4] + "Z", TOKEN[:4] + "Zq":
+        guesses = [TOKEN[: len(wrong)], wrong]
+        unpadded = subprocess.check_output([python, "-c", DJANGO, "0"], input="\n".join(guesses), text=True)
+        gap = abs(np.diff(list(map(int, unpadded.split())))[0])
+        for repeats in 1, 100:
+            program, truth = Persistent([python, "-c", DJANGO, "100"], timeout=60), 1 - (1 - gap / 100) ** repeats
+            results = [measure_leakage(program, guesses, bound=0.1, repeats=repeats) for _ in range(trials)]
+            verdicts = ", ".join(f"{n} {verdict}" for verdict, n in Counter(r.verdict for r in results).items())
+            runs, holds = np.median([r.runs for r in results]), sum(r.lower <= truth <= r.upper for r in results)
+            print(f"| {gap} | {repeats} | {truth:.4f} | {verdicts} | {runs:,.0f} | {holds} |", flush=True)
+
+
 def traces(folder):
     print("\n| file | published | interval | estimate | at 0.1 bit |\n" + "| --- " * 5 + "|")
     for name, published in TRACES.items():
@@ -82,6 +111,7 @@ def main():
         parser.error("give --python, --data or both")
     if options.python:
         mechanisms(options.python)
+        padded_compression(options.python)
     if options.data:
         traces(options.data / "traces")
 

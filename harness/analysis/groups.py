@@ -93,7 +93,7 @@ def _read(groups: Ints, log_ratios: Floats) -> Ints:
     _, first, kind = np.unique(groups.view(f"V{groups[0].nbytes}").ravel(), return_index=True, return_inverse=True)
     step = max(MOST_CELLS // (repeats * log_ratios.shape[1]), 1)
     parts = np.split(first, np.arange(step, len(first), step))
-    return np.concatenate([symbols_for(log_ratios[groups[part]].sum(axis=1)) for part in parts])[kind]  # type: ignore[no-any-return]
+    return np.concatenate([symbols_for(log_ratios[groups[part]].sum(axis=1)) for part in parts])[kind]
 
 
 def _log_ratios(counts: Counts) -> tuple[Ints, Floats]:

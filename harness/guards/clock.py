@@ -10,7 +10,7 @@ import numpy as np
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.sample import Series
 from pytest_leakage.harness.guards.base import CLOCK, Answer, Prober, clock_excuse, does_not_apply
-from pytest_leakage.harness.stats.shuffle import ALARM_SHUFFLES, Dependence, dependences
+from pytest_leakage.harness.stats.shuffle import ALARM_SHUFFLES, dependences
 from pytest_leakage.harness.targets.base import ClockUse
 from pytest_leakage.reports.results.leakage import Guard
 
@@ -74,7 +74,7 @@ def clock_guard(
         if any(_steady_yet_changed(earlier, latest, len(pool)) for earlier in transcripts):
             return Guard(CLOCK, True, ALARM)
         transcripts.append(latest)
-    return Guard(CLOCK, True, ALARM) if not deterministic and _drifts(transcripts, len(pool)) else clear
+    return Guard(CLOCK, True, ALARM) if _drifts(transcripts, len(pool)) else clear
 
 
 def _within_one_second(prober: Prober, requests: list[Any]) -> tuple[int, list[Answer]]:
@@ -98,7 +98,7 @@ def _watched_tells_apart(answers: list[Answer], requests: int) -> bool:
 
 
 def _drifts(transcripts: list[list[Hashable]], requests: int) -> bool:
+    """For outputs that are not steady, as there are other coins or the requests took longer than a second."""
     numbers: dict[Hashable, int] = {}
     output = np.array([numbers.setdefault(seen, len(numbers)) for transcript in transcripts for seen in transcript])
-    found = dependences(np.arange(len(output)) % requests, output, ALARM_SHUFFLES)
-    return Dependence.DRIFT in found or Dependence.REPEATS_TOO_OFTEN in found
+    return bool(dependences(np.arange(len(output)) % requests, output, ALARM_SHUFFLES))

@@ -3,10 +3,13 @@
 import functools
 import math
 import random
+import tracemalloc
+import zlib
 
 import channels
 import numpy as np
 import pytest
+from forecasts import REPEATED, Check
 from scipy.stats import binom
 
 from pytest_leakage import LeakageError, analyze_traces, measure_leakage
@@ -49,6 +52,36 @@ def test_random_padding_hides_one_request_and_not_a_hundred():
     assert many.verdict == "fail"
     assert many.lower < 1 - 0.98**100
     assert "bits in 100 runs at 99%" in describe(many)
+
+
+def test_a_compressed_page_with_random_padding_gives_away_a_right_guess_in_a_hundred_requests():
+    coins, token = random.Random(0), "k3Jx9QpL0vTz7RbN"
+
+    def page(guess):
+        html = f"<input name=csrf value='token={token}'><p>No results for token={guess}</p>"
+        return zlib.compress(html.encode()) + bytes(coins.randrange(100))
+
+    guesses = {"right": token[:6], "wrong": token[:4] + "Zq"}
+    assert check(page, secrets=guesses, observe="length").passed
+    assert check(page, secrets=guesses, observe="length", repeats=100).verdict == "fail"
+
+
+@pytest.mark.parametrize("name", ["flipped with probability 0.45", "rare reveal of 4"])
+def test_a_forecast_counts_the_runs_that_the_groups_need(name):
+    matrix, repeats = REPEATED[name]
+    needed = np.median([Check(matrix, seed, repeats=repeats).run().limits.counts.runs for seed in range(5)])
+    early = [Check(matrix, seed, repeats=repeats).run(needed / 3) for seed in range(5)]
+    assert 0.5 <= np.median([one.forecast().runs / (needed - one.limits.counts.runs) for one in early]) <= 2
+
+
+def test_groups_of_many_secrets_take_no_memory_in_the_square_of_their_number():
+    secrets, tracked = 2000, Check(np.full((2000, 2), 0.5), 0, repeats=2)
+    tracemalloc.start()
+    try:
+        tracked.run(20 * secrets)
+        assert tracemalloc.get_traced_memory()[1] < 8 * secrets**2
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_pass_needs_one_run_to_leak_its_share_of_the_bound():

@@ -4,8 +4,10 @@ import math
 import numpy as np
 import pytest
 
-from pytest_leakage.harness.guards.replay import is_replay, log_orders
+from pytest_leakage.harness.guards import replay
+from pytest_leakage.harness.guards.replay import is_replay, log_orders, shares_coins
 from pytest_leakage.harness.stats.shuffle import Dependence, dependences
+from pytest_leakage.harness.values import freeze
 
 
 def rounds(count, secrets=2, seed=0):
@@ -38,6 +40,29 @@ def test_each_kind_of_dependence_is_found(fault, found):
     assert found in dependences(secret, fault(secret, rng).astype(int), 399)
 
 
+@pytest.mark.parametrize(
+    ("secrets", "count", "lag"), [(2, 70, 7), (4, 66, 5), (8, 105, 6), (16, 100, 16), (64, 200, 200)]
+)
+def test_a_bit_of_the_secret_is_found_however_late_it_comes(secrets, count, lag):
+    for seed in range(2):
+        secret, rng = rounds(count, secrets, seed)
+        assert dependences(secret, np.roll(secret, lag) & 1 ^ (rng.random(len(secret)) < 0.1), 199)
+
+
+@pytest.mark.parametrize("period", [16, 31, 40])
+def test_a_pad_that_comes_round_again_is_found_on_a_short_check(period):
+    secret, rng = rounds(63)
+    assert dependences(secret, secret ^ np.resize(rng.integers(2, size=period), len(secret)), 399)
+
+
+def test_the_search_of_all_distances_alarms_no_more_often_than_chance():
+    alarms = 0
+    for seed in range(300):
+        secret, rng = rounds(30, 5, seed)
+        alarms += Dependence.DISTANT_RUN in dependences(secret, rng.geometric(0.2 + 0.15 * secret), 19)
+    assert 0 < alarms <= 300 / 20
+
+
 def test_a_long_test_is_sampled_to_its_end():
     secret, rng = rounds(100_000)
     output = np.where(np.arange(len(secret)) > 195_000, np.roll(secret, 1), rng.integers(2, size=len(secret)))
@@ -55,3 +80,36 @@ def test_equal_transcripts_alarm_only_if_they_are_unlikely():
     assert is_replay(secret, varied, varied)
     assert not is_replay(secret, secret, secret)
     assert not is_replay(secret, varied, varied[::-1])
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        lambda bit, coins: f"{bit} {coins.integers(2)}",
+        lambda bit, coins: bit + 2 * int(coins.integers(16)),
+        lambda bit, coins: bit ^ (coins.random() < 0.1),
+        lambda bit, coins: coins.bytes(5) + bytes([bit]),
+        lambda bit, coins: {"id": coins.bytes(8).hex(), "answer": ["no", "yes"][bit]},
+    ],
+)
+def test_seeded_coins_are_found_among_fresh_ones(reply, monkeypatch):
+    monkeypatch.setattr(replay, "CHANCE", 0.002)
+    secret, coins = [0, 1] * 64, np.random.default_rng(0)
+
+    def transcript(seed):
+        pad = np.random.default_rng(seed).integers(2, size=len(secret)).tolist()
+        return [(freeze(reply(one ^ bit, coins)),) for one, bit in zip(secret, pad, strict=True)]
+
+    assert shares_coins(secret, transcript(1), transcript(1))
+    assert not shares_coins(secret, transcript(1), transcript(2))
+
+
+def test_honest_transcripts_share_coins_no_more_often_than_chance(monkeypatch):
+    monkeypatch.setattr(replay, "CHANCE", 0.1)
+    secret, rng = [0, 1, 2] * 20, np.random.default_rng(0)
+
+    def transcript():
+        return [(freeze(f"{one} {rng.binomial(6, 0.2 + 0.3 * one)}"),) for one in secret]
+
+    assert 0 < sum(shares_coins(secret, transcript(), transcript()) for _ in range(200)) <= 200 * 0.1 * 1.3
+    assert not shares_coins(secret, [(b"ok",)] * 60, [(b"ok",)] * 60)
