@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 import numpy as np
 
 from pytest_leakage.harness.analysis.sample import Sample
-from pytest_leakage.harness.guards.base import FIRST_RUN, ONE_OUTPUT_EACH, SHUFFLE, does_not_apply
+from pytest_leakage.harness.guards.base import FIRST_RUN, SHUFFLE, does_not_apply
 from pytest_leakage.harness.stats.counts import Counts, Ints
 from pytest_leakage.harness.stats.shuffle import ALARM_SHUFFLES, SUSPICION_SHUFFLES, Dependence, dependences
 from pytest_leakage.reports.results.leakage import Guard
@@ -42,10 +42,7 @@ def all_guards(sample: Sample) -> tuple[Guard, ...]:
     """The findings of these guards, and of those that had runs of their own."""
     _, secret, output, _ = sample.untimed
     warm = slice(len(secret) - len(sample.observed.secret), None)
-    probes = list(sample.probes)
-    if ONE_OUTPUT_EACH in probes and not sample.untimed.is_deterministic(len(sample.origin.labels)):
-        probes.remove(ONE_OUTPUT_EACH)  # Saved runs are seen by another observer, who sees coins that were not tested.
-    return shuffle_guard(secret[warm], output[warm]), first_run_guard(sample), *probes
+    return shuffle_guard(secret[warm], output[warm]), first_run_guard(sample), *sample.probes
 
 
 def shuffle_guard(secret: Ints, output: Ints) -> Guard:

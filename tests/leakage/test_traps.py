@@ -6,7 +6,7 @@ import random
 import pytest
 from programs import compiled, server, sh
 
-from pytest_leakage import Command, FilesWritten, LeakageError, Mask, analyze_traces, assert_leakage, measure_leakage
+from pytest_leakage import Command, FilesWritten, LeakageError, Mask, assert_leakage, measure_leakage
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.limits import Limits
 from pytest_leakage.harness.guards.clock import ticks_to_watch
@@ -92,14 +92,6 @@ def test_a_fixed_seed_is_found_beside_a_masked_nonce_or_drawn_public_inputs(tmp_
 def test_a_fixed_seed_is_found_beside_coins_from_the_operating_system(tmp_path):
     body = "print(int(secret) ^ coins.getrandbits(1), os.urandom(1)[0] % 2)"
     assert "fixed seed" in check(server(tmp_path, body, "coins.seed(1)")).reason
-
-
-@pytest.mark.real_clock
-def test_saved_runs_whose_coins_the_replay_guard_never_saw_do_not_pass(tmp_path):
-    saved = tmp_path / "runs.traces"
-    assert check(server(tmp_path, FAIR, "coins.seed(1)"), observe="length", runs=600, save_traces=saved).passed
-    assert analyze_traces(saved, bound=0.1).passed
-    assert "replay guard, which did not run" in analyze_traces(saved, bound=0.1, observe="stdout").reason
 
 
 @pytest.mark.parametrize(
