@@ -89,6 +89,11 @@ def test_a_fixed_seed_is_found_beside_a_masked_nonce_or_drawn_public_inputs(tmp_
     assert "fixed seed" in check(program, observe=Mask(r"id=(\w+)"), public=[0, 1]).reason
 
 
+def test_a_fixed_seed_is_found_beside_coins_from_the_operating_system(tmp_path):
+    body = "print(int(secret) ^ coins.getrandbits(1), os.urandom(1)[0] % 2)"
+    assert "fixed seed" in check(server(tmp_path, body, "coins.seed(1)")).reason
+
+
 @pytest.mark.parametrize(
     ("setup", "body", "cause"),
     [
