@@ -24,13 +24,12 @@ def advise(limits: Limits, estimate: float, stop: Stop, study: FieldStudy) -> tu
             return _never_repeats(study, outlook.smallest_leak_found(limits)), None
     elif not bound and not estimate:
         return "No number of runs can show that a leak is exactly 0. Set a small bound, such as 0.01.", None
-    if limits.lower > limits.criteria.nats:
-        return (
-            f"One run leaks at least {bits(limits.lower / BIT, 'down')} bits, too much to show "
-            f"{limits.criteria.repeats:,} runs to be within the bound, and they are not yet shown to be above "
-            f"it{BUDGETS.get(stop, '')}."
-        ), None
     ahead = outlook.forecast(limits, estimate)
+    if ahead.runs is None and ahead.fails and limits.criteria.repeats > 1:
+        return (
+            f"One run leaks about {bits(ahead.nats / BIT, 'nearest')} bits, too much to show "
+            f"{limits.criteria.repeats:,} runs to be within the bound, and they are not shown to be above it."
+        ), None
     if ahead.runs is None:
         leak = bits(ahead.nats * limits.criteria.repeats / BIT, "nearest")
         return (

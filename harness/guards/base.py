@@ -34,6 +34,9 @@ def does_not_apply(name: str, because: str) -> Guard:
     return Guard(name, False, f"does not apply, because {because}", applies=False)
 
 
+ONE_OUTPUT_EACH = does_not_apply(REPLAY, "each input gave a single output")
+
+
 def without_a_target(because: str) -> list[Guard]:
     """The findings of the guards that need runs of their own, for a source that cannot make any."""
     return [does_not_apply(name, because) for name in (REPLAY, CLOCK)]
@@ -45,7 +48,7 @@ def replay_excuse(traits: Traits, *, deterministic: bool) -> Guard | None:
         return does_not_apply(REPLAY, "every run has a process of its own")
     if not traits.restartable:
         return does_not_apply(REPLAY, "the target cannot be started afresh")
-    return does_not_apply(REPLAY, "each input gave a single output") if deterministic else None
+    return ONE_OUTPUT_EACH if deterministic else None
 
 
 def clock_excuse(*, deterministic: bool) -> Guard | None:

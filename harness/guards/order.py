@@ -6,13 +6,15 @@ from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
-from pytest_leakage.harness.analysis.sample import Sample
-from pytest_leakage.harness.guards.base import FIRST_RUN, SHUFFLE, does_not_apply
+from pytest_leakage.harness.analysis.observations import Numbering
+from pytest_leakage.harness.analysis.sample import Sample, Series
+from pytest_leakage.harness.guards.base import FIRST_RUN, ONE_OUTPUT_EACH, SHUFFLE, does_not_apply
 from pytest_leakage.harness.stats.counts import Counts, Ints
 from pytest_leakage.harness.stats.shuffle import ALARM_SHUFFLES, SUSPICION_SHUFFLES, Dependence, dependences
 from pytest_leakage.reports.results.leakage import Guard
 
 LEAST_ROUNDS = 8
+LOOK_AHEAD_SHUFFLES = 799
 COMMON = 1.0
 """Where chance alone would give more odd first runs than this, as among very many secrets, only an excess counts."""
 STATE = "the program keeps state between runs, or its replies or stderr come a request late (see settle=)"
@@ -42,7 +44,10 @@ def all_guards(sample: Sample) -> tuple[Guard, ...]:
     """The findings of these guards, and of those that had runs of their own."""
     _, secret, output, _ = sample.untimed
     warm = slice(len(secret) - len(sample.observed.secret), None)
-    return shuffle_guard(secret[warm], output[warm]), first_run_guard(sample), *sample.probes
+    probes = list(sample.probes)
+    if ONE_OUTPUT_EACH in probes and not sample.untimed.is_deterministic(len(sample.origin.labels)):
+        probes.remove(ONE_OUTPUT_EACH)  # Saved runs are seen by another observer, who sees coins that were not tested.
+    return shuffle_guard(secret[warm], output[warm]), first_run_guard(sample), *probes
 
 
 def shuffle_guard(secret: Ints, output: Ints) -> Guard:
@@ -79,12 +84,18 @@ def looks_suspicious(secret: Ints, output: Ints) -> bool:
     return bool(dependences(secret, output, SUSPICION_SHUFFLES))
 
 
-def odd_first_runs(secrets: int, secret: Ints, output: Ints, excused: Set[int]) -> list[int]:
+def changes_with(runs: Series, secret: Ints, output: Ints) -> bool:
+    """Whether the runs would clearly not be alike, were these added."""
+    return bool(dependences(np.append(runs.secret, secret), np.append(runs.output, output), LOOK_AHEAD_SHUFFLES))
+
+
+def odd_first_runs(secrets: int, runs: Series, excused: Set[int]) -> list[int]:
     """The secrets whose first output is the only one of theirs that never came again.
 
     That is how a sign-up or a cache leaks, and one odd run is too few for the shuffle guard. By chance it
     happens to a secret with n runs at most once in n.
     """
+    observations, secret, output, _ = runs
     counts = Counts.of(secrets, secret, output)
     if not (counts.count == 1).any():
         return []
@@ -92,6 +103,12 @@ def odd_first_runs(secrets: int, secret: Ints, output: Ints, excused: Set[int]) 
     if len(first) < secrets or len(set(first.tolist())) == 1:
         return []
     alone = counts.count == 1
+    if observations.public:
+        # An output that is alone because its public input was seldom drawn is not odd, and must hide none that is.
+        numbers = Numbering()
+        public = np.array([numbers[observations.values[code][-1:]] for code in counts.output.tolist()])
+        request = np.unique(public * secrets + counts.secret, return_inverse=True)[1]
+        alone &= np.bincount(request, counts.count)[request] > 2
     lone = counts.by_secret(alone.astype(np.float64))
     odd = alone & (counts.output == first[counts.secret]) & (lone[counts.secret] == 1)
     odd &= counts.per_secret[counts.secret] >= LEAST_ROUNDS
@@ -104,7 +121,7 @@ def odd_first_runs(secrets: int, secret: Ints, output: Ints, excused: Set[int]) 
 def first_run_guard(sample: Sample) -> Guard:
     """Whether a secret's first run was unlike all its others."""
     labels = sample.origin.labels
-    for odd in odd_first_runs(len(labels), sample.untimed.secret, sample.untimed.output, sample.excused):
+    for odd in odd_first_runs(len(labels), sample.untimed, sample.excused):
         detail = (
             f"the first run of secret {labels[odd]} gave an output that never came again: the program remembers what "
             "it has seen, so reset its state between runs (see fresh_dir=) or draw new secrets with AnyOf"

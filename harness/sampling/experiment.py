@@ -11,7 +11,7 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis import outlook
 from pytest_leakage.harness.analysis.all_limits import AllLimits
 from pytest_leakage.harness.analysis.recorder import MAX_BYTES, OBSERVED, Recorder
-from pytest_leakage.harness.guards.order import looks_suspicious, odd_first_runs
+from pytest_leakage.harness.guards.order import changes_with, looks_suspicious, odd_first_runs
 from pytest_leakage.harness.observers.view import TIME
 from pytest_leakage.harness.sampling.budget import Budget
 from pytest_leakage.harness.sampling.sources import Chunk, Source
@@ -132,13 +132,13 @@ class Experiment:
         _, secret, output, _ = recorder.untimed()
         doubt = not self._suspected and looks_suspicious(secret[-recorder.runs :], output[-recorder.runs :])
         if not doubt and limits.rounds < FIRST_RUN_ROUNDS * limits.secrets:
-            doubt = bool(odd_first_runs(limits.secrets, secret, output, recorder.with_stderr))
+            doubt = bool(odd_first_runs(limits.secrets, recorder.untimed(), recorder.with_stderr))
         if doubt:
             self._suspected, self._least_runs = True, SUSPICION_GROWTH * recorder.runs
         return not doubt
 
     def _changes_later(self) -> bool:
-        """Look ahead, if that is cheap, for a program that answers alike only at first, or is slower for a secret.
+        """Look ahead, if that is cheap, for a program that changes after its first runs, or is slower for a secret.
 
         These runs count only if they show something new. Both limits hold wherever a check stops, so they still do.
         """
@@ -147,14 +147,15 @@ class Experiment:
         runs = int(min(wanted, LOOK_AHEAD_SECONDS / self.run_seconds)) // secrets * secrets
         if self._looked_ahead or runs <= 0 or recorder.view.time:
             return False
-        deterministic = recorder.untimed().is_deterministic(secrets)
-        if not deterministic and TIME not in self._all.watches:
-            return False
         self._looked_ahead, variety, failures = True, recorder.variety, recorder.health.failures
         taken = list(self._numbered_chunks(runs))
         secret = np.concatenate([chunk.plan.secret for chunk, _ in taken])
-        cells = Counts.of(secrets, secret, np.concatenate([packed for _, packed in taken]) & OBSERVED).keys
-        news = deterministic and (recorder.variety > variety or not self._limits.counts.locate(cells)[1].all())
+        output = np.concatenate([packed for _, packed in taken]) & OBSERVED
+        if recorder.untimed().is_deterministic(secrets):
+            cells = Counts.of(secrets, secret, output).keys
+            news = recorder.variety > variety or not self._limits.counts.locate(cells)[1].all()
+        else:
+            news = changes_with(recorder.untimed(), secret, output)
         if not news and not recorder.times_differ(secret, np.concatenate([chunk.nanoseconds for chunk, _ in taken])):
             recorder.health.failures = failures
             return False

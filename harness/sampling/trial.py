@@ -15,7 +15,7 @@ from pytest_leakage.harness.analysis.recorder import Recorder
 from pytest_leakage.harness.analysis.sample import Origin, Sample
 from pytest_leakage.harness.explain.result import conclude
 from pytest_leakage.harness.guards import clock
-from pytest_leakage.harness.guards.base import Answer, Prober, replay_excuse
+from pytest_leakage.harness.guards.base import ONE_OUTPUT_EACH, Answer, Prober, replay_excuse
 from pytest_leakage.harness.guards.replay import replay_guard
 from pytest_leakage.harness.observers.view import TIME, View
 from pytest_leakage.harness.options import OPTIONS
@@ -165,9 +165,16 @@ class _Attempt:
         prober, secrets = Prober(self._draw, repeat, self._pool_size), len(trial.secrets.values)
         deterministic = untimed.is_deterministic(secrets)
         longest = clock.ticks_to_watch(self._criteria, secrets, min(trial.budget.seconds, LONGEST_PROBE_SECONDS))
+        replay = replay_excuse(trial.target.traits, deterministic=deterministic)
+        if replay == ONE_OUTPUT_EACH and trial.save_to:
+            # Another observer of the saved runs may see coins. If those repeat, the excuse stays, and bars its pass.
+            whole = prober._replace(
+                repeat=lambda requests: [Answer((run.stdout, run.stderr), ()) for run in source.repeat(requests)]
+            )
+            found = replay_guard(whole, untimed.secret[:VARIED_POOL_RUNS], untimed.output[:VARIED_POOL_RUNS])
+            replay = replay if found.alarm else found
         return [
-            replay_excuse(trial.target.traits, deterministic=deterministic)
-            or replay_guard(prober, untimed.secret, untimed.output),
+            replay or replay_guard(prober, untimed.secret, untimed.output),
             clock.clock_guard(
                 prober,
                 untimed,

@@ -1,12 +1,13 @@
 """Programs that a plain harness misjudges, each a real process, each beside an honest twin."""
 
 import functools
+import itertools
 import random
 
 import pytest
 from programs import compiled, server, sh
 
-from pytest_leakage import Command, FilesWritten, LeakageError, Mask, assert_leakage, measure_leakage
+from pytest_leakage import Command, FilesWritten, LeakageError, Mask, analyze_traces, assert_leakage, measure_leakage
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.limits import Limits
 from pytest_leakage.harness.guards.clock import ticks_to_watch
@@ -92,6 +93,14 @@ def test_a_fixed_seed_is_found_beside_a_masked_nonce_or_drawn_public_inputs(tmp_
 def test_a_fixed_seed_is_found_beside_coins_from_the_operating_system(tmp_path):
     body = "print(int(secret) ^ coins.getrandbits(1), os.urandom(1)[0] % 2)"
     assert "fixed seed" in check(server(tmp_path, body, "coins.seed(1)")).reason
+
+
+@pytest.mark.real_clock
+def test_saved_runs_whose_coins_the_replay_guard_never_saw_do_not_pass(tmp_path):
+    saved = tmp_path / "runs.traces"
+    assert check(server(tmp_path, FAIR, "coins.seed(1)"), observe="length", runs=600, save_traces=saved).passed
+    assert analyze_traces(saved, bound=0.1).passed
+    assert "replay guard, which did not run" in analyze_traces(saved, bound=0.1, observe="stdout").reason
 
 
 @pytest.mark.parametrize(
@@ -187,6 +196,18 @@ def test_a_leak_on_a_secrets_first_run_alone_never_passes():
     result = check(sign_up, secrets={"member": "alice", "stranger": "bob"})
     assert result.verdict == "inconclusive"
     assert "first run of secret stranger" in result.reason
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_nor_beside_public_inputs_that_are_seldom_drawn(seed):
+    first = [True]
+    assert not check(lambda secret, _: bool(secret and first and first.pop()), public=range(64), seed=seed).passed
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_coins_that_run_out_soon_after_a_pass_is_due_are_noticed(seed):
+    coins, runs = random.Random(seed), itertools.count()
+    assert not check(lambda secret: secret ^ (next(runs) < 200 and coins.getrandbits(1)), max_runs=1000).passed
 
 
 def test_a_rare_output_that_happens_to_come_first_is_no_alarm(tmp_path):
