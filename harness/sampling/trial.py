@@ -28,7 +28,7 @@ from pytest_leakage.harness.sampling.secrets import Secrets
 from pytest_leakage.harness.targets.base import Habits, Mode, NeedsLockStep, Target
 from pytest_leakage.harness.targets.folders import writes_so_far
 from pytest_leakage.harness.targets.run import FILES, RETURNED, STDERR
-from pytest_leakage.harness.traces.writer import TraceWriter
+from pytest_leakage.harness.traces.writer import TraceWriter, also_saved
 from pytest_leakage.reports.results.leakage import Guard, LeakageResult
 
 RESTART_SHARE = 0.1
@@ -78,6 +78,7 @@ class Trial:
         mode = replace(
             mode,
             observed=mode.observed | ({RETURNED, STDERR} if self.save_to else set()),
+            watched=mode.watched | (also_saved(self.view) if self.save_to else set()),
             originals=mode.originals or self.expect is not None,
             opening_runs=TIMED_ROUNDS * len(self.secrets.values) * (TIME in self.view.watched),
         )
@@ -111,6 +112,7 @@ class _Attempt:
             self._assumptions.append("Secrets were drawn within classes; the verdict speaks of the class alone.")
         if mode.workers > 1 or trial.executor is not None:
             self._assumptions.append("Runs were made side by side, and share no file or port.")
+        self._steady = True
         self._started_ns, self._writes = time.time_ns(), writes_so_far()
 
     def run(self) -> tuple[Sample, AllLimits]:
@@ -145,7 +147,7 @@ class _Attempt:
             )
             sample = sample.adding(notes=source.notes, assumptions=self._assumptions, unseen=files.unseen)
             if writer:
-                writer.end(sample, files.unseen)
+                writer.end(sample, files.unseen, steady=self._steady)
         trial.secrets.redactor.withholds = not trial.show_outputs and trial.secrets.redactor.has_secrets
         return sample, limits
 
@@ -158,9 +160,16 @@ class _Attempt:
         varied = self._recorder.watched()
         steady = [at for at, name in enumerate(trial.view.sides) if name not in varied]
 
+        first_runs: dict[int, Any] = {}
+
         def repeat(requests: Sequence[Any]) -> list[Answer]:
-            splits = map(trial.view.split, source.repeat(requests))
-            return [Answer(seen, tuple(sides[at] for at in steady)) for seen, sides in splits]
+            answers = []
+            for request, run in zip(requests, source.repeat(requests), strict=True):
+                # The request is kept too, so that no other can take its id.
+                self._steady &= first_runs.setdefault(id(request), (request, run[:3]))[1] == run[:3]
+                seen, sides = trial.view.split(run)
+                answers.append(Answer(seen, tuple(sides[at] for at in steady)))
+            return answers
 
         prober, secrets = Prober(self._draw, repeat, self._pool_size), len(trial.secrets.values)
         deterministic = untimed.is_deterministic(secrets)

@@ -68,6 +68,8 @@ class EndLine(msgspec.Struct, tag_field="line", tag="end", kw_only=True):
     guards: list[Guard]
     watches: list[Watched] = []
     unseen: list[str] = []
+    steady: bool = True
+    """Whether each request of the clock guard always gave the same whole run, and not just the same observation."""
     word_lengths: list[int] = []
     error: str = ""
 

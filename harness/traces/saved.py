@@ -41,9 +41,8 @@ def saved_sample(
     origin = Origin(header.subject, header.secrets, header.parts, reader.redactor, seed)
     if end:
         reader.redactor.word_lengths.update(end.word_lengths)
-        sample = _with_earlier_watches(recorder.sample(origin, end.guards), header, end, criteria).adding(
-            unseen=end.unseen
-        )
+        sample = _with_earlier_watches(recorder.sample(origin, end.guards), header, end, criteria)
+        sample = sample.adding(unseen=end.unseen, obstacles=_untried_on_the_clock(header, end, view, sample))
     else:
         deterministic = recorder.untimed().is_deterministic(len(header.secrets))
         excuses = replay_excuse(header.traits, deterministic=deterministic), clock_excuse(deterministic=deterministic)
@@ -70,6 +69,17 @@ def _view(path: str | os.PathLike[str], header: Header, observe: Observe, ignore
             "or save the runs again with it."
         )
     return view
+
+
+def _untried_on_the_clock(header: Header, end: EndLine, view: View, sample: Sample) -> list[str]:
+    """The clock guard saw the runs as the check's own observer did, and another may see more of them."""
+    wider = header.observe and view.spelled != header.observe
+    if wider and not end.steady and sample.untimed.is_deterministic(len(header.secrets)):
+        return [
+            "The program's output changed while the clock guard waited, in a way that the check that saved the runs "
+            "did not observe. Save them again with this observer."
+        ]
+    return []
 
 
 def _with_earlier_watches(sample: Sample, header: Header, end: EndLine, criteria: Criteria) -> Sample:

@@ -14,7 +14,7 @@ from pytest_leakage.harness.analysis.sample import Origin, Sample
 from pytest_leakage.harness.observers.view import View
 from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.targets.base import UNTIMED
-from pytest_leakage.harness.targets.run import Run
+from pytest_leakage.harness.targets.run import PRINTED, Run
 from pytest_leakage.harness.traces.format import EndLine, Header, Round, RunLine, ValueLine, value_to_json
 from pytest_leakage.harness.values import Frozen, size_of
 from pytest_leakage.harness.values.form import texts_in
@@ -22,6 +22,11 @@ from pytest_leakage.reports.results.leakage import Stop
 
 REMEMBERED = 2**18
 REMEMBERED_BYTES = 4096
+
+
+def also_saved(view: View) -> frozenset[str]:
+    """What a callable prints is kept even if the check does not look at it, as a later observer may."""
+    return frozenset(() if "printed" in view.ignored else PRINTED.values()).intersection(view.traits.side_channels)
 
 
 class TraceWriter:
@@ -43,7 +48,7 @@ class TraceWriter:
             traits=view.traits,
             observe=view.spelled,
             ignore=list(view.ignored),
-            kept=sorted(view.observed_channels() | view.watched_channels()),
+            kept=sorted(view.observed_channels() | view.watched_channels() | also_saved(view)),
             timed=view.time is not None,
             warm_up=warm_up,
             labelled=origin.redactor.has_secrets,
@@ -79,7 +84,7 @@ class TraceWriter:
         if error is None:
             self._draft.replace(self._path)
 
-    def end(self, sample: Sample, unseen: Sequence[str]) -> None:
+    def end(self, sample: Sample, unseen: Sequence[str], *, steady: bool) -> None:
         """Write what was found on runs that are not in the file."""
         lengths = sorted(self._redactor.word_lengths)
         guards, watches, hidden = (
@@ -87,7 +92,10 @@ class TraceWriter:
             list(sample.watched_apart),
             list(map(self._redactor.hide_text, unseen)),
         )
-        self._write([EndLine(stop=sample.stop, guards=guards, watches=watches, unseen=hidden, word_lengths=lengths)])
+        end = EndLine(
+            stop=sample.stop, guards=guards, watches=watches, unseen=hidden, steady=steady, word_lengths=lengths
+        )
+        self._write([end])
 
     def passing(
         self, secret: Ints, runs: Iterable[Run], public: Sequence[Frozen] | None, nanoseconds: list[int]

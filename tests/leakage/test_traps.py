@@ -3,6 +3,7 @@
 import functools
 import itertools
 import random
+import time
 
 import pytest
 from programs import compiled, server, sh
@@ -237,3 +238,14 @@ def test_a_pass_that_only_the_final_solve_shows_still_faces_the_replay_guard(tmp
 
     monkeypatch.setattr(Limits, "look", loosely)
     assert "fixed seed" in check(server(tmp_path, FAIR, "coins.seed(1)"), max_runs=1000).reason
+
+
+@pytest.mark.real_clock
+def test_saved_runs_whose_clock_the_guard_never_saw_do_not_pass(tmp_path):
+    saved = tmp_path / "runs.traces"
+    later = functools.cache(lambda: time.time() + 0.9)
+    steady, changing = (lambda s: time.time() and "a"), (lambda s: "ab"[time.time() > later()])
+    for program, passes in [(steady, True), (changing, False)]:
+        assert check(program, observe="length", runs=200, save_traces=saved).passed
+        assert analyze_traces(saved, bound=0.1).passed
+        assert analyze_traces(saved, bound=0.1, observe="stdout").passed is passes

@@ -152,3 +152,8 @@ def test_the_observer_is_remembered_or_asked_for(path):
     )
     with pytest.raises(LeakageError, match="observer of its own"):
         analyze_traces(path, bound=0.1)
+
+
+def test_what_a_function_printed_is_there_for_a_later_observer(path):
+    assert measure_leakage(lambda s: print(s) or "ok", [0, 1], observe="length", bound=0.1, save_traces=path).passed
+    assert analyze_traces(path, bound=0.1, observe="stdout").verdict == "fail"
