@@ -15,7 +15,7 @@ from pytest_leakage.harness.analysis.recorder import Recorder
 from pytest_leakage.harness.analysis.sample import Origin, Sample
 from pytest_leakage.harness.explain.result import conclude
 from pytest_leakage.harness.guards import clock
-from pytest_leakage.harness.guards.base import Answer, Prober, replay_excuse
+from pytest_leakage.harness.guards.base import ONE_OUTPUT_EACH, Answer, Prober, replay_excuse
 from pytest_leakage.harness.guards.replay import replay_guard
 from pytest_leakage.harness.observers.view import TIME, View
 from pytest_leakage.harness.options import OPTIONS
@@ -28,7 +28,7 @@ from pytest_leakage.harness.sampling.secrets import Secrets
 from pytest_leakage.harness.targets.base import Habits, Mode, NeedsLockStep, Target
 from pytest_leakage.harness.targets.folders import writes_so_far
 from pytest_leakage.harness.targets.run import FILES, RETURNED, STDERR
-from pytest_leakage.harness.traces.writer import TraceWriter
+from pytest_leakage.harness.traces.writer import TraceWriter, also_saved
 from pytest_leakage.reports.results.leakage import Guard, LeakageResult
 
 RESTART_SHARE = 0.1
@@ -78,6 +78,7 @@ class Trial:
         mode = replace(
             mode,
             observed=mode.observed | ({RETURNED, STDERR} if self.save_to else set()),
+            watched=mode.watched | (also_saved(self.view) if self.save_to else set()),
             originals=mode.originals or self.expect is not None,
             opening_runs=TIMED_ROUNDS * len(self.secrets.values) * (TIME in self.view.watched),
         )
@@ -111,6 +112,7 @@ class _Attempt:
             self._assumptions.append("Secrets were drawn within classes; the verdict speaks of the class alone.")
         if mode.workers > 1 or trial.executor is not None:
             self._assumptions.append("Runs were made side by side, and share no file or port.")
+        self._steady = True
         self._started_ns, self._writes = time.time_ns(), writes_so_far()
 
     def run(self) -> tuple[Sample, AllLimits]:
@@ -122,7 +124,7 @@ class _Attempt:
             )
             header = self._origin, trial.view, self._criteria, self._warm_up, self._assumptions
             writer = stack.enter_context(TraceWriter(trial.save_to, *header)) if trial.save_to else None
-            experiment = Experiment(source, recorder, limits, trial.budget, self._saving(writer))
+            experiment = Experiment(source, recorder, limits, trial.budget, writer)
             stop = experiment.run(self._show)
             limits.observed.finish(recorder.observed())
             if not limits.failed and not limits.observed.lower and (problem := recorder.health.failing()):
@@ -137,7 +139,7 @@ class _Attempt:
                     self._draw(min(self._pool_size, int(TRACING_SECONDS / experiment.run_seconds)))
                 )
                 files = self._probe_files(habits, experiment.seconds_left)
-                probes += self._probe_guards(source, habits, experiment.seconds_seen)
+                probes += self._probe_guards(source, habits, experiment)
             sample = replace(
                 recorder.sample(self._origin, probes),
                 stop=stop,
@@ -145,43 +147,50 @@ class _Attempt:
             )
             sample = sample.adding(notes=source.notes, assumptions=self._assumptions, unseen=files.unseen)
             if writer:
-                writer.end(sample, files.unseen)
+                writer.end(sample, files.unseen, steady=self._steady)
         trial.secrets.redactor.withholds = not trial.show_outputs and trial.secrets.redactor.has_secrets
         return sample, limits
-
-    @staticmethod
-    def _saving(writer: TraceWriter | None) -> Callable[[sources.Chunk], sources.Chunk]:
-        def save(chunk: sources.Chunk) -> sources.Chunk:
-            plan, runs, nanoseconds = chunk
-            return chunk._replace(runs=writer.passing(plan.secret, runs, plan.public, nanoseconds)) if writer else chunk
-
-        return save
 
     def _draw(self, runs: int) -> list[Any]:
         return self._schedule.draw(max(len(self._trial.secrets.values), runs)).requests
 
-    def _probe_guards(self, source: sources.Source, habits: Habits, seconds_seen: set[int]) -> list[Guard]:
+    def _probe_guards(self, source: sources.Source, habits: Habits, experiment: Experiment) -> list[Guard]:
         trial, untimed = self._trial, self._recorder.untimed()
 
         varied = self._recorder.watched()
         steady = [at for at, name in enumerate(trial.view.sides) if name not in varied]
 
+        first_runs: dict[int, Any] = {}
+
         def repeat(requests: Sequence[Any]) -> list[Answer]:
-            splits = map(trial.view.split, source.repeat(requests))
-            return [Answer(seen, tuple(sides[at] for at in steady)) for seen, sides in splits]
+            answers = []
+            for request, run in zip(requests, source.repeat(requests), strict=True):
+                # The request is kept too, so that no other can take its id.
+                self._steady &= first_runs.setdefault(id(request), (request, run[:3]))[1] == run[:3]
+                seen, sides = trial.view.split(run)
+                answers.append(Answer(seen, tuple(sides[at] for at in steady)))
+            return answers
 
         prober, secrets = Prober(self._draw, repeat, self._pool_size), len(trial.secrets.values)
         deterministic = untimed.is_deterministic(secrets)
         longest = clock.ticks_to_watch(self._criteria, secrets, min(trial.budget.seconds, LONGEST_PROBE_SECONDS))
+        replay = replay_excuse(trial.target.traits, deterministic=deterministic)
+        if replay == ONE_OUTPUT_EACH and trial.save_to:
+            # Another observer of the saved runs may see coins. If those repeat, the excuse stays, and bars its pass.
+            whole = prober._replace(
+                repeat=lambda requests: [Answer((run.stdout, run.stderr), ()) for run in source.repeat(requests)]
+            )
+            found = replay_guard(whole, untimed.secret[:VARIED_POOL_RUNS], untimed.output[:VARIED_POOL_RUNS])
+            replay = replay if found.alarm else found
         return [
-            replay_excuse(trial.target.traits, deterministic=deterministic)
-            or replay_guard(prober, untimed.secret, untimed.output),
+            replay or replay_guard(prober, untimed.secret, untimed.output),
             clock.clock_guard(
                 prober,
                 untimed,
                 secrets,
                 habits.clock,
-                seconds_seen=seconds_seen,
+                seconds_seen=experiment.seconds_seen,
+                run_seconds=experiment.run_seconds,
                 longest_ticks=longest,
                 show=self._show,
             ),
@@ -198,6 +207,7 @@ class _Attempt:
             self._started_ns,
             [TraceWriter.draft_of(trial.save_to)] if trial.save_to else [],
             flush=habits.writes_files or slow,
+            writes=None if habits.writes_files else self._writes,
             runs=self._recorder.runs,
             seconds=min(seconds_left, LONGEST_PROBE_SECONDS),
         )

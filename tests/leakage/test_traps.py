@@ -1,12 +1,14 @@
 """Programs that a plain harness misjudges, each a real process, each beside an honest twin."""
 
 import functools
+import itertools
 import random
+import time
 
 import pytest
 from programs import compiled, server, sh
 
-from pytest_leakage import Command, FilesWritten, LeakageError, Mask, assert_leakage, measure_leakage
+from pytest_leakage import Command, FilesWritten, LeakageError, Mask, analyze_traces, assert_leakage, measure_leakage
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.limits import Limits
 from pytest_leakage.harness.guards.clock import ticks_to_watch
@@ -89,6 +91,19 @@ def test_a_fixed_seed_is_found_beside_a_masked_nonce_or_drawn_public_inputs(tmp_
     assert "fixed seed" in check(program, observe=Mask(r"id=(\w+)"), public=[0, 1]).reason
 
 
+def test_a_fixed_seed_is_found_beside_coins_from_the_operating_system(tmp_path):
+    body = "print(int(secret) ^ coins.getrandbits(1), os.urandom(1)[0] % 2)"
+    assert "fixed seed" in check(server(tmp_path, body, "coins.seed(1)")).reason
+
+
+@pytest.mark.real_clock
+def test_saved_runs_whose_coins_the_replay_guard_never_saw_do_not_pass(tmp_path):
+    saved = tmp_path / "runs.traces"
+    assert check(server(tmp_path, FAIR, "coins.seed(1)"), observe="length", runs=600, save_traces=saved).passed
+    assert analyze_traces(saved, bound=0.1).passed
+    assert "replay guard, which did not run" in analyze_traces(saved, bound=0.1, observe="stdout").reason
+
+
 @pytest.mark.parametrize(
     ("setup", "body", "cause"),
     [
@@ -156,7 +171,8 @@ def test_a_time_out_of_sight_of_the_observer_is_mentioned():
 
 @pytest.mark.real_clock
 def test_the_clock_is_watched_beside_time_and_public_inputs():
-    program = Command(["sh", "-c", "date +%s | tail -c 2", "{secret}", "{public}"])
+    # The sleep makes the guard's runs span more than a second.
+    program = Command(["sh", "-c", "sleep 0.003; date +%s | tail -c 2", "{secret}", "{public}"])
     result = check(program, public=[0, 1], observe="stdout,time=10s", bound=0.9, runs=32)
     assert not result.passed
     assert "clock" in alarms(result)
@@ -181,6 +197,18 @@ def test_a_leak_on_a_secrets_first_run_alone_never_passes():
     result = check(sign_up, secrets={"member": "alice", "stranger": "bob"})
     assert result.verdict == "inconclusive"
     assert "first run of secret stranger" in result.reason
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_nor_beside_public_inputs_that_are_seldom_drawn(seed):
+    first = [True]
+    assert not check(lambda secret, _: bool(secret and first and first.pop()), public=range(64), seed=seed).passed
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_coins_that_run_out_soon_after_a_pass_is_due_are_noticed(seed):
+    coins, runs = random.Random(seed), itertools.count()
+    assert not check(lambda secret: secret ^ (next(runs) < 200 and coins.getrandbits(1)), max_runs=1000).passed
 
 
 def test_a_rare_output_that_happens_to_come_first_is_no_alarm(tmp_path):
@@ -210,3 +238,14 @@ def test_a_pass_that_only_the_final_solve_shows_still_faces_the_replay_guard(tmp
 
     monkeypatch.setattr(Limits, "look", loosely)
     assert "fixed seed" in check(server(tmp_path, FAIR, "coins.seed(1)"), max_runs=1000).reason
+
+
+@pytest.mark.real_clock
+def test_saved_runs_whose_clock_the_guard_never_saw_do_not_pass(tmp_path):
+    saved = tmp_path / "runs.traces"
+    later = functools.cache(lambda: time.time() + 0.9)
+    steady, changing = (lambda s: time.time() and "a"), (lambda s: "ab"[time.time() > later()])
+    for program, passes in [(steady, True), (changing, False)]:
+        assert check(program, observe="length", runs=200, save_traces=saved).passed
+        assert analyze_traces(saved, bound=0.1).passed
+        assert analyze_traces(saved, bound=0.1, observe="stdout").passed is passes
