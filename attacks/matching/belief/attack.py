@@ -50,7 +50,7 @@ def match(problem: Problem) -> Matching:
 
     unopposed = known.where((partner[known.nodes] < 0) & ~np.isin(known.partners, partner))
     partner[unopposed.nodes], confidence[unopposed.nodes] = unopposed.partners, unopposed.belief
-    nodes, options = np.flatnonzero(partner < 0), np.setdiff1d(np.arange(len(ids_b)), partner)
+    nodes, options = np.flatnonzero(partner < 0), np.delete(np.arange(len(ids_b)), partner[partner >= 0])
     if count := min(len(nodes), len(options)):
         # From the lowest degree up, so that isolated nodes get each other.
         partner[nodes[-count:]] = options[-count:]

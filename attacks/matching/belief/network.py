@@ -7,7 +7,10 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.matching.belief.compiled import Floats, Ints, kernel
+from pytest_leakage.attacks.matching.belief.compiled import Floats, Ints, kernel, prefetch
+
+AHEAD = 12
+"""How many arcs ahead memory is asked for."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +48,7 @@ class Network:
     def triangles(self) -> Floats:
         """For each arc, the number of triangles it lies in."""
         counts = np.zeros(len(self.head), np.float32)
-        _count_triangles(self.start, self.head, self.degree, np.zeros(self.size, np.int32), counts)
+        _count_triangles(self.start, self.head, self.degree, np.zeros(self.size, np.uint8), counts)
         return np.maximum(counts, counts[self.reverse])
 
     def weighted(self, weights: np.ndarray) -> sp.csr_array:
@@ -53,7 +56,13 @@ class Network:
 
     def neighbour_hash(self, labels: NDArray[np.uint64]) -> NDArray[np.uint64]:
         """For each node a hash of its neighbours' labels, in whatever order they come."""
-        return np.asarray(self.weighted(np.ones(len(self.head), np.uint64)) @ scramble(labels))
+        sums = np.zeros(self.size, np.uint64)
+        _sum_neighbours(self.start, self.head, scramble(labels), sums)
+        return sums
+
+    def deeper(self, colours: NDArray[np.uint64]) -> NDArray[np.uint64]:
+        """One round of colour refinement: a hash of each node's colour and of its neighbours' colours."""
+        return scramble(~colours) + self.neighbour_hash(colours)
 
     def among(self, nodes: Ints) -> "Network":
         """The subgraph on these nodes, numbered in the order given."""
@@ -76,14 +85,26 @@ def scramble(labels: NDArray[np.uint64]) -> NDArray[np.uint64]:
 
 
 @kernel
-def _count_triangles(start: Ints, head: Ints, degree: Ints, beside: Ints, counts: Floats) -> None:
+def _sum_neighbours(start: Ints, head: Ints, values: NDArray[np.uint64], sums: NDArray[np.uint64]) -> None:
+    for node in range(len(sums)):
+        for arc in range(start[node], start[node + 1]):
+            if arc + 8 * AHEAD < len(head):
+                prefetch(values, head[arc + 8 * AHEAD])
+            sums[node] += values[head[arc]]
+
+
+@kernel
+def _count_triangles(start: Ints, head: Ints, degree: Ints, beside: NDArray[np.uint8], counts: Floats) -> None:
     """Fill in the arcs that lead to no higher degree, so that no hub's list is read once per neighbour."""
     for node in range(len(degree)):
         for arc in range(start[node], start[node + 1]):
             beside[head[arc]] = 1
         for arc in range(start[node], start[node + 1]):
+            if arc + 2 * AHEAD < len(head):
+                prefetch(start, head[arc + 2 * AHEAD])
+                prefetch(head, start[head[arc + AHEAD]])
             other = head[arc]
-            if degree[other] <= degree[node]:
+            if start[other + 1] - start[other] <= degree[node]:
                 shared = 0
                 for onward in range(start[other], start[other + 1]):
                     shared += beside[head[onward]]

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.matching.belief.compiled import kernel
+from pytest_leakage.attacks.matching.belief.compiled import allocating_kernel, subroutine
 from pytest_leakage.attacks.matching.papers.pairing import Nodes, Pairing
 from pytest_leakage.attacks.matching.papers.two_hops import degrees
 
@@ -68,7 +68,7 @@ def propagate(
             break
 
 
-@kernel
+@allocating_kernel
 def _sweep(order: Nodes, here: _Side, there: _Side, confidence: NDArray[np.float64], theta: float) -> None:
     size = max(len(here.image), len(there.image))
     score, touched = np.zeros(size), np.empty(size, np.int64)
@@ -86,7 +86,7 @@ def _sweep(order: Nodes, here: _Side, there: _Side, confidence: NDArray[np.float
         here.image[node], there.image[best], confidence[node] = best, node, lead
 
 
-@kernel
+@subroutine
 def _stand_out(
     node: int, here: _Side, there: _Side, theta: float, score: NDArray[np.float64], touched: Nodes
 ) -> tuple[int, float]:

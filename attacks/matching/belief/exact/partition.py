@@ -9,8 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.matching.belief.compiled import Ints, kernel
+from pytest_leakage.attacks.matching.belief.compiled import Ints, kernel, subroutine
 from pytest_leakage.attacks.matching.belief.network import Network
+
+HASHED_ROUNDS = 3
+"""Hashing reads the graph in order, which is much quicker while most cells still split."""
 
 
 class _Cells(NamedTuple):
@@ -37,6 +40,7 @@ class _Cells(NamedTuple):
 class Partition:
     def __init__(self, a: Network, b: Network) -> None:
         nodes = self.nodes = a.size
+        self._graphs = a, b
         self.count = 1
         self.steps = 0
         everyone = np.arange(2 * nodes, dtype=np.int32)
@@ -57,7 +61,20 @@ class Partition:
 
     def refine(self) -> bool:
         """Split the one first cell as far as it goes. False if that shows the graphs to differ."""
-        return self._refine(done=0, touched=0)
+        colours = [graph.degree.astype(np.uint64) for graph in self._graphs]
+        for _ in range(HASHED_ROUNDS):
+            coarser = colours[0]
+            colours = [graph.deeper(each) for graph, each in zip(self._graphs, colours, strict=True)]
+        left, right = map(np.argsort, colours)
+        ordered = colours[0][left]
+        if not np.array_equal(ordered, colours[1][right]):
+            return False
+        first = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+        _, origin, parts = np.unique(coarser[left[first]], return_inverse=True, return_counts=True)
+        # The last round has already counted the neighbours in each cell that it left whole.
+        is_new = parts[origin] > 1
+        self._lay_out(np.array([left, right + self.nodes]), first, np.argsort(is_new, kind="stable"))
+        return self._refine(done=int(np.count_nonzero(~is_new)), touched=0)
 
     def split_by(self, labels: NDArray[np.uint64]) -> bool:
         """Part nodes whose labels differ, a bit at a time, and refine. Those of `b` follow those of `a`."""
@@ -98,6 +115,17 @@ class Partition:
     def partners(self) -> Ints:
         """The matching, once every cell holds one pair."""
         return np.asarray(self._cells.members[1, self._cells.column[: self.nodes]] - self.nodes)
+
+    def _lay_out(self, members: NDArray[np.intp], first: NDArray[np.intp], order: NDArray[np.intp]) -> None:
+        """Make cells of the runs of `members` that begin at `first`, numbered in this order."""
+        cells, size = self._cells, np.diff(first, append=self.nodes)
+        self.count = len(first)
+        number = np.empty(self.count, np.int32)
+        number[order] = np.arange(self.count)
+        cells.first[number], cells.size[number] = first, size
+        cells.members[:] = members
+        cells.column[members] = np.arange(self.nodes, dtype=np.int32)
+        cells.cell[members] = np.repeat(number, size)
 
     def _refine(self, done: int, touched: int) -> bool:
         before = self.count
@@ -141,7 +169,7 @@ def _refine(cells: _Cells, count: int, done: int, touched: int) -> tuple[bool, i
         done += 1
 
 
-@kernel
+@subroutine
 def _split(cells: _Cells, count: int, touched: int) -> tuple[bool, int]:
     """Part the touched nodes from the rest of their cells. The smaller part is the new cell (Hopcroft)."""
     affected = 0

@@ -69,18 +69,18 @@ def _most_consistent(partition: Partition, known: Seeds, rng: np.random.Generato
 
 class _Search:
     def __init__(self, partition: Partition, a: Network, rng: np.random.Generator, effort: int) -> None:
-        self.partition, self.rng = partition, rng
+        self.partition, self.a, self.rng = partition, a, rng
         self.limit = partition.steps + effort
         self.met_dead_end = False
-        self.component = connected_components(a.matrix)[1]
 
     def complete(self) -> Ints | None:
         """A random isomorphism that respects the partition, which is left as it was."""
         partition = self.partition
         before = partition.count
-        # A component at a time, so that backing up never undoes a finished one without need.
+        # A component of the open nodes at a time, so that backing up never undoes a finished one without need.
         open_nodes = np.flatnonzero(partition.cell_sizes() > 1)
-        queue = open_nodes[np.argsort(self.component[open_nodes], kind="stable")].tolist()
+        component = connected_components(self.a.matrix[open_nodes][:, open_nodes])[1]
+        queue = open_nodes[np.argsort(component, kind="stable")].tolist()
         choices: list[tuple[int, Iterator[bool]]] = []
         position = 0
         while partition.count < partition.nodes:

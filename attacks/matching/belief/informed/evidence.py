@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.matching.belief.compiled import Doubles, Floats, Ints, kernel
+from pytest_leakage.attacks.matching.belief.compiled import Doubles, Floats, Ints, allocating_kernel, kernel, subroutine
 from pytest_leakage.attacks.matching.belief.spreading.state import Arcs, Beliefs, Findings
 
 FAINTEST_MESSAGE = 0.01
@@ -96,7 +96,7 @@ class Scratch(NamedTuple):
     """How many rows were read, and how many were passed over for lack of time."""
 
 
-@kernel
+@subroutine
 def _ratio(boxes: Boxes, item: int, source: int) -> float:
     ratio = 1.0
     for link in range(len(boxes.stray)):
@@ -194,7 +194,7 @@ def examine(
             scratch.slot[option], scratch.score[option] = -2, 0
 
 
-@kernel
+@subroutine
 def _shortlist(node: int, nominees: Ints, old: Findings, state: Beliefs, scratch: Scratch, chosen: Ints) -> None:
     """The best nominees, given what other nodes would pay for them."""
     last, rank = len(chosen) - 1, scratch.rank
@@ -213,7 +213,7 @@ def _shortlist(node: int, nominees: Ints, old: Findings, state: Beliefs, scratch
             chosen[slot], rank[slot] = option, score
 
 
-@kernel
+@allocating_kernel
 def _hear_rows(
     node: int, arcs: Arcs, rows: RowEvidence, old: Findings, state: Beliefs, scratch: Scratch
 ) -> tuple[int, int, float, float, float]:
@@ -287,7 +287,7 @@ def _hear_rows(
     return count, terms, base, heard, open_mass / heard
 
 
-@kernel
+@subroutine
 def _from(boxes: Boxes, low: int, high: int, value: float, beyond: bool) -> int:
     """The first of these rows whose telling value is at least `value`, or above it. Missing ones come last."""
     while low < high:

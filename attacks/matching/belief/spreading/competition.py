@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from pytest_leakage.attacks.matching.belief.compiled import Doubles, Ints, kernel
+from pytest_leakage.attacks.matching.belief.compiled import Doubles, Floats, Ints, kernel, prefetch, subroutine
 from pytest_leakage.attacks.matching.belief.spreading.state import Arcs, Beliefs, Findings
 
 LARGEST_LOG, SMALLEST_LOG = 600.0, -50.0
 """Keep odds within what a double holds."""
 FAINTEST_BELIEF = 1e-20
 FAINTEST_NEWS = 0.01
+AHEAD = 4
+"""How many nodes ahead memory is asked for."""
 BEFORE, LIKELIHOOD, WEIGHT = range(3)
 """The rows of the working table."""
 
@@ -19,6 +21,7 @@ def adopt(nodes: Ints, offsets: Ints, arcs: Arcs, new: Findings, kept: Findings,
     slots = new.candidate.shape[1]
     for row in range(len(nodes)):
         node = nodes[row]
+        _prefetch_demand(nodes[min(row + AHEAD, len(nodes) - 1)], kept.candidate, state.demand, state.price)
         for slot in range(slots):
             work[BEFORE, slot] = work[WEIGHT, slot] = 0
         for old in range(slots):
@@ -44,7 +47,9 @@ def adopt(nodes: Ints, offsets: Ints, arcs: Arcs, new: Findings, kept: Findings,
 def compete(nodes: Ints, arcs: Arcs, kept: Findings, state: Beliefs, unmatched: float, work: Doubles) -> None:
     """Share each node's belief among its candidates, and "none of them", whose log weight is `unmatched`."""
     slots = kept.candidate.shape[1]
-    for node in nodes:
+    for row in range(len(nodes)):
+        node = nodes[row]
+        _prefetch_demand(nodes[min(row + AHEAD, len(nodes) - 1)], kept.candidate, state.demand, state.price)
         top = unmatched
         for slot in range(slots):
             top = max(top, kept.evidence[node, slot])
@@ -84,7 +89,14 @@ def compete(nodes: Ints, arcs: Arcs, kept: Findings, state: Beliefs, unmatched: 
                 state.news[arcs.head_a[arc]] += change
 
 
-@kernel
+@subroutine
+def _prefetch_demand(node: int, candidate: Ints, demand: Doubles, price: Floats) -> None:
+    for slot in range(candidate.shape[1]):
+        prefetch(demand, candidate[node, slot])
+        prefetch(price, candidate[node, slot])
+
+
+@subroutine
 def _withdraw(demand: Doubles, option: int, claim: float) -> None:
     if demand[option, 0] == claim:
         demand[option, 0] = 0

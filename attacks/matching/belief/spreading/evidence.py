@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_leakage.attacks.matching.belief.compiled import Floats, Ints, kernel
+from pytest_leakage.attacks.matching.belief.compiled import Floats, Ints, kernel, prefetch, subroutine
 from pytest_leakage.attacks.matching.belief.network import Network
 from pytest_leakage.attacks.matching.belief.spreading.noise import Weights
 from pytest_leakage.attacks.matching.belief.spreading.state import CANDIDATES, Arcs, Beliefs, Findings
@@ -22,6 +22,7 @@ KEPT_BELIEF = 0.02
 """A candidate believed this much stays on the shortlist."""
 CERTAIN_VOTE = 1e4
 NO_SCORE = -1e30
+AHEAD = 32
 
 
 class Desk(NamedTuple):
@@ -74,6 +75,8 @@ def examine(
     """Fill a row of `new` for each node. Its rows of `new.cavity` begin at its offset."""
     for row in range(len(nodes)):
         node = nodes[row]
+        if row + 2 < len(nodes):
+            _prefetch_messages(nodes[row + 1], nodes[row + 2], arcs, old, state, desk)
         places = _listen(node, arcs, weights, old, state, desk)
         nominees = _nominate(node, places, arcs, weights, old, state, desk)
         _shortlist(node, nominees, weights, state, desk, new, row)
@@ -83,7 +86,23 @@ def examine(
             desk.strength[desk.places[index]] = 0
 
 
-@kernel
+@subroutine
+def _prefetch_messages(following: int, later: int, arcs: Arcs, old: Findings, state: Beliefs, desk: Desk) -> None:
+    """Ask for the beliefs around a later node, and for the likeliest places around the one before it."""
+    for arc in range(arcs.start_a[later], arcs.start_a[later + 1]):
+        other = arcs.head_a[arc]
+        prefetch(state.belief, other)
+        prefetch(state.doubt, other)
+        prefetch(old.candidate, other)
+        prefetch(old.cavity, arcs.reverse_a[arc])
+    for arc in range(arcs.start_a[following], arcs.start_a[following + 1]):
+        place = old.candidate[arcs.head_a[arc], 0]
+        prefetch(desk.latest, place)
+        prefetch(desk.strength, place)
+        prefetch(arcs.start_b, place)
+
+
+@subroutine
 def _listen(node: int, arcs: Arcs, weights: Weights, old: Findings, state: Beliefs, desk: Desk) -> int:
     """File each neighbour's beliefs by place, with this node's own influence on them taken out."""
     messages = places = 0
@@ -101,6 +120,7 @@ def _listen(node: int, arcs: Arcs, weights: Weights, old: Findings, state: Belie
                 if desk.latest[place] < 0:
                     desk.places[places] = place
                     places += 1
+                    prefetch(arcs.start_b, place)
                 desk.earlier[messages], desk.latest[place] = desk.latest[place], messages
                 desk.sender[messages], desk.odds[messages] = arc - arcs.start_a[node], gain * share
                 desk.strength[place] += share * weights.trust[arc] * np.sqrt(gain)
@@ -108,9 +128,14 @@ def _listen(node: int, arcs: Arcs, weights: Weights, old: Findings, state: Belie
     return places
 
 
-@kernel
+@subroutine
 def _nominate(node: int, places: int, arcs: Arcs, weights: Weights, old: Findings, state: Beliefs, desk: Desk) -> int:
     """Each place votes for its neighbours: a rough, cheap stand-in for the evidence."""
+    for index in range(places):
+        low, high = arcs.start_b[desk.places[index]], arcs.start_b[desk.places[index] + 1]
+        prefetch(arcs.head_b, low)
+        prefetch(arcs.head_b, high - 1)
+        prefetch(weights.rarity, (low + high) // 2)
     count = 0
     for index in range(places):
         place = desk.places[index]
@@ -139,7 +164,7 @@ def _nominate(node: int, places: int, arcs: Arcs, weights: Weights, old: Finding
     return count
 
 
-@kernel
+@subroutine
 def _shortlist(node: int, nominees: int, weights: Weights, state: Beliefs, desk: Desk, new: Findings, row: int) -> None:
     """Keep the best nominees, in order, with their rough scores in place of evidence."""
     last = new.candidate.shape[1] - 1
@@ -147,6 +172,9 @@ def _shortlist(node: int, nominees: int, weights: Weights, state: Beliefs, desk:
         new.candidate[row, slot], new.evidence[row, slot] = -1, NO_SCORE
     level = weights.level_a[node]
     for index in range(nominees):
+        coming = desk.nominees[min(index + AHEAD, nominees - 1)]
+        prefetch(weights.level_b, coming)
+        prefetch(state.price, coming)
         option = desk.nominees[index]
         score = desk.votes[option] + weights.degree_fit[level, weights.level_b[option]] - state.price[option]
         desk.votes[option] = 0
@@ -159,13 +187,16 @@ def _shortlist(node: int, nominees: int, weights: Weights, state: Beliefs, desk:
             new.candidate[row, slot], new.evidence[row, slot] = option, score
 
 
-@kernel
+@subroutine
 def _weigh(
     node: int, arcs: Arcs, weights: Weights, state: Beliefs, desk: Desk, new: Findings, row: int, offset: int
 ) -> None:
     """The evidence for each candidate: its degree, and a term for each edge that it would keep."""
     first = arcs.start_a[node]
     degree = arcs.start_a[node + 1] - first
+    for slot in range(new.candidate.shape[1]):
+        prefetch(arcs.head_b, arcs.start_b[new.candidate[row, slot]])
+        prefetch(weights.rarity, arcs.start_b[new.candidate[row, slot]])
     for edge in range(degree):
         for slot in range(new.cavity.shape[1]):
             new.cavity[offset + edge, slot] = 1

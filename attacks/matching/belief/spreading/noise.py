@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.matching.belief.compiled import Doubles, Floats, Ints
+from pytest_leakage.attacks.matching.belief.compiled import Doubles, Floats, Ints, kernel
 from pytest_leakage.attacks.matching.belief.network import Network
 from pytest_leakage.attacks.matching.belief.overlap import KEPT, LOST, arc_fates
 
@@ -51,7 +51,8 @@ class NoiseModel:
     def fit(self, nodes: Ints, partners: Ints) -> Weights:
         survival_a = _survival(self.a, self.b, self.classes_a, nodes, partners)
         survival_b = _survival(self.b, self.a, self.classes_b, partners, nodes)
-        rarity = self.rarity * survival_b / survival_b.mean()
+        rarity = self.rarity * survival_b
+        rarity /= survival_b.mean()
         return Weights(survival_a, self.trust, rarity, self._degree_fit(nodes, partners), *self.levels)
 
     def _degree_fit(self, nodes: Ints, partners: Ints) -> Floats:
@@ -87,10 +88,15 @@ def _survival(graph: Network, other: Network, classes: Ints, nodes: Ints, partne
     """For each arc, the share of its class's edges between matched nodes that the other graph has too."""
     partner = np.full(graph.size, -1, np.int32)
     partner[nodes] = partners
-    tally = np.bincount(
-        3 * classes + arc_fates(graph, other, partner), minlength=3 * TRIANGLE_CLASSES * DEGREE_CLASSES**2
-    ).reshape(-1, 3)
+    tally = np.zeros((TRIANGLE_CLASSES * DEGREE_CLASSES**2, 3), np.int64)
+    _tally(classes, arc_fates(graph, other, partner), tally)
     kept, tested = tally[:, KEPT] / 2, (tally[:, KEPT] + tally[:, LOST]) / 2
     overall = (kept.sum() + CLASS_PRIOR_EDGES / 2) / (tested.sum() + CLASS_PRIOR_EDGES)
     rates = (kept + CLASS_PRIOR_EDGES * overall) / (tested + CLASS_PRIOR_EDGES)
     return np.asarray(np.clip(rates, LOWEST_SURVIVAL, HIGHEST_SURVIVAL).astype(np.float32)[classes])
+
+
+@kernel
+def _tally(classes: Ints, fates: NDArray[np.int8], tally: NDArray[np.int64]) -> None:
+    for arc in range(len(classes)):
+        tally[classes[arc], fates[arc]] += 1

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.matching.belief.network import Network, scramble
+from pytest_leakage.attacks.matching.belief.network import Network
 from pytest_leakage.attacks.matching.belief.starts.seeds import Seeds, one_to_one
 
 DEEPEST = 12
@@ -18,16 +18,12 @@ def match_colours(a: Network, b: Network) -> Seeds:
         (colours_a, alone_a), (colours_b, alone_b) = _alone(left), _alone(right)
         _, in_a, in_b = np.intersect1d(colours_a, colours_b, assume_unique=True, return_indices=True)
         pairs = np.array([alone_a[in_a], alone_b[in_b]], np.int32)
-        left, right = _deeper(a, left), _deeper(b, right)
+        left, right = a.deeper(left), b.deeper(right)
         found.append(pairs[:, left[pairs[0]] == right[pairs[1]]])
         if len(in_a) == 0 and len(alone_a) > a.size / 2:
             break
     nodes, partners = np.hstack(found[::-1])
     return one_to_one(nodes, partners, np.full(len(nodes), BELIEF, np.float32))
-
-
-def _deeper(graph: Network, colours: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    return scramble(~colours) + graph.neighbour_hash(colours)
 
 
 def _alone(colours: NDArray[np.uint64]) -> tuple[NDArray[np.uint64], NDArray[np.intp]]:

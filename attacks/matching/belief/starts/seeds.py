@@ -23,7 +23,8 @@ class Seeds(NamedTuple):
 
 def one_to_one(nodes: Ints, partners: Ints, belief: Floats) -> Seeds:
     """Seeds in which no node appears twice: its first pair stands."""
-    kept = np.intersect1d(np.unique(nodes, return_index=True)[1], np.unique(partners, return_index=True)[1])
+    firsts = np.unique(nodes, return_index=True)[1], np.unique(partners, return_index=True)[1]
+    kept = np.intersect1d(*firsts, assume_unique=True)
     return Seeds(nodes, partners, belief).where(kept)
 
 

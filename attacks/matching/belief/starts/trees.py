@@ -12,14 +12,14 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-import scipy.sparse as sp
 from scipy.special import gammaln, logsumexp, softmax
 
-from pytest_leakage.attacks.matching.belief.compiled import Floats
+from pytest_leakage.attacks.matching.belief.compiled import Floats, Ints, kernel
 from pytest_leakage.attacks.matching.belief.crew import Crew
 from pytest_leakage.attacks.matching.belief.network import Network
 from pytest_leakage.attacks.matching.belief.progress import Progress
 from pytest_leakage.attacks.matching.belief.starts.seeds import Seeds, mutual_best
+from pytest_leakage.attacks.matching.belief.starts.sums import LANES, over_columns, over_rows
 
 MOST_NODES, MOST_ARCS = 5500, 80_000
 LEAST_MEAN_DEGREE = 3
@@ -38,8 +38,6 @@ CROWDING = 0.19
 LARGEST_LOG = 20
 MOST_SHORTFALL = -0.7
 BALANCING_ROUNDS = 2
-BLOCK_ROWS = 32
-"""The table is worked through in blocks that stay in the processor's cache."""
 
 
 def looks_random(graph: Network) -> bool:
@@ -72,8 +70,8 @@ class _Table:
         self.echo = ECHO * SURVIVAL / ECHO_CURVE
         self.log_ratio, self.coupling = _by_degrees(a, b, mean_degree)
         self.share_a, self.share_b = ((graph.degree / len(graph.head)).astype(np.float32) for graph in (a, b))
-        spans = [slice(row, row + BLOCK_ROWS) for row in range(0, a.size, BLOCK_ROWS)]
-        self.blocks = [(rows, a.matrix[rows]) for rows in spans]
+        self.blocks = [slice(row, row + LANES) for row in range(0, a.size, LANES)]
+        """The table is worked through in blocks that stay in the processor's cache."""
         shape = a.size, b.size
         self.ratio: Floats = np.exp(self.log_ratio)[a.degree]
         """The likelihood ratio of each pair. Within a step it also holds the slopes, then the scores."""
@@ -93,40 +91,51 @@ class _Table:
         self._each_block(self._receive)
         self._balance()
 
-    def _send(self, rows: slice, _: object) -> None:
+    def _send(self, rows: slice) -> None:
         """A message is the ratio, saturated: one pair of neighbours can only say so much."""
         scaled = self.saturation * self.ratio[rows]
-        self.message[rows] = np.log1p(scaled) / self.saturation
+        np.divide(np.log1p(scaled), self.saturation, out=self.message[rows])
         self.ratio[rows] /= 1 + scaled
 
-    def _relay(self, rows: slice, neighbours: sp.csr_array) -> None:
+    def _relay(self, rows: slice) -> None:
         """Sum messages, and their slopes, over the neighbours in one graph at a time."""
-        slope_a, slope_b = neighbours @ self.ratio, self._over_b(self.ratio[rows])
-        slope, message_b = self._over_b(slope_a), self._over_b(self.message[rows])
-        quiet_a, quiet_b = slope_a * self.unheard_b[rows], slope_b * self.unheard_a[rows]
-        heard_a = np.asarray(neighbours @ self.message - self.echo * (slope_a - quiet_a))
-        heard_b = np.asarray(message_b - self.echo * (slope_b - quiet_b), np.float32)
-        self.unheard_a[rows] = np.exp(-self.curve * heard_a)
-        self.unheard_b[rows] = np.exp(-self.curve * heard_b)
-        self.relayed[rows] = np.add(message_b, self._crowding(heard_b))
-        self.relayed_slope[rows] = quiet_b
-        self.own[rows] = self._over_b(self._crowding(heard_a)) - self.echo * slope
+        over_a, over_b = partial(over_rows, self.a, rows), partial(over_columns, self.b)
+        slope_a, slope_b = over_a(self.ratio), over_b(self.ratio[rows])
+        quiet_a = slope_a * self.unheard_b[rows]
+        quiet_b = np.multiply(slope_b, self.unheard_a[rows], out=self.relayed_slope[rows])
+        message_b = over_b(self.message[rows])
+        np.add(message_b, self._hear(message_b, slope_b, quiet_b, self.unheard_b[rows]), out=self.relayed[rows])
+        crowding_a = self._hear(over_a(self.message), slope_a, quiet_a, self.unheard_a[rows])
+        slope = over_b(slope_a)
+        np.subtract(over_b(crowding_a), self.echo * slope, out=self.own[rows])
         # A pair's own last message is in both `unheard` factors, so one copy is put back.
-        self.previous[rows] = self._over_b(quiet_a) / slope * np.exp(self.curve * self.previous[rows])
+        np.multiply(over_b(quiet_a) / slope, np.exp(self.curve * self.previous[rows]), out=self.previous[rows])
 
-    def _receive(self, rows: slice, neighbours: sp.csr_array) -> None:
-        total = self.own[rows] + neighbours @ self.relayed
-        total += self.echo * self.previous[rows] * (neighbours @ self.relayed_slope)
+    def _hear(self, message: Floats, slope: Floats, quiet: Floats, unheard: Floats) -> Floats:
+        """Renew `unheard` from what is heard through one graph, and return the correction for crowding.
+
+        One node's neighbour can match only one neighbour of the other, so their sum saturates too.
+        """
+        heard, saturated = np.empty_like(message), np.empty_like(message)
+        _less_echo(message, slope, quiet, np.float32(self.echo), np.float32(self.saturation), heard, saturated)
+        np.exp(-self.curve * heard, out=unheard)
+        _crowding(heard, np.float32(self.saturation), np.log1p(saturated, out=saturated))
+        return saturated
+
+    def _receive(self, rows: slice) -> None:
+        relayed, slope = over_rows(self.a, rows, self.relayed), over_rows(self.a, rows, self.relayed_slope)
         degree = self.a.degree[rows]
-        self.ratio[rows] = np.exp(
-            np.clip(self.log_ratio[degree] + self.coupling[degree] * total, -LARGEST_LOG, LARGEST_LOG)
+        _score(
+            degree,
+            self.log_ratio,
+            self.coupling,
+            self.own[rows],
+            self.previous[rows],
+            np.float32(self.echo),
+            slope,
+            relayed,
         )
-
-    def _crowding(self, heard: Floats) -> Floats:
-        """One node's neighbour can match only one neighbour of the other, so their sum saturates too."""
-        return np.asarray(
-            CROWDING * (np.log1p(np.maximum(self.saturation * heard, MOST_SHORTFALL)) / self.saturation - heard)
-        )
+        np.exp(relayed, out=self.ratio[rows])
 
     def _balance(self) -> None:
         """Scale rows and columns until the ratio averages one over the ends of random arcs."""
@@ -137,15 +146,57 @@ class _Table:
         self.ratio *= rows[:, None]
         self.ratio *= columns
 
-    def _over_b(self, block: Floats) -> Floats:
-        return np.ascontiguousarray((self.b.matrix @ block.T).T)
-
-    def _each_block(self, job: Callable[[slice, sp.csr_array], None]) -> None:
+    def _each_block(self, job: Callable[[slice], None]) -> None:
         def work(share: int) -> None:
-            for block in self.blocks[share :: self.crew.size]:
-                job(*block)
+            for rows in self.blocks[share :: self.crew.size]:
+                job(rows)
 
         self.crew.run([partial(work, share) for share in range(self.crew.size)])
+
+
+@kernel
+def _less_echo(
+    message: Floats,
+    slope: Floats,
+    quiet: Floats,
+    echo: np.float32,
+    saturation: np.float32,
+    heard: Floats,
+    scaled: Floats,
+) -> None:
+    """Fill in `heard`, the message less the pair's own echo, and `scaled`, the same in units of the saturation."""
+    for row in range(heard.shape[0]):
+        for column in range(heard.shape[1]):
+            value = message[row, column] - echo * (slope[row, column] - quiet[row, column])
+            heard[row, column], scaled[row, column] = value, max(saturation * value, np.float32(MOST_SHORTFALL))
+
+
+@kernel
+def _crowding(heard: Floats, saturation: np.float32, saturated: Floats) -> None:
+    """Turn `saturated` into the correction for crowding: a share of how far it falls short of what was heard."""
+    for row in range(heard.shape[0]):
+        for column in range(heard.shape[1]):
+            saturated[row, column] = np.float32(CROWDING) * (saturated[row, column] / saturation - heard[row, column])
+
+
+@kernel
+def _score(
+    degree: Ints,
+    log_ratio: Floats,
+    coupling: Floats,
+    own: Floats,
+    previous: Floats,
+    echo: np.float32,
+    slope: Floats,
+    relayed: Floats,
+) -> None:
+    """Turn `relayed` into each pair's new log ratio."""
+    for row in range(len(degree)):
+        prior, weight = log_ratio[degree[row]], coupling[degree[row]]
+        for column in range(len(prior)):
+            total = own[row, column] + relayed[row, column] + echo * previous[row, column] * slope[row, column]
+            score = prior[column] + weight[column] * total
+            relayed[row, column] = min(max(score, np.float32(-LARGEST_LOG)), np.float32(LARGEST_LOG))
 
 
 def _by_degrees(a: Network, b: Network, mean_degree: float) -> tuple[Floats, Floats]:
