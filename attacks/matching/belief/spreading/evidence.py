@@ -22,7 +22,8 @@ KEPT_BELIEF = 0.02
 """A candidate believed this much stays on the shortlist."""
 CERTAIN_VOTE = 1e4
 NO_SCORE = -1e30
-AHEAD = 32
+LINE = 16
+"""The numbers in one line of the processor's cache."""
 
 
 class Desk(NamedTuple):
@@ -38,8 +39,12 @@ class Desk(NamedTuple):
     places: Ints
     strength: Floats
     """For each node of `b`, the summed weight of its messages."""
+    spans: Ints
+    """For each place, the first and the end of the arcs along which it votes."""
     votes: Floats
     nominees: Ints
+    scores: Floats
+    """For each nominee."""
     support: Floats
     """For each of the node's edges, the odds that it is kept if the candidate in hand is right."""
     backers: Ints
@@ -54,8 +59,10 @@ class Desk(NamedTuple):
             odds=np.zeros(messages, np.float32),
             places=np.zeros(messages, np.int32),
             strength=np.zeros(b.size, np.float32),
+            spans=np.zeros((messages, 2), np.int32),
             votes=np.zeros(b.size, np.float32),
             nominees=np.zeros(b.size + 1, np.int32),
+            scores=np.zeros(b.size, np.float32),
             support=np.zeros(messages, np.float32),
             backers=np.zeros(messages, np.int32),
         )
@@ -79,7 +86,7 @@ def examine(
             _prefetch_messages(nodes[row + 1], nodes[row + 2], arcs, old, state, desk)
         places = _listen(node, arcs, weights, old, state, desk)
         nominees = _nominate(node, places, arcs, weights, old, state, desk)
-        _shortlist(node, nominees, weights, state, desk, new, row)
+        _shortlist(node, nominees, arcs, weights, state, desk, new, row)
         _weigh(node, arcs, weights, state, desk, new, row, offsets[row])
         for index in range(places):
             desk.latest[desk.places[index]] = -1
@@ -132,29 +139,34 @@ def _listen(node: int, arcs: Arcs, weights: Weights, old: Findings, state: Belie
 def _nominate(node: int, places: int, arcs: Arcs, weights: Weights, old: Findings, state: Beliefs, desk: Desk) -> int:
     """Each place votes for its neighbours: a rough, cheap stand-in for the evidence."""
     for index in range(places):
-        low, high = arcs.start_b[desk.places[index]], arcs.start_b[desk.places[index] + 1]
-        prefetch(arcs.head_b, low)
-        prefetch(arcs.head_b, high - 1)
-        prefetch(weights.rarity, (low + high) // 2)
-    count = 0
-    for index in range(places):
         place = desk.places[index]
-        strength = desk.strength[place]
-        if strength < FAINTEST_VOTE and places > FEW_PLACES:
-            continue
         low, high = arcs.start_b[place], arcs.start_b[place + 1]
-        if high - low > WIDEST_VOTE:
+        if desk.strength[place] < FAINTEST_VOTE and places > FEW_PLACES:
+            high = low
+        elif high - low > WIDEST_VOTE:
             arc = arcs.start_a[node] + desk.sender[desk.latest[place]]
             first, end = arcs.start_a[arcs.head_a[arc]], arcs.start_a[arcs.head_a[arc] + 1]
             centre = low + (high - low) * (arcs.reverse_a[arc] - first) // (end - first)
             low = min(max(centre - WIDEST_VOTE // 2, low), high - WIDEST_VOTE)
             high = low + WIDEST_VOTE
+        desk.spans[index, 0], desk.spans[index, 1] = low, high
+        for arc in range(low, high, LINE):
+            prefetch(arcs.head_b, arc)
+        prefetch(arcs.head_b, high - 1)
+        prefetch(weights.rarity, (low + high) // 2)
+    count = 0
+    for index in range(-1, places):
+        if index + 1 < places:
+            for option in arcs.head_b[desk.spans[index + 1, 0] : desk.spans[index + 1, 1]]:
+                prefetch(desk.votes, option)
+        if index < 0 or desk.spans[index, 0] == desk.spans[index, 1]:
+            continue
+        low, high, strength = desk.spans[index, 0], desk.spans[index, 1], desk.strength[desk.places[index]]
         vote = np.sqrt(strength) * np.log1p(strength * weights.rarity[(low + high) // 2])
-        for arc in range(low, high):
-            option = arcs.head_b[arc]
-            desk.nominees[count] = option
-            count += desk.votes[option] == 0
-            desk.votes[option] += vote
+        for option in arcs.head_b[low:high]:
+            desk.nominees[np.uint32(count)] = option
+            count += desk.votes[np.uint32(option)] == 0
+            desk.votes[np.uint32(option)] += vote
     for slot in range(-1, old.candidate.shape[1]):
         option = state.pin[node] if slot < 0 else old.candidate[node, slot]
         if option >= 0 and (slot < 0 or state.belief[node, slot] > KEPT_BELIEF):
@@ -165,20 +177,31 @@ def _nominate(node: int, places: int, arcs: Arcs, weights: Weights, old: Finding
 
 
 @subroutine
-def _shortlist(node: int, nominees: int, weights: Weights, state: Beliefs, desk: Desk, new: Findings, row: int) -> None:
+def _shortlist(
+    node: int, nominees: int, arcs: Arcs, weights: Weights, state: Beliefs, desk: Desk, new: Findings, row: int
+) -> None:
     """Keep the best nominees, in order, with their rough scores in place of evidence."""
     last = new.candidate.shape[1] - 1
     for slot in range(last + 1):
         new.candidate[row, slot], new.evidence[row, slot] = -1, NO_SCORE
-    level = weights.level_a[node]
+    fit = weights.degree_fit[weights.level_a[node]]
+    # Scoring has a loop of its own, since a branch on each score would wait for each read.
     for index in range(nominees):
-        coming = desk.nominees[min(index + AHEAD, nominees - 1)]
-        prefetch(weights.level_b, coming)
-        prefetch(state.price, coming)
-        option = desk.nominees[index]
-        score = desk.votes[option] + weights.degree_fit[level, weights.level_b[option]] - state.price[option]
+        option = np.uint32(desk.nominees[index])
+        desk.scores[index] = desk.votes[option] + fit[np.uint32(weights.level_b[option])] - state.price[option]
         desk.votes[option] = 0
-        if score > new.evidence[row, last]:
+    # Each slot's share of the nominees has a best one, and no lower score than all of those can be kept.
+    floor = np.float32(-NO_SCORE)
+    for slot in range(last + 1):
+        best = np.float32(NO_SCORE)
+        for index in range(slot, nominees, last + 1):
+            best = max(best, desk.scores[np.uint32(index)])
+        floor = min(floor, best)
+    for index in range(nominees):
+        score = desk.scores[index]
+        if score >= floor and score > new.evidence[row, last]:
+            option = desk.nominees[index]
+            prefetch(arcs.start_b, option)
             slot = last
             while slot > 0 and new.evidence[row, slot - 1] < score:
                 new.candidate[row, slot] = new.candidate[row, slot - 1]
@@ -200,6 +223,10 @@ def _weigh(
     for edge in range(degree):
         for slot in range(new.cavity.shape[1]):
             new.cavity[offset + edge, slot] = 1
+    for candidate in new.candidate[row]:
+        # An empty slot's span runs backwards, and so is empty.
+        for place in arcs.head_b[arcs.start_b[candidate] : arcs.start_b[candidate + 1]][:WIDEST_VOTE]:
+            prefetch(desk.latest, place)
     for slot in range(new.candidate.shape[1]):
         option = new.candidate[row, slot]
         if option < 0:
