@@ -6,8 +6,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from llvmlite import ir
-from numba.extending import intrinsic, register_jitable
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba.extending import lower_builtin, register_jitable, type_callable
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int32]
@@ -28,7 +28,8 @@ def kernel(function: Function, *, allocates: bool = False) -> Function:
     """Compile on first use and keep the result on disk.
 
     numba renews its cache only when the kernel's own file changes, so a kernel uses no constant or kernel
-    of another file. None is `parallel`: numba's thread pools are not all safe under threads and `fork`.
+    of another file, but for `prefetch`, which changes no result. None is `parallel`: numba's thread pools
+    are not all safe under threads and `fork`.
 
     Counting references to arrays is slow, to compile and to run, so a kernel can make no array of its own.
     If numba refuses one for that reason, use `allocating_kernel`.
@@ -50,23 +51,24 @@ def subroutine(function: Function) -> Function:
     return cast(Function, register_jitable(_nrt=False, **OPTIONS)(function))
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def prefetch(_: Any, array: Any, row: Any) -> Any:
-    """In a kernel, `prefetch(array, row)` starts to load that row into the processor's cache.
+def prefetch(array: NDArray[Any], row: int) -> None:
+    """In a kernel, start to load this row into the processor's cache. A row outside the array is harmless.
 
     A large graph is read in random order, and waiting for each read in turn would take most of the time.
-    It never changes a result, and a row outside the array is harmless.
     """
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        view = context.make_array(array)(context, builder, arguments[0])
-        index = context.cast(builder, arguments[1], row, numba.intp)
-        offset = builder.mul(index, builder.extract_value(view.strides, 0))
-        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
-        address = builder.gep(builder.bitcast(view.data, pointer), [offset])
-        function_type = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
-        function = builder.module.declare_intrinsic("llvm.prefetch", fnty=function_type)
-        builder.call(function, [address, flag(0), flag(3), flag(1)])  # To read, into every cache, as data.
-        return context.get_dummy_value()
 
-    return numba.void(array, row), generate
+def _emit_prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    row = context.cast(builder, arguments[1], signature.args[1], numba.intp)
+    pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+    offset = builder.mul(row, builder.extract_value(array.strides, 0))
+    address = builder.gep(builder.bitcast(array.data, pointer), [offset])
+    function_type = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+    function = builder.module.declare_intrinsic("llvm.prefetch", fnty=function_type)
+    builder.call(function, [address, flag(0), flag(3), flag(1)])  # To read, into every cache, as data.
+    return context.get_dummy_value()
+
+
+type_callable(prefetch)(lambda _: lambda array, row: numba.void)
+lower_builtin(prefetch, numba.types.Array, numba.types.Integer)(_emit_prefetch)

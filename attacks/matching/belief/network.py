@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pytest_leakage.attacks.matching.belief.compiled import Floats, Ints, kernel, prefetch
 
-AHEAD = 12
+AHEAD = 96
 """How many arcs ahead memory is asked for."""
 
 
@@ -42,14 +42,16 @@ class Network:
     @cached_property
     def reverse(self) -> Ints:
         """For each arc, the arc that runs the other way."""
-        return np.asarray(self.weighted(np.arange(len(self.head), dtype=np.int32)).tocsc().data)
+        reverse = np.empty_like(self.head)
+        _reverse_arcs(self.head, self.start.copy(), reverse)
+        return reverse
 
     @cached_property
     def triangles(self) -> Floats:
         """For each arc, the number of triangles it lies in."""
         counts = np.zeros(len(self.head), np.float32)
-        _count_triangles(self.start, self.head, self.degree, np.zeros(self.size, np.uint8), counts)
-        return np.maximum(counts, counts[self.reverse])
+        _count_triangles(self.start, self.head, self.reverse, np.full(self.size, -1, np.int32), counts)
+        return counts
 
     def weighted(self, weights: np.ndarray) -> sp.csr_array:
         return sp.csr_array((weights, self.head, self.start), shape=self.matrix.shape)
@@ -88,26 +90,41 @@ def scramble(labels: NDArray[np.uint64]) -> NDArray[np.uint64]:
 def _sum_neighbours(start: Ints, head: Ints, values: NDArray[np.uint64], sums: NDArray[np.uint64]) -> None:
     for node in range(len(sums)):
         for arc in range(start[node], start[node + 1]):
-            if arc + 8 * AHEAD < len(head):
-                prefetch(values, head[arc + 8 * AHEAD])
+            if arc + AHEAD < len(head):
+                prefetch(values, head[arc + AHEAD])
             sums[node] += values[head[arc]]
 
 
 @kernel
-def _count_triangles(start: Ints, head: Ints, degree: Ints, beside: NDArray[np.uint8], counts: Floats) -> None:
-    """Fill in the arcs that lead to no higher degree, so that no hub's list is read once per neighbour."""
-    for node in range(len(degree)):
+def _reverse_arcs(head: Ints, unused: Ints, reverse: Ints) -> None:
+    """The arcs into a node come up in the order of the arcs out of it. `unused` has the next of those."""
+    for arc in range(len(head)):
+        reverse[arc] = unused[head[arc]]
+        unused[head[arc]] += 1
+
+
+@kernel
+def _count_triangles(start: Ints, head: Ints, reverse: Ints, arc_to: Ints, counts: Floats) -> None:
+    """Find each triangle once, from its last node. Hubs come first, so only the start of their lists is read."""
+    for node in range(len(arc_to)):
+        if node + 2 < len(arc_to):
+            for arc in range(start[node + 2], start[node + 3]):
+                prefetch(start, head[arc])
+            for arc in range(start[node + 1], start[node + 2]):
+                prefetch(head, start[head[arc]])
         for arc in range(start[node], start[node + 1]):
-            beside[head[arc]] = 1
-        for arc in range(start[node], start[node + 1]):
-            if arc + 2 * AHEAD < len(head):
-                prefetch(start, head[arc + 2 * AHEAD])
-                prefetch(head, start[head[arc + AHEAD]])
-            other = head[arc]
-            if start[other + 1] - start[other] <= degree[node]:
-                shared = 0
-                for onward in range(start[other], start[other + 1]):
-                    shared += beside[head[onward]]
-                counts[arc] = shared
-        for arc in range(start[node], start[node + 1]):
-            beside[head[arc]] = 0
+            middle = head[arc]
+            if middle > node:
+                break
+            arc_to[middle] = arc
+            for onward in range(start[middle], start[middle + 1]):
+                if head[onward] > middle:
+                    break
+                # Arcs that earlier nodes left behind have lower numbers.
+                if arc_to[head[onward]] >= start[node]:
+                    counts[arc] += 1
+                    counts[onward] += 1
+                    counts[arc_to[head[onward]]] += 1
+    for arc in range(len(head)):
+        if counts[arc]:
+            counts[reverse[arc]] = counts[arc]

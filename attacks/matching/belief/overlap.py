@@ -32,6 +32,7 @@ def _test_arcs(
         if node + 2 * AHEAD < len(partner):
             prefetch(other_start, partner[node + 2 * AHEAD])
             prefetch(other_head, other_start[partner[node + AHEAD]])
+            prefetch(other_head, other_start[partner[node + AHEAD] + 1] - 1)
             for arc in range(start[node + AHEAD], start[node + AHEAD + 1]):
                 prefetch(partner, head[arc])
         image = partner[node]

@@ -190,7 +190,7 @@ def _shortlist(
         option = np.uint32(desk.nominees[index])
         desk.scores[index] = desk.votes[option] + fit[np.uint32(weights.level_b[option])] - state.price[option]
         desk.votes[option] = 0
-    # Each slot's share of the nominees has a best one, and no lower score than all of those can be kept.
+    # Deal the nominees into a pile for each slot. One that is below the best of every pile cannot be kept.
     floor = np.float32(-NO_SCORE)
     for slot in range(last + 1):
         best = np.float32(NO_SCORE)
@@ -224,7 +224,7 @@ def _weigh(
         for slot in range(new.cavity.shape[1]):
             new.cavity[offset + edge, slot] = 1
     for candidate in new.candidate[row]:
-        # An empty slot's span runs backwards, and so is empty.
+        # The span of -1, for an empty slot, runs backwards and so is empty.
         for place in arcs.head_b[arcs.start_b[candidate] : arcs.start_b[candidate + 1]][:WIDEST_VOTE]:
             prefetch(desk.latest, place)
     for slot in range(new.candidate.shape[1]):

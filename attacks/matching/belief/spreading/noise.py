@@ -22,6 +22,9 @@ DEGREE_FREEDOM = 6
 """Of the Student t on the gap between the square roots of two degrees."""
 FIRST_DEGREE_VARIANCE, LOWEST_DEGREE_VARIANCE = 0.3, 0.02
 
+Classes = NDArray[np.uint8]
+"""A class for each arc. There are TRIANGLE_CLASSES × DEGREE_CLASSES² of them, which just fits."""
+
 
 class Weights(NamedTuple):
     survival: Floats
@@ -47,12 +50,16 @@ class NoiseModel:
         self.degrees_a, level_a, self.count_a = np.unique(a.degree, return_inverse=True, return_counts=True)
         self.degrees_b, level_b, self.count_b = np.unique(b.degree, return_inverse=True, return_counts=True)
         self.levels = level_a.astype(np.int32), level_b.astype(np.int32)
+        self._fitted = np.empty(len(a.head), np.float32), np.empty(len(b.head), np.float32)
 
     def fit(self, nodes: Ints, partners: Ints) -> Weights:
-        survival_a = _survival(self.a, self.b, self.classes_a, nodes, partners)
-        survival_b = _survival(self.b, self.a, self.classes_b, partners, nodes)
-        rarity = self.rarity * survival_b
-        rarity /= survival_b.mean()
+        """The weights last until the next fit, which reuses their memory."""
+        survival_a, rarity = self._fitted
+        _look_up(_survival(self.a, self.b, self.classes_a, nodes, partners), self.classes_a, survival_a)
+        _look_up(_survival(self.b, self.a, self.classes_b, partners, nodes), self.classes_b, rarity)
+        mean_survival = rarity.mean()
+        rarity *= self.rarity
+        rarity /= mean_survival
         return Weights(survival_a, self.trust, rarity, self._degree_fit(nodes, partners), *self.levels)
 
     def _degree_fit(self, nodes: Ints, partners: Ints) -> Floats:
@@ -72,11 +79,11 @@ def _root(degree: Ints) -> Doubles:
     return np.asarray(np.sqrt(degree + 3 / 8))
 
 
-def _edge_classes(graph: Network) -> Ints:
+def _edge_classes(graph: Network) -> Classes:
     """Random edges close few triangles and join small nodes, so those two traits foretell survival."""
 
-    def octave(counts: NDArray[np.number], classes: int) -> Ints:
-        return np.asarray(np.log2(np.clip(counts, 1, 2 ** (classes - 1))), np.int32)
+    def octave(counts: NDArray[np.number], classes: int) -> Classes:
+        return np.asarray(np.log2(np.clip(counts, 1, 2 ** (classes - 1))), np.uint8)
 
     size = octave(graph.degree, DEGREE_CLASSES)
     ends = size[graph.tail], size[graph.head]
@@ -84,8 +91,8 @@ def _edge_classes(graph: Network) -> Ints:
     return np.asarray((closure * DEGREE_CLASSES + np.minimum(*ends)) * DEGREE_CLASSES + np.maximum(*ends))
 
 
-def _survival(graph: Network, other: Network, classes: Ints, nodes: Ints, partners: Ints) -> Floats:
-    """For each arc, the share of its class's edges between matched nodes that the other graph has too."""
+def _survival(graph: Network, other: Network, classes: Classes, nodes: Ints, partners: Ints) -> Floats:
+    """For each class, the share of its edges between matched nodes that the other graph has too."""
     partner = np.full(graph.size, -1, np.int32)
     partner[nodes] = partners
     tally = np.zeros((TRIANGLE_CLASSES * DEGREE_CLASSES**2, 3), np.int64)
@@ -93,10 +100,16 @@ def _survival(graph: Network, other: Network, classes: Ints, nodes: Ints, partne
     kept, tested = tally[:, KEPT] / 2, (tally[:, KEPT] + tally[:, LOST]) / 2
     overall = (kept.sum() + CLASS_PRIOR_EDGES / 2) / (tested.sum() + CLASS_PRIOR_EDGES)
     rates = (kept + CLASS_PRIOR_EDGES * overall) / (tested + CLASS_PRIOR_EDGES)
-    return np.asarray(np.clip(rates, LOWEST_SURVIVAL, HIGHEST_SURVIVAL).astype(np.float32)[classes])
+    return np.asarray(np.clip(rates, LOWEST_SURVIVAL, HIGHEST_SURVIVAL), np.float32)
 
 
 @kernel
-def _tally(classes: Ints, fates: NDArray[np.int8], tally: NDArray[np.int64]) -> None:
+def _look_up(rates: Floats, classes: Classes, out: Floats) -> None:
+    for arc in range(len(classes)):
+        out[arc] = rates[classes[arc]]
+
+
+@kernel
+def _tally(classes: Classes, fates: NDArray[np.int8], tally: NDArray[np.int64]) -> None:
     for arc in range(len(classes)):
         tally[classes[arc], fates[arc]] += 1

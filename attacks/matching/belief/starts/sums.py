@@ -4,9 +4,9 @@ from typing import Any
 
 import numba
 import numpy as np
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import lower_builtin, type_callable
 
 from pytest_leakage.attacks.matching.belief.compiled import Floats, Ints, kernel
 from pytest_leakage.attacks.matching.belief.network import Network
@@ -70,22 +70,24 @@ def _add_columns(start: Ints, head: Ints, block: Floats, turned: Floats, sums: F
                 out[at] = totals[at, lane]
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _sum_lanes(_: Any, table: Any, rows: Any, out: Any) -> Any:
-    """`out[:] = table[rows].sum(axis=0)`, for contiguous arrays. numba would add such short rows number by number."""
+def _sum_lanes(table: Floats, rows: Ints, out: Floats) -> None:
+    """In a kernel this is `_emit_sum_lanes`, since numba would add such short rows number by number."""
+    out[:] = table[rows].sum(axis=0)
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = ir.VectorType(ir.FloatType(), LANES)
-        source, chosen, target = (
-            context.make_array(kind)(context, builder, value)
-            for kind, value in zip(signature.args, arguments, strict=True)
-        )
-        lines = builder.bitcast(source.data, vector.as_pointer())
-        total = cgutils.alloca_once_value(builder, vector(None))
-        with cgutils.for_range(builder, chosen.nitems) as loop:
-            row = builder.load(builder.gep(chosen.data, [loop.index]))
-            builder.store(builder.fadd(builder.load(total), builder.load(builder.gep(lines, [row]), align=4)), total)
-        builder.store(builder.load(total), builder.bitcast(target.data, vector.as_pointer()), align=4)
-        return context.get_dummy_value()
 
-    return numba.void(table, rows, out), generate
+def _emit_sum_lanes(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    table, rows, out = (
+        context.make_array(kind)(context, builder, value) for kind, value in zip(signature.args, arguments, strict=True)
+    )
+    vector = ir.VectorType(ir.FloatType(), LANES)
+    lines = builder.bitcast(table.data, vector.as_pointer())
+    total = cgutils.alloca_once_value(builder, vector(None))
+    with cgutils.for_range(builder, rows.nitems) as loop:
+        row = builder.load(builder.gep(rows.data, [loop.index]))
+        builder.store(builder.fadd(builder.load(total), builder.load(builder.gep(lines, [row]), align=4)), total)
+    builder.store(builder.load(total), builder.bitcast(out.data, vector.as_pointer()), align=4)
+    return context.get_dummy_value()
+
+
+type_callable(_sum_lanes)(lambda _: lambda table, rows, out: numba.void)
+lower_builtin(_sum_lanes, numba.float32[:, ::1], numba.int32[::1], numba.float32[::1])(_emit_sum_lanes)
