@@ -42,6 +42,7 @@ def gate(published, **options):
     started = time.process_time()
     result = measure_reidentification(published, max_fraction=LIMIT, seed=0, **options)
     shares = [f"{100 * attacker.reidentified:.1f}" for attacker in result.attackers]
+    shares += ["not run"] * (2 - len(shares))  # On a huge graph, the first attacker to exceed the limit is enough.
     giveaways = ", ".join(found.name for found in result.giveaways) or "none"
     seconds = f"{time.process_time() - started:.1f}"
     return f"{result.nodes:,}", f"{result.edges:,}", *shares, giveaways, result.verdict, seconds
