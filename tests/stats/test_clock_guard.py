@@ -40,7 +40,7 @@ def alarms(monkeypatch, program, phase, run_seconds, variety):
         seen.add(int(time.now))
     runs = Series(Observations(("output",), []), np.arange(32) % 2, np.array(output))
     prober = Prober(lambda count: list(range(count)), repeat, variety)
-    options = {"seconds_seen": seen, "longest_ticks": 2, "show": lambda *_: None}
+    options = {"seconds_seen": seen, "run_seconds": run_seconds, "longest_ticks": 2, "show": lambda *_: None}
     return clock.clock_guard(prober, runs, 2, ClockUse.UNKNOWN, **options).alarm
 
 
