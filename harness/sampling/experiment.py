@@ -83,8 +83,8 @@ class Experiment:
                 f"{recorder.runs:,} runs, {limits.total_lower / BIT:.3g} to {limits.total_upper / BIT:.3g} bits",
             )
         self._all.follow(recorder.observed(), recorder.watched())
-        if TIME in self._all.watches and self._all.watches[TIME].suspicious:
-            self._source.time_every_run()
+        if watch := self._all.watches.get(TIME):
+            self._source.time_every_run(watch.suspicious and recorder.can_watch_more(TIME))
         alike = recorder.runs >= LEAST_RUNS_TO_PASS and len(recorder.untimed().observations.values) == 1
         if alike and (problem := recorder.health.failing()) and not (self._all.failed or self._watches_want_more()):
             raise LeakageError(problem)
@@ -120,7 +120,7 @@ class Experiment:
         for name, series in self._recorder.watched().items():
             if self._recorder.can_watch_more(name) and self._all.watches[name].wants_more(series, least):
                 if name == TIME:
-                    self._source.time_every_run()
+                    self._source.time_every_run(True)
                 return True
         return False
 

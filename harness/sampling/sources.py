@@ -44,8 +44,8 @@ class Source(Protocol):
     def repeat(self, requests: Sequence[Any]) -> list[Run]:
         """The runs for these requests in a session of their own."""
 
-    def time_every_run(self) -> None:
-        """From now on, give every run a time of its own."""
+    def time_every_run(self, wanted: bool) -> None:
+        """Say whether every run must have a time of its own from now on."""
 
     def finish(self) -> None:
         """Raise if the runs cannot be trusted, and make no more."""
@@ -124,8 +124,8 @@ class _Local:
         self._pace.took(runs, perf_counter() - started)
         yield from ()
 
-    def time_every_run(self) -> None:
-        self._session.time_every_run()
+    def time_every_run(self, wanted: bool) -> None:
+        self._session.time_every_run(wanted)
 
     def repeat(self, requests: Sequence[Any]) -> list[Run]:
         return run_alone(self._target, self._mode.alone(), requests).runs
@@ -165,8 +165,9 @@ class _Remote:
         self.notes += [note for note in job.notes if note not in self.notes]
         return Chunk(self._plans.popleft(), job.runs, job.nanoseconds)
 
-    def time_every_run(self) -> None:
-        self._mode = replace(self._mode, lock_step=True)
+    def time_every_run(self, wanted: bool) -> None:
+        # Jobs are sent ahead, so once they are timed they stay so.
+        self._mode = replace(self._mode, lock_step=self._mode.lock_step or wanted)
 
     def repeat(self, requests: Sequence[Any]) -> list[Run]:
         return next(cluster.in_order(self._pool, 1, self._job, [(self._mode, requests)])).runs

@@ -91,8 +91,8 @@ class Session(ABC):
     def run(self, requests: Sequence[Any]) -> Iterable[Run]:
         """One run for each request, in order."""
 
-    def time_every_run(self) -> None:  # noqa: B027
-        """From now on, give every run a time of its own, even if that is slower."""
+    def time_every_run(self, wanted: bool) -> None:  # noqa: B027
+        """Say whether every run must have a time of its own from now on, even if that is slower."""
 
     def finish(self) -> None:  # noqa: B027
         """Raise if the runs so far cannot be trusted."""

@@ -5,7 +5,7 @@ import pytest
 from programs import server
 
 from pytest_leakage import LeakageError, Persistent, measure_leakage
-from pytest_leakage.harness.targets.base import Mode, NeedsLockStep
+from pytest_leakage.harness.targets.base import UNTIMED, Mode, NeedsLockStep
 
 SECRETS = random.Random(0).choices("ab", k=60)
 
@@ -109,3 +109,15 @@ def test_a_stray_line_is_an_error(tmp_path, setup, body):
 def test_bad_programs_are_errors(make, secrets, message):
     with pytest.raises(LeakageError, match=message):
         measure_leakage(make(), list(secrets), bound=0.1)
+
+
+def test_requests_go_ahead_again_once_their_times_are_no_longer_wanted(monkeypatch):
+    monkeypatch.setattr("pytest_leakage.harness.targets.process.conversation.QUICK_NANOSECONDS", 10**10)
+    program = Persistent(["cat"])
+    program.set_up()
+    with closing(program.open(Mode())) as session:
+        for wanted in (True, False):
+            session.time_every_run(wanted)
+            session.nanoseconds.clear()
+            list(session.run([program.prepare(("a",))] * 200))
+            assert (UNTIMED not in session.nanoseconds) is wanted

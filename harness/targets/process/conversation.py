@@ -57,6 +57,7 @@ class Conversation:
         self._program = program
         self._children = children
         self._process: LineProcess | None = None
+        self.times_every_run = False
         self._uses_stderr = False
         self._grace = manner.settle
         self._patience = 0
@@ -70,7 +71,7 @@ class Conversation:
         for index, line in enumerate(lines):
             process = self._process
             proven = process and process.answered >= self._opening_runs and self._quickest < QUICK_NANOSECONDS
-            if process and proven and self.may_pipeline:
+            if process and proven and self.may_pipeline and not self.times_every_run:
                 yield self._pipeline(process, lines[index:])
                 return
             yield (self._exchange(process or self._start(), line),)

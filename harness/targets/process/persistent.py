@@ -113,9 +113,9 @@ class _Conversations(Session):
             talk.nanoseconds.clear()
         yield from ()
 
-    def time_every_run(self) -> None:
+    def time_every_run(self, wanted: bool) -> None:
         for talk in self._talks:
-            talk.may_pipeline = False
+            talk.times_every_run = wanted
 
     def finish(self) -> None:
         for talk in self._talks:
