@@ -84,7 +84,7 @@ class Experiment:
             )
         self._all.follow(recorder.observed(), recorder.watched())
         if watch := self._all.watches.get(TIME):
-            self._source.time_every_run(watch.suspicious and recorder.can_watch_more(TIME))
+            self._source.time_every_run(watch.suspicious and recorder.can_watch_more(TIME) and not self._all.failed)
         alike = recorder.runs >= LEAST_RUNS_TO_PASS and len(recorder.untimed().observations.values) == 1
         if alike and (problem := recorder.health.failing()) and not (self._all.failed or self._watches_want_more()):
             raise LeakageError(problem)

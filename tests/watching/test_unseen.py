@@ -79,6 +79,7 @@ EFFECTS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:weak key")
 @pytest.mark.parametrize(("channel", "effect"), EFFECTS.values(), ids=EFFECTS)
 def test_a_side_effect_fails_until_it_is_ignored(channel, effect):
     result = check(answering(effect), ignore=None if channel == "time" else "time")
