@@ -10,6 +10,16 @@ from pytest_leakage.reports.results.leakage import TOGETHER, Guard, Watched
 from pytest_leakage.reports.text.leakage import bits
 
 
+class Standing(NamedTuple):
+    """What a check's own limits say of its claim, as the sentences to report. Each is empty where it does not hold."""
+
+    refuted: str = ""
+    shown: str = ""
+    """The limits are within the claim. The rules may still block a pass."""
+    doubt: str = ""
+    """What to say if the claim is neither refuted nor shown."""
+
+
 class Findings(NamedTuple):
     """All that a verdict rests on. The limits are in bits, and are of what is observed."""
 
@@ -19,6 +29,10 @@ class Findings(NamedTuple):
     guards: Sequence[Guard]
     watches: Sequence[Watched] = ()
     obstacles: Sequence[str] = ()
+    dependence: str = ""
+    """That some leak is proven, with no limit on its bits, as a sentence. It fails a check that allows none."""
+    standing: Standing | None = None
+    """For a claim that is not a bound in bits. It takes the place of `lower` and `upper`."""
 
 
 class Decision(NamedTuple):
@@ -32,25 +46,50 @@ class Decision(NamedTuple):
 
 def decide(findings: Findings) -> Decision:
     """Fail on any lower limit that is too high. Pass only on the upper limit, and only if no rule objects."""
-    criteria = findings.criteria
-    if criteria.bits is None:
+    if findings.criteria.bits is None and not findings.standing:
         return Decision(Verdict.INCONCLUSIVE, "No bound was given, so there are figures but no verdict.")
-    tolerated = 0 if criteria.strict else criteria.bits
-    excess = "and strict allows none" if criteria.strict else f"above the bound of {criteria.bits:g}"
-    if findings.lower > tolerated:
-        return Decision(Verdict.FAIL, f"It leaks at least {bits(findings.lower, 'down')} bits, {excess}.")
+    if refuted := _standing(findings).refuted:
+        return Decision(Verdict.FAIL, refuted)
     worst = max(findings.watches, key=lambda watch: watch.lower, default=None)
-    if worst and worst.lower > tolerated:
-        reason = f"It leaks at least {bits(worst.lower, 'down')} bits through {WATCHED[worst.name]}, {excess}."
-        return Decision(Verdict.FAIL, reason, worst)
+    if worst and worst.lower > _tolerated(findings):
+        amount = f"at least {bits(worst.lower, 'down')} bits through {WATCHED[worst.name]}"
+        return Decision(Verdict.FAIL, f"It leaks {amount}, {_excess(findings)}.", worst)
     for rule in RULES:
         if (objection := rule(findings)) is not None:
             return Decision(Verdict.INCONCLUSIVE, objection)
-    reason = f"It leaks at most {bits(findings.upper, 'up')} bits, within the bound of {criteria.bits:g}."
+    reason = _standing(findings).shown
     if proven := max(findings.lower, worst.lower if worst else 0):
         where = f" through {WATCHED[worst.name]}" if worst and worst.lower > findings.lower else ""
         reason += f" A leak of at least {bits(proven, 'down')} bit is proven{where}."
     return Decision(Verdict.PASS, reason)
+
+
+def settle(standing: Standing, findings: Findings) -> Decision:
+    """`decide`, for a claim with limits of its own kind. The criteria give the bits that a watch may leak."""
+    return decide(findings._replace(standing=standing))
+
+
+def _standing(findings: Findings) -> Standing:
+    if findings.standing:
+        return findings.standing
+    bound = findings.criteria.bits or 0
+    if findings.lower > _tolerated(findings):
+        return Standing(refuted=f"It leaks at least {bits(findings.lower, 'down')} bits, {_excess(findings)}.")
+    if findings.dependence and not _tolerated(findings):
+        return Standing(refuted=findings.dependence)
+    if findings.upper <= bound:
+        return Standing(shown=f"It leaks at most {bits(findings.upper, 'up')} bits, within the bound of {bound:g}.")
+    return Standing()
+
+
+def _tolerated(findings: Findings) -> float:
+    return 0 if findings.criteria.strict else findings.criteria.bits or 0
+
+
+def _excess(findings: Findings) -> str:
+    if findings.standing:
+        return f"and the claim allows {bits(_tolerated(findings), 'up') if _tolerated(findings) else 'none'}"
+    return "and strict allows none" if findings.criteria.strict else f"above the bound of {_tolerated(findings):g}"
 
 
 def guards_object(guards: Sequence[Guard]) -> str | None:
@@ -89,7 +128,8 @@ def limits_have_crossed(findings: Findings) -> str | None:
 
 def upper_limit_is_too_high(findings: Findings) -> str | None:
     """What is observed has not been shown harmless."""
-    return "" if findings.upper > (findings.criteria.bits or 0) else None
+    standing = _standing(findings)
+    return None if standing.shown else standing.doubt
 
 
 def guard_has_not_run(findings: Findings) -> str | None:

@@ -101,6 +101,9 @@ BITS = _number("BITS", "a number of bits from 0 up", 0.1, lambda value: 0 <= val
 SHARE = _number("SHARE", "a share from 0 to 1, such as 0.05", 0.05, lambda value: 0 <= value <= 1)
 CONFIDENCE = _number("P", "at least 0.5 and below 1, such as 0.99", 0.99, lambda value: 0.5 <= value < 1)
 SECONDS = _number("S", "a number of seconds above 0", 2.5, lambda value: value > 0)
+EPSILON = _number("EPSILON", "a number from 0 up", 1.0, lambda value: 0 <= value < math.inf)
+DELTA = _number("DELTA", "at least 0 and below 1, such as 1e-6", 1e-6, lambda value: 0 <= value < 1)
+TOLERANCE = _number("DELTA", "above 0 and below 1, such as 1e-3", 1e-3, lambda value: 0 < value < 1)
 PAUSE = _number("S", "a number of seconds from 0 up", 0.1, lambda value: value >= 0)
 
 BOUND = BITS._replace(accepts=lambda value: BITS.accepts(value) or not isinstance(value, Real | str | bytes))

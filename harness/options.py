@@ -26,6 +26,8 @@ class Use(Flag):
     TRACES = auto()
     GRAPH = auto()
     SWEEP = auto()
+    DP = auto()
+    """`measure_dp`."""
     PROGRAM = COMMAND | PERSISTENT
     LEAKAGE = LIVE | TRACES
     GRAPHS = GRAPH | SWEEP
@@ -94,6 +96,9 @@ SETTINGS = (
     Option("workers", kinds.whole(1, MAX_WORKERS), Use.LIVE, "runs side by side; they must share no file or port", 1),
     Option("save_traces", kinds.PATH, Use.LIVE, "save the runs of each check in this folder"),
     Option("seed", kinds.whole(0), Use.ANY_CHECK, "the harness's own randomness; the program's is its own"),
+    Option("epsilon", kinds.EPSILON, Use.DP, "the claimed ε, for every check of differential privacy that names none"),
+    Option("delta", kinds.DELTA, Use.DP, "the claimed δ", 0.0),
+    Option("tolerance", kinds.TOLERANCE, Use.DP, "what a pass may add to δ; without it there is no pass"),
     Option("max_reidentified", kinds.SHARE, Use.GRAPHS, "the share that may be named", argument="max_fraction"),
     Option("max_exposed", kinds.whole(0), Use.GRAPHS, "how many people may be named more likely than not"),
     Option("examples", kinds.whole(2), Use.NOTHING, "how many secrets a search over a strategy may try", 2000),

@@ -11,7 +11,7 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.reports.results.audit import FORMAT, Audit
 from pytest_leakage.reports.results.base import CheckResult, Verdict
 
-KINDS = ("leakage", "graph", "sweep", "conformance", "crossing")
+KINDS = ("leakage", "graph", "sweep", "conformance", "crossing", "constant_time", "dp")
 FIGURES = {"leakage": ("lower", "estimate", "upper", "runs"), "graph": ("reidentified", "nodes", "edges")}
 """Keys that every check of a kind has, as null when it ended in an error."""
 
@@ -26,7 +26,7 @@ def check_from_data(data: dict[str, Any]) -> CheckResult:
     if common.verdict is Verdict.ERROR or common.kind not in KINDS:
         return common
     module = import_module(f"pytest_leakage.reports.results.{common.kind}")
-    result: CheckResult = msgspec.convert(data, getattr(module, f"{common.kind.title()}Result"))
+    result: CheckResult = msgspec.convert(data, getattr(module, common.kind.title().replace("_", "") + "Result"))
     return result
 
 

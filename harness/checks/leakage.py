@@ -15,13 +15,13 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import cluster, scope
 from pytest_leakage.harness.checks.criteria import choose_criteria, failable
 from pytest_leakage.harness.checks.lifecycle import NO_BOUND, check, choose_seed, progress, require_pass
+from pytest_leakage.harness.checks.subject import choose_subject
 from pytest_leakage.harness.metrics import Metric
 from pytest_leakage.harness.observers.naming import Observe
-from pytest_leakage.harness.observers.view import Ignore, View
+from pytest_leakage.harness.observers.view import Ignore
 from pytest_leakage.harness.sampling.budget import choose_budget
 from pytest_leakage.harness.sampling.secrets import Secrets
 from pytest_leakage.harness.sampling.trial import Trial, choose_mode
-from pytest_leakage.harness.targets.function import as_target
 from pytest_leakage.harness.targets.run import Run
 from pytest_leakage.harness.traces.format import SUFFIX
 from pytest_leakage.reports.results.leakage import LeakageResult
@@ -38,6 +38,7 @@ def measure_leakage(
     strict: bool | None = None,
     repeats: int | None = None,
     expect: Callable[[Any], Any] | str | None = None,
+    setup: Callable[[Any], object] | None = None,
     claim: str | None = None,
     metric: Metric | str | None = None,
     confidence: float | None = None,
@@ -67,6 +68,7 @@ def measure_leakage(
         strict: fail as soon as any leak at all is proven. A pass still needs the upper limit within `bound`.
         repeats: how many runs with one secret the observer sees; 1 by default. The bound is on them together.
         expect: a function of the run, or a regular expression for its output. A run that it rejects is an error.
+        setup: a function of the secret, called before each run. It is neither timed nor observed.
         claim: what the check is meant to show, as a sentence for the reports.
         metric: "capacity" or "min-entropy".
         confidence: the chance that the interval holds the true leakage.
@@ -88,8 +90,7 @@ def measure_leakage(
     >>> measure_leakage(lambda secret: secret % 2, [0, 1], bound=0.1).verdict.value
     'fail'
     """
-    target = as_target(target)
-    view = View(scope.chosen("observe", observe), target.traits, scope.chosen("ignore", ignore))
+    target, view = choose_subject(target, observe, ignore, setup)
     seed, workers, executor = choose_seed(seed), scope.chosen("workers", workers), cluster.configured(executor)
     save_to = _trace_path(save_traces)
     rest = public, executor, save_to, _as_test(expect), scope.chosen("show_outputs", show_outputs)

@@ -16,6 +16,7 @@ from pytest_leakage.harness.sampling.sources import run_alone
 from pytest_leakage.harness.targets.base import Mode, Session, Target
 from pytest_leakage.harness.targets.folders import FolderWatcher, changes_since, writes_so_far
 from pytest_leakage.harness.targets.run import FILES, Run
+from pytest_leakage.harness.values import Frozen
 from pytest_leakage.reports.results.leakage import Watched
 
 FIRST_RUNS = 32
@@ -39,7 +40,7 @@ class FileProbe:
 
     def __init__(self, target: Target, mode: Mode, schedule: Schedule, view: View, criteria: Criteria) -> None:
         self._target, self._schedule, self._view, self._criteria = target, schedule, view, criteria
-        self._mode = replace(mode.alone(), lock_step=True)
+        self._mode = replace(mode.alone(), lock_step=True, after_setup=self._changes)
         self._secrets = len(schedule.secrets.values)
         self._buffers: list[IO[Any]] = []
 
@@ -99,9 +100,12 @@ class FileProbe:
     def _with_files(self, session: Session | None, plan: Plan) -> Iterator[Run]:
         for request in plan.requests:
             (run,) = session.run([request]) if session else run_alone(self._target, self._mode, [request]).runs
-            self._flush()
             # What is in a fresh directory is left out here, as it is watched on the runs that count.
-            yield run.plus({FILES: self._folders.changes()})
+            yield run.plus({FILES: self._changes()})
+
+    def _changes(self) -> Frozen:
+        self._flush()
+        return self._folders.changes()
 
     def _flush(self) -> None:
         for file in self._buffers:

@@ -1,7 +1,7 @@
 """What the sampler asks of a target, and what a target declares about itself."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import IO, Any, NamedTuple
@@ -32,6 +32,8 @@ class Traits(msgspec.Struct, frozen=True, kw_only=True):
     """Whether each session starts that process afresh."""
     pipelined: bool = False
     """Whether requests may go ahead of replies, unless the mode says otherwise."""
+    one_at_a_time: bool = False
+    """Whether runs that overlapped would disturb each other."""
 
 
 class ClockUse(IntEnum):
@@ -68,6 +70,8 @@ class Mode:
     """At least so many runs go in lock step before any is pipelined."""
     originals: bool = False
     """Keep the very objects that a function returns, for the user's own functions."""
+    after_setup: Callable[[], object] | None = None
+    """Called between the user's set-up and its run, so that what the set-up did is not credited to the run."""
 
     def alone(self) -> "Mode":
         """The same with one worker."""
