@@ -1,0 +1,7 @@
+"""Both confidence limits of a differential-privacy audit. docs/dp-method.md has the proofs."""
+
+from pytest_leakage.harness.stats.dp.auditor import Auditor
+from pytest_leakage.harness.stats.dp.outputs import Outputs
+from pytest_leakage.harness.stats.dp.witness import Witness
+
+__all__ = ["Auditor", "Outputs", "Witness"]
