@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 TOGETHER = "together"
 """The name of the watch on all of what is printed, logged, written and masked, when several of those vary."""
+SECONDS, UNITS = "seconds", "units"
+"""What a time is given in: seconds if we took it, and otherwise whatever the program or the file counts in."""
 
 
 class Stop(StrEnum):
@@ -108,7 +110,7 @@ class Variable(Record, frozen=True):
 
 
 class Timing(Record, frozen=True):
-    """Elapsed times in seconds, before any rounding."""
+    """Times before any rounding."""
 
     resolution: float | None
     noise: float
@@ -117,6 +119,27 @@ class Timing(Record, frozen=True):
     counts: dict[str, list[int]]
     """A histogram over `edges` for each of the first secrets; the end bins take what lies beyond."""
     medians: dict[str, float]
+    unit: str = SECONDS
+
+
+class Gap(Record, frozen=True):
+    """How a number that is proven to depend on the secret differs between two secrets. These are estimates."""
+
+    name: str
+    """What the number is."""
+    unit: str
+    higher: str
+    lower: str
+    """The two secrets. Every figure is the number under `higher` less that under `lower`."""
+    quantile: float
+    """Where in the distribution the two differ most clearly, from 0 to 1."""
+    size: float
+    """The gap at that quantile."""
+    median: float
+    mean: float
+    """The gap between the means, with the highest and lowest thousandth of the values clipped."""
+    proven_at: int
+    """After how many runs the dependence was proven."""
 
 
 class Guard(Record, frozen=True):
@@ -193,6 +216,8 @@ class LeakageResult(CheckResult, frozen=True, kw_only=True):
     joint: JointLeak | None = None
     variables: tuple[Variable, ...] = ()
     timing: Timing | None = None
+    gap: Gap | None = None
+    """With a bound of 0 or `strict`: the time or other number that the paired bet proved to depend on the secret."""
     searched: int | None = None
     """How many secrets a search over a strategy tried, before `secrets` were measured."""
     traces: str = ""
