@@ -58,7 +58,7 @@ class Condition:
     def met_by(self, values: NDArray[Any]) -> Flags:
         """Whether each of these values of the quantity meets it."""
         if self.test == "is absent":
-            return np.isnan(values)
+            return np.asarray(np.isnan(values))
         compare = {"is": np.equal, "is at most": np.less_equal, "is above": np.greater}[self.test]
         return np.asarray(compare(values, self.value))
 
