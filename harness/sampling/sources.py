@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, Protocol
 from pytest_leakage.harness import cluster
 from pytest_leakage.harness.sampling.schedule import Plan, Schedule
 from pytest_leakage.harness.targets.base import Mode, Target
+from pytest_leakage.harness.targets.function.array_runs import ArrayRuns
 from pytest_leakage.harness.targets.process.children import Children
 from pytest_leakage.harness.targets.run import Run
 
@@ -67,7 +68,7 @@ def opened(target: Target, mode: Mode, schedule: Schedule, max_runs: int, execut
 
 
 class _Job(NamedTuple):
-    runs: list[Run]
+    runs: list[Run] | ArrayRuns
     nanoseconds: list[int]
     notes: list[str]
     seconds: float
@@ -77,7 +78,8 @@ def run_alone(target: Target, mode: Mode, requests: Sequence[Any]) -> _Job:
     """Make these runs in a session of their own."""
     started = perf_counter()
     with closing(target.open(mode)) as session:
-        runs = list(map(target.detach, session.run(requests)))
+        made = session.run(requests)
+        runs = made if isinstance(made, ArrayRuns) else list(map(target.detach, made))
         session.finish()
     return _Job(runs, session.nanoseconds, session.notes, perf_counter() - started)
 
@@ -117,7 +119,11 @@ class _Local:
     def take(self, runs: int) -> Chunk:
         plan = self._pace.plan(RUNS_PER_WORKER * self._mode.workers if self._mode.workers > 1 else 1, runs)
         ending = self._paced(len(plan.requests), perf_counter())
-        return Chunk(plan, chain(self._session.run(plan.requests), ending), self._session.nanoseconds)
+        made = self._session.run(plan.requests)
+        if isinstance(made, ArrayRuns):
+            deque(ending, maxlen=0)
+            return Chunk(plan, made, self._session.nanoseconds)
+        return Chunk(plan, chain(made, ending), self._session.nanoseconds)
 
     def _paced(self, runs: int, started: float) -> Iterator[Run]:
         """Yields nothing. It comes last in a chain, and so runs once the chunk has been read."""
@@ -128,7 +134,7 @@ class _Local:
         self._session.time_every_run(wanted)
 
     def repeat(self, requests: Sequence[Any]) -> list[Run]:
-        return run_alone(self._target, self._mode.alone(), requests).runs
+        return list(run_alone(self._target, self._mode.alone(), requests).runs)
 
     def finish(self) -> None:
         self._session.finish()
@@ -170,7 +176,7 @@ class _Remote:
         self._mode = replace(self._mode, lock_step=self._mode.lock_step or wanted)
 
     def repeat(self, requests: Sequence[Any]) -> list[Run]:
-        return next(cluster.in_order(self._pool, 1, self._job, [(self._mode, requests)])).runs
+        return list(next(cluster.in_order(self._pool, 1, self._job, [(self._mode, requests)])).runs)
 
     def finish(self) -> None:
         self.close()

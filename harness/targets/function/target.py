@@ -7,7 +7,7 @@ import pickle
 import random
 import tempfile
 from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -64,7 +64,7 @@ class Function(Target):
     def habits(self, requests: Sequence[Request]) -> Habits:
         tracer = CallTracer()
         quiet = Mode(frozenset(), frozenset(self.traits.side_channels))
-        with closing(Calls(self.function, quiet, tracer.around)) as calls:
+        with closing(self._session(quiet, tracer.around)) as calls:
             list(calls.run(requests))
         return tracer.habits()
 
@@ -93,4 +93,7 @@ class Function(Target):
         return run if run[3] is None else copy.deepcopy(run)
 
     def open(self, mode: Mode) -> Session:
-        return Calls(self.function, mode)
+        return self._session(mode)
+
+    def _session(self, mode: Mode, around: Callable[[], AbstractContextManager[Any]] | None = None) -> Session:
+        return Calls(self.function, mode, around)

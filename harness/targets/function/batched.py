@@ -1,0 +1,155 @@
+"""A function that makes many runs in one call."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.targets.base import UNTIMED, Mode, Session, Traits
+from pytest_leakage.harness.targets.function.array_runs import ArrayRuns
+from pytest_leakage.harness.targets.function.calls import Calls, Request
+from pytest_leakage.harness.targets.function.target import Function
+from pytest_leakage.harness.targets.run import RETURNED, Ending, Run
+
+MOST_BATCH_BYTES = 2**26
+"""A call is asked for no more rows than fill so much, once their size is known."""
+CRASHED = "A batch raised an exception, which counts as one run. From then on each run of that input had its own call."
+PRINTED_OR_LOGGED = (
+    "A batch printed or logged something. From then on each run of that input had its own call, which is slow; "
+    'ignore="printed,logs" avoids that.'
+)
+
+
+class Batched(Function):
+    """A function that makes many independent runs in one call, which is far quicker for vectorized code.
+
+    A batch has no time for each of its runs, so the first runs have a call each, as do all runs while time is
+    observed or looks suspicious.
+
+    Args:
+        function: it takes the secret, the public input if the check has one, and a number `n`. It returns `n`
+            outputs: a list, or a numpy array whose first axis has that length.
+
+    >>> from pytest_leakage import measure_leakage
+    >>> measure_leakage(Batched(lambda secret, n: np.full(n, secret)), [0, 1], bound=0.1).verdict.value
+    'fail'
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        if not callable(function):
+            raise LeakageError(f"Batched takes a function of the secret and n, not a {type(function).__name__}.")
+        super().__init__(function)
+
+    @property
+    def traits(self) -> Traits:
+        # Each call may seed a generator afresh, as a process does that starts, so the replay guard applies.
+        return msgspec.structs.replace(super().traits, restartable=True, batched=True)
+
+    def _session(self, mode: Mode, around: Callable[[], AbstractContextManager[Any]] | None = None) -> Session:
+        return _Batches(self.function, mode, around)
+
+
+class _Batches(Session):
+    def __init__(
+        self, function: Callable[..., Any], mode: Mode, around: Callable[[], AbstractContextManager[Any]] | None
+    ) -> None:
+        super().__init__()
+        self._mode = mode
+        whole = replace(mode.alone(), observed=mode.observed - {RETURNED}, originals=True, lock_step=False)
+        self._calls = Calls(function, whole, around)
+        self.notes = self._calls.notes
+        self._opening = mode.opening_runs
+        # An observer function asks for lock step in case it reads what a run left behind, but a batch leaves it once.
+        self._always_timed = self._timed = mode.timed or (mode.lock_step and not mode.originals)
+        self._one_by_one: dict[int, Request] = {}
+        self._most_rows = MOST_BATCH_BYTES
+
+    def time_every_run(self, wanted: bool) -> None:
+        self._timed = wanted or self._always_timed
+
+    def run(self, requests: Sequence[Request]) -> Iterable[Run]:
+        alone = len(requests) if self._timed else min(self._opening, len(requests))
+        self._opening = max(self._opening - len(requests), 0)
+        if not alone:
+            return self._batched(requests)
+        runs, times = self._singly(requests[:alone])
+        self.nanoseconds += times
+        return [*runs, *self._batched(requests[alone:])] if requests[alone:] else runs
+
+    def _singly(self, requests: Sequence[Request]) -> tuple[list[Run], list[int]]:
+        runs: list[Run] = []
+        for request in requests:
+            call = self._call(request, 1)
+            runs += [call] if call.ending is Ending.RAISED else self._with_sides(call, self._outputs(call, 1))
+        return runs, self._calls.nanoseconds[len(self._calls.nanoseconds) - len(requests) :]
+
+    def _batched(self, requests: Sequence[Request]) -> Iterable[Run]:
+        ids = np.fromiter(map(id, requests), np.uint64, len(requests))
+        order = np.argsort(ids, kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(ids[order])) + 1)
+        groups.sort(key=lambda places: places[0])
+        parts = [part for places in groups for part in self._runs_of(requests[places[0]], len(places))]
+        self.nanoseconds += [UNTIMED] * len(requests)
+        self._calls.nanoseconds.clear()
+        made_at = np.empty_like(order)
+        made_at[np.concatenate(groups)] = np.arange(len(order))
+        arrays = [part for part in parts if isinstance(part, ArrayRuns)]
+        if len(arrays) == len(parts) and len({part.form for part in arrays}) == 1:
+            return ArrayRuns(arrays[0].form, np.concatenate([part.rows for part in arrays])[made_at])
+        return list(map(list(chain.from_iterable(parts)).__getitem__, made_at.tolist()))
+
+    def _runs_of(self, request: Request, count: int) -> Iterator[list[Run] | ArrayRuns]:
+        while count and id(request) not in self._one_by_one:
+            asked = min(count, self._most_rows)
+            call = self._call(request, asked)
+            # One run that crashes takes the whole batch with it, so the others are still to be made.
+            runs = [call] if call.ending is Ending.RAISED else self._with_sides(call, self._outputs(call, asked))
+            count -= len(runs)
+            yield runs
+        if count:
+            yield self._singly([request] * count)[0]
+
+    def _call(self, request: Request, count: int) -> Run:
+        inputs, mutable = request
+        (call,) = self._calls.run([((*inputs, count), mutable)])
+        if call.channels:
+            self._one_by_one[id(request)] = request  # It is kept, so that no other can take its id.
+            if (note := CRASHED if call.ending is Ending.RAISED else PRINTED_OR_LOGGED) not in self.notes:
+                self.notes.append(note)
+        return call
+
+    def _outputs(self, call: Run, count: int) -> list[Run] | ArrayRuns:
+        values = call[3]
+        is_array = isinstance(values, np.ndarray) and values.ndim > 0
+        if not is_array and (isinstance(values, str | bytes) or not isinstance(values, Sequence)):
+            raise LeakageError(
+                f"the batched function returned a {type(values).__name__}. It must return a list or a numpy array, "
+                "with one item or row for each of the n runs."
+            )
+        if len(values) != count:
+            raise LeakageError(
+                f"the batched function was asked for {count:,} run{'s' * (count > 1)} and returned {len(values):,}. "
+                "It must return one item or row for each of the n runs."
+            )
+        if is_array:
+            self._most_rows = max(MOST_BATCH_BYTES * count // max(values.nbytes, 1), 1)
+            if (arrays := ArrayRuns.of(values)) is not None:
+                return arrays
+            values = values.copy()  # The function may fill the same array again.
+        return [Run.returning(value, keep=self._mode.originals) for value in values]
+
+    @staticmethod
+    def _with_sides(call: Run, runs: list[Run] | ArrayRuns) -> list[Run] | ArrayRuns:
+        """What the call printed or logged is credited to its first run."""
+        if not call.channels:
+            return runs
+        first, *rest = runs
+        return [first.plus(call.channels), *rest]
+
+    def close(self) -> None:
+        self._calls.close()
