@@ -25,3 +25,4 @@ def _no_waiting_for_the_clock(request, monkeypatch):
     """A deterministic program is held for two ticks of the clock. Only the tests of that need wait."""
     if not request.node.get_closest_marker("real_clock"):
         monkeypatch.setattr("pytest_leakage.harness.guards.clock.TICKS", 0)
+        monkeypatch.setattr("pytest_leakage.harness.sampling.rehearsal.PAUSE_SECONDS", 0)

@@ -87,7 +87,7 @@ SETTINGS = (
     Option("confidence", kinds.CONFIDENCE, Use.LEAKAGE, "the chance that an interval holds the true leakage", 0.99),
     Option("metric", kinds.METRIC, Use.LEAKAGE, "capacity or min-entropy", "capacity"),
     Option("observe", kinds.OBSERVERS, Use.LEAKAGE, "what is seen of a run: stdout, stderr, exit, length, time, ..."),
-    Option("ignore", kinds.NAMES, Use.ANY_CHECK, "time, printed, logs, files or masked; or a graph's columns"),
+    Option("ignore", kinds.NAMES, Use.ANY_CHECK, "time, printed, logs, files, masked or echo; or a graph's columns"),
     Option("claim", kinds.TEXT, Use.ANY_CHECK, "what the check is meant to show, as a sentence for the reports"),
     Option("show_outputs", kinds.SWITCH, Use.LEAKAGE, "show output that only one labelled secret gave", False),
     Option("max_degree", kinds.whole(1), Use.LEAKAGE, "the most parents of a field in the learned network", 3),

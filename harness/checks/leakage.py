@@ -64,7 +64,8 @@ def measure_leakage(
         secrets: a sequence, a mapping from label to value, or a Hypothesis strategy to search.
         bound: the most that may leak, in bits, or a design to take that from.
         observe: what is seen of a run. By default a program's stdout, stderr and exit status, or a return value.
-        ignore: what may not fail the check: any of "time", "printed", "logs", "files" and "masked".
+        ignore: what may not fail the check: any of "time", "printed", "logs", "files" and "masked"; and "echo", which
+            takes each run's own input out of its reply.
         strict: fail as soon as any leak at all is proven. A pass still needs the upper limit within `bound`.
         repeats: how many runs with one secret the observer sees; 1 by default. The bound is on them together.
         expect: a function of the run, or a regular expression for its output. A run that it rejects is an error.

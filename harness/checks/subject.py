@@ -5,8 +5,9 @@ from typing import Any
 
 from pytest_leakage.harness import scope
 from pytest_leakage.harness.observers.naming import Observe
-from pytest_leakage.harness.observers.view import Ignore, View
+from pytest_leakage.harness.observers.view import ECHO, Ignore, View
 from pytest_leakage.harness.targets.base import Target
+from pytest_leakage.harness.targets.echo import WithoutEcho
 from pytest_leakage.harness.targets.function import as_target
 from pytest_leakage.harness.targets.wrapped import WithSetup
 
@@ -15,5 +16,10 @@ def choose_subject(
     target: object, observe: Observe, ignore: Ignore, setup: Callable[[Any], object] | None = None
 ) -> tuple[Target, View]:
     """The target, with its set-up if there is one, and the view of its runs."""
-    chosen = as_target(target) if setup is None else WithSetup(as_target(target), setup)
-    return chosen, View(scope.chosen("observe", observe), chosen.traits, scope.chosen("ignore", ignore))
+    chosen = as_target(target)
+    if setup is None:
+        chosen.require_secret()
+    else:
+        chosen = WithSetup(chosen, setup)
+    view = View(scope.chosen("observe", observe), chosen.traits, scope.chosen("ignore", ignore))
+    return WithoutEcho(chosen) if ECHO in view.ignored else chosen, view

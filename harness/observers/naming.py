@@ -7,7 +7,7 @@ from typing import Any
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.observers.base import Observer
 from pytest_leakage.harness.observers.channels import FilesWritten, Length, Time, Whole
-from pytest_leakage.harness.observers.mask import Mask
+from pytest_leakage.harness.observers.mask import ANY_LENGTH, Mask
 from pytest_leakage.harness.observers.parts import JsonField, Number
 from pytest_leakage.harness.options import suggestion
 from pytest_leakage.harness.targets.run import EXIT, STDERR, STDOUT
@@ -15,6 +15,8 @@ from pytest_leakage.harness.targets.run import EXIT, STDERR, STDOUT
 One = str | Time | Callable[[Any], Any]
 Observe = One | Iterable[One] | Mapping[str, One] | None
 
+ONE_NAME = r"\s*mask(?::[\w:-]+)?=.*?(?=,\s*mask:[\w:-]+=|\Z)|[^,]+"
+"""A regular expression may hold commas, so a mask takes the rest of the text, up to one that names its stream."""
 SECONDS = {"": 1, "s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
 
 
@@ -43,8 +45,7 @@ def listed(observe: Observe) -> Iterator[tuple[str | None, One]]:
         return
     for one in observe if isinstance(observe, Iterable) and not isinstance(observe, str) else [observe]:
         if isinstance(one, str):
-            # A regular expression may hold commas, so a mask takes the rest of the text.
-            yield from ((None, name.lstrip()) for name in re.findall(r"\s*mask=.*|[^,]+", one, re.DOTALL))
+            yield from ((None, name.lstrip()) for name in re.findall(ONE_NAME, one, re.DOTALL))
         else:
             yield None, one  # type: ignore[misc]
 
@@ -59,6 +60,11 @@ def resolved(one: One) -> Time | Callable[[Any], Any]:
         raise LeakageError(f"observe= takes functions and names, not a {type(one).__name__}.")
     name, _, argument = one.partition("=")
     name = name.strip().lower()
+    if name.startswith("mask:"):
+        _, stream, *length = name.split(":")
+        if length not in ([], [ANY_LENGTH]) or not argument:
+            raise LeakageError(f"cannot read {one!r}. Write mask:STREAM=REGEX, or mask:STREAM:{ANY_LENGTH}=REGEX.")
+        return Mask(argument, stream=stream, keep_length=not length)
     if name not in NAMED:
         raise LeakageError(
             f"there is no observer named {name!r}.{suggestion(name, NAMED)} The names are {', '.join(NAMED)}."

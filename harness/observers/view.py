@@ -1,22 +1,25 @@
 """Putting everything that can be seen of a run into one of three states: observed, watched or ignored."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.observers.base import Observer
 from pytest_leakage.harness.observers.channels import Length, Time, Whole
-from pytest_leakage.harness.observers.mask import Mask
-from pytest_leakage.harness.observers.naming import Observe, listed, resolved
+from pytest_leakage.harness.observers.mask import Mask, combined
+from pytest_leakage.harness.observers.naming import Observe, One, listed, resolved
 from pytest_leakage.harness.options import suggestion
 from pytest_leakage.harness.targets.base import Traits
 from pytest_leakage.harness.targets.run import FILE_MODES, FILES, LOGS, PRINTED, PROCESS, RETURNED, STDOUT, Ending, Run
 from pytest_leakage.harness.values import Frozen, freeze
 
-TIME, MASKED = "time", "masked"
+TIME, MASKED, ECHO = "time", "masked", "echo"
 SIDE_CHANNELS = {"printed": tuple(PRINTED.values()), "logs": (LOGS,), "files": (FILES, FILE_MODES)}
 """For each name that `ignore=` takes, the channels that it stands for."""
-IGNORABLE = (TIME, *SIDE_CHANNELS, MASKED)
+IGNORABLE = (TIME, *SIDE_CHANNELS, MASKED, ECHO)
+
+NOTHING = "(?!)"
+"""A pattern that never matches. Its mask keeps the default observation beside other observers."""
 
 Ignore = str | Iterable[str] | None
 
@@ -29,6 +32,7 @@ class View:
         time: the observer's clock, if time is observed.
         watched: the names of what can fail the check but need not be shown harmless.
         ignored: the names of what the user has ruled out.
+        learns: whether it has a `Mask()` that must learn its patterns before any run can be split.
         spelled: the same observers as names, if they can be given that way; empty for the default.
     """
 
@@ -39,12 +43,19 @@ class View:
         given = [] if observe is None else list(listed(observe))
         if observe is not None and not given:
             raise LeakageError("observe= is empty, so nothing could ever leak. Name what the observer sees.")
-        names = [one if isinstance(one, str) else getattr(one, "spelled", None) for _, one in given]
-        self.spelled = list(map(str, names)) if all(names) else None
-        for label, one in given:
-            self._add(label, resolved(one))
-        self.masks = [one for one in self.observers.values() if isinstance(one, Mask)]
-        sees_all = observe is None or bool(self.masks)
+        self.spelled = _names([one for _, one in given])
+        self._given = [(label, resolved(one)) for label, one in given]
+        self._ignore = ignored_names(ignore)
+        masks = [one for _, one in self._given if isinstance(one, Mask)]
+        self.learns = any(mask.learns for mask in masks)
+        waiting = combined(masks)
+        self.masks = list(waiting.values())
+        for label, one in self._given:
+            if not isinstance(one, Mask) or one.learns:
+                self._add(label, one)
+            elif one.channel in waiting:
+                self._add(label, waiting.pop(one.channel))
+        sees_all = observe is None or bool(masks)
         for channel in traits.channels if sees_all else ():
             if not self.looks_at(channel, functions=False):
                 self._add(None, Whole(channel))
@@ -54,7 +65,7 @@ class View:
         takes_out = any(isinstance(one, Observer) and one.takes_out for one in self.observers.values())
         sides = [name for name, channels in SIDE_CHANNELS.items() if channels[0] in traits.side_channels]
         watchable = [TIME] * (not self.time) + (sides if sees_all else []) + [MASKED] * takes_out
-        named = ignored_names(ignore)
+        named = self._ignore
         self.ignored = tuple(name for name in named if not (name == TIME and self.time))
         self.watched = tuple(name for name in watchable if name not in named)
         self.unwatched = tuple(name for name in sides if name not in (*watchable, *named))
@@ -62,6 +73,15 @@ class View:
         self.sides = tuple(name for name in self.watched if name != TIME)
         """What is watched in a run's channels, in the order of `split`."""
         self._nothing = (None,) * len(self.sides)
+
+    def with_masks(self, learned: Sequence[Mask]) -> "View":
+        """The same view, with these masks in place of the `Mask()` that learns."""
+        kept = [(label, one) for label, one in self._given if not (isinstance(one, Mask) and one.learns)]
+        if any(label for label, _ in kept):
+            labelled = {label or "": one for label, one in kept} | {mask.name: mask for mask in learned}
+            return View(labelled if learned else labelled | {STDOUT: Mask(NOTHING)}, self.traits, self._ignore)
+        observers = [*(one for _, one in kept), *(learned or [Mask(NOTHING)] * bool(kept))]
+        return View(observers or None, self.traits, self._ignore)
 
     def _add(self, label: str | None, one: Time | Callable[[Any], Any]) -> None:
         if isinstance(one, Time):
@@ -75,7 +95,7 @@ class View:
 
     def looks_at(self, channel: str, *, functions: bool = True) -> bool:
         """Whether an observer does. A user's function may look at anything, and a return value counts as stdout."""
-        same = (RETURNED, STDOUT) if channel == RETURNED else (channel,)
+        same = (channel, STDOUT) if channel in (RETURNED, "body") else (channel,)
         return any(one.channel in same if isinstance(one, Observer) else functions for one in self.observers.values())
 
     def observed_channels(self) -> frozenset[str]:
@@ -127,6 +147,19 @@ def ignored_names(ignore: Ignore) -> tuple[str, ...]:
                 f"cannot ignore {name!r}.{suggestion(name, IGNORABLE)} Choose from {', '.join(IGNORABLE)}."
             )
     return tuple(name for name in IGNORABLE if name in names)
+
+
+def _names(observers: Iterable[One]) -> list[str] | None:
+    """The same observers as names, if each has one."""
+    found: list[str] = []
+    for one in observers:
+        names = (
+            one.names() if isinstance(one, Mask) else [one if isinstance(one, str) else getattr(one, "spelled", None)]
+        )
+        if not names or not all(names):
+            return None
+        found += map(str, names)
+    return found
 
 
 def _includes_printed(one: Observer) -> bool:

@@ -20,6 +20,7 @@ from pytest_leakage.harness.sampling.budget import Budget
 from pytest_leakage.harness.sampling.experiment import Experiment
 from pytest_leakage.harness.sampling.file_probe import FileProbe, Probed
 from pytest_leakage.harness.sampling.probes import LONGEST_PROBE_SECONDS, ProbeFindings, Probes
+from pytest_leakage.harness.sampling.rehearsal import Rehearsal, rehearse
 from pytest_leakage.harness.sampling.schedule import Schedule
 from pytest_leakage.harness.sampling.secrets import Secrets
 from pytest_leakage.harness.targets.base import Habits, Mode, NeedsLockStep, Target
@@ -67,6 +68,13 @@ class Trial:
 
     def sample(self, show: Show) -> tuple[Sample, AllLimits]:
         """Take the runs. The limits that followed them come too."""
+        with self.secrets.redactor.in_errors():
+            rehearsal = rehearse(
+                self.target, self.view, self.secrets, self.public, self.seed, originals=bool(self.expect)
+            )
+            return replace(self, target=rehearsal.target, view=rehearsal.view)._sample(rehearsal, show)
+
+    def _sample(self, rehearsal: Rehearsal, show: Show) -> tuple[Sample, AllLimits]:
         mode = choose_mode(self.view, self.workers, self.executor)
         mode = replace(
             mode,
@@ -76,20 +84,19 @@ class Trial:
             opening_runs=TIMED_ROUNDS * len(self.secrets.values) * (TIME in self.view.watched),
         )
         share = self.criteria.share
-        with self.secrets.redactor.in_errors():
-            if not self.target.traits.pipelined or mode.lock_step or mode.timed:
-                return _Attempt(self, mode, share, show).run()
-            try:
-                return _Attempt(self, mode, share * (1 - RESTART_SHARE), show).run()
-            except NeedsLockStep:
-                # Running only the troubled stretch again would thin out the rare events that troubled it.
-                sample, limits = _Attempt(self, replace(mode, lock_step=True), share * RESTART_SHARE, show).run()
-                return sample.adding(notes=[RESTARTED]), limits
+        if not self.target.traits.pipelined or mode.lock_step or mode.timed:
+            return _Attempt(self, rehearsal, mode, share, show).run()
+        try:
+            return _Attempt(self, rehearsal, mode, share * (1 - RESTART_SHARE), show).run()
+        except NeedsLockStep:
+            # Running only the troubled stretch again would thin out the rare events that troubled it.
+            sample, limits = _Attempt(self, rehearsal, replace(mode, lock_step=True), share * RESTART_SHARE, show).run()
+            return sample.adding(notes=[RESTARTED]), limits
 
 
 class _Attempt:
-    def __init__(self, trial: Trial, mode: Mode, share: float, show: Show) -> None:
-        self._trial, self._mode, self._show = trial, mode, show
+    def __init__(self, trial: Trial, rehearsal: Rehearsal, mode: Mode, share: float, show: Show) -> None:
+        self._trial, self._rehearsal, self._mode, self._show = trial, rehearsal, mode, show
         secrets, count = trial.secrets, len(trial.secrets.values)
         self._criteria = replace(trial.criteria, share=share)
         self._schedule = Schedule(trial.target, secrets, trial.public, trial.seed)
@@ -99,7 +106,7 @@ class _Attempt:
         )
         self._limits = AllLimits(count, self._recorder.observed().observations, self._criteria)
         self._origin = Origin(trial.target.subject(), secrets.labels, secrets.parts(), secrets.redactor, trial.seed)
-        self._assumptions = []
+        self._assumptions = list(rehearsal.assumptions)
         if secrets.drawn:
             self._assumptions.append("Secrets were drawn within classes; the verdict speaks of the class alone.")
         if mode.workers > 1 or trial.executor is not None:
@@ -137,12 +144,14 @@ class _Attempt:
                     saving=writer is not None,
                     show=self._show,
                 )
+                found.guards.extend(self._rehearsal.guards(recorder))
             sample = replace(
                 recorder.sample(self._origin, found.guards),
                 stop=stop,
                 watched_apart=(files.findings,) if files.findings else (),
             )
-            sample = sample.adding(notes=source.notes, assumptions=self._assumptions, unseen=files.unseen)
+            notes = [*source.notes, *self._rehearsal.notes]
+            sample = sample.adding(notes=notes, assumptions=self._assumptions, unseen=files.unseen)
             if writer:
                 writer.end(sample, files.unseen, steady=found.steady)
         trial.secrets.redactor.withholds = not trial.show_outputs and trial.secrets.redactor.has_secrets

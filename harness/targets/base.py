@@ -34,6 +34,8 @@ class Traits(msgspec.Struct, frozen=True, kw_only=True):
     """Whether requests may go ahead of replies, unless the mode says otherwise."""
     one_at_a_time: bool = False
     """Whether runs that overlapped would disturb each other."""
+    batched: bool = False
+    """Whether a session may give many runs as one array."""
 
 
 class ClockUse(IntEnum):
@@ -135,6 +137,9 @@ class Target(ABC):
     def varies(self) -> bool:
         """Whether the same inputs may give another request next time, as when a function draws a nonce."""
         return False
+
+    def require_secret(self) -> None:  # noqa: B027
+        """Raise if the secret would not reach it. This is not asked if there is a set-up, which may carry it."""
 
     def takes_public(self) -> bool:
         """Whether a public input would reach it."""

@@ -1,0 +1,120 @@
+"""`ignore="echo"` takes out the input and no more. `setup=` is neither timed nor observed."""
+
+import html
+import itertools
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote_plus
+
+import pytest
+
+from pytest_leakage import AnyOf, Command, LeakageError, analyze_traces, measure_leakage
+
+KNOWN = ["ann", "admin", "o'neil & co", "zoë", "a"]
+USERS = {"known": AnyOf(KNOWN), "unknown": AnyOf(lambda rng: f"stranger{rng.integers(10**9)}@example.org")}
+
+
+def response(body, padding=0):
+    return f"HTTP/1.1 200 OK\r\nContent-Length: {len(body.encode()) + padding}\r\n\r\n{body}"
+
+
+def page(user):
+    return f'<a href="/admin/">You cannot have a look</a> <input value="{html.escape(user)}"> ?next={quote_plus(user)}'
+
+
+HONEST = {
+    "page": lambda user: response(page(user)),
+    "json": lambda user: json.dumps({"error": f"no mail for {user}"}),
+    "container": lambda user: {"user": user, "errors": ["denied"]},
+}
+LEAKY = {
+    "only known users are echoed": lambda user: page(user if user in KNOWN else ""),
+    "the stored spelling comes back": lambda user: page(user.title() if user in KNOWN else user),
+    "one character": lambda user: response(page(user) + ".!"[user in KNOWN]),
+    "the length alone": lambda user: response(page(user), padding=user in KNOWN),
+    "the place": lambda user: f"[{user}] []" if user in KNOWN else f"[] [{user}]",
+}
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_an_echo_fails_until_it_is_ignored(name):
+    assert measure_leakage(HONEST[name], USERS, bound=0.1).verdict == "fail"
+    result = measure_leakage(HONEST[name], USERS, ignore="echo", bound=0.1)
+    assert (result.verdict, result.ignored, result.distinct_outputs) == ("pass", ("echo",), 1)
+
+
+@pytest.mark.parametrize("name", LEAKY)
+def test_a_leak_beside_an_echo_still_fails(name):
+    assert measure_leakage(LEAKY[name], USERS, ignore="echo", bound=0.1).verdict == "fail"
+
+
+def test_an_input_in_the_logs_is_no_echo():
+    def login(user):
+        print("attempt by", user)
+        return f"denied: {user}"
+
+    assert measure_leakage(login, ["ann", "bob"], ignore="echo", bound=0.1).leaks_through == "printed"
+
+
+def test_a_sign_up_that_leaks_once_does_not_pass():
+    taken = {"ann"}
+
+    def sign_up(user):
+        fresh = user not in taken
+        taken.add(user)
+        return f"{user} is {'free' if fresh else 'taken'}"
+
+    assert not measure_leakage(sign_up, ["ann", "bob"], ignore="echo", bound=0.1).passed
+
+
+def test_saved_runs_say_that_the_echo_is_gone(tmp_path):
+    path = tmp_path / "runs.traces"
+    program = Command(["echo", "no mail for", "{secret}"])
+    assert measure_leakage(program, ["ann", "robert"], ignore="echo", bound=0.1, save_traces=path).passed
+    again = analyze_traces(path, ignore=[], bound=0.1)
+    assert again.passed
+    assert any("own input" in assumption for assumption in again.assumptions)
+
+
+def test_the_secret_can_reach_a_program_through_the_set_up_alone(tmp_path):
+    state = tmp_path / "state"
+    result = measure_leakage(Command(["cat", str(state)]), ["a", "b"], setup=state.write_text, workers=2, bound=0.1)
+    assert (result.verdict, result.leaks_through) == ("fail", "")
+
+
+def test_what_the_set_up_prints_writes_and_takes_is_not_credited_to_the_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    order = []
+
+    def setup(secret):
+        order.append(("setup", secret))
+        print(secret)
+        (tmp_path / "state").write_text(str(secret))
+        time.sleep(0.003 * secret)
+
+    def reply(secret):
+        order.append(("run", secret))
+        return "denied"
+
+    assert measure_leakage(reply, [0, 1], setup=setup, bound=0.1).passed
+    assert all(before == ("setup", run[1]) for before, run in itertools.pairwise(order) if run[0] == "run")
+
+
+async def never_awaited(secret):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("setup", "message"),
+    [(lambda secret: 1 / 0, "raised ZeroDivisionError"), (never_awaited, "plain function"), ("reset.sh", "not a str")],
+    ids=["raises", "async", "text"],
+)
+def test_a_set_up_that_does_not_work_is_an_error(setup, message):
+    with pytest.raises(LeakageError, match=message):
+        measure_leakage(lambda secret: "denied", [0, 1], setup=setup, bound=0.1)
+
+
+def test_a_set_up_is_not_run_side_by_side():
+    with ThreadPoolExecutor(2) as pool, pytest.raises(LeakageError, match="side by side"):
+        measure_leakage(lambda secret: "denied", [0, 1], setup=id, executor=pool, bound=0.1)
