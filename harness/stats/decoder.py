@@ -4,6 +4,7 @@ The lower limits hold for any decoder. Every choice here only decides how soon a
 """
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,8 +27,8 @@ class Decoder:
         seen = counts.per_secret >= np.clip(np.sort(counts.per_secret)[-2:].min() / 2, 1, ENOUGH_RUNS)
         self.uniform: Floats = seen / seen.sum()
         # What one run of each secret weighs, so that all secrets weigh alike whatever their counts.
-        self._unit = seen * counts.runs / np.maximum(counts.per_secret, 1) if balanced else np.ones(len(seen))
-        self._weight = counts.count * self._unit[counts.secret]
+        self.unit = seen * counts.runs / np.maximum(counts.per_secret, 1) if balanced else np.ones(len(seen))
+        self._weight = counts.count * self.unit[counts.secret]
         cells = slice(None, None, 1 + len(counts.keys) // TUNING_CELLS)
         scores = self._held_out(self.uniform, SMOOTHING[:, None], cells) @ self._weight[cells]
         self._smoothing = float(SMOOTHING[scores.argmax()])
@@ -38,8 +39,8 @@ class Decoder:
     def _held_out(self, prior: Floats, smoothing: float | Floats, cells: slice = slice(None)) -> Floats:
         """The score that a run in each cell gets from all the other runs."""
         secret, output = self.counts.secret[cells], self.counts.output[cells]
-        own = self._weight[cells] - self._unit[secret]
-        everyone = self._mass(prior)[output] - (prior * self._unit)[secret]
+        own = self._weight[cells] - self.unit[secret]
+        everyone = self._mass(prior)[output] - (prior * self.unit)[secret]
         return np.log(SCORE_FLOOR + (1 - SCORE_FLOOR) * (own + smoothing) / (everyone + smoothing))
 
     def score(self, prior: Floats) -> tuple[float, float]:
@@ -77,6 +78,14 @@ class Decoder:
         everyone = _lookup(self._mass(prior), batch.output)
         return (own + self._smoothing) / (everyone + self._smoothing)
 
+    def weighted_counts(self) -> tuple[Any, float]:
+        """A sparse table with a row for each output and a column for each secret, and what to add to every cell."""
+        from scipy.sparse import csr_array
+
+        counts = self.counts
+        shape = len(counts.per_output), counts.secrets
+        return csr_array((self._weight, (counts.output, counts.secret)), shape=shape), self._smoothing
+
     @cached_property
     def _strongest(self) -> NDArray[np.bool_]:
         """For each cell, whether no other secret weighs more on its output."""
@@ -94,7 +103,7 @@ class Decoder:
     def held_out_hits(self) -> float:
         """The chance of a right guess on a fresh run."""
         counts = self.counts
-        rest = self._weight - self._unit[counts.secret]
+        rest = self._weight - self.unit[counts.secret]
         # With a run taken out, only the strongest secret of an output can still be guessed.
         top = self._strongest
         second = counts.most_by_output(self._weight * ~top)

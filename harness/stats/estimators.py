@@ -26,6 +26,7 @@ class Estimator(ABC):
     def __init__(self, secrets: int, risk: float) -> None:
         self.secrets = secrets
         self.risk = risk
+        self.ceiling = math.log(secrets)
 
     @abstractmethod
     def observed(self, counts: Counts, tolerance: float) -> float:
@@ -37,7 +38,7 @@ class Estimator(ABC):
         Without the `strays` of those runs, the general limit stands alone, with the same share of the risk.
         """
         risk = self.ONE_OUTPUT_SHARE * self.risk
-        limit = min(self._general_upper(observed, rounds, self.risk - risk), math.log(self.secrets))
+        limit = min(self._general_upper(observed, rounds, self.risk - risk), self.ceiling)
         if strays is None:
             return limit
         return min(limit, self._most_leakage(straying_upper(strays.unclean, rounds, risk), strays.per_input))
@@ -175,7 +176,7 @@ class MinEntropyEstimator(Estimator):
         return math.log(self.bettors.limit)
 
     def evidence(self, leakage: float) -> float:
-        return self.bettors.evidence(math.exp(min(leakage, math.log(self.secrets))))
+        return self.bettors.evidence(math.exp(min(leakage, self.ceiling)))
 
     def bet(self, decoder: Decoder, batch: Counts) -> None:
         weights = batch.runs / np.maximum(batch.per_secret, 1)
