@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from pytest_leakage.harness.analysis.bets import Bets
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.limits import Limits
 from pytest_leakage.harness.analysis.observations import Observations
@@ -17,29 +18,32 @@ class AllLimits:
 
     def __init__(self, secrets: int, observations: Observations, criteria: Criteria) -> None:
         self.observed = Limits(secrets, observations, criteria)
+        self.bets = Bets(secrets, criteria.paired_risk(timed=observations.timed))
         self.watches: dict[str, Watch] = {}
         self.apart: list[Watch] = []
         """Watches that had runs of their own."""
 
     @property
     def failed(self) -> bool:
-        """Whether some lower limit is already too high."""
+        """Whether some lower limit is already too high, or a paired bet is won."""
         criteria = self.observed.criteria
         lowers = [
             self.observed.total_lower,
             *(watch.limits.total_lower for watch in (*self.watches.values(), *self.apart)),
         ]
-        return criteria.bits is not None and max(lowers) > criteria.fails_above
+        return criteria.bits is not None and (max(lowers) > criteria.fails_above or bool(self.bets.proven))
 
     def follow(self, observed: Series, watched: Mapping[str, Series]) -> None:
         """Take the runs so far."""
         self.observed.follow(observed)
+        self.bets.follow(observed)
         for name, series in watched.items():
             self._watch(name, series).follow(series)
 
     def finish(self, sample: Sample) -> tuple[Watched, ...]:
         """Take all the runs of the sample, and give the findings of each watch."""
         self.observed.finish(self._in_order(sample.observed, sample))
+        self.bets.finish(sample.observed)
         most = max(MOST_WATCHED_ROWS, 100 * self.observed.secrets)
         found = {name: Watched(name, runs) for name, runs in sample.watched_runs.items()}
         for name, series in sample.watched.items():

@@ -10,6 +10,8 @@ MAX_SECRETS = 20_000
 WATCH_SHARE = 0.004
 """Of the chance of a wrong fail, what each watch may spend."""
 MOST_WATCHES = 7
+PAIRED_SHARE, TIMED_PAIRED_SHARE = 0.5, 0.85
+"""Where no leak at all is allowed, what the paired bets may spend of it: in general, and if time is observed."""
 
 
 @dataclass(frozen=True)
@@ -44,10 +46,17 @@ class Criteria:
         """The chance allowed to a wrong pass, and also to a wrong fail."""
         return self.share * (1 - self.confidence) / 2
 
-    def lower_risk(self, *, watch: bool) -> float:
+    def paired_risk(self, *, timed: bool) -> float:
+        """The part of `risk` for the paired bets. They bound no bits, so they matter only where none are allowed."""
+        if self.bits is None or self.fails_above:
+            return 0.0
+        return self.risk * (TIMED_PAIRED_SHARE if timed else PAIRED_SHARE)
+
+    def lower_risk(self, *, watch: bool, timed: bool = False) -> float:
         """The part of `risk` for the lower limit of one watch, or for that of the observation."""
-        share = WATCH_SHARE if watch else 1 - MOST_WATCHES * WATCH_SHARE
-        return self.risk * share / (1 if self.repeats == 1 else 2)  # Single runs and groups each have a limit.
+        rest = self.risk * (1 - MOST_WATCHES * WATCH_SHARE) - self.paired_risk(timed=timed)
+        risk = self.risk * WATCH_SHARE if watch else rest
+        return risk / (1 if self.repeats == 1 else 2)  # Single runs and groups each have a limit.
 
 
 def check_secret_count(count: int) -> None:

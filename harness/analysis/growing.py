@@ -3,8 +3,7 @@
 from typing import Any
 
 import numpy as np
-
-from pytest_leakage.harness.stats.counts import Ints
+from numpy.typing import NDArray
 
 
 class Growing:
@@ -18,13 +17,13 @@ class Growing:
         return self._size
 
     @property
-    def array(self) -> Ints:
+    def array(self) -> NDArray[Any]:
         """All that has been added so far. It cannot be changed."""
         values = self._room[: self._size]
         values.flags.writeable = False
         return values
 
-    def extend(self, values: Ints) -> None:
+    def extend(self, values: NDArray[Any]) -> None:
         """Add values at the end."""
         size = self._size + len(values)
         if size > len(self._room):

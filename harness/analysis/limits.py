@@ -7,7 +7,7 @@ import numpy as np
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.groups import Groups
 from pytest_leakage.harness.analysis.learned import MAX_COUNTED_RUNS, Learned, worth_learning
-from pytest_leakage.harness.analysis.observations import RAW_TIME, WINDOW, Observations
+from pytest_leakage.harness.analysis.observations import WINDOW, Observations
 from pytest_leakage.harness.analysis.sample import Series
 from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.harness.stats.counts import Counts, Ints
@@ -33,12 +33,14 @@ class Limits:
     """
 
     def __init__(self, secrets: int, observations: Observations, criteria: Criteria, *, watch: bool = False) -> None:
-        self.has_upper = RAW_TIME not in observations.names and not watch
+        self.has_upper = not observations.raw_times and not watch
         """Raw times drift and are cut off only by the clock, so no upper limit is claimed for them."""
         self.secrets = secrets
         self.observations = observations
         self.criteria = criteria
-        self.estimator = criteria.metric.estimator(secrets, criteria.risk, criteria.lower_risk(watch=watch))
+        self.estimator = criteria.metric.estimator(
+            secrets, criteria.risk, criteria.lower_risk(watch=watch, timed=observations.timed)
+        )
         self.groups = (
             Groups(criteria.repeats, observations, copy.deepcopy(self.estimator)) if criteria.repeats > 1 else None
         )

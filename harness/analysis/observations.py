@@ -13,7 +13,7 @@ from pytest_leakage.harness.values import Frozen
 
 SAMPLE = 200
 PUBLIC = "public input"
-RAW_TIME = "time in ns"
+RAW_TIME, RAW_READING = "time in ns", "time in the clock's units"
 WINDOW = "time window"
 
 
@@ -26,6 +26,16 @@ class Observations:
     """For each observation, a value for each name."""
     public: bool = False
     """Whether the last value is a public input that we drew, independently of the secret."""
+
+    @property
+    def raw_times(self) -> bool:
+        """Whether the last value is a time as it was measured."""
+        return bool(self.names) and self.names[-1] in (RAW_TIME, RAW_READING)
+
+    @property
+    def timed(self) -> bool:
+        """Whether the last values are a time: a raw one, or its ticks and its window."""
+        return self.raw_times or self.names[-1:] == (WINDOW,)
 
     def splitter(self, output: Ints) -> Splitter:
         return Splitter(self._columns(output[:: 1 + len(output) // SAMPLE]))
@@ -81,5 +91,8 @@ class Combinations(Sequence[tuple[Frozen, ...]]):
         return tuple([values[codes[row]] for codes, values in self._columns])
 
     def columns(self, numbers: Ints) -> list[Sequence[Frozen]]:
-        rows = self._example[numbers]
-        return [list(map(values.__getitem__, codes[rows].tolist())) for codes, values in self._columns]
+        return [self.column(position, numbers) for position in range(len(self._columns))]
+
+    def column(self, position: int, numbers: Ints) -> Sequence[Frozen]:
+        codes, values = self._columns[position]
+        return list(map(values.__getitem__, codes[self._example[numbers]].tolist()))

@@ -8,17 +8,23 @@ from typing import Any
 
 import numpy as np
 
+from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.growing import Growing
 from pytest_leakage.harness.analysis.health import Health
 from pytest_leakage.harness.analysis.observations import PUBLIC, Numbering, Observations
-from pytest_leakage.harness.analysis.sample import Coverage, Origin, Sample, Series
+from pytest_leakage.harness.analysis.readings import Readings
+from pytest_leakage.harness.analysis.row_numbering import RowNumbering
+from pytest_leakage.harness.analysis.sample import Coverage, Origin, Sample, Series, with_times
 from pytest_leakage.harness.analysis.side_record import SideRecord
 from pytest_leakage.harness.analysis.stopwatch import Stopwatch, Ticker
+from pytest_leakage.harness.observers.channels import Whole
+from pytest_leakage.harness.observers.clock import clock_among
 from pytest_leakage.harness.observers.view import TIME, View, joined
 from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.stats.hints import ranks_differ
 from pytest_leakage.harness.targets.base import UNTIMED
-from pytest_leakage.harness.targets.run import Ending, Run
+from pytest_leakage.harness.targets.function.array_runs import ArrayRuns
+from pytest_leakage.harness.targets.run import RETURNED, Ending, Run
 from pytest_leakage.harness.values import Frozen, size_of
 from pytest_leakage.reports.results.leakage import TOGETHER, Guard
 from pytest_leakage.reports.text.leakage import percent
@@ -35,10 +41,6 @@ WATCHED_AS = {TIME: "time in ticks of 1 ms"}
 REMEMBERED_RUNS = 2**17
 REMEMBERED_BYTES = 1536
 MEASURED_MASKS = 64
-NEEDS_RESOLUTION = (
-    "No leak above the bound was found, but raw times cannot rule one out. State the finest clock that the observer "
-    "has, as in observe=Time(resolution=0.001) or --leakage-observe=time=1ms."
-)
 
 
 class Recorder(dict[Run, int]):
@@ -53,25 +55,36 @@ class Recorder(dict[Run, int]):
         warm_up: int = 0,
         expect: Callable[[Any], Any] | None = None,
         in_rounds: bool = True,
+        series: int = 1,
     ) -> None:
-        """The first `warm_up` runs go to the guards alone. Only the first runs are watched, if they are `in_rounds`."""
+        """The first `warm_up` runs go to the guards alone. Only the first runs are watched, if they are `in_rounds`.
+
+        A round has `secrets` runs. With several `series`, each has rounds and secrets of its own.
+        """
         self.view = view
         self.secrets = secrets
         self.bytes = 0
         self.health = Health(view, secrets, expect)
         self.with_stderr: set[int] = set()
         """Observations of a persistent process's replies that came with stderr, which may be its start-up."""
-        self._most_runs = max(WATCHED_RUNS, WATCHED_ROUNDS * secrets) if in_rounds else math.inf
+        self._most_runs = series * max(WATCHED_RUNS, WATCHED_ROUNDS * secrets) if in_rounds else math.inf
         self._most_bytes = MAX_WATCHED_BYTES if in_rounds else math.inf
         self._warm_up = warm_up
         self._remembers = not view.has_functions and expect is None
-        self._numbers, self._side_numbers = Numbering(), Numbering()
+        whole = [(type(one), name) for name, one in view.observers.items()] == [(Whole, RETURNED)]
+        self._sees_rows = whole and expect is None
+        self._numbers = RowNumbering() if view.traits.batched else Numbering()
+        self._side_numbers = Numbering()
         self._side_bytes = self._measured = 0
-        self._observations = Observations(
-            (*view.observers, *([PUBLIC] if public else [])), self._numbers.listed, public
-        )
+        position, clock = clock_among(view.observers) or (0, None)
+        if clock and view.time:
+            raise LeakageError("observe= names both time and a Clock. Keep one, and check the other apart.")
+        self._readings = Readings(position, self._numbers.listed) if clock else None
+        untimed = self._readings.rests if self._readings else self._numbers
+        self._observations = Observations((*view.observers, *([PUBLIC] if public else [])), untimed.listed, public)
         self._secret, self._output = Growing(np.int16), Growing(np.int32)
-        self._stopwatch = Stopwatch(view.time, self._observations, secrets) if view.time else None
+        time = view.time or clock
+        self._stopwatch = Stopwatch(time, self._observations, secrets if in_rounds else None) if time else None
         self._ticker = Ticker(WATCHED_RESOLUTION)
         self._sides = {
             name: SideRecord(WATCHED_AS.get(name, name), self._observations)
@@ -83,6 +96,11 @@ class Recorder(dict[Run, int]):
     def runs(self) -> int:
         """How many runs count."""
         return max(len(self._secret) - self._warm_up, 0)
+
+    @property
+    def ticker(self) -> Ticker | None:
+        """It holds the times so far, if they are observed: those that we took, or those that a `Clock` read."""
+        return self._stopwatch.ticker if self._stopwatch else None
 
     @property
     def variety(self) -> int:
@@ -99,6 +117,11 @@ class Recorder(dict[Run, int]):
         """For each run, the number of its observation plus 2**32 times the number of what is watched in it."""
         if public is not None:
             return np.fromiter(map(self._number, runs, public), np.int64)
+        if self._sees_rows and isinstance(runs, ArrayRuns) and isinstance(self._numbers, RowNumbering):
+            sides, known = self._number(runs.first()) & ~OBSERVED, len(self._numbers)
+            numbers = self._numbers.of_rows(runs)
+            self.bytes += (len(self._numbers) - known) * (130 + runs.rows.itemsize)
+            return numbers | sides
         return np.fromiter(map(self.__getitem__ if self._remembers else self._number, runs), np.int64)
 
     def parts(self, packed: int) -> tuple[Frozen, ...]:
@@ -108,14 +131,15 @@ class Recorder(dict[Run, int]):
     def add_numbered(self, secret: Ints, packed: Ints, nanoseconds: Ints) -> None:
         """`add`, for runs that are numbered already. Without times, `nanoseconds` is empty."""
         counted = slice(max(self._warm_up - len(self._secret), 0), None)
-        output = (packed & OBSERVED).astype(np.int32)
+        output: Ints = (packed & OBSERVED).astype(np.int32)
+        output, readings = self._readings.split(output) if self._readings else (output, nanoseconds)
         self.health.runs += len(secret)
         self._secret.extend(secret)
         self._output.extend(output)
         secret, output, nanoseconds = secret[counted], output[counted], nanoseconds[counted]
         may_watch = self._side_bytes < self._most_bytes
         if self._stopwatch:
-            self._stopwatch.add(secret, output, nanoseconds)
+            self._stopwatch.add(secret, output, readings[counted])
         for name, side in self._sides.items():
             room = int(min(self._most_runs - len(side), len(secret)))
             if name == TIME and len(nanoseconds) and room > 0:
@@ -164,16 +188,15 @@ class Recorder(dict[Run, int]):
 
     def sample(self, origin: Origin, probes: Iterable[Guard]) -> Sample:
         """The runs so far, with the findings of the guards that had runs of their own."""
-        view, notes, assumptions, obstacles = self.view, self.health.notes(), [], []
+        view, notes, assumptions = self.view, self.health.notes(), []
         notes += self.mask_notes()
-        if self._stopwatch:
+        if view.time:
             assumptions.append("Times were taken on this machine, after warm-up runs that are not counted.")
-            obstacles += [] if self._stopwatch.ticker.resolution else [NEEDS_RESOLUTION]
         if self._observations.public:
             assumptions.append("The observer knows the public input; leakage is the average over its values.")
         watched = tuple(name for name in view.watched if len(self._sides[name]))
         unseen = [name for name in view.watched if name not in watched]
-        return Sample(
+        sample = Sample(
             origin=origin,
             observed=self.observed(),
             untimed=self.untimed(),
@@ -181,13 +204,13 @@ class Recorder(dict[Run, int]):
             probes=tuple(probes),
             watched=self.watched(),
             watched_runs={name: len(self._sides[name]) for name in watched},
-            ticker=self._stopwatch.ticker if self._stopwatch else self._ticker,
+            ticker=self._ticker,
             notes=tuple(notes),
             assumptions=tuple(assumptions),
-            obstacles=tuple(obstacles),
             broken=self.health.problem(self._numbers.listed),
-            excused=frozenset(self.with_stderr),
+            excused=frozenset(self._readings.rests_of(self.with_stderr) if self._readings else self.with_stderr),
         )
+        return with_times(sample, self._stopwatch) if self._stopwatch else sample
 
     def mask_notes(self) -> list[str]:
         """How much each mask blanked, on the first distinct outputs."""

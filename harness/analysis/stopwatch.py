@@ -1,15 +1,22 @@
-"""Elapsed time, as an observer with a clock would read it."""
+"""Times, as an observer with a clock would read them. We measured them in nanoseconds, or a `Clock` read them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.growing import Growing
-from pytest_leakage.harness.analysis.observations import RAW_TIME, WINDOW, Numbering, Observations
+from pytest_leakage.harness.analysis.observations import RAW_READING, RAW_TIME, WINDOW, Numbering, Observations
+from pytest_leakage.harness.analysis.pairing import by_secret
 from pytest_leakage.harness.observers.channels import Time
+from pytest_leakage.harness.observers.clock import LARGEST_READING, Clock
+from pytest_leakage.harness.stats.capacity import Floats
 from pytest_leakage.harness.stats.counts import Ints
-from pytest_leakage.reports.results.leakage import Timing
-from pytest_leakage.reports.text.leakage import duration
+from pytest_leakage.harness.values import Frozen, freeze
+from pytest_leakage.reports.results.leakage import SECONDS, UNITS, Timing
+from pytest_leakage.reports.text.leakage import amount
 
 FIRST_WINDOW_ROUNDS = 64
 HISTOGRAM_BINS = 40
@@ -17,28 +24,48 @@ SHOWN_SECRETS = 8
 
 
 class Ticker:
-    """A clock that ticks every `resolution` seconds from a random phase. Fixed bins would let a leak hide in one."""
+    """A clock that ticks every `resolution` units from a random phase. Fixed bins would let a leak hide in one."""
 
-    def __init__(self, resolution: float | None) -> None:
+    def __init__(self, resolution: float | None, unit: str = SECONDS) -> None:
         self.resolution = resolution
+        self.unit = unit
+        self._scale = 1e9 if unit == SECONDS else 1.0
         self._phases = np.random.default_rng(0)
-        self._secret, self._nanoseconds = Growing(np.int16), Growing(np.int64)
+        self._secret, self._readings = Growing(np.int16), Growing(np.float64)
 
-    def ticks(self, secret: Ints, nanoseconds: Ints) -> Ints:
-        """How often the clock ticked during each of these runs. Without a resolution, their nanoseconds."""
+    @property
+    def secret(self) -> Ints:
+        """The secret of each run so far."""
+        return self._secret.array
+
+    @property
+    def readings(self) -> Floats:
+        """The time of each run so far as it was given, which is in nanoseconds if we took it. NaN if it had none."""
+        return self._readings.array
+
+    def in_units(self, readings: Floats) -> Floats:
+        """Readings, or differences between them, in `unit`."""
+        return readings / self._scale
+
+    def ticks(self, secret: Ints, readings: NDArray[Any]) -> NDArray[Any]:
+        """How often the clock ticked during each of these runs. Without a resolution, the readings themselves."""
         self._secret.extend(secret)
-        self._nanoseconds.extend(nanoseconds)
+        self._readings.extend(readings)
+        readings = np.nan_to_num(readings)
         if not self.resolution:
-            return nanoseconds
-        return (nanoseconds / (self.resolution * 1e9) + self._phases.random(len(secret))).astype(np.int64)
+            return readings
+        ticks = np.floor(readings / (self.resolution * self._scale) + self._phases.random(len(secret)))
+        if np.abs(ticks).max(initial=0) > LARGEST_READING:
+            raise LeakageError(f"a resolution of {self.resolution:g} is too fine for times so large. Raise it.")
+        return ticks.astype(np.int64)
 
     def timing(self, labels: Sequence[str]) -> Timing:
         """A summary of all the times so far, before any rounding."""
-        secret, seconds = self._secret.array, self._nanoseconds.array / 1e9
-        groups = np.split(seconds[np.argsort(secret, kind="stable")], np.cumsum(np.bincount(secret))[:-1])
+        times = self.in_units(np.nan_to_num(self.readings))
+        groups = by_secret(self.secret, times)
         quartiles = np.array([np.quantile(group, [0.25, 0.5, 0.75]) for group in groups])
-        low, high = np.quantile(seconds, [0.005, 0.98])
-        edges = np.linspace(low, max(high, low + 1e-9), HISTOGRAM_BINS + 1)
+        low, high = np.quantile(times, [0.005, 0.98])
+        edges = np.linspace(low, high if high > low else low + max(1 / self._scale, abs(low) / 1e6), HISTOGRAM_BINS + 1)
         return Timing(
             resolution=self.resolution,
             noise=float(np.median(quartiles[:, 2] - quartiles[:, 0])),
@@ -48,6 +75,7 @@ class Ticker:
                 for label, group in zip(labels[:SHOWN_SECRETS], groups, strict=False)
             },
             medians=dict(zip(labels, quartiles[:, 1].tolist(), strict=True)),
+            unit=self.unit,
         )
 
 
@@ -58,13 +86,15 @@ class Stopwatch:
     would otherwise pass for noise that hides the secret.
     """
 
-    def __init__(self, time: Time, untimed: Observations, secrets: int) -> None:
-        self.ticker = Ticker(time.resolution)
+    def __init__(self, time: Time | Clock, untimed: Observations, secrets: int | None) -> None:
+        """A round has `secrets` runs. That is None for rows in any order, which must then all be added at once."""
+        unit, raw = (UNITS, RAW_READING) if isinstance(time, Clock) else (SECONDS, RAW_TIME)
+        self.ticker = Ticker(time.resolution, unit)
         self._untimed = untimed
         self._secrets = secrets
         self._numbers = Numbering()
         self._output = Growing(np.int32)
-        names = (f"time in ticks of {duration(time.resolution)}", WINDOW) if time.resolution else (RAW_TIME,)
+        names = (f"time in ticks of {amount(time.resolution, unit)}", WINDOW) if time.resolution else (raw,)
         self.observations = Observations(untimed.names + names, self._numbers.listed)
 
     @property
@@ -72,13 +102,23 @@ class Stopwatch:
         """The number of each run's observation, time included."""
         return self._output.array
 
-    def add(self, secret: Ints, untimed: Ints, nanoseconds: Ints) -> None:
+    def add(self, secret: Ints, untimed: Ints, readings: NDArray[Any]) -> None:
         """Take runs, with the numbers of their observations apart from time."""
-        columns = [self.ticker.ticks(secret, nanoseconds)]
+        ticks = self.ticker.ticks(secret, readings).tolist()
+        columns: list[list[Frozen]] = [[int(one) if one == int(one) else freeze(one) for one in ticks]]
         if self.ticker.resolution:
-            rounds = (len(self._output) + np.arange(len(untimed))) // self._secrets
-            columns.append(np.frexp(rounds // FIRST_WINDOW_ROUNDS)[1])
-        rows = zip(untimed.tolist(), zip(*(column.tolist() for column in columns), strict=True), strict=True)
+            rows_before = len(self._output) + np.arange(len(secret))
+            rounds = rows_before // self._secrets if self._secrets else _rounds(secret)
+            columns.append(np.frexp(rounds // FIRST_WINDOW_ROUNDS)[1].tolist())
+        rows = zip(untimed.tolist(), zip(*columns, strict=True), strict=True)
         self._output.extend(
             np.array([self._numbers[self._untimed.values[rest] + time] for rest, time in rows], np.int32)
         )
+
+
+def _rounds(secret: Ints) -> Ints:
+    """The round that each row would be in, were each secret's rows spread evenly. So a window tells no secret."""
+    counts, rounds = np.bincount(secret), np.zeros(len(secret), np.int64)
+    for rows in by_secret(secret, np.arange(len(secret))):
+        rounds[rows] = np.arange(len(rows)) * counts.min() // max(len(rows), 1)
+    return rounds

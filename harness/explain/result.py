@@ -15,11 +15,13 @@ from pytest_leakage.harness.decide import Findings, decide
 from pytest_leakage.harness.explain import bayes_risk, outputs
 from pytest_leakage.harness.explain.advice import advise
 from pytest_leakage.harness.explain.fields import FieldStudy
+from pytest_leakage.harness.explain.gap import proven_gap
 from pytest_leakage.harness.guards.order import all_guards
 from pytest_leakage.harness.observers.view import TIME
 from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.reports.results.base import Verdict
 from pytest_leakage.reports.results.leakage import Interval, LeakageResult, Stop
+from pytest_leakage.reports.text.leakage import dependence
 
 HISTORY_LOOKS = 60
 INDEPENDENCE = "Runs are independent, and each behaves as it would in use, with randomness of the same quality."
@@ -37,8 +39,10 @@ def conclude(sample: Sample, criteria: Criteria, followed: AllLimits | None = No
     with sample.origin.redactor.in_errors():
         every = followed or AllLimits(len(sample.origin.labels), sample.observed.observations, criteria)
         watches, limits, guards = every.finish(sample), every.observed, all_guards(sample)
+        gap = proven_gap(sample, every.bets)
+        total_limits = limits.total_lower / BIT, limits.total_upper / BIT
         decision = decide(
-            Findings(criteria, limits.total_lower / BIT, limits.total_upper / BIT, guards, watches, sample.obstacles)
+            Findings(criteria, *total_limits, guards, watches, sample.obstacles, dependence(gap) if gap else "")
         )
         if sample.broken and decision.verdict is not Verdict.FAIL and not (criteria.bits is None and limits.lower):
             raise LeakageError(sample.broken)
@@ -75,7 +79,7 @@ def conclude(sample: Sample, criteria: Criteria, followed: AllLimits | None = No
             if not bayes_risk.has_equal_odds(shown.counts):
                 notes.append("The Bayes risk takes each secret to be as likely as its share of the rows.")
         timed = sample.observed.observations is not sample.untimed.observations
-        timed |= any(watch.name == TIME and watch.lower > limits.lower / BIT for watch in watches)
+        timed = timed or any(watch.name == TIME and watch.lower > limits.lower / BIT for watch in watches)
         history = shown.history
         return LeakageResult(
             verdict=decision.verdict,
@@ -102,6 +106,7 @@ def conclude(sample: Sample, criteria: Criteria, followed: AllLimits | None = No
             guards=guards,
             history=tuple(history[:: -(1 + len(history) // HISTORY_LOOKS)][::-1]),
             bayes_risk=risk,
+            gap=gap,
             timing=sample.ticker.timing(sample.origin.labels) if timed and sample.ticker else None,
             **(explanation if explained or not culprit else {}),
         )

@@ -14,6 +14,7 @@ from pytest_leakage.harness.analysis.recorder import MAX_BYTES, OBSERVED, Record
 from pytest_leakage.harness.guards.order import changes_with, looks_suspicious, odd_first_runs
 from pytest_leakage.harness.observers.view import TIME
 from pytest_leakage.harness.sampling.budget import Budget
+from pytest_leakage.harness.sampling.schedule import TIMED_CHUNK_RUNS
 from pytest_leakage.harness.sampling.sources import Chunk, Source
 from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.harness.stats.counts import Counts, Ints
@@ -70,11 +71,13 @@ class Experiment:
 
     def _take_batch(self, show: Callable[[float, str], None]) -> None:
         recorder, limits = self._recorder, self._limits
-        goal = min(limits.counts.runs + limits.next_batch, self._budget.runs)
+        looks = [bet.next_look for bet in self._all.bets.placed.values() if not bet.proven_at]
+        goal = min(limits.counts.runs + limits.next_batch, self._budget.runs, *looks)
         while recorder.runs < goal and not (recorder.runs and self._spent()):
             started = time.perf_counter()
             self.seconds_seen.add(int(time.time()))
-            plan, runs, nanoseconds = self._save(self._source.take(goal - recorder.runs))
+            wanted = min(goal - recorder.runs, TIMED_CHUNK_RUNS) if recorder.ticker else goal - recorder.runs
+            plan, runs, nanoseconds = self._save(self._source.take(wanted))
             recorder.add(plan.secret, runs, plan.public, nanoseconds)
             self.run_seconds = min(self.run_seconds, (time.perf_counter() - started) / len(plan.secret))
             self.seconds_seen.add(int(time.time()))
@@ -93,10 +96,14 @@ class Experiment:
         limits, bound = self._limits, self._limits.criteria.nats
         if self._all.failed:
             return Stop.SETTLED
+        if self._all.bets.suspicious:
+            return None
         if limits.has_upper and limits.upper <= bound:
             ready = limits.upper_on(self._recorder.observed()) <= bound and not self._watches_want_more()
             ready = ready and self._saved_enough() and self._clear_of_doubt() and not self._changes_later()
             return Stop.SETTLED if ready else None
+        if self._all.bets.placed and (not bound or self._recorder.ticker):
+            return None  # Only a leak can settle this, and each further run lets the paired bet see a smaller one.
         reach = max(self._budget.runs, HOPELESS_BUDGET)
         if (not limits.has_upper or outlook.never_repeats(limits, reach)) and outlook.nothing_to_find(limits):
             return None if self._watches_want_more() else Stop.NEVER_REPEATS
@@ -145,7 +152,7 @@ class Experiment:
         recorder, secrets = self._recorder, self._limits.secrets
         wanted = min(LOOK_AHEAD_RUNS, self._budget.runs) - recorder.runs
         runs = int(min(wanted, LOOK_AHEAD_SECONDS / self.run_seconds)) // secrets * secrets
-        if self._looked_ahead or runs <= 0 or recorder.view.time:
+        if self._looked_ahead or runs <= 0 or recorder.ticker:
             return False
         self._looked_ahead, variety, failures = True, recorder.variety, recorder.health.failures
         taken = list(self._numbered_chunks(runs))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.sampling.copies import fresh_copy
 from pytest_leakage.harness.sampling.secrets import AnyOf, Secrets
 from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.targets.base import Target
@@ -13,6 +14,8 @@ from pytest_leakage.harness.values import Frozen, freeze
 from pytest_leakage.reports.text.escaping import printable
 
 REMEMBERED_DRAWS = 50_000
+TIMED_CHUNK_RUNS = 2048
+"""Timed runs are drawn at most so many at a time, as each has its own copy of its secret."""
 
 
 class Plan(NamedTuple):
@@ -26,7 +29,11 @@ class Plan(NamedTuple):
 class Schedule:
     """What it hands out depends on the seed alone, and not on how many rounds are asked for at a time."""
 
-    def __init__(self, target: Target, secrets: Secrets, public: Any, seed: int | list[int]) -> None:
+    def __init__(
+        self, target: Target, secrets: Secrets, public: Any, seed: int | list[int], *, alike: bool = False
+    ) -> None:
+        """With `alike`, requests are fit to be timed: nothing but their contents tells one secret's from another's."""
+        self._alike = alike
         self.secrets = secrets
         self.has_public = public is not None
         self._target = target
@@ -53,15 +60,18 @@ class Schedule:
         count = len(self._requests)
         keys = self._orders.random((-(-runs // count), count))
         secret = keys.argsort(axis=1).ravel()[:runs].astype(np.int16)
-        if not (self.has_public or self.secrets.drawn or self._target.varies()):
+        if not (self.has_public or self.secrets.drawn or self._alike or self._target.varies()):
             return Plan(secret, None, self._requests[secret].tolist())
         public: list[Frozen] = []
-        requests = []
+        inputs = []
         for index in secret.tolist():
             drawn = self._draw_public()
             public += drawn[:1]
-            requests.append(self._target.prepare((self._draw_secret(index), *drawn[1:])))
-        return Plan(secret, public if self.has_public else None, requests)
+            inputs.append((self._draw_secret(index), *drawn[1:]))
+        # A fixed secret would stay in the cache, at one address, while drawn ones lie wherever they were made. So all
+        # are drawn first, and then copied in the order of their runs. The originals live on, and leave no holes.
+        copies = list(map(fresh_copy, inputs)) if self._alike else inputs
+        return Plan(secret, public if self.has_public else None, list(map(self._target.prepare, copies)))
 
     def _draw_public(self) -> tuple[Any, ...]:
         """What the observer knows, and the value itself; or nothing."""

@@ -58,4 +58,4 @@ def _levels(values: Floats, ordered: Floats) -> Floats:
 
 
 def _at(ordered: Floats, quantiles: tuple[float, ...]) -> Floats:
-    return ordered[(np.array(quantiles) * (len(ordered) - 1)).round().astype(int)]
+    return ordered[[round(quantile * (len(ordered) - 1)) for quantile in quantiles]]

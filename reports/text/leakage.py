@@ -5,7 +5,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decima
 from typing import Literal
 
 from pytest_leakage.reports.results.base import Verdict
-from pytest_leakage.reports.results.leakage import LeakageResult, Stop
+from pytest_leakage.reports.results.leakage import SECONDS, Gap, LeakageResult, Stop, Timing
 
 HEADINGS = {Verdict.PASS: "PASS", Verdict.FAIL: "LEAK", Verdict.INCONCLUSIVE: "INCONCLUSIVE"}
 ROUNDING = {"down": ROUND_FLOOR, "up": ROUND_CEILING, "nearest": ROUND_HALF_EVEN}
@@ -26,6 +26,37 @@ def duration(seconds: float) -> str:
     return f"{float(f'{seconds / scale:.3g}'):g} {unit}"
 
 
+def amount(value: float, unit: str) -> str:
+    """A time or other number, of either sign. Only seconds are named."""
+    size = duration(abs(value)) if unit == SECONDS else f"{float(f'{abs(value):.4g}'):,.10g}"
+    return "-" * (value < 0) + size
+
+
+def dependence(gap: Gap) -> str:
+    """That a number depends on the secret, and how, as a sentence."""
+    figures = 3 if gap.quantile > 0.985 else 2
+    at = "the median" if round(gap.quantile, 2) == 0.5 else f"percentile {min(100 * gap.quantile, 99.9):.{figures}g}"
+    return (
+        f"The {gap.name} depends on the secret: {gap.higher} is about {amount(gap.size, gap.unit)} above {gap.lower} "
+        f"at {at}, where they differ most clearly."
+    )
+
+
+def gap_line(gap: Gap) -> str:
+    """The gap at the middle of the distribution."""
+    return (
+        f"gap, {gap.higher} less {gap.lower}: {amount(gap.median, gap.unit)} at the median, "
+        f"{amount(gap.mean, gap.unit)} on average; proven after {gap.proven_at:,} runs"
+    )
+
+
+def timing_line(timing: Timing) -> str:
+    """The clock, the noise and the range of the medians."""
+    clock = f"resolution {amount(timing.resolution, timing.unit)}" if timing.resolution else "raw"
+    medians = " to ".join(amount(end(timing.medians.values()), timing.unit) for end in (min, max))
+    return f"time: {clock}; noise {amount(timing.noise, timing.unit)} (interquartile); medians {medians}"
+
+
 def percent(share: float) -> str:
     """A percentage that does not look like none or all unless it is."""
     if 1e-12 < share < 0.0005:
@@ -36,7 +67,8 @@ def percent(share: float) -> str:
 def lines(result: LeakageResult) -> list[str]:
     """A headline and its details."""
     details = [_headline(result)]
-    if result.verdict is Verdict.INCONCLUSIVE or result.leaks_through or (result.strict and not result.passed):
+    unclear = result.leaks_through or result.gap or (result.strict and not result.passed)
+    if result.verdict is Verdict.INCONCLUSIVE or unclear:
         details.append(result.reason)
     if result.passed:
         details += _proven(result)
@@ -52,10 +84,10 @@ def lines(result: LeakageResult) -> list[str]:
     if risk := result.bayes_risk:
         span = f"{bits(risk.lower, 'down')} to {bits(risk.upper, 'up')}"
         details.append(f"Bayes risk: about {bits(risk.estimate, 'nearest')} ({span})")
-    if timing := result.timing:
-        clock = f"resolution {duration(timing.resolution)}" if timing.resolution else "raw"
-        medians = f"{duration(min(timing.medians.values()))} to {duration(max(timing.medians.values()))}"
-        details.append(f"time: {clock}; noise {duration(timing.noise)} (interquartile); medians {medians}")
+    if result.gap:
+        details.append(gap_line(result.gap))
+    if result.timing:
+        details.append(timing_line(result.timing))
     if result.bound_source:
         details.append(f"bound from: {result.bound_source}")
     details += [f"note: {note}" for note in result.notes]

@@ -1,0 +1,148 @@
+"""The paired bets of one check: on its times, or on the other numbers that it observes."""
+
+import numpy as np
+
+from pytest_leakage.harness.analysis import pairing
+from pytest_leakage.harness.analysis.growing import Growing
+from pytest_leakage.harness.analysis.observations import WINDOW, Combinations, Observations
+from pytest_leakage.harness.analysis.sample import Series, in_rounds
+from pytest_leakage.harness.observers.clock import reading_of
+from pytest_leakage.harness.stats.capacity import Floats
+from pytest_leakage.harness.stats.counts import Ints
+from pytest_leakage.harness.stats.paired import PairedBet
+
+SUSPICIOUS = 0.25
+"""A check that could end goes on while a bet has this share of the evidence that a proof takes."""
+OPENING_RUNS = 64
+"""They tell which of the observed values are numbers that vary."""
+MOST_COLUMNS = 16
+OPEN_TO_DRIFT = (
+    "The rows were recorded one secret after the other, so they are open to drift: a change in the machine over time "
+    "would look like a leak, or could hide one. Record the secrets in a random order."
+)
+
+
+class Bet:
+    """The paired bet on one number of each run."""
+
+    def __init__(self, secrets: int, risk: float) -> None:
+        self._secrets = secrets
+        self._bet = PairedBet(secrets, risk)
+        self.proven_at: int | None = None
+        """After how many runs a dependence was proven."""
+
+    @property
+    def suspicious(self) -> bool:
+        """Whether more runs may well give a proof."""
+        return self._bet.evidence > SUSPICIOUS
+
+    @property
+    def next_look(self) -> int:
+        """How many runs, in whole rounds, complete the next batch."""
+        return -(-(self._bet.pairs + self._bet.next_batch) // (self._secrets // 2)) * self._secrets
+
+    def follow(self, secret: Ints, values: Floats, *, to_the_end: bool = False) -> None:
+        """Take the whole batches that these runs have gained. They are in rounds."""
+        bet, pairs = self._bet, len(secret) // self._secrets * (self._secrets // 2)
+        while not self.proven_at and bet.pairs + (1 if to_the_end else bet.next_batch) <= pairs:
+            rows = pairing.pairs_in_rounds(self._secrets, bet.pairs, min(bet.pairs + bet.next_batch, pairs))
+            self._add(secret, values, rows, int(rows.max()) + 1)
+
+    def finish(self, secret: Ints, values: Floats) -> None:
+        """Take all the runs, in whatever order they are. Nothing is bet where drift could pass for a leak."""
+        bet, rng = self._bet, np.random.default_rng(0)
+        if bet.pairs:
+            return self.follow(secret, values, to_the_end=True)
+        if is_open_to_drift(secret, values):
+            return None
+        if pairing.is_grouped(secret) or pairing.is_sorted(secret, values):
+            order = rng.permutation(len(secret))
+            secret, values = secret[order], values[order]
+        elif in_rounds(secret, self._secrets):
+            return self.follow(secret, values, to_the_end=True)
+        pairs = pairing.pairs_in_blocks(secret, rng)
+        while not self.proven_at and bet.pairs < len(pairs):
+            rows = pairs[bet.pairs : bet.pairs + bet.next_batch]
+            self._add(secret, values, rows, int(rows.max()) + 1)
+        return None
+
+    def _add(self, secret: Ints, values: Floats, rows: Ints, runs: int) -> None:
+        self._bet.add(secret[rows], values[rows])
+        self.proven_at = runs if self._bet.proven_at else None
+
+
+def is_open_to_drift(secret: Ints, values: Floats) -> bool:
+    """Whether the order of the rows would let drift pass for the difference between the secrets."""
+    return pairing.is_grouped(secret) and not pairing.is_beyond_drift(secret, values)
+
+
+class Numbers:
+    """One of the values of each observation, as a number; NaN where it is none."""
+
+    def __init__(self, observations: Observations, position: int) -> None:
+        self.name = observations.names[position]
+        self._values, self._position = observations.values, position
+        self._by_observation, self._by_run = Growing(np.float64), Growing(np.float64)
+
+    def of(self, output: Ints) -> Floats:
+        """For each run of a series that only ever grows."""
+        new = np.arange(len(self._by_observation), len(self._values))
+        if isinstance(self._values, Combinations):
+            values = self._values.column(self._position, new)
+        else:
+            values = [seen[self._position] for seen in self._values[len(self._by_observation) :]]
+        self._by_observation.extend(np.array(list(map(reading_of, values)), np.float64))
+        self._by_run.extend(self._by_observation.array[output[len(self._by_run) :]])
+        return self._by_run.array
+
+
+def numbers_in(series: Series) -> list[Numbers]:
+    """The time, if one is observed. Otherwise, the values that are mostly numbers, and vary, in the opening runs."""
+    observations = series.observations
+    if observations.timed:
+        return [Numbers(observations, len(observations.names) - 1 - (observations.names[-1] == WINDOW))]
+    opening = [observations.values[code] for code in series.output[:OPENING_RUNS].tolist()]
+    found = []
+    for position in range(len(observations.names) - observations.public):
+        numbers = [number for seen in opening if (number := reading_of(seen[position])) is not None]
+        if 2 * len(numbers) > len(opening) and len(set(numbers)) > 1:
+            found.append(Numbers(observations, position))
+        if len(found) == MOST_COLUMNS:
+            break
+    return found
+
+
+class Bets:
+    """A bet on each number in what is observed. They share `risk` equally; with none to share, nothing is bet."""
+
+    def __init__(self, secrets: int, risk: float) -> None:
+        self._secrets, self._risk = secrets, risk
+        self._chosen = not risk
+        self.placed: dict[Numbers, Bet] = {}
+
+    @property
+    def proven(self) -> tuple[Numbers, Bet] | None:
+        """The first number that is proven to depend on the secret, with its bet."""
+        return next(((numbers, bet) for numbers, bet in self.placed.items() if bet.proven_at), None)
+
+    @property
+    def suspicious(self) -> bool:
+        """Whether more runs may well give a proof."""
+        return any(bet.suspicious for bet in self.placed.values())
+
+    def follow(self, series: Series) -> None:
+        """Take the runs so far, which are in rounds."""
+        if series.observations.timed or len(series.secret) >= OPENING_RUNS:
+            for numbers, bet in self._placed_on(series):
+                bet.follow(series.secret, numbers.of(series.output))
+
+    def finish(self, series: Series) -> None:
+        """Take all the runs."""
+        for numbers, bet in self._placed_on(series):
+            bet.finish(series.secret, numbers.of(series.output))
+
+    def _placed_on(self, series: Series) -> list[tuple[Numbers, Bet]]:
+        if not self._chosen:
+            self._chosen, found = True, numbers_in(series)
+            self.placed = {numbers: Bet(self._secrets, self._risk / len(found)) for numbers in found}
+        return list(self.placed.items())
