@@ -56,10 +56,12 @@ def _never_repeats(study: FieldStudy, reach: Reach) -> str:
             f"Mask({', '.join(map(_literal, patterns))}{', stream=' + repr(source) if source == 'stderr' else ''})"
             for source, patterns in masks.items()
         ]
-        fix = f"If that tells nothing, mask it: observe={calls[0] if len(calls) == 1 else '[' + ', '.join(calls) + ']'}"
+        given = calls[0] if len(calls) == 1 else f"[{', '.join(calls)}]"
+        fix = f"If that tells nothing, let observe=Mask() learn it, or mask it: observe={given}"
     else:
         fix = (
-            'Say what the observer sees, such as observe="length", observe=Number(0.5) or observe=Mask(r"[0-9a-f]{32}")'
+            'If that tells nothing, pass observe=Mask(), which learns it. Or say what the observer sees, such as '
+            'observe="length" or observe=Number(0.5).'
         )
     return (
         "No leak above the bound was found, but no number of runs can rule one out while values never repeat in "

@@ -10,13 +10,17 @@ import numpy as np
 
 from pytest_leakage.harness.analysis.observations import PUBLIC, WINDOW, Observations
 from pytest_leakage.harness.analysis.redaction import WITHHELD, Redactor
+from pytest_leakage.harness.analysis.sample import Origin, Sample
 from pytest_leakage.harness.observers.mask import maskable_texts
 from pytest_leakage.harness.stats.counts import Counts
 from pytest_leakage.harness.values import Frozen, as_text
+from pytest_leakage.reports.results.base import Verdict
 from pytest_leakage.reports.results.contrast import Contrast, Excerpt
 from pytest_leakage.reports.text.escaping import printable
 
 LISTED = 4
+COMPARED_RUNS = 100_000
+LEAST_SINGLES = 16
 CONTEXT_BYTES, DIFFERING_BYTES = 32, 40
 COMPARED_LINES, COMPARED_BYTES = 500, 1500
 """So much is compared from the first difference on. An excerpt is cut from the middle of that, far from a torn word."""
@@ -25,19 +29,27 @@ SHORT_BYTES = 60
 TOKEN = re.compile(re.escape(WITHHELD) + rb"|[\w\x80-\xff]+|.", re.DOTALL)
 
 
-def within_a_secret(
-    counts: Counts, observations: Observations, labels: Sequence[str], redactor: Redactor
-) -> tuple[Contrast, ...]:
-    """The first and the last distinct output of the secret that has most, if it has two."""
+def contrasts(sample: Sample, verdict: Verdict, *, alarm: bool) -> tuple[Contrast, ...]:
+    """Runs of two secrets for a leak; runs of one secret if its output never repeats, or a guard raised an `alarm`."""
+    if verdict is Verdict.PASS:
+        return ()
+    observations, secret, output, _ = sample.untimed.rows(slice(COMPARED_RUNS))
+    counts = Counts.of(len(sample.origin.labels), secret, output)
+    if verdict is Verdict.FAIL:
+        return _between_secrets(counts, observations, sample.origin)
+    seldom_repeats = (counts.count == 1).sum() >= max(LEAST_SINGLES, len(counts.count) / 2)
+    return _within_a_secret(counts, observations, sample.origin) if alarm or seldom_repeats else ()
+
+
+def _within_a_secret(counts: Counts, observations: Observations, origin: Origin) -> tuple[Contrast, ...]:
+    """The first and the last distinct output of the secret that has most."""
     secret = int(np.bincount(counts.secret).argmax())
     outputs = counts.output[counts.secret == secret]
     pair = observations.values[outputs.min()], observations.values[outputs.max()]
-    return _contrasts(observations.names, pair, (labels[secret], labels[secret]), redactor)
+    return _contrasts(observations.names, pair, (origin.labels[secret],) * 2, origin.redactor)
 
 
-def between_secrets(
-    counts: Counts, observations: Observations, labels: Sequence[str], redactor: Redactor
-) -> tuple[Contrast, ...]:
+def _between_secrets(counts: Counts, observations: Observations, origin: Origin) -> tuple[Contrast, ...]:
     """The output that most favours one secret, and the one that most favours another over it, if they are long."""
     excess = counts.frequency - counts.by_output(counts.frequency)[counts.output] / counts.secrets
     first = int(excess.argmax())
@@ -48,7 +60,8 @@ def between_secrets(
     pair = observations.values[counts.output[first]], observations.values[counts.output[second]]
     if all(len(as_text(one)) <= SHORT_BYTES for one, other in zip(*pair, strict=True) if one != other):
         return ()
-    return _contrasts(observations.names, pair, (labels[counts.secret[first]], labels[counts.secret[second]]), redactor)
+    labels = origin.labels[counts.secret[first]], origin.labels[counts.secret[second]]
+    return _contrasts(observations.names, pair, labels, origin.redactor)
 
 
 def _contrasts(
