@@ -34,7 +34,10 @@ class Pairs:
         if inputs.drawn:
             raise LeakageError("differential privacy speaks of single inputs, so neighbours cannot be an AnyOf.")
         self.inputs = inputs
-        self.numbers = list({frozenset(pair): pair for pair in reversed(numbers)}.values())[::-1]
+        distinct: dict[frozenset[int], tuple[int, int]] = {}
+        for pair in numbers:
+            distinct.setdefault(frozenset(pair), pair)
+        self.numbers = list(distinct.values())
 
     @classmethod
     def successive(cls, secrets: Any) -> Self:
@@ -125,10 +128,15 @@ def spelled(value: Any) -> str:
 
 
 class PairSchedule:
-    """Hands out rounds of the pair numbered `pair`. Each runs its two inputs in a fresh random order."""
+    """Hands out rounds that each run the two inputs of a pair, in a fresh random order.
+
+    Attributes:
+        pair: the number of the pair that is wanted now.
+        rounds: how many rounds of it are wanted.
+    """
 
     def __init__(self, target: Target, pairs: Pairs, seed: int) -> None:
-        self.pair = 0
+        self.pair, self.rounds = 0, 1
         self._target, self._pairs = target, pairs
         self._orders = np.random.default_rng([seed, 2])
         self._requests = np.fromiter((target.prepare((value,)) for value in pairs.inputs.values), object)

@@ -12,6 +12,7 @@ from time import perf_counter
 from typing import Any, NamedTuple, Protocol
 
 from pytest_leakage.harness import cluster
+from pytest_leakage.harness.sampling.pairs import PairSchedule
 from pytest_leakage.harness.sampling.schedule import Plan, Schedule
 from pytest_leakage.harness.targets.base import Mode, Target
 from pytest_leakage.harness.targets.function.array_runs import ArrayRuns
@@ -53,7 +54,9 @@ class Source(Protocol):
 
 
 @contextmanager
-def opened(target: Target, mode: Mode, schedule: Schedule, max_runs: int, executor: Any) -> Iterator[Source]:
+def opened(
+    target: Target, mode: Mode, schedule: Schedule | PairSchedule, max_runs: int, executor: Any
+) -> Iterator[Source]:
     """A source that is closed when the block ends."""
     with ExitStack() as stack:
         if executor is None:
@@ -91,15 +94,19 @@ def _run_job(target: Target, job: tuple[Mode, Sequence[Any]]) -> _Job:
 class _Pace:
     """How many runs fit in a chunk, in whole rounds and within the budget."""
 
-    def __init__(self, schedule: Schedule, max_runs: int, seconds: float) -> None:
+    def __init__(self, schedule: Schedule | PairSchedule, max_runs: int, seconds: float) -> None:
         self._schedule = schedule
         self._seconds = seconds
         self._fit = 1.0
         self.left = max_runs
 
     def plan(self, least: int, most: float) -> Plan:
-        secrets = len(self._schedule.secrets.values)
-        runs = min(math.ceil(max(least, min(most, self._fit)) / secrets) * secrets, self.left)
+        if isinstance(self._schedule, PairSchedule):
+            # An executor's jobs are planned ahead, and long ones would spend the budget on a pair that was a guess.
+            size, most = 2, min(most, 2 * self._schedule.rounds)
+        else:
+            size = len(self._schedule.secrets.values)
+        runs = min(math.ceil(max(least, min(most, self._fit)) / size) * size, self.left)
         self.left -= runs
         return self._schedule.draw(runs)
 
@@ -108,7 +115,7 @@ class _Pace:
 
 
 class _Local:
-    def __init__(self, target: Target, mode: Mode, schedule: Schedule, max_runs: int) -> None:
+    def __init__(self, target: Target, mode: Mode, schedule: Schedule | PairSchedule, max_runs: int) -> None:
         self._target = target
         self._mode = mode
         self._pace = _Pace(schedule, max_runs, CHUNK_SECONDS)
@@ -148,7 +155,7 @@ class _Remote:
     """A job is a session of its own, so a persistent process is started for each, and they are made longer."""
 
     def __init__(
-        self, target: Target, mode: Mode, schedule: Schedule, max_runs: int, pool: Executor, width: int
+        self, target: Target, mode: Mode, schedule: Schedule | PairSchedule, max_runs: int, pool: Executor, width: int
     ) -> None:
         self.notes: list[str] = []
         self._pool = pool

@@ -15,6 +15,18 @@ VERSION = 2
 SUFFIX = ".traces"
 
 
+class SavedClaim(msgspec.Struct, kw_only=True):
+    """What a check of differential privacy was held to. Each of its rounds runs the two secrets of one pair."""
+
+    pairs: list[tuple[int, int]]
+    epsilon: float
+    delta: float
+    tolerance: float | None
+    low_bits: bool
+    share: float = 1.0
+    """The part of the allowed error that was left for these runs."""
+
+
 class Header(msgspec.Struct, kw_only=True):
     """The first line."""
 
@@ -38,6 +50,7 @@ class Header(msgspec.Struct, kw_only=True):
     repeats: int = 1
     seed: int | None
     assumptions: list[str]
+    dp: SavedClaim | None = None
 
 
 class Definition(msgspec.Struct, tag_field="line", omit_defaults=True, kw_only=True):

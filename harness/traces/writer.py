@@ -15,7 +15,7 @@ from pytest_leakage.harness.observers.view import View
 from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.targets.base import UNTIMED
 from pytest_leakage.harness.targets.run import PRINTED, Run
-from pytest_leakage.harness.traces.format import EndLine, Header, Round, RunLine, ValueLine, value_to_json
+from pytest_leakage.harness.traces.format import EndLine, Header, Round, RunLine, SavedClaim, ValueLine, value_to_json
 from pytest_leakage.harness.values import Frozen, size_of
 from pytest_leakage.harness.values.form import texts_in
 from pytest_leakage.reports.results.leakage import Stop
@@ -33,7 +33,14 @@ class TraceWriter:
     """Writes beside the path, which keeps its old contents until the check has ended."""
 
     def __init__(
-        self, path: Path, origin: Origin, view: View, criteria: Criteria, warm_up: int, assumptions: Sequence[str]
+        self,
+        path: Path,
+        origin: Origin,
+        view: View,
+        criteria: Criteria,
+        warm_up: int,
+        assumptions: Sequence[str],
+        dp: SavedClaim | None = None,
     ) -> None:
         self._path = path
         self._draft = self.draft_of(path)
@@ -57,6 +64,7 @@ class TraceWriter:
             repeats=criteria.repeats,
             seed=origin.seed,
             assumptions=list(assumptions),
+            dp=dp,
         )
 
     @staticmethod
@@ -107,7 +115,7 @@ class TraceWriter:
             yield run
         timed = nanoseconds.count(UNTIMED) < len(nanoseconds)
         columns = [secret.tolist(), ids, public and [self._id((value,)) for value in public], timed and nanoseconds]
-        size = len(self._header.secrets)
+        size = 2 if self._header.dp else len(self._header.secrets)
         starts = range(0, len(ids), size)
         rounds = [[column[at : at + size] for at in starts] if column else [None] * len(starts) for column in columns]
         self._write(list(map(Round, *rounds)))
