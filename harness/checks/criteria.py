@@ -19,10 +19,22 @@ def choose_criteria(
     strict: bool | None = None,
     repeats: int | None = None,
     secrets: Any = None,
+    *,
+    ordered: bool = True,
 ) -> Criteria:
-    """The criteria, or an error for what makes no sense. A design gives the bound for these `secrets` only."""
+    """The criteria, or an error for what makes no sense. A design gives the bound for these `secrets` only.
+
+    Unless the secrets are `ordered`, their order is that in which some runs happened to have them.
+    """
     bound, chosen_metric, source = scope.chosen("bound", bound), as_metric(scope.chosen("metric", metric)), ""
     repeats = scope.chosen("repeats", repeats)
+    if repeats > 1 and not chosen_metric.adds_up:
+        raise LeakageError(
+            "several runs can give a gain that no single run gives, so a Gain takes no repeats=. Let the target return "
+            'the outputs of several runs, or use metric="min-entropy", which is at least as large as every Gain.'
+        )
+    if secrets is not None:
+        chosen_metric = chosen_metric.lined_up_with(secrets, ordered=ordered)
     if bound is not None and not isinstance(bound, Real):
         if repeats > 1:
             raise LeakageError("a design gives a bound for one run. With repeats=, give the bound in bits.")

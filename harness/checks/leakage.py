@@ -1,12 +1,9 @@
 """The leakage check on a live target."""
 
-import hashlib
 import os
-import re
 import sys
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -15,15 +12,13 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import cluster, scope
 from pytest_leakage.harness.checks.criteria import choose_criteria, failable
 from pytest_leakage.harness.checks.lifecycle import NO_BOUND, check, choose_seed, progress, require_pass
-from pytest_leakage.harness.checks.subject import choose_subject
+from pytest_leakage.harness.checks.subject import choose_expectation, choose_subject, choose_trace_path
 from pytest_leakage.harness.metrics import Metric
 from pytest_leakage.harness.observers.naming import Observe
 from pytest_leakage.harness.observers.view import Ignore
 from pytest_leakage.harness.sampling.budget import choose_budget
 from pytest_leakage.harness.sampling.secrets import Secrets
 from pytest_leakage.harness.sampling.trial import Trial, choose_mode
-from pytest_leakage.harness.targets.run import Run
-from pytest_leakage.harness.traces.format import SUFFIX
 from pytest_leakage.reports.results.leakage import LeakageResult
 
 
@@ -71,7 +66,7 @@ def measure_leakage(
         expect: a function of the run, or a regular expression for its output. A run that it rejects is an error.
         setup: a function of the secret, called before each run. It is neither timed nor observed.
         claim: what the check is meant to show, as a sentence for the reports.
-        metric: "capacity" or "min-entropy".
+        metric: "capacity", "min-entropy" or a `Gain`.
         confidence: the chance that the interval holds the true leakage.
         runs: take exactly so many runs, and do not stop early.
         max_runs: the budget in runs.
@@ -93,8 +88,8 @@ def measure_leakage(
     """
     target, view = choose_subject(target, observe, ignore, setup)
     seed, workers, executor = choose_seed(seed), scope.chosen("workers", workers), cluster.configured(executor)
-    save_to = _trace_path(save_traces)
-    rest = public, executor, save_to, _as_test(expect), scope.chosen("show_outputs", show_outputs)
+    save_to = choose_trace_path(save_traces)
+    rest = public, executor, save_to, choose_expectation(expect), scope.chosen("show_outputs", show_outputs)
 
     def trial(chosen: Secrets) -> Trial:
         count = len(chosen.values)
@@ -114,6 +109,8 @@ def measure_leakage(
             from pytest_leakage.harness.sampling.search import search
 
             criteria = choose_criteria(bound, metric, confidence, max_degree, strict, repeats)
+            if not criteria.metric.fits_any_secrets:
+                raise LeakageError("a Gain has a column for each secret, so it takes no strategy. List the secrets.")
             if public is not None:
                 raise LeakageError("a search over a strategy takes no public input. List the secrets instead.")
             if criteria.bits is None:
@@ -133,22 +130,6 @@ def measure_leakage(
             )
             result = _decide(found.witness, found.shortlist, found.tried, trial, show)
     return msgspec.structs.replace(result, traces=str(save_to or ""))
-
-
-def _as_test(expect: Callable[[Any], Any] | str | None) -> Callable[[Any], Any] | None:
-    """`expect=` as a function. A pattern is sought in a program's two streams, or in how a return value prints."""
-    if expect is None or callable(expect):
-        return expect
-    try:
-        pattern = re.compile(expect)
-    except (re.error, TypeError) as error:
-        raise LeakageError(f"expect= takes a function of the run or a regular expression: {error}.") from None
-
-    def matches(outcome: Any) -> bool:
-        texts = (outcome.stdout, outcome.stderr) if isinstance(outcome, Run) else (outcome,)
-        return any(pattern.search(t.decode(errors="replace") if isinstance(t, bytes) else str(t)) for t in texts)
-
-    return matches
 
 
 def assert_leakage(target: Any, secrets: Any, **options: Any) -> LeakageResult:
@@ -183,13 +164,3 @@ def _decide(
             "differed most, measured afresh, and no others."
         )
     return msgspec.structs.replace(result, searched=tried, notes=(claim, *result.notes))
-
-
-def _trace_path(given: str | os.PathLike[str] | None) -> Path | None:
-    here = scope.current()
-    if given is not None or here.settings.save_traces is None:
-        return None if given is None else Path(given)
-    name = f"{here.test_id} {here.checks + 1}"
-    readable = re.sub(r"[^A-Za-z0-9_]+", "-", here.test_id.rpartition("/")[2]).strip("-")[:100]
-    digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:8]
-    return Path(here.settings.save_traces, f"{readable}-{digest}{SUFFIX}")

@@ -1,15 +1,22 @@
-"""From a check's arguments, and the configured defaults, to what is run and what is seen of it."""
+"""From a check's arguments, and the configured defaults, to what is run, what is seen of it and where that is saved."""
 
+import hashlib
+import os
+import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
+from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import scope
 from pytest_leakage.harness.observers.naming import Observe
 from pytest_leakage.harness.observers.view import ECHO, Ignore, View
 from pytest_leakage.harness.targets.base import Target
 from pytest_leakage.harness.targets.echo import WithoutEcho
 from pytest_leakage.harness.targets.function import as_target
+from pytest_leakage.harness.targets.run import Run
 from pytest_leakage.harness.targets.wrapped import WithSetup
+from pytest_leakage.harness.traces.format import SUFFIX
 
 
 def choose_subject(
@@ -23,3 +30,30 @@ def choose_subject(
         chosen = WithSetup(chosen, setup)
     view = View(scope.chosen("observe", observe), chosen.traits, scope.chosen("ignore", ignore))
     return WithoutEcho(chosen) if ECHO in view.ignored else chosen, view
+
+
+def choose_expectation(expect: Callable[[Any], Any] | str | None) -> Callable[[Any], Any] | None:
+    """`expect=` as a function. A pattern is sought in a program's two streams, or in how a return value prints."""
+    if expect is None or callable(expect):
+        return expect
+    try:
+        pattern = re.compile(expect)
+    except (re.error, TypeError) as error:
+        raise LeakageError(f"expect= takes a function of the run or a regular expression: {error}.") from None
+
+    def matches(outcome: Any) -> bool:
+        texts = (outcome.stdout, outcome.stderr) if isinstance(outcome, Run) else (outcome,)
+        return any(pattern.search(t.decode(errors="replace") if isinstance(t, bytes) else str(t)) for t in texts)
+
+    return matches
+
+
+def choose_trace_path(given: str | os.PathLike[str] | None) -> Path | None:
+    """Where to save the runs: the argument, else a file in the configured folder, else nowhere."""
+    here = scope.current()
+    if given is not None or here.settings.save_traces is None:
+        return None if given is None else Path(given)
+    name = f"{here.test_id} {here.checks + 1}"
+    readable = re.sub(r"[^A-Za-z0-9_]+", "-", here.test_id.rpartition("/")[2]).strip("-")[:100]
+    digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:8]
+    return Path(here.settings.save_traces, f"{readable}-{digest}{SUFFIX}")

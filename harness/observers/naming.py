@@ -7,6 +7,7 @@ from typing import Any
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.observers.base import Observer
 from pytest_leakage.harness.observers.channels import FilesWritten, Length, Time, Whole
+from pytest_leakage.harness.observers.clock import Clock
 from pytest_leakage.harness.observers.mask import ANY_LENGTH, Mask
 from pytest_leakage.harness.observers.parts import JsonField, Number
 from pytest_leakage.harness.options import suggestion
@@ -31,6 +32,7 @@ NAMED: dict[str, Callable[[str], Observer | Time]] = {
     "exit": lambda _: Whole(EXIT),
     "length": lambda stream: Length(stream or STDOUT),
     "time": lambda resolution: Time(_seconds(resolution) if resolution else None),
+    "clock": Clock.named,
     "files": lambda pattern: FilesWritten(pattern or "*"),
     "number": lambda resolution: Number(float(resolution)),
     "json": JsonField,

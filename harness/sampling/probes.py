@@ -10,6 +10,7 @@ from pytest_leakage.harness.analysis.sample import Series
 from pytest_leakage.harness.guards import clock
 from pytest_leakage.harness.guards.base import ONE_OUTPUT_EACH, Answer, Prober, replay_excuse
 from pytest_leakage.harness.guards.replay import replay_guard
+from pytest_leakage.harness.observers.clock import without_reading
 from pytest_leakage.harness.options import OPTIONS
 from pytest_leakage.harness.sampling.schedule import Schedule
 from pytest_leakage.harness.targets.base import Habits, Target
@@ -84,7 +85,7 @@ class Probes:
                 # The request is kept too, so that no other can take its id.
                 steady &= first_runs.setdefault(id(request), (request, run[:3]))[1] == run[:3]
                 seen, sides = view.split(run)
-                found.append(Answer(seen, tuple(sides[at] for at in constant)))
+                found.append(Answer(without_reading(view.observers, seen), tuple(sides[at] for at in constant)))
             return found
 
         prober = Prober(self.draw, answers, self._variety)

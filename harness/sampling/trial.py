@@ -14,6 +14,7 @@ from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.recorder import Recorder
 from pytest_leakage.harness.analysis.sample import Origin, Sample
 from pytest_leakage.harness.explain.result import conclude
+from pytest_leakage.harness.observers.clock import clock_among
 from pytest_leakage.harness.observers.view import TIME, View
 from pytest_leakage.harness.sampling import sources
 from pytest_leakage.harness.sampling.budget import Budget
@@ -99,7 +100,8 @@ class _Attempt:
         self._trial, self._rehearsal, self._mode, self._show = trial, rehearsal, mode, show
         secrets, count = trial.secrets, len(trial.secrets.values)
         self._criteria = replace(trial.criteria, share=share)
-        self._schedule = Schedule(trial.target, secrets, trial.public, trial.seed)
+        timed = mode.timed or clock_among(trial.view.observers) is not None
+        self._schedule = Schedule(trial.target, secrets, trial.public, trial.seed, alike=timed)
         self._warm_up = math.ceil(WARM_UP_RUNS / count) * count if mode.timed else 0
         self._recorder = Recorder(
             trial.view, count, public=self._schedule.has_public, warm_up=self._warm_up, expect=trial.expect

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from pytest_leakage.harness.checks.sweep import sweep_defences as sweep_defences
     from pytest_leakage.harness.checks.traces import analyze_traces as analyze_traces
     from pytest_leakage.harness.checks.traces import assert_traces as assert_traces
+    from pytest_leakage.harness.metrics import Gain as Gain
+    from pytest_leakage.harness.observers import Clock as Clock
     from pytest_leakage.harness.observers import FilesWritten as FilesWritten
     from pytest_leakage.harness.observers import JsonField as JsonField
     from pytest_leakage.harness.observers import Length as Length
@@ -40,6 +42,7 @@ if TYPE_CHECKING:
     from pytest_leakage.harness.targets import Command as Command
     from pytest_leakage.harness.targets import Persistent as Persistent
     from pytest_leakage.harness.targets import Run as Run
+    from pytest_leakage.harness.targets.function import Batched as Batched
     from pytest_leakage.harness.targets.process.live import watch as watch
     from pytest_leakage.reports.json_file import read_audit as read_audit
     from pytest_leakage.reports.results.base import Verdict as Verdict
@@ -61,10 +64,12 @@ _EXPORTS = {
     "harness.checks.leakage": ["assert_leakage", "measure_leakage"],
     "harness.checks.sweep": ["sweep_defences"],
     "harness.checks.traces": ["analyze_traces", "assert_traces"],
-    "harness.observers": ["FilesWritten", "JsonField", "Length", "Mask", "Number", "Time"],
+    "harness.metrics": ["Gain"],
+    "harness.observers": ["Clock", "FilesWritten", "JsonField", "Length", "Mask", "Number", "Time"],
     "harness.sampling.secrets": ["AnyOf"],
     "harness.stats.capacity": ["channel_capacity", "min_entropy_leakage"],
     "harness.targets": ["Command", "Persistent", "Run"],
+    "harness.targets.function": ["Batched"],
     "harness.targets.process.live": ["watch"],
     "reports.json_file": ["read_audit"],
     "reports.results.base": ["Verdict"],
