@@ -7,12 +7,24 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.observers.base import Observer
 from pytest_leakage.harness.observers.channels import FilesWritten
 from pytest_leakage.harness.observers.view import View
+from pytest_leakage.harness.targets.credentials import announce_cookies
 from pytest_leakage.harness.targets.function.laziness import is_unfinished
-from pytest_leakage.harness.targets.run import PRINTED, RETURNED, Ending, Run
-from pytest_leakage.harness.values import Frozen, freeze
+from pytest_leakage.harness.targets.run import (
+    COOKIES,
+    OK_STATUSES,
+    PRINTED,
+    RETURNED,
+    TRAFFIC,
+    Ending,
+    Run,
+    is_server_trouble,
+)
+from pytest_leakage.harness.values import Frozen, as_text, freeze
 
 HOPELESS_TIME_OUTS = 8
 MOST_FAILING = 0.95
+MOST_FAILING_RESPONSES = 0.5
+"""Failures that strike all secrets alike thin out a leak, and a server that is overloaded gives many."""
 NO_FILES = freeze({})
 
 
@@ -32,6 +44,8 @@ class Health:
 
     def note(self, run: Run) -> None:
         """Take a run. One that is equal to an earlier run that did not fail may be left out."""
+        if is_response := run[0] is not Ending.RETURNED and run.is_response:
+            announce_cookies(as_text(run.channel(COOKIES)))  # It may come from a file, or from another process.
         if self._expect:
             self._require_expected(self._expect, run)
         ending = run[0]
@@ -41,8 +55,7 @@ class Health:
             self._succeeded |= printed or self._none_will_do or run[2][0] is not None
             return
         self.processes |= run.is_process and RETURNED in run[1]
-        answered = ending in (Ending.REPLIED, Ending.QUIT) and run.stdout.endswith(b"\n")
-        if answered or (ending is Ending.EXITED and run.exit in self._view.traits.ok_exits):
+        if self._is_normal_response(run) if is_response else self._is_normal(run):
             self._succeeded = True
             return
         self._failure = self._failure or run
@@ -50,6 +63,19 @@ class Health:
         self._time_outs_left -= run.timed_out
         if not self._time_outs_left and not self._succeeded:
             raise LeakageError(self.failing())
+
+    def _is_normal(self, run: Run) -> bool:
+        if TRAFFIC in run[1]:
+            return bool(run.stdout)
+        answered = run.ending in (Ending.REPLIED, Ending.QUIT) and run.stdout.endswith(b"\n")
+        return answered or (run.ending is Ending.EXITED and run.exit in self._view.traits.ok_exits)
+
+    def _is_normal_response(self, run: Run) -> bool:
+        if run.ending is not Ending.REPLIED or is_server_trouble(run.exit):
+            return False
+        if RETURNED in run[1]:  # A function has no ok_statuses, so it is expect= that vouches for an odd one.
+            return run.exit in OK_STATUSES or self._expect is not None
+        return run.exit in self._view.traits.ok_exits
 
     def _require_expected(self, expect: Callable[[Any], Any], run: Run) -> None:
         try:
@@ -78,20 +104,16 @@ class Health:
 
     def failing(self) -> str:
         """Why the runs so far show a target that does not work; or nothing."""
-        if self._succeeded and self.failures <= MOST_FAILING * self.runs:
+        most = MOST_FAILING_RESPONSES if self._failure and self._failure.is_response else MOST_FAILING
+        if self._succeeded and self.failures <= most * self.runs:
             return ""
         if not self._failure:
             return (
                 "the function returned None on every run, so there is nothing to observe. Return what the observer "
                 'would see or, if that is what it prints, pass observe="stdout".'
             )
-        advice = {
-            Ending.EXITED: f"Correct the command; if that status is normal, pass ok_exits=[{self._failure.exit}].",
-            Ending.TIMED_OUT: "Raise timeout= if the program is slow; see that it does not wait for more input.",
-            Ending.RAISED: "Correct the function; if that is normal, catch the exception and return it as text.",
-        }.get(self._failure.ending, "The program must answer each line with a line, until stdin ends.")
         which = f"{self.failures:,} of {self.runs:,} runs" if self._succeeded else "every run"
-        return f"{which} failed ({self._failure.summary()}). {advice}"
+        return f"{which} failed ({self._failure.summary()}). {_advice(self._failure)}"
 
     def _blindness(self, observations: Sequence[tuple[Frozen, ...]]) -> str:
         view = self._view
@@ -107,3 +129,32 @@ class Health:
                     "pattern, or have the program write to a relative path."
                 )
         return ""
+
+
+def _advice(failure: Run) -> str:
+    if failure.is_response:
+        return _advice_on_response(failure)
+    if TRAFFIC in failure.channels:
+        return "The client must send through the port that it is given, not to the server's own, before it returns."
+    return {
+        Ending.EXITED: f"Correct the command; if that status is normal, pass ok_exits=[{failure.exit}].",
+        Ending.TIMED_OUT: "Raise timeout= if the program is slow; see that it does not wait for more input.",
+        Ending.RAISED: "Correct the function; if that is normal, catch the exception and return it as text.",
+    }.get(failure.ending, "The program must answer each line with a line, until stdin ends.")
+
+
+def _advice_on_response(failure: Run) -> str:
+    status = failure.exit
+    if failure.ending is not Ending.REPLIED:
+        return "Raise timeout= if the server is slow." if failure.timed_out else "Check the port, and http or https."
+    if is_server_trouble(status):
+        return (
+            "Switch off the server's rate limit for the test, or lower rate=." if status == 429 else "Mend the server."
+        )
+    fix = {
+        403: "If the page has a CSRF token, fetch it with form=",
+        404: "Correct the URL",
+        405: "Correct the method",
+    }.get(status, "Use the URL that it leads to" if status < 400 else "Correct the request")
+    normal = f"expect=lambda reply: reply.status_code == {status}" if RETURNED in failure.channels else ""
+    return f"{fix}; if that status is normal, pass {normal or f'ok_statuses=[{status}]'}."

@@ -2,6 +2,7 @@
 
 Known spellings of a secret are replaced wherever they occur. No list of spellings is complete, so of a program's
 output, words that only one secret gave are withheld too, unless they are plain words or small numbers.
+Cookies and credentials are always hidden.
 """
 
 import re
@@ -12,6 +13,7 @@ from typing import Any
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.spellings import SHORTEST, spellings, texts_of
+from pytest_leakage.harness.targets.credentials import Credentials
 
 LONGEST = 24
 """A long value is sought in pieces of this size, so that it is found where it was cut short too."""
@@ -40,6 +42,7 @@ class Redactor:
         self._lengths: set[int] = set()
         self._labels_of_keys: dict[bytes, set[str]] = defaultdict(set)
         self._common: set[bytes] = set()
+        self._credentials = Credentials()
 
     def add(self, value: Any, label: str) -> None:
         """Take a secret. Its spellings are worked out only once something is to be shown."""
@@ -108,12 +111,13 @@ class Redactor:
         return b"".join(stretches)
 
     def hide_text(self, text: str) -> str:
-        """A message or a name, with the known spellings of secrets replaced."""
-        stretches = self._split(text.encode(errors="backslashreplace"))
-        return b"".join(stretches).decode(errors="backslashreplace") if stretches[1:] else text
+        """A message or a name, with credentials and the known spellings of secrets replaced."""
+        hidden = b"".join(self._split(encoded := text.encode(errors="backslashreplace")))
+        return text if hidden == encoded else hidden.decode(errors="backslashreplace")
 
     def _split(self, text: bytes) -> list[bytes]:
         """Stretches of the text, with a label in place of each secret between them."""
+        text = self._credentials.hide(text)
         lowered, spans = text.lower(), []
         for piece in self._found(lowered):
             start = -1
@@ -130,9 +134,13 @@ class Redactor:
 
     @contextmanager
     def in_errors(self) -> Iterator[None]:
-        """Hide the secrets in the message of any `LeakageError` that the block raises."""
+        """Hide the secrets in the message of any `LeakageError` that the block raises.
+
+        Credentials that are sent or received during the block are hidden from then on.
+        """
         try:
-            yield
+            with self._credentials.listening():
+                yield
         except LeakageError as error:
             hidden = self.hide_text(str(error))
             if hidden == str(error):

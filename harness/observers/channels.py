@@ -7,9 +7,10 @@ from typing import Any
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.observers.base import Observer, positive, stream_named
 from pytest_leakage.harness.targets.process.workspace import MARKS
-from pytest_leakage.harness.targets.run import EXIT, FILES, PRINTED, RETURNED, STDERR, STDOUT, Run
-from pytest_leakage.harness.values import Frozen, record, thaw
+from pytest_leakage.harness.targets.run import EXIT, FILES, PRINTED, RETURNED, STDERR, STDOUT, TRAFFIC, TRANSFER, Run
+from pytest_leakage.harness.values import Frozen, as_text, record, thaw
 from pytest_leakage.harness.values.form import shape_of, with_leaves
+from pytest_leakage.harness.values.responses import CODED_LENGTH
 
 BYTES = "|u1"
 """The dtype of the only arrays that have a length. Others hold numbers."""
@@ -37,7 +38,7 @@ class Length(Observer):
     """How many bytes were written, as someone who sees encrypted traffic would know.
 
     Of a container or dataclass that a function returns, it sees the length of each text in it. A number has no
-    length, and is seen whole.
+    length, and is seen whole. Of an HTTP response it sees the length of the body, and also that of its compressed form.
 
     Args:
         stream: "stdout" or "stderr". What a function returns counts as stdout.
@@ -51,6 +52,11 @@ class Length(Observer):
     def see(self, run: Run) -> Frozen:
         if self.channel == STDERR:
             return with_leaves(with_printed(run, STDERR), _length)
+        if TRAFFIC in run[1]:
+            return run.channel(TRAFFIC)  # It is lengths already.
+        if run.is_response:
+            coded = CODED_LENGTH.findall(as_text(run.channel(TRANSFER)))
+            return record("", [("body", len(run.stdout)), ("coded", b" ".join(coded))]) if coded else len(run.stdout)
         return with_leaves(run.channel(RETURNED if RETURNED in run.channels else STDOUT), _length)
 
 

@@ -1,14 +1,20 @@
 """What one run leaves behind: named channels, each in the canonical form of a value."""
 
+import json
+import re
 import signal
 import subprocess
 from collections.abc import Mapping
 from enum import StrEnum
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.values import Frozen, as_text, freeze, record, thaw
+from pytest_leakage.harness.values.responses import RESPONSE, SET_COOKIE, Parts, read_response
 from pytest_leakage.reports.text.escaping import printable
+
+if TYPE_CHECKING:
+    import httpx
 
 STDOUT, STDERR, EXIT = PROCESS = ("stdout", "stderr", "exit status")
 RETURNED = "return value"
@@ -17,11 +23,20 @@ PRINTED = {STDOUT: "printed to stdout", STDERR: "printed to stderr"}
 LOGS = "logs"
 FILES = "files"
 FILE_MODES = "file modes"
+STATUS, HEADERS, COOKIES, BODY, TRANSFER = HTTP = ("status", "headers", "cookies", "body", "transfer")
+TRAFFIC = "traffic"
+CONTENTS, ORDER, PAUSES = ON_THE_WIRE = ("contents", "order", "pauses")
+STANDS_FOR = {BODY: STDOUT, TRAFFIC: STDOUT, STATUS: EXIT}
+"""The channels that take the place of a process's, for observers and for the attributes of a `Run`."""
+OK_STATUSES = (*range(200, 300), 302, 303, 401)
+"""What a working endpoint answers. A wrong address, method, field or token gives one of the others to everyone."""
 
 FINISHED_PROCESS = "CompletedProcess"
 PROCESS_FIELDS = ("args", "returncode", "stdout", "stderr")
 SHOWN_LINES = 4
 SHOWN_BYTES = 400
+READ_BYTES = 2**14
+MARKUP = re.compile(rb"<(style|script)\b.*?(?:</\1>|\Z)|<[/!A-Za-z][^<>]*>", re.I | re.DOTALL)
 
 
 class Ending(StrEnum):
@@ -29,9 +44,9 @@ class Ending(StrEnum):
 
     EXITED = "exited"
     REPLIED = "replied"
-    """A persistent process answered and went on running."""
+    """A persistent process or a server answered and went on running."""
     QUIT = "quit"
-    """A persistent process ended."""
+    """A persistent process ended, or a server gave less than a whole response."""
     TIMED_OUT = "timed out"
     RETURNED = "returned"
     RAISED = "raised"
@@ -67,6 +82,12 @@ class Run(tuple[Ending, tuple[str, ...], tuple[Frozen, ...], Any]):
         return tuple.__new__(cls, (ending, tuple(channels), tuple(channels.values()), original))
 
     @classmethod
+    def of_response(cls, parts: Parts, *, complete: bool = True, timed_out: bool = False) -> Self:
+        """The run of an HTTP request."""
+        ending = Ending.REPLIED if complete else Ending.TIMED_OUT if timed_out else Ending.QUIT
+        return tuple.__new__(cls, (ending, HTTP, tuple(parts), None))
+
+    @classmethod
     def returning(cls, value: Any, *, frozen: bool = True, keep: bool = False) -> Self:
         """The run of a function that returned `value`: held in canonical form, kept as it is, or both."""
         if isinstance(value, subprocess.CompletedProcess):
@@ -78,8 +99,11 @@ class Run(tuple[Ending, tuple[str, ...], tuple[Frozen, ...], Any]):
             streams = (text.encode() if isinstance(text, str) else text or b"" for text in (value.stdout, value.stderr))
             more = {name: freeze(part) for name, part in vars(value).items() if name not in PROCESS_FIELDS and frozen}
             value = Run(next(streams), next(streams), value.returncode).plus(more)
+        if parts := read_response(value):
+            whole = record(RESPONSE, parts._asdict().items())
+            return cls.of(Ending.REPLIED, {RETURNED: whole}, value if keep else None)
         if isinstance(value, Run):
-            whole = record(FINISHED_PROCESS, value.channels.items())
+            whole = record(RESPONSE if value.is_response else FINISHED_PROCESS, value.channels.items())
             return cls.of(value.ending, {RETURNED: whole}, value if keep else None)
         return cls.of(Ending.RETURNED, {RETURNED: freeze(value)} if frozen else {}, value if keep else None)
 
@@ -104,15 +128,32 @@ class Run(tuple[Ending, tuple[str, ...], tuple[Frozen, ...], Any]):
         return dict(zip(self[1], self[2], strict=True))
 
     def channel(self, name: str) -> Frozen:
-        """One channel, or None. What a function returns counts as its stdout, unless it is a finished process."""
+        """One channel, or None.
+
+        What a function returns counts as its stdout, unless it is a finished process or a response, which have
+        channels of their own. A response's body counts as its stdout, and its status as its exit status.
+        """
         if name in self[1]:
             return self[2][self[1].index(name)]
-        if name not in PROCESS or RETURNED not in self[1]:
+        if name not in PROCESS and name not in HTTP:
             return None
-        returned: Any = self.channel(RETURNED)
-        if self.is_process:
-            return dict(returned[2:])[name]  # type: ignore[no-any-return]
-        return {STDOUT: returned, STDERR: b"", EXIT: 0}[name]  # type: ignore[no-any-return]
+        parts = self._parts()
+        parts |= {STANDS_FOR[own]: part for own, part in parts.items() if own in STANDS_FOR}
+        if not self.is_process and RETURNED in parts:
+            parts[STDOUT] = parts[RETURNED]
+        return ({STDERR: b"", EXIT: 0} | parts).get(name) if STDOUT in parts else parts.get(name)
+
+    def _parts(self) -> dict[str, Frozen]:
+        """Its channels, or those of the process or response that a function returned."""
+        if self.is_process and RETURNED in self[1]:
+            returned: Any = self.channel(RETURNED)
+            return dict(returned[2:])
+        return self.channels
+
+    @property
+    def is_response(self) -> bool:
+        """Whether it is an HTTP response, if only one that a function returned."""
+        return self[1] is HTTP or (self.is_process and STATUS in self._parts())
 
     @property
     def is_process(self) -> bool:
@@ -123,6 +164,8 @@ class Run(tuple[Ending, tuple[str, ...], tuple[Frozen, ...], Any]):
         """What the user's own functions are given: what a function returned or raised, or else this run."""
         if self[3] is not None:
             return self[3]
+        if self.is_response:
+            return Response.of(self.ending, self._parts())
         if self.is_process:
             return Run(self.stdout, self.stderr, self.exit, self.ending) if RETURNED in self[1] else self
         return thaw(self.channel(RETURNED), faithful=True)
@@ -156,7 +199,9 @@ class Run(tuple[Ending, tuple[str, ...], tuple[Frozen, ...], Any]):
 
     @property
     def status(self) -> int | str:
-        """The exit status, or words for any other ending."""
+        """The exit status or the HTTP status, or words for any other ending."""
+        if self.is_response and self.ending is not Ending.TIMED_OUT:
+            return self.exit if self.ending is Ending.REPLIED else "no whole response"
         if self.ending in (Ending.TIMED_OUT, Ending.RAISED):
             return self.ending.value
         status = f"killed: {signal.strsignal(-self.exit)}" if self.exit < 0 else self.exit
@@ -166,6 +211,10 @@ class Run(tuple[Ending, tuple[str, ...], tuple[Frozen, ...], Any]):
         """The run in a few words, for an error message."""
         if self.ending is Ending.RETURNED:
             return f"a returned {type(self.outcome()).__name__}"
+        if self.is_response:
+            return Response.of(self.ending, self._parts()).described()
+        if TRAFFIC in self[1]:
+            return f"the traffic {printable(self.stdout, SHOWN_BYTES)}" if self.stdout else "no traffic"
         name, text = (STDERR, self.stderr) if self.stderr or not self.stdout else (STDOUT, self.stdout)
         # Whole lines only: half of a secret would not be recognised, and so not be redacted.
         lines = [line if len(line) <= SHOWN_BYTES else b"(a long line)" for line in text.strip().split(b"\n")]
@@ -174,3 +223,68 @@ class Run(tuple[Ending, tuple[str, ...], tuple[Frozen, ...], Any]):
             return f"raised {shown}"
         status = f"exit status {self.status}" if isinstance(self.status, int) else self.status
         return f"{status}; {name}: {shown or '(empty)'}"
+
+
+class Response(Run):
+    """A run of `Http`, as `expect=` and observer functions get it.
+
+    Attributes:
+        status, status_code: the HTTP status. `status` is words if no whole response came.
+        headers: an `httpx.Headers`, in which the case of a name does not matter.
+        cookies: the values that the response sets, by name.
+        body, text: the body, as bytes and as text.
+    """
+
+    __slots__ = ()
+    status_code, body, content = Run.exit, Run.stdout, Run.stdout
+
+    def _lines(self, channel: str) -> list[tuple[bytes, bytes]]:
+        lines = (line.partition(b":") for line in as_text(self.channel(channel)).split(b"\n") if line)
+        return [(name, value.strip()) for name, _, value in lines]
+
+    @property
+    def headers(self) -> "httpx.Headers":
+        """All headers, with those that set cookies last."""
+        import httpx
+
+        others = [line for line in self._lines(HEADERS) if line[0].lower() != SET_COOKIE]
+        return httpx.Headers(others + self._lines(COOKIES))
+
+    @property
+    def cookies(self) -> dict[str, str]:
+        """The values that the response sets, by name."""
+        pairs = (line.decode("latin-1").partition(";")[0].partition("=") for _, line in self._lines(COOKIES))
+        return {name.strip(): value.strip() for name, _, value in pairs}
+
+    @property
+    def text(self) -> str:
+        """The body, in the character set that the response names, or else in UTF-8."""
+        import httpx
+
+        kind = [line for line in self._lines(HEADERS) if line[0].lower() == b"content-type"]
+        return httpx.Response(200, headers=kind, content=self.stdout).text
+
+    def json(self) -> Any:
+        """The body, read as JSON."""
+        return json.loads(self.stdout)
+
+    def described(self) -> str:
+        """The status and the first words of the body, for an error message."""
+        transfer = as_text(self.channel(TRANSFER))
+        if self.ending is not Ending.REPLIED:
+            return f"no whole response: {_first_words(transfer.partition(b': ')[0])}"
+        moved = f" to {printable(where.partition('?')[0])}" if (where := self.headers.get("location")) else ""
+        return (
+            f"status {self.exit}{moved}; body: {_first_words(MARKUP.sub(b' ', self.stdout[:READ_BYTES])) or '(empty)'}"
+        )
+
+
+def is_server_trouble(status: int) -> bool:
+    """Whether a server that answers so has failed, or has turned the request away unread."""
+    return status >= 500 or status == 429
+
+
+def _first_words(text: bytes) -> str:
+    # Whole words only: half of a secret would not be recognised, and so not be redacted.
+    text = b" ".join(text.split())
+    return printable(text if len(text) <= SHOWN_BYTES else text[:SHOWN_BYTES].rpartition(b" ")[0] + " …".encode())

@@ -25,6 +25,7 @@ import numpy as np
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.values.form import PLAIN, Frozen, Thawed, record
+from pytest_leakage.harness.values.responses import RESPONSE, read_response
 
 MAX_DEPTH = 100
 PRINTED_WHOLE = (date, time, timedelta, UUID, PurePath, range, IPv4Address, IPv6Address)
@@ -57,6 +58,8 @@ def freeze(value: Any, depth: int = 0) -> Frozen:
         return "text", "type", name_of(value)
     if isinstance(value, BaseException):
         return _exception(value, depth)
+    if parts := read_response(value):
+        return record(RESPONSE, parts._asdict().items())
     contents = _contents(value, name := _class_of(value), depth)
     attributes = [(key, freeze(item, depth)) for key, item in attributes_of(value).items()]
     if contents is None:

@@ -26,9 +26,13 @@ _signalled: "weakref.WeakSet[Children]" = weakref.WeakSet()
 
 
 class Children:
-    """The processes of one session, and a private folder that is removed once they are gone."""
+    """The processes of one session, and a private folder that is removed once they are gone.
 
-    def __init__(self) -> None:
+    Signal handlers must be put back in the order in which they were set, so children that outlast other sessions go
+    without `signals`. Their janitor still ends them if this process is ended.
+    """
+
+    def __init__(self, *, signals: bool = True) -> None:
         _open.add(self)
         self._janitor: Janitor | None = None
         self._alive: dict[int, subprocess.Popen[bytes] | None] = {}
@@ -37,7 +41,7 @@ class Children:
         self._starting: int | None = None
         self._postponed: int | None = None
         self._handlers: dict[int, Callable[[int, FrameType | None], Any] | int] = {}
-        if threading.current_thread() is threading.main_thread():
+        if signals and threading.current_thread() is threading.main_thread():
             for number in STOP_SIGNALS:
                 handler = signal.getsignal(number)
                 if handler is not None and handler != signal.SIG_IGN:

@@ -40,10 +40,7 @@ class Program(Target):
         max_output: int,
         build: Argv | None,
     ) -> None:
-        if not isinstance(timeout, int | float) or not 0 < timeout < MAX_TIMEOUT_SECONDS:
-            raise LeakageError(f"timeout must be a number of seconds above 0 and below a week, not {timeout!r}.")
-        if not isinstance(max_output, int) or max_output < 1:
-            raise LeakageError(f"max_output must be a whole number of bytes, not {max_output!r}.")
+        require_limits(timeout, max_output)
         for name in env or {}:
             if not isinstance(name, str) or not name or set(name) & {"=", "\0"}:
                 raise LeakageError(f"{name!r} cannot be the name of an environment variable.")
@@ -116,6 +113,14 @@ class Program(Target):
             f"one run wrote more than {self.max_output:,} bytes. If that is meant, raise max_output=; "
             "if not, the program is looping."
         )
+
+
+def require_limits(timeout: float, max_output: int) -> None:
+    """Raise unless these are a time and a size that a run can be held to."""
+    if not isinstance(timeout, int | float) or not 0 < timeout < MAX_TIMEOUT_SECONDS:
+        raise LeakageError(f"timeout must be a number of seconds above 0 and below a week, not {timeout!r}.")
+    if not isinstance(max_output, int) or max_output < 1:
+        raise LeakageError(f"max_output must be a whole number of bytes, not {max_output!r}.")
 
 
 def split(argv: Argv) -> list[Template]:

@@ -31,25 +31,34 @@ def fill(template: Template, inputs: Inputs) -> bytes:
 def fill_around_file(template: Template, inputs: Inputs) -> tuple[bytes, ...]:
     """The filled text, in pieces that the path of the secret's file goes between."""
     if callable(template):
-        try:
-            filled = template(*inputs)
-        except Exception as error:
-            # Without the traceback, which would show the secret.
-            takes = "the secret and the public input" if len(inputs) > 1 else "the secret"
-            raise LeakageError(
-                f"{shown(template)} in the command raised {type(error).__name__}: {error}. It takes {takes}."
-            ) from None
-        return (as_bytes(filled),)
-    if indexed := INDEXED.search(as_bytes(template)):
+        return (as_bytes(called(template, inputs)),)
+    text = as_bytes(template)
+    if b"{" not in text:
+        return (text,)
+    if indexed := INDEXED.search(text):
         raise LeakageError(f"{os.fsdecode(indexed[0])} is not a placeholder. Name a part with a dot: {{secret.0}}.")
+    pieces = text.split(b"{secret_file}")
+    return tuple(PLACEHOLDER.sub(lambda found: as_bytes(looked_up(found, inputs)), piece) for piece in pieces)
 
-    def value(found: re.Match[bytes]) -> bytes:
-        if found[1] == b"public" and len(inputs) < 2:
-            raise LeakageError("the command uses {public}, but the check has no public input. Pass public=.")
-        whole = inputs[found[1] == b"public"]
-        return as_bytes(reduce(_part, os.fsdecode(found[2]).split("."), whole) if found[2] else whole)
 
-    return tuple(PLACEHOLDER.sub(value, piece) for piece in as_bytes(template).split(b"{secret_file}"))
+def called(function: Callable[..., Any], inputs: Inputs) -> Any:
+    """What a function that stands in for a template gives."""
+    try:
+        return function(*inputs)
+    except Exception as error:
+        # Without the traceback, which would show the secret.
+        takes = "the secret and the public input" if len(inputs) > 1 else "the secret"
+        raise LeakageError(
+            f"{shown(function)} in the target raised {type(error).__name__}: {error}. It takes {takes}."
+        ) from None
+
+
+def looked_up(placeholder: re.Match[bytes], inputs: Inputs) -> Any:
+    """The input, or the part of it, that a placeholder names."""
+    if placeholder[1] == b"public" and len(inputs) < 2:
+        raise LeakageError("the target uses {public}, but the check has no public input. Pass public=.")
+    whole = inputs[placeholder[1] == b"public"]
+    return reduce(_part, os.fsdecode(placeholder[2]).split("."), whole) if placeholder[2] else whole
 
 
 def _part(whole: Any, name: str) -> Any:

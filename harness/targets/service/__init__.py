@@ -1,0 +1,6 @@
+"""Real services: starting a server, asking it over HTTP, and listening in on its traffic."""
+
+from pytest_leakage.harness.targets.service.http import Http
+from pytest_leakage.harness.targets.service.server import Service
+
+__all__ = ["Http", "Service"]

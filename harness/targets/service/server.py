@@ -1,0 +1,268 @@
+"""A server that the harness starts, waits for and always ends."""
+
+import copy
+import errno
+import os
+import signal
+import socket
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing, suppress
+from typing import Any, Self
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.targets.base import ClockUse, Habits
+from pytest_leakage.harness.targets.credentials import SENSITIVE, Credentials, announce
+from pytest_leakage.harness.targets.process.children import Children
+from pytest_leakage.harness.targets.process.command import Command
+from pytest_leakage.harness.targets.process.program import Argv, refuse_nul
+from pytest_leakage.harness.targets.process.templates import Template, as_bytes, mentions
+from pytest_leakage.reports.text.escaping import printable
+
+PORT = b"{port}"
+LOOPBACK = ("127.0.0.1", "::1")
+START_SECONDS = 30.0
+STOP_SECONDS = 2.0
+POLL_SECONDS = 0.01
+PORT_ATTEMPTS = 3
+LOG_LINES, LOG_BYTES, LOG_LINE_BYTES = 20, 2**14, 400
+
+_running: dict[int, "Service"] = {}
+
+
+def service_at(port: int) -> "Service | None":
+    """The service of this process that was given this loopback port, and has not been closed."""
+    return _running.get(port)
+
+
+class Service:
+    """A server that runs on a free loopback port for the length of a `with` block. No shell is involved.
+
+        with Service([sys.executable, "app.py", "{port}"]) as app:
+            assert_leakage(Http("GET", f"{app.url}/users/{{secret}}"), ...)
+
+    Entering waits until the port accepts a connection. Leaving ends the server and all that it started.
+
+    Args:
+        argv: the command, as a list or as a string to split. `{port}` stands for the port.
+        env: variables to add to the current ones. Their values may hold `{port}` too.
+        cwd: where to run.
+        port: the port of a server that cannot be told which to use.
+        timeout: how many seconds it may take to start listening.
+        build: a command to run once beforehand.
+        on_start: a function of the service, called once it listens, to make accounts for instance.
+        copies: whether the replay guard may start copies of it on other ports, to see if they toss the same coins.
+
+    Attributes:
+        host, port: where it listens.
+    """
+
+    def __init__(
+        self,
+        argv: Argv,
+        *,
+        env: Mapping[str, Template] | None = None,
+        cwd: str | os.PathLike[str] | None = None,
+        port: int | None = None,
+        timeout: float = START_SECONDS,
+        build: Argv | None = None,
+        on_start: Callable[["Service"], Any] | None = None,
+        copies: bool = True,
+    ) -> None:
+        self._command = Command(argv, env=env, cwd=cwd, timeout=timeout, build=build)
+        words = [*self._command.argv, *self._command.env.values()]
+        if any(mentions(word, name) for word in words for name in ("secret", "secret_file", "public")):
+            raise LeakageError("a service is started once for all secrets, so its only placeholder is {port}.")
+        refuse_nul(map(as_bytes, words))
+        if port is None and not any(PORT in as_bytes(word) for word in words):
+            raise LeakageError(
+                "the server is never told its port. Put {port} in an argument or in env= or, if it always uses the "
+                "same one, pass port=."
+            )
+        self._fixed_port = port if port is None else checked_port(port)
+        self._on_start = on_start
+        self.copies = copies and port is None
+        self._forget()
+
+    def _forget(self) -> None:
+        self.host, self._port, self._pid = LOOPBACK[0], 0, 0
+        self._status: int | None = None
+        self._spare: Service | None = None
+        self._stack = ExitStack()
+
+    @property
+    def port(self) -> int:
+        """The port that it listens on."""
+        if not self._port:
+            raise LeakageError("the service is not running. Use it inside its with block, or yield it from a fixture.")
+        return self._port
+
+    @property
+    def url(self) -> str:
+        """Such as "http://127.0.0.1:41234"."""
+        return f"http://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}"
+
+    @property
+    def log(self) -> str:
+        """All that the server has written to stdout and stderr so far."""
+        return self._read_log(2**62).decode(errors="replace")
+
+    def __enter__(self) -> Self:
+        if self._port:
+            raise LeakageError("the service is running already. Enter it once, or make a second Service.")
+        self._command.set_up()
+        for attempts_left in reversed(range(PORT_ATTEMPTS)):
+            self._launch()
+            try:
+                self._wait_until_ready()
+                break
+            except _PortTaken:
+                if not attempts_left or self._fixed_port:
+                    raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _launch(self) -> None:
+        command = self._command
+        if self._fixed_port and _accepting(self._fixed_port):
+            raise LeakageError(f"another program listens on port {self._fixed_port}. End it, or use {{port}}.")
+        port = self._fixed_port or _free_port()
+
+        def filled(word: Template) -> bytes:
+            return as_bytes(word).replace(PORT, b"%d" % port)
+
+        env = {b"PYTHONUNBUFFERED": b"1", **os.environb}
+        env |= {os.fsencode(name): filled(value) for name, value in command.env.items()}
+        with ExitStack() as stack, open(os.devnull, "rb") as nothing:  # noqa: PTH123
+            self._log = stack.enter_context(tempfile.TemporaryFile("a+b"))
+            self._children = stack.enter_context(closing(Children(signals=False)))
+            streams = nothing.fileno(), self._log.fileno(), self._log.fileno()
+            argv = list(map(filled, command.argv))
+            self._pid = self._children.start(command.path, argv, env, command.directory(), streams)
+            self._port, self._stack = port, stack.pop_all()
+
+    def _wait_until_ready(self) -> None:
+        deadline = time.monotonic() + self._command.timeout
+        try:
+            while not (host := _accepting(self.port)) and self._alive(POLL_SECONDS):
+                if time.monotonic() > deadline:
+                    raise self.error(
+                        f"the server did not listen on port {self.port} within {self._command.timeout:g} s. See "
+                        "that it uses the port that {port} gives it, or raise timeout=."
+                    )
+            if not self._alive(0):
+                error = self.error(f"the server {self._ending()} before it listened. It must stay in the foreground.")
+                taken = os.strerror(errno.EADDRINUSE).lower() in self.log.lower()
+                raise _PortTaken(*error.args) if taken else error
+            self.host, _running[self.port] = host, self
+            if self._on_start:
+                self._on_start(self)
+        except BaseException:
+            self.close()
+            raise
+
+    def _alive(self, seconds: float) -> bool:
+        if self._status is None:
+            self._status = self._children.wait(self._pid, seconds)
+        return self._status is None
+
+    def _ending(self) -> str:
+        status = self._status or 0
+        return f"was killed ({signal.strsignal(-status)})" if status < 0 else f"ended with exit status {status}"
+
+    def require_alive(self, within: float = 0) -> None:
+        """Raise, with the end of its log, if the server has ended or does so within some seconds."""
+        if self.port and not self._alive(within):
+            raise self.error(f"the server {self._ending()} while it was in use, so there is no verdict.")
+
+    def error(self, problem: str) -> LeakageError:
+        """An error that states a problem, and shows the end of the server's log."""
+        given = [as_bytes(value) for name, value in self._command.env.items() if SENSITIVE.search(name)]
+        announce(given)
+        log = self._read_log(LOG_BYTES)
+        # Whole lines only: half of a secret would not be recognised, and so not be redacted.
+        lines = Credentials(given).hide(log).splitlines()[len(log) == LOG_BYTES :][-LOG_LINES:]
+        shown = [printable(line) if len(line) <= LOG_LINE_BYTES else "(a long line)" for line in lines]
+        return LeakageError("\n    ".join([f"{problem} Its log {'ends:' if shown else 'is empty.'}", *shown]))
+
+    def _read_log(self, most: int) -> bytes:
+        size = os.fstat(self._log.fileno()).st_size if self._port else 0
+        return os.pread(self._log.fileno(), min(size, most), max(size - most, 0)) if size else b""
+
+    def habits(self) -> Habits:
+        """What its command suggests. A server may well read the clock, whatever its file shows."""
+        return Habits(max(self._command.habits([]).clock, ClockUse.UNKNOWN))
+
+    def fresh_copy(self) -> "Service":
+        """A new process of the same server on another port, for the caller to close.
+
+        This one is never restarted, as it would forget the accounts that a test has made, and later checks would
+        pass for want of them. Copies start in pairs, so that two that seed their coins from the clock agree.
+        """
+        if spare := self._spare:
+            self._spare = None
+            return spare
+        pair = copy.copy(self), copy.copy(self)
+        with ExitStack() as stack:
+            try:
+                for one in pair:
+                    one._forget()
+                    stack.enter_context(closing(one))._launch()
+                for one in pair:
+                    one._wait_until_ready()
+            except LeakageError as error:
+                raise LeakageError(
+                    "the replay guard could not start a copy of the server. If only one can run at a time, pass "
+                    f"copies=False. For the copy, {error}"
+                ) from None
+            stack.pop_all()
+        first, self._spare = pair
+        return first
+
+    def close_spare(self) -> None:
+        """End the second of a pair of copies, if it was not used."""
+        if spare := self._spare:
+            self._spare = None
+            spare.close()
+
+    def close(self) -> None:
+        """Ask the server to end, and then kill whatever is left of it. This may be called again."""
+        if _running.get(self._port) is self:
+            del _running[self._port]
+        try:
+            with self._stack, suppress(LeakageError, OSError):
+                self.close_spare()
+                if self._port and self._alive(0):
+                    os.killpg(self._pid, signal.SIGTERM)
+                    self._alive(STOP_SECONDS)
+        finally:
+            self._forget()
+
+
+class _PortTaken(LeakageError):
+    """Another program took the port between its choice and its use."""
+
+
+def checked_port(port: object) -> int:
+    """The port, if it is one."""
+    if type(port) is not int or not 0 < port < 2**16:
+        raise LeakageError(f"a port is a whole number from 1 to 65535, not {port!r}.")
+    return port
+
+
+def _free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind((LOOPBACK[0], 0))
+        return int(probe.getsockname()[1])
+
+
+def _accepting(port: int) -> str:
+    """The loopback address at which this port accepts a connection, or nothing."""
+    for host in LOOPBACK:
+        with suppress(OSError), socket.create_connection((host, port), 1) as probe:
+            if probe.getsockname() != probe.getpeername():  # TCP can connect a socket to itself.
+                return host
+    return ""

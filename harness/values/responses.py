@@ -1,0 +1,127 @@
+"""An HTTP response as named parts, whichever library it came from."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from pytest_leakage.errors import LeakageError
+
+RESPONSE = "HTTP response"
+"""The name of its record."""
+SET_COOKIE = b"set-cookie"
+CODED_LENGTH = re.compile(rb"^coded as .* in (\d+) bytes$", re.MULTILINE)
+
+Header = tuple[bytes, bytes]
+
+
+class Parts(NamedTuple):
+    """All that a client sees of one response."""
+
+    status: int
+    """0 if none came."""
+    headers: bytes
+    """A line for each, as sent. A Set-Cookie line keeps its place, but not its value."""
+    cookies: bytes
+    body: bytes
+    transfer: bytes
+    """The version and the reason phrase, and then a line for anything else about how the response came."""
+
+
+def parts_of(status: int, headers: Iterable[Header], body: bytes, transfer: Sequence[bytes]) -> Parts:
+    """The parts of a response with these headers and this decoded body."""
+    lines, cookies = [], []
+    for name, value in headers:
+        line = b"%s: %s\n" % (name, value)
+        if name.lower() == SET_COOKIE:
+            cookies.append(line)
+            line = name + b":\n"
+        lines.append(line)
+    return Parts(status, b"".join(lines), b"".join(cookies), body, b"\n".join(transfer))
+
+
+def coded_length(coding: bytes, length: int) -> bytes:
+    """The line of `transfer` for a body that came compressed."""
+    return b"coded as %s in %d bytes" % (coding, length)
+
+
+def earlier(parts: Parts) -> bytes:
+    """The lines of `transfer` for a response that came before the last, such as a redirect that was followed."""
+    return b"after %d %s\n%s%s%s" % (parts.status, parts.transfer, parts.headers, parts.cookies, parts.body)
+
+
+def read_response(value: object) -> Parts | None:
+    """The parts of a response of requests, httpx, Django or Werkzeug; None for any other value."""
+    kind: type = type(value)
+    if (reader := _reader(kind)) is None:
+        return None
+    try:
+        return reader(value)
+    except Exception as error:
+        raise LeakageError(
+            f"reading the returned {kind.__name__} raised {type(error).__name__}. Read its body before you return it."
+        ) from error
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+def _encoded(headers: Iterable[tuple[str, str]]) -> list[Header]:
+    return [(_bytes(name), _bytes(value)) for name, value in headers]
+
+
+def _coding(response: Any, length: int) -> list[bytes]:
+    coding = response.headers.get("content-encoding")
+    return [coded_length(_bytes(coding), length)] if coding else []
+
+
+def _of_httpx(response: Any) -> Parts:
+    body = response.read()
+    transfer = [_bytes(f"{response.http_version} {response.reason_phrase}")]
+    transfer += _coding(response, response.num_bytes_downloaded) + [earlier(_of_httpx(r)) for r in response.history]
+    return parts_of(response.status_code, response.headers.raw, body, transfer)
+
+
+def _of_requests(response: Any) -> Parts:
+    body, raw = response.content or b"", response.raw
+    # requests joins headers of one name with commas. urllib3, below it, keeps them apart.
+    headers = getattr(raw, "headers", None) or response.headers
+    transfer = [b"HTTP/%d.%d " % divmod(getattr(raw, "version", 11), 10) + _bytes(response.reason or "")]
+    transfer += _coding(response, raw.tell() if raw else len(body))
+    transfer += [earlier(_of_requests(r)) for r in response.history]
+    return parts_of(response.status_code, _encoded(headers.items()), body, transfer)
+
+
+def _of_django(response: Any) -> Parts:
+    if not getattr(response, "is_rendered", True):
+        response = response.render()
+    body = b"".join(response)
+    if response.streaming:
+        response.streaming_content = [body]  # So that the user's own functions can still read it.
+    cookies = [("Set-Cookie", cookie.OutputString()) for cookie in response.cookies.values()]
+    transfer = [_bytes(response.reason_phrase)]
+    transfer += [_bytes(f"after {status} to {url}") for url, status in getattr(response, "redirect_chain", ())]
+    return parts_of(response.status_code, _encoded([*response.items(), *cookies]), body, transfer)
+
+
+def _of_werkzeug(response: Any) -> Parts:
+    response.make_sequence()
+    transfer = [_bytes(response.status.partition(" ")[2])]
+    transfer += [earlier(_of_werkzeug(r)) for r in getattr(response, "history", ())]
+    return parts_of(response.status_code, _encoded(response.headers), response.get_data(), transfer)
+
+
+READERS: dict[tuple[str, str], Callable[[Any], Parts]] = {
+    ("httpx", "Response"): _of_httpx,
+    ("requests", "Response"): _of_requests,
+    ("django", "HttpResponseBase"): _of_django,
+    ("werkzeug", "Response"): _of_werkzeug,
+}
+"""By package and class name, so that none of these libraries need be imported."""
+
+
+@lru_cache(maxsize=1024)
+def _reader(kind: type) -> Callable[[Any], Parts] | None:
+    names = ((base.__module__.partition(".")[0], base.__name__) for base in kind.__mro__)
+    return next((READERS[name] for name in names if name in READERS), None)
