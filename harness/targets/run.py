@@ -141,7 +141,9 @@ class Run(tuple[Ending, tuple[str, ...], tuple[Frozen, ...], Any]):
         parts |= {STANDS_FOR[own]: part for own, part in parts.items() if own in STANDS_FOR}
         if not self.is_process and RETURNED in parts:
             parts[STDOUT] = parts[RETURNED]
-        return ({STDERR: b"", EXIT: 0} | parts).get(name) if STDOUT in parts else parts.get(name)
+        if STDOUT in parts:
+            parts = {STDERR: b"", EXIT: 0, **parts}
+        return parts.get(name)
 
     def _parts(self) -> dict[str, Frozen]:
         """Its channels, or those of the process or response that a function returned."""

@@ -87,8 +87,8 @@ class Wsgi(_Application):
         except Exception as error:
             self._failed(arrival, error)
         arrival.nanoseconds = perf_counter_ns() - started
-        if hasattr(body, "close"):
-            body.close()
+        if close := getattr(body, "close", None):
+            close()
         return arrival
 
     def _environ(self, request: Request) -> dict[str, Any]:

@@ -73,7 +73,8 @@ class Connection:
         return connection
 
     def _exchange(self, connection: socket.socket, request: Request) -> tuple[Arrival, bytearray]:
-        parser, arrival, raw, chunks = self._parser, Arrival(), bytearray(), []
+        parser, arrival, raw = self._parser, Arrival(), bytearray()
+        chunks: list[int] = []
         events = _head(request), *([h11.Data(request.body)] if request.body else []), END
         message = b"".join([parser.send(event) or b"" for event in events])
         connection.settimeout(self._timeout)

@@ -145,7 +145,7 @@ def with_body(request: Request, body: bytes) -> Request:
 def cookies_of(request: Request) -> list[Header]:
     """The names and values in its Cookie header."""
     pairs = (pair for name, value in request.headers if name.lower() == b"cookie" for pair in value.split(b";"))
-    return [pair.strip().partition(b"=")[::2] for pair in pairs]  # type: ignore[misc]
+    return [pair.strip().partition(b"=")[::2] for pair in pairs]
 
 
 def with_cookies(request: Request, cookies: list[Header]) -> Request:
