@@ -124,6 +124,10 @@ class Recorder(dict[Run, int]):
             return numbers | sides
         return np.fromiter(map(self.__getitem__ if self._remembers else self._number, runs), np.int64)
 
+    def apart_from_time(self, packed: Ints) -> Ints:
+        """The numbers that these runs' observations have in `untimed`."""
+        return self._readings.split(packed & OBSERVED)[0] if self._readings else packed & OBSERVED
+
     def parts(self, packed: int) -> tuple[Frozen, ...]:
         """What was observed and watched in the run with this number."""
         return (*self._numbers.listed[packed & OBSERVED], *self._side_numbers.listed[packed >> 32])

@@ -51,10 +51,10 @@ class Ticker:
         """How often the clock ticked during each of these runs. Without a resolution, the readings themselves."""
         self._secret.extend(secret)
         self._readings.extend(readings)
-        readings = np.nan_to_num(readings)
+        readings = np.where(np.isnan(readings), 0, readings)
         if not self.resolution:
             return readings
-        ticks = np.floor(readings / (self.resolution * self._scale) + self._phases.random(len(secret)))
+        ticks: Floats = np.floor(readings / (self.resolution * self._scale) + self._phases.random(len(secret)))
         if np.abs(ticks).max(initial=0) > LARGEST_READING:
             raise LeakageError(f"a resolution of {self.resolution:g} is too fine for times so large. Raise it.")
         return ticks.astype(np.int64)

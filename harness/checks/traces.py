@@ -1,7 +1,6 @@
 """The leakage check on runs that were taken earlier, by this tool or another."""
 
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -9,24 +8,16 @@ import msgspec
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import scope
 from pytest_leakage.harness.analysis.criteria import Criteria
-from pytest_leakage.harness.analysis.redaction import Redactor
-from pytest_leakage.harness.analysis.sample import Coverage, Origin
 from pytest_leakage.harness.checks.criteria import choose_criteria, failable
 from pytest_leakage.harness.checks.lifecycle import check, require_pass
+from pytest_leakage.harness.checks.recorded import Layout, Matrix, Traces, read_runs
 from pytest_leakage.harness.explain.exact import conclude_exact
 from pytest_leakage.harness.explain.result import conclude
 from pytest_leakage.harness.metrics import Metric
 from pytest_leakage.harness.observers.naming import Observe
-from pytest_leakage.harness.observers.view import Ignore, ignored_names
+from pytest_leakage.harness.observers.view import Ignore
 from pytest_leakage.harness.sampling.secrets import labels_for
-from pytest_leakage.harness.targets.process.program import sha256
-from pytest_leakage.harness.traces.foreign import ChannelTable, read_traces
-from pytest_leakage.harness.traces.reader import is_saved
-from pytest_leakage.harness.traces.rows import Pairs, table_sample, value_view
-from pytest_leakage.harness.traces.saved import saved_sample
-from pytest_leakage.reports.results.leakage import LeakageResult, Subject
-
-Traces = str | os.PathLike[str] | Iterable[tuple[Any, Any]]
+from pytest_leakage.reports.results.leakage import LeakageResult
 
 
 @check("leakage")
@@ -55,8 +46,9 @@ def analyze_traces(
 
     Args:
         traces: a file that a check saved, another tool's table or channel matrix, or (secret, observation) pairs.
-        observe: for a table, it is applied to the text of each cell.
-        secret: a table's column of secrets, by name or by position from 0.
+        observe: for a table, it is applied to the text of each cell. A `Clock` says which column holds times.
+        secret: a table's column of secrets, by name or by position from 0; or "header", if each column holds the
+            runs of the secret that it is named after.
         columns: its observed columns; by default, all the others.
         header: whether its first row is a header, where that is in doubt.
         seed: deals rows that are not in rounds into batches. It is 0 by default, so a file always gives one result.
@@ -70,44 +62,21 @@ def analyze_traces(
     seed = scope.chosen("seed", seed) or 0
     observe, ignore = scope.chosen("observe", observe), scope.chosen("ignore", ignore)
 
-    def criteria(secrets: Sequence[Any]) -> Criteria:
-        return failable(choose_criteria(bound, metric, confidence, max_degree, strict, repeats, secrets), len(secrets))
+    def criteria(secrets: Sequence[Any], *, ordered: bool = True) -> Criteria:
+        chosen = choose_criteria(bound, metric, confidence, max_degree, strict, repeats, secrets, ordered=ordered)
+        return failable(chosen, len(secrets))
 
-    def origin(subject: Subject, secrets: list[Any]) -> Origin:
-        return Origin(subject, labels_for(secrets), {}, Redactor(), seed)
-
-    path = os.fspath(traces) if isinstance(traces, str | os.PathLike) else None
-    if path is not None and not is_saved(path):
-        table = read_traces(path, secret=secret, columns=columns, header=header)
-        subject = Subject("traces", path, {path: sha256(path)})
-        view = None if observe is None else value_view(observe, ignore)
-        if isinstance(table, ChannelTable):
-            if scope.chosen("repeats", repeats) > 1:
-                raise LeakageError("a channel matrix is exact for one run. Leave out repeats=.")
-            if view and view.spelled != ["stdout"]:
-                raise LeakageError('no observer can be applied to a channel matrix. Leave it out, or pass "stdout".')
-            result = conclude_exact(
-                table.matrix, labels_for(table.secrets), criteria(table.secrets), subject, table.notes
-            )
-        else:
-            coverage = Coverage((), ignored_names(ignore), () if columns is None else ("any other column",))
-            sample = table_sample(table, view, origin(subject, table.secret.values), coverage)
-            result = conclude(sample, criteria(table.secret.values))
-    elif (secret, columns, header) != (None, None, None):
-        raise LeakageError("secret, columns and header are for tables. For saved runs or pairs, use observe=.")
-    elif path is not None:
-        measure = choose_criteria(0, metric, confidence, repeats=repeats)
-        sample = saved_sample(
-            path, observe, ignore, seed, measure, show_outputs=scope.chosen("show_outputs", show_outputs)
-        )
-        result = conclude(sample, criteria(sample.origin.labels))
-        subject = msgspec.structs.replace(result.subject, sha256=result.subject.sha256 | {path: sha256(path)})
-        result = msgspec.structs.replace(result, subject=subject, traces=path)
-    else:
-        pairs = Pairs(traces, value_view(observe, ignore))  # type: ignore[arg-type]
-        sample = pairs.sample(origin(Subject("traces", "(secret, observation) pairs"), pairs.secrets))
-        result = conclude(sample, criteria(pairs.secrets))
-    return result
+    measure = choose_criteria(0, metric, confidence, repeats=repeats)
+    shown = scope.chosen("show_outputs", show_outputs)
+    found = read_runs(traces, observe, ignore, Layout(secret, columns, header), seed, measure, show_outputs=shown)
+    if isinstance(found, Matrix):
+        if measure.repeats > 1:
+            raise LeakageError("a channel matrix is exact for one run. Leave out repeats=.")
+        table = found.table
+        labels = labels_for(table.secrets)
+        return conclude_exact(table.matrix, labels, criteria(table.secrets), found.subject, table.notes)
+    result = conclude(found.sample, criteria(found.secrets, ordered=bool(found.saved_in)))
+    return msgspec.structs.replace(result, traces=found.saved_in)
 
 
 def assert_traces(traces: Traces, **options: Any) -> LeakageResult:

@@ -39,13 +39,13 @@ class Clock(Observer):
                 f"{of!r}. Give a resolution by name: Clock(resolution=100)."
             )
         self.resolution = resolution if resolution is None else positive(resolution)
-        self.column = of if isinstance(of, str) else None
+        self.of = of
         self._of = JsonField(of) if isinstance(of, str) else of
         self.channel = self._of.channel if self._of else STDOUT
         self.name = self._of.name if self._of else STDOUT
         step = "" if resolution is None else f"@{resolution!r}"
-        if of is None or (self.column and not {",", "@"} & set(self.column)):
-            self.spelled = f"clock={self.column or ''}{step}".removesuffix("=")
+        if of is None or (isinstance(of, str) and not {",", "@"} & set(of)):
+            self.spelled = f"clock={of or ''}{step}".removesuffix("=")
 
     @classmethod
     def named(cls, argument: str) -> "Clock":

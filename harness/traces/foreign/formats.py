@@ -20,12 +20,14 @@ def read_traces(
     secret: str | int | None = None,
     columns: Sequence[str | int] | None = None,
     header: bool | None = None,
+    timed: bool = False,
 ) -> TraceTable | leakiest.ChannelTable:
     """Read every row of a trace file, or a channel matrix.
 
     `secret` and `columns` choose the secret and the observed columns, by name or by position from 0.
     By default the secret is the column named "secret", the first where there is no header and the last
     in ARFF; every other column is observed. `header` says whether a CSV or TSV file has one.
+    `timed` says that the numbers are times, which settles some tables that could be read in two ways.
     """
     file = read_text(path)
     first = found[1].strip() if (found := _FIRST_LINE.match(file.text)) else ""
@@ -38,8 +40,8 @@ def read_traces(
     if first.lower().startswith(("@relation", "@attribute")) or file.suffix == ".arff":
         return select(read_arff(file), -1 if secret is None else secret, columns)
     if _JSON.match(first) or file.suffix in (".jsonl", ".ndjson", ".json"):
-        return select(read_json_lines(file), secret, columns)
+        return select(read_json_lines(file), secret, columns, timed=timed)
     if leakiest.PAIR.fullmatch(first):
         return select(leakiest.read_observations(file), secret or 0, columns, typed=True)
     table = read_table(file, is_header, chosen=[secret, *(columns or ())], header=header, exact=True)
-    return select(table, secret, columns, typed=True)
+    return select(table, secret, columns, typed=True, timed=timed)

@@ -6,13 +6,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pytest_leakage.harness.traces.foreign.measurements import Guess, guess, holds_numbers, stacked
 from pytest_leakage.tables import Column, Table, words
 
 _COLUMN_WORDS = {"secret", "input", "output", "observation", "observed", "observable", "stdout", "label"}
 _TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|mean|average):?", re.I)
 _STRAY_EMPTY_ROWS = 10
-_NUMBER = re.compile(r"\W{0,3}\d")
-_SAMPLED_VALUES = 1000
+HEADER = "header"
+"""As `secret=`, it says that each column is named after a secret and holds what that secret gave."""
+UNCONFIRMED = (
+    "The table holds only numbers and has no header, so its first column may not be the secret; each column could "
+    "hold one secret's outputs. If it is the secret, confirm that with secret=0 or --leakage-secret-column=0."
+)
+GUESSED = (
+    "The table does not say which column is the secret, so it was guessed that {how}. If that is right, confirm it "
+    "with secret={secret!r} or --leakage-secret-column={secret}."
+)
+CLASS_COLUMNS = "each column holds one secret's runs, with a round on each row"
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +31,8 @@ class TraceTable:
     observed: dict[str, Column]
     notes: tuple[str, ...] = ()
     """What was skipped, and how the file was understood."""
-    secret_in_doubt: bool = False
-    """Whether nothing but its place says that the first column is the secret, in a table of numbers alone."""
+    doubt: str = ""
+    """Why the secret may be another than the one taken. Such a table can fail, but not pass."""
 
 
 def is_header(names: list[str]) -> bool:
@@ -30,16 +40,28 @@ def is_header(names: list[str]) -> bool:
 
 
 def select(
-    table: Table, secret: str | int | None, columns: Sequence[str | int] | None, typed: bool = False
+    table: Table,
+    secret: str | int | None,
+    columns: Sequence[str | int] | None,
+    *,
+    typed: bool = False,
+    timed: bool = False,
 ) -> TraceTable:
-    """In a `typed` table, spaces around a value and whole rows may be a person's and not the program's."""
-    hidden = _find_secret(table) if secret is None else table.find(secret, "secret")
-    notes = [*table.notes, f"the secret is {_describe(table, hidden)}"]
-    if columns is None:
-        seen = [at for at in range(len(table.columns)) if at != hidden]
-        if len(seen) > 1 and seen[0] == 0 and _is_row_index(table):
-            notes.append("column 0 has no name and numbers the rows, so it is not observed")
-            del seen[0]
+    """In a `typed` table, spaces around a value and whole rows may be a person's and not the program's.
+
+    A `timed` table is one that the user has said to hold times.
+    """
+    indexed = len(table.columns) > 2 and _is_row_index(table)
+    positions = range(indexed, len(table.columns))
+    hidden, doubt = _find_secret(table, secret, positions, timed=timed)
+    notes = [*table.notes, CLASS_COLUMNS if hidden is None else f"the secret is {_describe(table, hidden)}"]
+    if indexed and columns is None and hidden != 0:
+        notes.append("column 0 has no name and numbers the rows, so it is not observed")
+    if hidden is None:
+        classes = positions if columns is None else [table.find(column, "columns") for column in columns]
+        table, hidden, seen = stacked(table, classes), 0, [1]
+    elif columns is None:
+        seen = [at for at in positions if at != hidden]
     else:
         seen = [table.find(column, "columns") for column in columns]
     if not seen or hidden in seen:
@@ -54,21 +76,14 @@ def select(
             else:
                 notes.append(f"values in {_describe(table, at)} that differ only by spaces are kept apart")
     notes += chosen[hidden].lookalikes("secret")
-    in_doubt = secret is None and table.names is None and _could_be_classes(table.columns)
-    return TraceTable(chosen.pop(hidden), {table.name(at): chosen[at] for at in chosen}, tuple(notes), in_doubt)
+    return TraceTable(chosen.pop(hidden), {table.name(at): chosen[at] for at in chosen}, tuple(notes), doubt)
 
 
 def _could_be_classes(columns: Sequence[Column]) -> bool:
     """Whether the first and some other column hold numbers, and any that does not is the same in every row."""
-    numbers = list(map(_holds_numbers, columns))
+    numbers = list(map(holds_numbers, columns))
     rest = all(held or len(column.values) == 1 for held, column in zip(numbers, columns, strict=True))
     return rest and numbers[0] and any(numbers[1:])
-
-
-def _holds_numbers(column: Column) -> bool:
-    """Whether most of its values are numbers, perhaps with a unit. The rest may be gaps, such as NA."""
-    values = column.values[:_SAMPLED_VALUES]
-    return 2 * sum(bool(_NUMBER.match(value)) for value in values) >= len(values)
 
 
 def _refuse_doubtful_rows(table: Table, secret: Column) -> None:
@@ -92,19 +107,38 @@ def _is_secret(name: str) -> bool:
     return words(name) in (["secret"], ["secrets"], ["secret", "value"], ["secret", "input"])
 
 
-def _find_secret(table: Table) -> int:
-    if table.names is None:
-        return 0
-    found = [at for at, name in enumerate(table.names) if _is_secret(name)]
-    names = [name.casefold() for name in table.names]
+def _find_secret(
+    table: Table, secret: str | int | None, positions: Sequence[int], *, timed: bool
+) -> tuple[int | None, str]:
+    """Its column, or None if each column is one secret's; and any doubt about that."""
+    names = [name.casefold() for name in table.names or ()]
+    if isinstance(secret, str) and secret.casefold() == HEADER and HEADER not in names:
+        return None, ""
+    if secret is not None:
+        return table.find(secret, "secret"), ""
+    found = [at for at, name in enumerate(table.names or ()) if _is_secret(name)]
     if not found and sorted(names) == ["input", "output"]:
         found = [names.index("input")]
-    if len(found) != 1:
-        raise table.error(
-            "the header does not say which column is the secret. Name that column secret, or choose it "
-            f"with secret= (header=False if the first row is data). {table.listing()}"
-        )
-    return found[0]
+    if len(found) == 1:
+        return found[0], ""
+    likely = None if found else guess(table, positions)
+    if likely and (likely.sure or timed):
+        return likely.secret, ""
+    if table.names is None and not (likely and likely.secret):
+        return 0, UNCONFIRMED * _could_be_classes(table.columns)
+    if likely:
+        return likely.secret, _doubt(table, likely)
+    raise table.error(
+        "the header does not say which column is the secret. Name that column secret, or choose it with secret= "
+        f'(secret="{HEADER}" if each column holds one secret\'s runs; header=False if the first row is data). '
+        f"{table.listing()}"
+    )
+
+
+def _doubt(table: Table, likely: Guess) -> str:
+    if likely.secret is None:
+        return GUESSED.format(how=CLASS_COLUMNS, secret=HEADER)
+    return GUESSED.format(how=f"it is {_describe(table, likely.secret)}", secret=likely.secret)
 
 
 def _is_row_index(table: Table) -> bool:
