@@ -55,11 +55,11 @@ class Recorder(dict[Run, int]):
         warm_up: int = 0,
         expect: Callable[[Any], Any] | None = None,
         in_rounds: bool = True,
-        series: int = 1,
+        pairs: int = 0,
     ) -> None:
         """The first `warm_up` runs go to the guards alone. Only the first runs are watched, if they are `in_rounds`.
 
-        A round has `secrets` runs. With several `series`, each has rounds and secrets of its own.
+        A round runs every secret or, if there are `pairs` of secrets, the two of one pair.
         """
         self.view = view
         self.secrets = secrets
@@ -67,7 +67,8 @@ class Recorder(dict[Run, int]):
         self.health = Health(view, secrets, expect)
         self.with_stderr: set[int] = set()
         """Observations of a persistent process's replies that came with stderr, which may be its start-up."""
-        self._most_runs = series * max(WATCHED_RUNS, WATCHED_ROUNDS * secrets) if in_rounds else math.inf
+        self._round_runs = 2 if pairs else secrets
+        self._most_runs = max(WATCHED_RUNS * (pairs or 1), WATCHED_ROUNDS * secrets) if in_rounds else math.inf
         self._most_bytes = MAX_WATCHED_BYTES if in_rounds else math.inf
         self._warm_up = warm_up
         self._remembers = not view.has_functions and expect is None
@@ -84,7 +85,7 @@ class Recorder(dict[Run, int]):
         self._observations = Observations((*view.observers, *([PUBLIC] if public else [])), untimed.listed, public)
         self._secret, self._output = Growing(np.int16), Growing(np.int32)
         time = view.time or clock
-        self._stopwatch = Stopwatch(time, self._observations, secrets if in_rounds else None) if time else None
+        self._stopwatch = Stopwatch(time, self._observations, self._round_runs if in_rounds else None) if time else None
         self._ticker = Ticker(WATCHED_RESOLUTION)
         self._sides = {
             name: SideRecord(WATCHED_AS.get(name, name), self._observations)
@@ -147,7 +148,7 @@ class Recorder(dict[Run, int]):
         for name, side in self._sides.items():
             room = int(min(self._most_runs - len(side), len(secret)))
             if name == TIME and len(nanoseconds) and room > 0:
-                rows = np.flatnonzero(_in_timed_rounds(nanoseconds, self.secrets))[:room]
+                rows = np.flatnonzero(_in_timed_rounds(nanoseconds, self._round_runs))[:room]
                 side.add(secret[rows], self._ticker.ticks(secret[rows], nanoseconds[rows]), output[rows])
             elif name != TIME and room > 0 and may_watch:
                 side.add(secret[:room], packed[counted][:room] >> 32, output[:room])
@@ -182,7 +183,7 @@ class Recorder(dict[Run, int]):
         """Whether watched time would seem to depend on the secret, were these rounds added."""
         if TIME not in self._sides:
             return False
-        timed, ticker = _in_timed_rounds(nanoseconds, self.secrets), copy.deepcopy(self._ticker)
+        timed, ticker = _in_timed_rounds(nanoseconds, self._round_runs), copy.deepcopy(self._ticker)
         earlier, ticks = self._sides[TIME].runs, ticker.ticks(secret[timed], nanoseconds[timed])
         return ranks_differ(self.secrets, np.append(earlier[0], secret[timed]), np.append(earlier[1], ticks))
 

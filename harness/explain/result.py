@@ -14,6 +14,7 @@ from pytest_leakage.harness.analysis.sample import Origin, Sample
 from pytest_leakage.harness.decide import Findings, decide
 from pytest_leakage.harness.explain import bayes_risk, outputs
 from pytest_leakage.harness.explain.advice import advise
+from pytest_leakage.harness.explain.contrast import contrasts
 from pytest_leakage.harness.explain.fields import FieldStudy
 from pytest_leakage.harness.explain.gap import proven_gap
 from pytest_leakage.harness.guards.order import all_guards
@@ -101,6 +102,9 @@ def conclude(sample: Sample, criteria: Criteria, followed: AllLimits | None = No
             not_observed=tuple(map(hide, sample.coverage.not_observed)),
             watches=watches,
             leaks_through=culprit.name if culprit else "",
+            contrasts=()
+            if culprit
+            else contrasts(sample, decision.verdict, alarm=any(guard.alarm for guard in guards)),
             notes=tuple(map(hide, notes)),
             assumptions=(_scope(criteria.repeats), INDEPENDENCE, *sample.assumptions),
             guards=guards,

@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from pytest_leakage.reports.results.base import CheckResult, Record
+from pytest_leakage.reports.results.contrast import Contrast
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -210,6 +211,8 @@ class LeakageResult(CheckResult, frozen=True, kw_only=True):
     """With metric min-entropy: the chance that the best guess is wrong, with secrets as common as in the runs."""
     guess: Guess | None = None
     telling: tuple[TellingOutput, ...] = ()
+    contrasts: tuple[Contrast, ...] = ()
+    """Where two runs differ: of two secrets for a leak in long output, or of one secret for output that changes."""
     exposed: tuple[ExposedSecret, ...] = ()
     heat_map: HeatMap | None = None
     fields: tuple[FieldLeak, ...] = ()

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pytest_leakage.reports.results.base import Verdict
 from pytest_leakage.reports.results.leakage import SECONDS, Gap, LeakageResult, Stop, Timing
+from pytest_leakage.reports.text.contrast import contrast_lines
 
 HEADINGS = {Verdict.PASS: "PASS", Verdict.FAIL: "LEAK", Verdict.INCONCLUSIVE: "INCONCLUSIVE"}
 ROUNDING = {"down": ROUND_FLOOR, "up": ROUND_CEILING, "nearest": ROUND_HALF_EVEN}
@@ -77,6 +78,7 @@ def lines(result: LeakageResult) -> list[str]:
     if result.verdict is Verdict.FAIL:
         details += _where(result)
         details += [f"also: {guard.detail}" for guard in result.guards if guard.alarm]
+    details += contrast_lines(result.contrasts)
     if result.leaks_through in result.watched:
         details.append(f'if no observer can see that, pass ignore="{result.leaks_through}"')
     if result.runs_to_identify:
