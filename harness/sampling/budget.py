@@ -1,7 +1,7 @@
 """How much a check may run."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import scope
@@ -32,3 +32,12 @@ def _runs(name: str, argument: int | None, secrets: int) -> int:
     if runs < secrets:
         raise LeakageError(f"with {secrets:,} secrets to run, {name} must be a whole number from {secrets:,} up.")
     return runs
+
+
+def choose_pair_budget(pairs: int, runs: int | None, max_runs: int | None, max_seconds: float | None) -> Budget:
+    """For rounds of two runs, so an odd number of runs is rounded down."""
+    budget = choose_budget(1, runs, max_runs, max_seconds)
+    if budget.runs < 2 * pairs:
+        name = "max_runs" if runs is None else "runs"
+        raise LeakageError(f"each pair of neighbours takes two runs, so {name} must be at least {2 * pairs:,}.")
+    return replace(budget, runs=budget.runs - budget.runs % 2)

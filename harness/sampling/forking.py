@@ -6,19 +6,19 @@ import select
 import signal
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 from pytest_leakage.harness.guards.fork import ForkFailed
+from pytest_leakage.harness.observers.view import View
 from pytest_leakage.harness.sampling.sources import run_alone
 from pytest_leakage.harness.targets.base import Mode, Target
-from pytest_leakage.harness.targets.run import Run
 
 READ_BYTES = 2**20
 
 
-def run_forked(target: Target, mode: Mode, requests: Sequence[Any], seconds: float) -> list[Run]:
-    """The runs for these requests, from a fork that is gone afterwards. It has so many seconds."""
+def observe_forked(target: Target, mode: Mode, view: View, requests: Sequence[Any], seconds: float) -> list[Hashable]:
+    """What is observed of the runs for these requests, in a fork that is gone afterwards. It has so many seconds."""
     reading, writing = os.pipe()
     with os.fdopen(reading, "rb", buffering=0) as pipe:
         try:
@@ -27,7 +27,7 @@ def run_forked(target: Target, mode: Mode, requests: Sequence[Any], seconds: flo
                 warnings.simplefilter("ignore")
                 child = os.fork()
             if not child:
-                _answer(writing, target, mode, requests)
+                _answer(writing, target, mode, view, requests)
         finally:
             os.close(writing)
         try:
@@ -44,16 +44,16 @@ def run_forked(target: Target, mode: Mode, requests: Sequence[Any], seconds: flo
             os.kill(child, signal.SIGKILL)
             os.waitpid(child, 0)
     try:
-        runs: list[Run] = pickle.loads(b"".join(pieces))
+        seen: list[Hashable] = pickle.loads(b"".join(pieces))
     except (EOFError, pickle.UnpicklingError):
         raise ForkFailed("ended before it had answered") from None
-    return runs
+    return seen
 
 
-def _answer(writing: int, target: Target, mode: Mode, requests: Sequence[Any]) -> None:
+def _answer(writing: int, target: Target, mode: Mode, view: View, requests: Sequence[Any]) -> None:
     """This never returns, so that the fork runs none of pytest's code and flushes none of its files."""
     try:
         with os.fdopen(writing, "wb") as pipe:
-            pickle.dump(list(run_alone(target, mode, requests).runs), pipe)
+            pickle.dump([view.split(run)[0] for run in run_alone(target, mode, requests).runs], pipe)
     finally:
         os._exit(0)

@@ -125,6 +125,10 @@ class TraceReader:
         known = min(ids) >= 0 and max(ids) < len(self._outcomes) and self._values.keys() >= set(public)
         if not known or secret.min() < 0 or secret.max() >= len(self.header.secrets):
             raise self._damaged("a round at or before it names an unknown secret or output")
+        if self.header.dp:
+            pairs = set(map(frozenset, self.header.dp.pairs))
+            if any(len(each.secrets) != 2 or frozenset(each.secrets) not in pairs for each in rounds):
+                raise self._damaged("a round at or before it is not of a pair of neighbours")
         outcomes = list(map(self._outcomes.__getitem__, ids))
         return Stretch(secret.astype(np.int16), outcomes, [self._values[at] for at in public] or None, nanoseconds)
 

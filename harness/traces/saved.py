@@ -18,19 +18,43 @@ from pytest_leakage.harness.traces.format import EndLine, Header
 from pytest_leakage.harness.traces.reader import TraceReader
 
 
+def saved_header(path: str | os.PathLike[str]) -> Header:
+    """The first line of a saved file."""
+    with Path(path).open("rb") as file:
+        return TraceReader(file).header
+
+
 def saved_sample(
-    path: str | os.PathLike[str], observe: Observe, ignore: Ignore, seed: int, criteria: Criteria, *, show_outputs: bool
+    path: str | os.PathLike[str],
+    observe: Observe,
+    ignore: Ignore,
+    seed: int,
+    criteria: Criteria,
+    *,
+    show_outputs: bool,
+    in_pairs: bool = False,
 ) -> Sample:
-    """Read a saved file whole. Without `observe` or `ignore`, those of the check that saved it hold."""
+    """Read a saved file whole. Without `observe` or `ignore`, those of the check that saved it hold.
+
+    `in_pairs` says that the caller can judge the runs of a check of differential privacy.
+    """
     with Path(path).open("rb") as file:
         reader = TraceReader(file)
         header, recorder = reader.header, None
+        if header.dp and not in_pairs:
+            raise LeakageError(
+                f"{path} holds the runs of a check of differential privacy, which chose its inputs as it went. "
+                "Analyse them with analyze_dp."
+            )
+        pairs = header.dp.pairs if header.dp else []
         view = _view(path, header, observe, ignore)
         with reader.redactor.in_errors():
             for stretch in reader.stretches():
                 if recorder is None:
                     public = stretch.public is not None
-                    recorder = Recorder(view, len(header.secrets), public=public, warm_up=header.warm_up)
+                    recorder = Recorder(
+                        view, len(header.secrets), public=public, warm_up=header.warm_up, pairs=len(pairs)
+                    )
                 recorder.add(*stretch)
     end = reader.end
     if end and end.error:
@@ -45,9 +69,10 @@ def saved_sample(
         sample = sample.adding(unseen=end.unseen, obstacles=_untried_on_the_clock(header, end, view, sample))
     else:
         deterministic = recorder.untimed().is_deterministic(len(header.secrets))
+        size = 2 if pairs else len(header.secrets)
         excuses = replay_excuse(header.traits, deterministic=deterministic), clock_excuse(deterministic=deterministic)
         sample = recorder.sample(origin, filter(None, excuses)).adding(
-            notes=[f"The file was cut short; its {recorder.runs // len(header.secrets):,} complete rounds were used."]
+            notes=[f"The file was cut short; its {recorder.runs // size:,} complete rounds were used."]
         )
     return _without_what_was_not_kept(sample, header, whole=end is not None).adding(assumptions=header.assumptions)
 

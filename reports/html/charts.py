@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from string import ascii_uppercase
 
+from pytest_leakage.reports.results.dp import DpResult
 from pytest_leakage.reports.results.leakage import Look, Variable
 
 MOST_TICKS = 5
@@ -78,6 +79,34 @@ def outline(counts: Sequence[int], edges: Sequence[float], x: Axis) -> str:
     bins = zip(pairwise(edges), counts, strict=True)
     corners = [(edge, count) for sides, count in bins for edge in sides]
     return points([(edges[0], 0), *corners, (edges[-1], 0)], x, Axis(max(counts) or 1, 0, {}))
+
+
+@dataclass(frozen=True)
+class Regions:
+    """The claims of (ε, δ) that a check has proved and refuted, as polygons."""
+
+    x: Axis
+    y: Axis
+    proved: str
+    refuted: list[str]
+
+
+def regions(check: DpResult) -> Regions:
+    """δ is on a scale of logarithms, with 0 one tick below the least power of ten."""
+    deltas = [check.delta, check.tolerance or 0, *(point.delta for point in (*check.proved, *check.refuted))]
+    least = min((delta for delta in deltas if delta > 0), default=1)
+    powers = max(math.ceil(-math.log10(least)), 1)
+    step = math.ceil(powers / (MOST_TICKS - 1))
+    lowest = -step * math.ceil(powers / step)
+    ticks = {10.0**power: f"{10.0**power:g}" for power in range(0, lowest - 1, -step)} | {0.0: "0"}
+    y = Axis(1, 0, ticks, lambda delta: math.log10(delta) if delta else lowest - step)
+    x = linear([0, 1.2 * check.epsilon, *(point.epsilon for point in (*check.proved, *check.refuted))])
+    # Between two points only the limit of the one with the smaller ε is proved, so the edge is a staircase.
+    ends = [*(point.epsilon for point in check.proved[1:]), x.end]
+    stairs = [(at, point.delta) for point, end in zip(check.proved, ends, strict=False) for at in (point.epsilon, end)]
+    proved = points([(0, 1), *stairs, (x.end, 1)], x, y) if any(delta < 1 for _, delta in stairs) else ""
+    corners = [[(0, 0), (0, one.delta), (one.epsilon, one.delta), (one.epsilon, 0)] for one in check.refuted]
+    return Regions(x, y, proved, [points(each, x, y) for each in corners])
 
 
 def shade(share: float, darkest: float) -> int:

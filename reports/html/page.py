@@ -12,6 +12,7 @@ from pytest_leakage.reports import summary
 from pytest_leakage.reports.html import charts
 from pytest_leakage.reports.results.audit import Audit
 from pytest_leakage.reports.results.base import CheckResult
+from pytest_leakage.reports.text import dp
 from pytest_leakage.reports.text.escaping import printable
 from pytest_leakage.reports.text.graph import share_of
 from pytest_leakage.reports.text.leakage import bits, duration, identifying
@@ -36,7 +37,7 @@ def _environment(audit: Audit) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(audit=audit, charts=charts, summary=summary)
+    environment.globals.update(audit=audit, charts=charts, dp=dp, summary=summary)
     environment.tests["bare"] = lambda check: type(check) is CheckResult
     environment.filters.update(
         bits=bits,

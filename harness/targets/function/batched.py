@@ -83,10 +83,12 @@ class _Batches(Session):
 
     def _singly(self, requests: Sequence[Request]) -> tuple[list[Run], list[int]]:
         runs: list[Run] = []
-        for request in requests:
-            call = self._call(request, 1)
-            runs += [call] if call.ending is Ending.RAISED else self._with_sides(call, self._outputs(call, 1))
-        return runs, self._calls.nanoseconds[len(self._calls.nanoseconds) - len(requests) :]
+        self._calls.nanoseconds.clear()
+        with self._calls.capturing():  # Otherwise each call would redirect the streams anew.
+            for request in requests:
+                call = self._call(request, 1)
+                runs += [call] if call.ending is Ending.RAISED else self._with_sides(call, self._outputs(call, 1))
+        return runs, self._calls.nanoseconds
 
     def _batched(self, requests: Sequence[Request]) -> Iterable[Run]:
         ids = np.fromiter(map(id, requests), np.uint64, len(requests))

@@ -21,6 +21,7 @@ from pytest_leakage.harness.values.freezing import message_of
 Request = tuple[Inputs, bool]
 """The inputs, and whether each call needs its own copy: a sort in place would erase the secret."""
 
+IMMUTABLE = PLAIN | {float, bool}
 EXACT_RUNS = 64
 """After each of the first calls we ask the system whether anything was written below Python's own streams."""
 SLOW_NANOSECONDS = 50_000
@@ -41,6 +42,12 @@ class _Returns(dict[Any, Run]):
         if len(self) < REMEMBERED_VALUES and (type(value) is int or len(value or "") <= REMEMBERED_LENGTH):
             self[value] = run
         return run
+
+
+def _copied(inputs: Inputs) -> Inputs:
+    """A deep copy. A long list of numbers or texts is the usual data set, and needs far less than `deepcopy` does."""
+    flat = [part for part in inputs if type(part) is list and IMMUTABLE.issuperset(map(type, part))]
+    return copy.deepcopy(inputs, {id(part): part.copy() for part in flat})
 
 
 class Calls(Session):
@@ -71,11 +78,15 @@ class Calls(Session):
             return (run for request in requests for run in self._captured([request]))
         return self._captured(requests)
 
+    def capturing(self) -> AbstractContextManager[None]:
+        """Keep the streams and the logs redirected, as far as the mode needs, for the length of a block."""
+        return CAPTURE.installed(printed=self._printed, logs=self._logs)
+
     def _captured(self, requests: Sequence[Request]) -> list[Run]:
         runs: list[Any] = [None] * len(requests)
         times = [0] * len(requests)
         numbered = enumerate(requests)
-        with CAPTURE.installed(printed=self._printed, logs=self._logs):
+        with self.capturing():
             if self._threads and not self._exact:
                 waiting = iter(list(numbered))
                 jobs = [self._threads.submit(self._work, waiting, runs, times) for _ in range(self._mode.workers)]
@@ -102,7 +113,7 @@ class Calls(Session):
         with CAPTURE.sink() as sink:
             for index, (inputs, mutable) in waiting:
                 if mutable:
-                    inputs = copy.deepcopy(inputs)
+                    inputs = _copied(inputs)
                 if not quick:
                     with CAPTURE.turn() if turns else nullcontext():
                         runs[index], times[index] = self._call(inputs, sink)
