@@ -55,9 +55,15 @@ class Length(Observer):
         if TRAFFIC in run[1]:
             return run.channel(TRAFFIC)  # It is lengths already.
         if run.is_response:
-            coded = CODED_LENGTH.findall(as_text(run.channel(TRANSFER)))
-            return record("", [("body", len(run.stdout)), ("coded", b" ".join(coded))]) if coded else len(run.stdout)
+            return _response_length(run)
         return with_leaves(run.channel(RETURNED if RETURNED in run.channels else STDOUT), _length)
+
+
+def _response_length(run: Run) -> Frozen:
+    length, coded = len(run.stdout), CODED_LENGTH.findall(as_text(run.channel(TRANSFER)))
+    if length and coded[:1] == [b"0"]:
+        raise LeakageError("the response came compressed, and its library did not count the bytes. Use Http or httpx.")
+    return record("", [("body", length), ("compressed", b" ".join(coded))]) if coded else length
 
 
 def _length(leaf: Any) -> Frozen:

@@ -16,11 +16,14 @@ SENSITIVE = re.compile(r"pass|pwd|secret|token|auth|key|session|cookie|csrf|xsrf
 LINE = rb"(?:(?!\\[rn])[^\r\n])"
 """One character of a line, in a text whose line breaks may be escaped."""
 IN_PLACE = re.compile(
-    rb"set-cookie: (?:(?![=;])%s)*=((?:(?!;)%s)+)|(?<!set-)(?:cookie|authorization): (%s+)|://([^/@\s]+)@"
-    % (LINE, LINE, LINE),
-    re.I,
+    rb"set-cookie: [^=;\s]*=([^;\s\\*(\[]+)|(?<!set-)(?:cookie|authorization): (%s+)|://([^/@\s]+)@" % LINE, re.I
 )
-"""A credential that is known by where it stands."""
+"""A credential that is known by where it stands. The stars and the patterns of a mask are none."""
+SET_VALUE = re.compile(rb"^set-cookie: [^=;\r\n]*=([^;\r\n]*)", re.I | re.MULTILINE)
+FIELD = re.compile(rb"""(?<![\w-])([\w-]{3,40})(?:=|"?: ?"?)([^&"\s;,]+)""")
+WORD = re.compile(rb"[\w+/%%-]{%d,}" % SHORTEST_COOKIE)
+PIECE_BYTES = 16
+"""A long value is sought in pieces, so that it is found where it was cut short too."""
 
 _listening: list["Credentials"] = []
 
@@ -30,7 +33,9 @@ class Credentials:
 
     def __init__(self, values: Iterable[bytes] = ()) -> None:
         self._waiting = set(values)
-        self._by_start: dict[bytes, set[bytes]] = defaultdict(set)
+        self._forms: set[bytes] = set()
+        self._lengths: dict[bytes, set[int]] = defaultdict(set)
+        """Those of the forms that start with some bytes."""
 
     @contextmanager
     def listening(self) -> Iterator[None]:
@@ -46,7 +51,7 @@ class Credentials:
         spans = [found.span(found.lastindex or 0) for found in IN_PLACE.finditer(text)]
         pieces, done = [], 0
         for start, end in sorted([*spans, *self._spans(text)]):
-            if start >= done:
+            if start > done or not pieces:
                 pieces += [text[done:start], HIDDEN]
             done = max(done, end)
         return b"".join([*pieces, text[done:]])
@@ -54,13 +59,14 @@ class Credentials:
     def _spans(self, text: bytes) -> Iterator[tuple[int, int]]:
         while self._waiting:
             for form in _forms(self._waiting.pop()):
-                self._by_start[form[:SHORTEST]].add(form)
-        for start in range(len(text) if self._by_start else 0):
-            for form in self._by_start.get(text[start : start + SHORTEST], ()):
-                end = start + len(form)
+                self._forms.add(form)
+                self._lengths[form[:SHORTEST]].add(len(form))
+        for start in range(len(text) if self._forms else 0):
+            for length in self._lengths.get(text[start : start + SHORTEST], ()):
+                form = text[start : (end := start + length)]
                 # A password such as "word" must not take a piece out of every longer word.
                 inside = form.isalpha() and (text[start - 1 : start].isalpha() or text[end : end + 1].isalpha())
-                if text.startswith(form, start) and not (inside and len(form) <= SHORTEST_COOKIE):
+                if form in self._forms and not (inside and length <= SHORTEST_COOKIE):
                     yield start, end
 
 
@@ -68,7 +74,12 @@ def _forms(value: bytes) -> set[bytes]:
     text = value.decode(errors="replace")
     escapes = quote(value), quote(value, safe=""), quote_plus(value), json.dumps(text)[1:-1], re.escape(text)
     forms = {value, value.strip(b'"'), unquote_to_bytes(value), *map(str.encode, escapes)}
-    return {form for form in forms if len(form) >= SHORTEST}
+    return {piece for form in [*forms, *WORD.findall(value)] if len(form) >= SHORTEST for piece in _pieces(form)}
+
+
+def _pieces(form: bytes) -> Iterator[bytes]:
+    for start in [*range(0, len(form) - PIECE_BYTES, PIECE_BYTES), max(0, len(form) - PIECE_BYTES)]:
+        yield form[start : start + PIECE_BYTES]
 
 
 def announce(values: Iterable[bytes]) -> None:
@@ -80,5 +91,12 @@ def announce(values: Iterable[bytes]) -> None:
 
 def announce_cookies(lines: bytes) -> None:
     """`announce` the values in some Set-Cookie lines."""
-    values = (found[1] or b"" for found in IN_PLACE.finditer(lines))
-    announce(value for value in values if len(value) >= SHORTEST_COOKIE)
+    announce(value for value in SET_VALUE.findall(lines) if len(value) >= SHORTEST_COOKIE)
+
+
+def announce_in(text: bytes) -> None:
+    """`announce` all that looks like a cookie or a credential in some traffic."""
+    if SENSITIVE.search(text.decode("latin-1")):
+        announce_cookies(text)
+        announce(found[found.lastindex or 0] for found in IN_PLACE.finditer(text) if not found[1])
+        announce(value for name, value in FIELD.findall(text) if SENSITIVE.search(name.decode()))

@@ -25,7 +25,7 @@ FILES = "files"
 FILE_MODES = "file modes"
 STATUS, HEADERS, COOKIES, BODY, TRANSFER = HTTP = ("status", "headers", "cookies", "body", "transfer")
 TRAFFIC = "traffic"
-CONTENTS, ORDER, PAUSES = ON_THE_WIRE = ("contents", "order", "pauses")
+CONTENTS, ORDER, PAUSES = ("contents", "order", "pauses")
 STANDS_FOR = {BODY: STDOUT, TRAFFIC: STDOUT, STATUS: EXIT}
 """The channels that take the place of a process's, for observers and for the attributes of a `Run`."""
 OK_STATUSES = (*range(200, 300), 302, 303, 401)

@@ -41,7 +41,7 @@ def parts_of(status: int, headers: Iterable[Header], body: bytes, transfer: Sequ
 
 
 def coded_length(coding: bytes, length: int) -> bytes:
-    """The line of `transfer` for a body that came compressed."""
+    """The line of `transfer` for a body that came compressed. A length of 0 was not counted."""
     return b"coded as %s in %d bytes" % (coding, length)
 
 
@@ -88,7 +88,7 @@ def _of_requests(response: Any) -> Parts:
     # requests joins headers of one name with commas. urllib3, below it, keeps them apart.
     headers = getattr(raw, "headers", None) or response.headers
     transfer = [b"HTTP/%d.%d " % divmod(getattr(raw, "version", 11), 10) + _bytes(response.reason or "")]
-    transfer += _coding(response, raw.tell() if raw else len(body))
+    transfer += _coding(response, raw.tell() if raw else len(body))  # It stays 0 for a body that came in chunks.
     transfer += [earlier(_of_requests(r)) for r in response.history]
     return parts_of(response.status_code, _encoded(headers.items()), body, transfer)
 

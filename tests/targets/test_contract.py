@@ -46,6 +46,7 @@ OBSERVERS = {
     "files": "files",
     "number": "number=1",
     "json": "json=a",
+    "clock": "clock",
     "mask": "mask=id=\\w+",
 }
 every_target = pytest.mark.parametrize("make", TARGETS.values(), ids=TARGETS)

@@ -66,12 +66,14 @@ class Command(Program):
     def folders(self) -> list[str]:
         return super().folders()[self.fresh_dir :]
 
-    def set_up(self) -> None:
+    def require_secret(self) -> None:
         if self.by_stdin_alone and not mentions(self.stdin, "secret"):
             raise LeakageError(
                 "the secret never reaches the program. Put {secret} or {secret_file} in an argument, or "
                 "{secret} in its stdin (--leakage-stdin) or environment."
             )
+
+    def set_up(self) -> None:
         if any(mentions(template, "secret_file") for template in [self.stdin, *self.files.values()]):
             raise LeakageError("{secret_file} works in arguments and the environment only. Use {secret} here.")
         for name in self.files:
@@ -97,4 +99,5 @@ class Command(Program):
         )
 
     def open(self, mode: Mode) -> Session:
-        return Spawner(self, mode, fresh_dir=self.fresh_dir, by_stdin_alone=self.by_stdin_alone)
+        must_read = self.by_stdin_alone and mentions(self.stdin, "secret")
+        return Spawner(self, mode, fresh_dir=self.fresh_dir, by_stdin_alone=must_read)

@@ -18,6 +18,7 @@ def watch(target: Command | Persistent, secret: Any, *public: Any) -> int:
     """Run the program once with this secret, show its output as it comes, and return its exit status."""
     if not isinstance(target, Command | Persistent):
         raise LeakageError("only a Command or a Persistent can be watched. Call a function directly.")
+    target.require_secret()
     target.set_up()
     with closing(Janitor()) as janitor:
         scratch, cwd = janitor.folder, target.cwd

@@ -66,10 +66,14 @@ class Persistent(Program):
                     "a persistent process gets its secrets as lines on stdin, so its arguments and environment "
                     "take no placeholder. Remove it, or run a process per secret (Command)."
                 )
-        if not mentions(self.line, "secret") or mentions(self.line, "secret_file"):
-            raise LeakageError("the secret never reaches the program. Put {secret} in its line (--leakage-stdin).")
+        if mentions(self.line, "secret_file"):
+            raise LeakageError("the secret never reaches the program as {secret_file}. Put {secret} in its line.")
         refuse_nul(map(as_bytes, [*self.argv, *self.env.values()]))
         super().set_up()
+
+    def require_secret(self) -> None:
+        if not mentions(self.line, "secret"):
+            raise LeakageError("the secret never reaches the program. Put {secret} in its line (--leakage-stdin).")
 
     def templates(self) -> list[Template | None]:
         return [self.line]

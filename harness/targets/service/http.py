@@ -110,12 +110,14 @@ class Http(Target):
         restartable = bool(self.endpoint and self.endpoint.restartable)
         return Traits(channels=HTTP, ok_exits=self._ok_statuses, restartable=restartable)
 
-    def set_up(self) -> None:
+    def require_secret(self) -> None:
         if not self._template.mentions("secret"):
             raise LeakageError(
                 "the secret never reaches the server. Put {secret} in the path, params=, data=, json=, headers= or "
                 "cookies=. In an f-string, write {{secret}}."
             )
+
+    def set_up(self) -> None:
         if self.endpoint:
             self.endpoint.set_up()
 

@@ -1,0 +1,192 @@
+"""An eavesdropper between a client and a server."""
+
+import copy
+import os
+import random
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from time import perf_counter_ns
+from typing import Any
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.option_kinds import is_number
+from pytest_leakage.harness.targets.base import Habits, Inputs, Mode, Session, Target, Traits
+from pytest_leakage.harness.targets.credentials import announce_in
+from pytest_leakage.harness.targets.function.laziness import is_unfinished
+from pytest_leakage.harness.targets.function.target import Function
+from pytest_leakage.harness.targets.process.command import Command
+from pytest_leakage.harness.targets.process.program import MAX_OUTPUT_BYTES, TIMEOUT_SECONDS, require_limits
+from pytest_leakage.harness.targets.process.templates import Template, as_bytes
+from pytest_leakage.harness.targets.run import (
+    CONTENTS,
+    OK_STATUSES,
+    ORDER,
+    PAUSES,
+    RETURNED,
+    TRAFFIC,
+    Ending,
+    Run,
+)
+from pytest_leakage.harness.targets.service.endpoint import Endpoint
+from pytest_leakage.harness.targets.service.relay import Relay
+from pytest_leakage.harness.targets.service.server import PORT, Service
+from pytest_leakage.harness.targets.service.traffic import TICK_NANOSECONDS, channels_of
+from pytest_leakage.harness.values import as_text
+from pytest_leakage.harness.values.responses import read_response
+from pytest_leakage.reports.results.leakage import Subject
+
+SETTLE_SECONDS = 0.5
+
+
+class Wire(Target):
+    """A TCP relay on loopback, which sees what an eavesdropper would while a client talks to a server.
+
+        Wire(lambda secret, port: send(secret, port), to=("127.0.0.1", app.port))
+
+    The direction, order and size of each burst are observed, or of each record for TLS. The pauses between them are
+    watched, and so are all bytes but those that TLS encrypts.
+
+    Args:
+        client: a function of the secret and the relay's port, with the public input between them if there is one; or
+            a `Command` with `{port}` in an argument or its environment. It must connect to 127.0.0.1 on that port.
+        to: the server, as a host and a port, or as a `Service`.
+        contents: whether the bytes are observed too, for a protocol that is not encrypted.
+        timeout: the most seconds that a run may take.
+        settle: how many seconds of silence end a run, if the server leaves a connection open after the client is done.
+        max_output: the most bytes that may pass in one run.
+        allow_remote: whether the server may be on another host than loopback.
+        rate: the most connections a second. By default 5 for a remote host, and no limit for loopback.
+    """
+
+    def __init__(
+        self,
+        client: Callable[..., Any] | Command,
+        *,
+        to: tuple[str, int] | Service,
+        contents: bool = False,
+        timeout: float = TIMEOUT_SECONDS,
+        settle: float = SETTLE_SECONDS,
+        max_output: int = MAX_OUTPUT_BYTES,
+        allow_remote: bool = False,
+        rate: float | None = None,
+    ) -> None:
+        require_limits(timeout, max_output)
+        if not is_number(settle) or not 0 < settle < float("inf"):
+            raise LeakageError(f"settle must be a number of seconds above 0, not {settle!r}.")
+        if isinstance(client, Command):
+            if not any(PORT in as_bytes(word) for word in [*client.argv, *client.env.values()] if not callable(word)):
+                raise LeakageError("the client is never told the relay's port. Put {port} in an argument or in env=.")
+        elif not callable(client):
+            raise LeakageError("the client of a Wire is a function of the secret and a port, or a Command.")
+        address = (to.host, to.port) if isinstance(to, Service) else to
+        if not (isinstance(address, tuple | list) and len(address) == 2 and isinstance(address[0], str)):
+            raise LeakageError('to= takes a Service, or a host and a port such as ("127.0.0.1", 8443).')
+        self.endpoint = Endpoint(*address, allow_remote=allow_remote, rate=rate)
+        self.client, self.contents = client, contents
+        self.timeout, self.settle, self.max_output = timeout, settle, max_output
+        self._inner: Target = client if isinstance(client, Command) else Function(client)
+
+    @property
+    def traits(self) -> Traits:
+        channels = (TRAFFIC, CONTENTS) if self.contents else (TRAFFIC,)
+        sides = tuple(name for name in (CONTENTS, ORDER, PAUSES) if name not in channels)
+        return Traits(channels=channels, side_channels=sides, restartable=self.endpoint.restartable)
+
+    def set_up(self) -> None:
+        self._inner.set_up()
+        self.endpoint.set_up()
+
+    def require_secret(self) -> None:
+        self._inner.require_secret()
+
+    def require_copyable(self) -> None:
+        self._inner.require_copyable()
+        self.endpoint.require_copyable()
+
+    def habits(self, requests: Sequence[Inputs]) -> Habits:
+        client = self.client.habits([]) if isinstance(self.client, Command) else Habits()
+        return Habits(max(client.clock, self.endpoint.habits().clock))
+
+    def takes_public(self) -> bool:
+        return self._inner.takes_public()
+
+    def sent(self, request: Inputs) -> Any:
+        return self._inner.sent(self._inner.prepare(request))
+
+    def subject(self) -> Subject:
+        client = self._inner.subject()
+        return Subject("wire", f"{client.name} to {self.endpoint.name}", client.sha256)
+
+    def prepare(self, inputs: Inputs) -> Inputs:
+        return inputs  # The port is not known until a session opens.
+
+    def open(self, mode: Mode) -> Session:
+        return _Captures(self, mode)
+
+
+class _Captures(Session):
+    """Runs take turns, whatever the number of workers, so that all that passes belongs to one of them."""
+
+    def __init__(self, wire: Wire, mode: Mode) -> None:
+        super().__init__()
+        self._phases = random.Random()
+        with ExitStack() as stack:
+            self._endpoint = stack.enter_context(wire.endpoint.used(fresh=getattr(mode, "fresh", False)))
+            limits = wire.timeout, wire.settle, wire.max_output
+            self._relay = stack.enter_context(closing(Relay(self._endpoint, *limits)))
+            self._client = _with_port(wire.client, self._relay.port)
+            self._session = stack.enter_context(closing(self._client.open(Mode(frozenset(), timed=mode.timed))))
+            self._stack = stack.pop_all()
+
+    def run(self, requests: Sequence[Inputs]) -> Iterator[Run]:
+        for inputs in requests:
+            request = self._client.prepare(inputs)
+            with self._relay.capturing() as passed:
+                started = perf_counter_ns()
+                (outcome,) = self._session.run([request])
+            self._session.nanoseconds.clear()
+            channels = channels_of(passed, self._phases.randrange(TICK_NANOSECONDS))
+            announce_in(as_text(channels[CONTENTS]))
+            self._require_success(outcome)
+            self.nanoseconds.append(max(passed[-1].nanoseconds - started if passed else 0, 1))
+            yield Run.of(Ending.REPLIED, channels)
+
+    def _require_success(self, outcome: Run) -> None:
+        """The traffic of a client that fails is alike for all secrets, and says nothing of one that works."""
+        if outcome.ending is Ending.RETURNED:
+            return
+        if RETURNED in outcome.channels:
+            normal = outcome.is_response and outcome.exit in OK_STATUSES
+            advice = "It takes the secret and the port. If this is normal, have it return nothing and raise nothing."
+        else:
+            normal = outcome.ending is Ending.EXITED and outcome.exit in self._client.traits.ok_exits
+            advice = "If that is normal, give its Command ok_exits=."
+        if not normal:
+            self._endpoint.require_alive(after_trouble=True)
+            raise self._endpoint.error(f"the client failed ({outcome.summary()}). {advice}")
+
+    def finish(self) -> None:
+        self._session.finish()
+        self._endpoint.require_alive()
+
+    def close(self) -> None:
+        self._stack.close()
+
+
+def _with_port(client: Callable[..., Any] | Command, port: int) -> Target:
+    """The client as a target of its own, which talks to this port."""
+    if not isinstance(client, Command):
+
+        def call(*inputs: Any) -> Any:
+            returned = client(*inputs, port)
+            return returned if is_unfinished(returned) or read_response(returned) else None
+
+        return Function(call)
+
+    def filled(word: Template) -> Template:
+        return word if callable(word) else os.fsdecode(as_bytes(word).replace(PORT, b"%d" % port))
+
+    command = copy.copy(client)
+    command.argv = list(map(filled, client.argv))
+    command.env = {name: filled(value) for name, value in client.env.items()}
+    return command
