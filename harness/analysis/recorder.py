@@ -14,7 +14,7 @@ from pytest_leakage.harness.analysis.health import Health
 from pytest_leakage.harness.analysis.observations import PUBLIC, Numbering, Observations
 from pytest_leakage.harness.analysis.readings import Readings
 from pytest_leakage.harness.analysis.row_numbering import RowNumbering
-from pytest_leakage.harness.analysis.sample import Coverage, Origin, Sample, Series, with_times
+from pytest_leakage.harness.analysis.sample import UNREAD, Coverage, Origin, Sample, Series, with_times
 from pytest_leakage.harness.analysis.side_record import SideRecord
 from pytest_leakage.harness.analysis.stopwatch import Stopwatch, Ticker
 from pytest_leakage.harness.observers.channels import Whole
@@ -41,6 +41,7 @@ WATCHED_AS = {TIME: "time in ticks of 1 ms"}
 REMEMBERED_RUNS = 2**17
 REMEMBERED_BYTES = 1536
 MEASURED_MASKS = 64
+LEAST_READINGS = 4096
 
 
 class Recorder(dict[Run, int]):
@@ -216,6 +217,11 @@ class Recorder(dict[Run, int]):
             excused=frozenset(self._readings.rests_of(self.with_stderr) if self._readings else self.with_stderr),
         )
         return with_times(sample, self._stopwatch) if self._stopwatch else sample
+
+    def broken(self) -> str:
+        """Why the runs so far show a target that does not work, or that reports no time; or nothing."""
+        unread = self._readings and self.ticker and np.isnan(self.ticker.readings[:LEAST_READINGS]).all()
+        return self.health.failing() or (UNREAD if unread else "")
 
     def mask_notes(self) -> list[str]:
         """How much each mask blanked, on the first distinct outputs."""

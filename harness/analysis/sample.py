@@ -11,16 +11,14 @@ from pytest_leakage.harness.analysis.observations import Observations
 from pytest_leakage.harness.analysis.redaction import Redactor
 from pytest_leakage.harness.analysis.stopwatch import Stopwatch, Ticker
 from pytest_leakage.harness.stats.counts import Counts, Ints
-from pytest_leakage.reports.results.leakage import SECONDS, Guard, Stop, Subject, Watched
+from pytest_leakage.reports.results.leakage import Guard, Stop, Subject, Watched
 
 LEAST_STEP = 1.002
 """Rows that are not in rounds are dealt in steps that each add this much to the rows so far."""
-NEEDS_RESOLUTION = (
-    "No leak above the bound was found, but raw times cannot rule one out. State the finest clock that the observer "
-    "has, as in {}; or bound the gap itself with assert_constant_time."
+UNREAD = (
+    "the Clock found no number. Have the time stand alone, with a point for decimals and no unit, or say where it "
+    'is, as in Clock("cycles") for a JSON field or a column.'
 )
-TIME_EXAMPLE = "observe=Time(resolution=0.001) or --leakage-observe=time=1ms"
-CLOCK_EXAMPLE = "observe=Clock(resolution=100) or --leakage-observe=clock=100"
 
 
 class Series(NamedTuple):
@@ -130,19 +128,13 @@ def with_times(sample: Sample, stopwatch: Stopwatch) -> Sample:
     """The sample with these times as part of what is observed, and with what must be said of them."""
     ticker = stopwatch.ticker
     missing, runs = int(np.isnan(ticker.readings).sum()), len(ticker.readings)
-    example = TIME_EXAMPLE if ticker.unit == SECONDS else CLOCK_EXAMPLE
-    unread = (
-        "the Clock found no number in any run. Have the time stand alone, with a point for decimals and no unit, or "
-        'say where it is, as in Clock("cycles") for a JSON field or a column.'
-    )
     return replace(
         sample,
         observed=Series(stopwatch.observations, ticker.secret, stopwatch.output),
         ticker=ticker,
-        broken=sample.broken or (unread if missing == runs else ""),
+        broken=sample.broken or (UNREAD if missing == runs else ""),
     ).adding(
         notes=[f"In {missing:,} of {runs:,} runs the Clock found no number; those are seen whole."] * bool(missing),
-        obstacles=[] if ticker.resolution else [NEEDS_RESOLUTION.format(example)],
     )
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.growing import Growing
 from pytest_leakage.harness.analysis.observations import RAW_READING, RAW_TIME, WINDOW, Numbering, Observations
-from pytest_leakage.harness.analysis.pairing import by_secret
+from pytest_leakage.harness.analysis.pairing import STANDARD_ERRORS, by_secret
 from pytest_leakage.harness.observers.channels import Time
 from pytest_leakage.harness.observers.clock import LARGEST_READING, Clock
 from pytest_leakage.harness.stats.capacity import Floats
@@ -107,18 +107,27 @@ class Stopwatch:
         ticks = self.ticker.ticks(secret, readings).tolist()
         columns: list[list[Frozen]] = [[int(one) if one == int(one) else freeze(one) for one in ticks]]
         if self.ticker.resolution:
-            rows_before = len(self._output) + np.arange(len(secret))
-            rounds = rows_before // self._secrets if self._secrets else _rounds(secret)
-            columns.append(np.frexp(rounds // FIRST_WINDOW_ROUNDS)[1].tolist())
+            places = len(self._output) + np.arange(len(secret))
+            windows = _windows(places // self._secrets) if self._secrets else _windows_of_rows(secret)
+            columns.append(windows.tolist())
         rows = zip(untimed.tolist(), zip(*columns, strict=True), strict=True)
         self._output.extend(
             np.array([self._numbers[self._untimed.values[rest] + time] for rest, time in rows], np.int32)
         )
 
 
-def _rounds(secret: Ints) -> Ints:
-    """The round that each row would be in, were each secret's rows spread evenly. So a window tells no secret."""
-    counts, rounds = np.bincount(secret), np.zeros(len(secret), np.int64)
-    for rows in by_secret(secret, np.arange(len(secret))):
-        rounds[rows] = np.arange(len(rows)) * counts.min() // max(len(rows), 1)
-    return rounds
+def _windows(rounds: Ints) -> Ints:
+    windows: Ints = np.frexp(rounds // FIRST_WINDOW_ROUNDS)[1]
+    return windows
+
+
+def _windows_of_rows(secret: Ints) -> Ints:
+    """By a row's place in the file; or by its place among its secret's rows, if the former would tell the secret."""
+    counts = np.bincount(secret)
+    windows = _windows(np.arange(len(secret)) // len(counts))
+    seen = np.bincount(windows * len(counts) + secret, minlength=(windows[-1] + 1) * len(counts))
+    expected = np.outer(np.bincount(windows), counts / len(secret)).ravel()
+    if (np.abs(seen - expected) > STANDARD_ERRORS * np.sqrt(expected + 1)).any():
+        for rows in by_secret(secret, np.arange(len(secret))):
+            windows[rows] = _windows(np.arange(len(rows)) * len(secret) // len(counts) // len(rows))
+    return windows

@@ -11,6 +11,7 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.redaction import Redactor
 from pytest_leakage.harness.analysis.sample import Coverage, Origin, Sample
+from pytest_leakage.harness.observers.clock import Clock
 from pytest_leakage.harness.observers.naming import Observe
 from pytest_leakage.harness.observers.view import Ignore, ignored_names
 from pytest_leakage.harness.sampling.secrets import labels_for
@@ -22,6 +23,8 @@ from pytest_leakage.harness.traces.saved import saved_sample
 from pytest_leakage.reports.results.leakage import Subject
 
 Traces = str | os.PathLike[str] | Iterable[tuple[Any, Any]]
+
+TAKEN_AS_TIMES = 'the numbers are taken as times; observe="stdout" would take them as plain values'
 
 
 class Layout(NamedTuple):
@@ -86,6 +89,8 @@ def _read_table(path: str, observe: Observe, ignore: Ignore, layout: Layout, see
             raise LeakageError('no observer can be applied to a channel matrix. Leave it out, or pass "stdout".')
         return Matrix(table, subject)
     coverage = Coverage((), ignored_names(ignore), () if columns is None else ("any other column",))
+    if view is None and table.holds_times:
+        view, table = value_view(Clock(), ignore), replace(table, notes=(*table.notes, TAKEN_AS_TIMES))
     secrets = table.secret.values
     return Recorded(table_sample(table, view, _origin(subject, secrets, seed), coverage), secrets)
 

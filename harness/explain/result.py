@@ -18,10 +18,11 @@ from pytest_leakage.harness.explain.contrast import contrasts
 from pytest_leakage.harness.explain.fields import FieldStudy
 from pytest_leakage.harness.explain.gap import proven_gap
 from pytest_leakage.harness.guards.order import all_guards
+from pytest_leakage.harness.observers.clock import READING
 from pytest_leakage.harness.observers.view import TIME
 from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.reports.results.base import Verdict
-from pytest_leakage.reports.results.leakage import Interval, LeakageResult, Stop
+from pytest_leakage.reports.results.leakage import SECONDS, Interval, LeakageResult, Stop
 from pytest_leakage.reports.text.leakage import dependence
 
 HISTORY_LOOKS = 60
@@ -30,6 +31,12 @@ DETERMINISTIC = (
     "Each secret gave a single output: the program is deterministic, or its coins have a fixed seed or one taken "
     "from the clock."
 )
+NEEDS_RESOLUTION = (
+    "No leak above the bound was found, but raw times cannot rule one out. State the finest clock that the observer "
+    "has, as in {}; or bound the gap itself with assert_constant_time."
+)
+TIME_EXAMPLE = "observe=Time(resolution=0.001) or --leakage-observe=time=1ms"
+CLOCK_EXAMPLE = "observe=Clock(resolution=100) or --leakage-observe=clock=100"
 WITHHELD = (
     "Words that only one labelled secret gave are withheld; show_outputs=True or --leakage-show-outputs shows them."
 )
@@ -39,11 +46,12 @@ def conclude(sample: Sample, criteria: Criteria, followed: AllLimits | None = No
     """Judge a sample. `followed` spares work, if a live check has kept the limits up to date."""
     with sample.origin.redactor.in_errors():
         every = followed or AllLimits(len(sample.origin.labels), sample.observed.observations, criteria)
-        watches, limits, guards = every.finish(sample), every.observed, all_guards(sample)
+        watches, limits = every.finish(sample), every.observed
+        guards = all_guards(sample, may_pass=not every.failed and criteria.bits != 0)
         gap = proven_gap(sample, every.bets)
         total_limits = limits.total_lower / BIT, limits.total_upper / BIT
         decision = decide(
-            Findings(criteria, *total_limits, guards, watches, sample.obstacles, dependence(gap) if gap else "")
+            Findings(criteria, *total_limits, guards, watches, _obstacles(sample), dependence(gap) if gap else "")
         )
         if sample.broken and decision.verdict is not Verdict.FAIL and not (criteria.bits is None and limits.lower):
             raise LeakageError(sample.broken)
@@ -58,6 +66,8 @@ def conclude(sample: Sample, criteria: Criteria, followed: AllLimits | None = No
         total = min(max(_over_repeats(estimate, limits), lower), max(upper, lower))
         interval = Interval(lower / BIT, total / BIT, max(upper, lower) / BIT)
         explanation, study = _explanation(shown, sample.origin)
+        if explanation["only_output"] == READING:
+            explanation["only_output"] = None
         reason, more_runs = (decision.reason, None) if decision.reason else advise(limits, estimate, sample.stop, study)
 
         notes, hide = list(sample.notes), sample.origin.redactor.hide_text
@@ -114,6 +124,13 @@ def conclude(sample: Sample, criteria: Criteria, followed: AllLimits | None = No
             timing=sample.ticker.timing(sample.origin.labels) if timed and sample.ticker else None,
             **(explanation if explained or not culprit else {}),
         )
+
+
+def _obstacles(sample: Sample) -> tuple[str, ...]:
+    if not (sample.ticker and sample.observed.observations.raw_times):
+        return sample.obstacles
+    example = TIME_EXAMPLE if sample.ticker.unit == SECONDS else CLOCK_EXAMPLE
+    return *sample.obstacles, NEEDS_RESOLUTION.format(example)
 
 
 def _scope(repeats: int) -> str:

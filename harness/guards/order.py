@@ -15,6 +15,8 @@ from pytest_leakage.reports.results.leakage import Guard
 
 LEAST_ROUNDS = 8
 LOOK_AHEAD_SHUFFLES = 799
+HINT_SHUFFLES = 1599
+MANY_RUNS = 10_000
 COMMON = 1.0
 """Where chance alone would give more odd first runs than this, as among very many secrets, only an excess counts."""
 STATE = "the program keeps state between runs, or its replies or stderr come a request late (see settle=)"
@@ -40,21 +42,25 @@ FINDINGS = {
 }
 
 
-def all_guards(sample: Sample) -> tuple[Guard, ...]:
-    """The findings of these guards, and of those that had runs of their own."""
+def all_guards(sample: Sample, *, may_pass: bool = True) -> tuple[Guard, ...]:
+    """The findings of these guards, and of those that had runs of their own.
+
+    An alarm on many runs takes seconds to confirm. Unless the check `may_pass`, it is a mere hint, and gets less care.
+    """
     _, secret, output, _ = sample.untimed
     warm = slice(len(secret) - len(sample.observed.secret), None)
     probes = list(sample.probes)
     if ONE_OUTPUT_EACH in probes and not sample.untimed.is_deterministic(len(sample.origin.labels)):
         probes.remove(ONE_OUTPUT_EACH)  # Saved runs are seen by another observer, who sees coins that were not tested.
-    return shuffle_guard(secret[warm], output[warm]), first_run_guard(sample), *probes
+    shuffles = ALARM_SHUFFLES if may_pass or len(secret) < MANY_RUNS else HINT_SHUFFLES
+    return shuffle_guard(secret[warm], output[warm], shuffles), first_run_guard(sample), *probes
 
 
-def shuffle_guard(secret: Ints, output: Ints) -> Guard:
+def shuffle_guard(secret: Ints, output: Ints, shuffles: int = ALARM_SHUFFLES) -> Guard:
     """Whether an output depends on anything but its own secret."""
     if _is_sorted(secret, output):
         return does_not_apply(SHUFFLE, "equal rows stand together, as in a sorted file, so their order says nothing")
-    found = dependences(secret, output, ALARM_SHUFFLES)
+    found = dependences(secret, output, shuffles)
     if not found:
         return Guard(SHUFFLE, False, "no output was seen to depend on earlier runs or to drift")
     symptoms, causes = zip(*(words for kind, words in FINDINGS.items() if kind in found), strict=True)

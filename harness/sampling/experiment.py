@@ -89,7 +89,7 @@ class Experiment:
         if watch := self._all.watches.get(TIME):
             self._source.time_every_run(watch.suspicious and recorder.can_watch_more(TIME) and not self._all.failed)
         alike = recorder.runs >= LEAST_RUNS_TO_PASS and len(recorder.untimed().observations.values) == 1
-        if alike and (problem := recorder.health.failing()) and not (self._all.failed or self._watches_want_more()):
+        if alike and (problem := recorder.broken()) and not (self._all.failed or self._watches_want_more()):
             raise LeakageError(problem)
 
     def _decided(self) -> Stop | None:
@@ -182,11 +182,7 @@ class Experiment:
             runs -= len(packed)
 
     def _spent(self) -> Stop | None:
-        if self._recorder.runs >= self._budget.runs:
-            return Stop.MAX_RUNS if self._budget.stop_early else Stop.ALL_RUNS
-        if self._recorder.bytes > MAX_BYTES:
-            return Stop.MEMORY
-        return Stop.MAX_SECONDS if self.seconds_left < 0 else None
+        return budget_spent(self._budget, self._recorder, time.monotonic() - self._started)
 
     def _progress(self) -> float:
         limits = self._limits
@@ -196,3 +192,12 @@ class Experiment:
         bound = limits.criteria.nats
         closing_in = bound / limits.upper if 0 < limits.upper < limits.ceiling else 0
         return max(spent, closing_in, limits.estimator.evidence(bound))
+
+
+def budget_spent(budget: Budget, recorder: Recorder, seconds: float) -> Stop | None:
+    """Why no more runs may be taken after these runs and seconds, if none may."""
+    if recorder.runs >= budget.runs:
+        return Stop.MAX_RUNS if budget.stop_early else Stop.ALL_RUNS
+    if recorder.bytes > MAX_BYTES:
+        return Stop.MEMORY
+    return Stop.MAX_SECONDS if seconds > budget.seconds else None

@@ -1,6 +1,7 @@
 """The result of a constant-time check. Secrets appear by label."""
 
 from pytest_leakage.reports.results.base import CheckResult, Record
+from pytest_leakage.reports.results.instruction_trace import TraceFindings
 from pytest_leakage.reports.results.leakage import SECONDS, Gap, Guard, Stop, Subject, Timing
 
 
@@ -27,6 +28,7 @@ class ConstantTimeResult(CheckResult, frozen=True, kw_only=True):
             there were too few runs for a limit.
         shifts: the estimate and the limit at each decile.
         timing: the medians, the noise and a histogram for each class.
+        instructions: what the instruction traces of a `Native` showed.
         location: where two instruction traces part, such as "mac.c:17".
         more_runs: about how many more runs would give a pass, if the limit is merely too wide.
         traces: the file that the runs were saved to, if any.
@@ -43,6 +45,7 @@ class ConstantTimeResult(CheckResult, frozen=True, kw_only=True):
     shift_limit: float | None = None
     shifts: tuple[ShiftLimit, ...] = ()
     timing: Timing | None = None
+    instructions: TraceFindings | None = None
     location: str = ""
     more_runs: int | None = None
     notes: tuple[str, ...] = ()

@@ -27,10 +27,11 @@ def duration(seconds: float) -> str:
     return f"{float(f'{seconds / scale:.3g}'):g} {unit}"
 
 
-def amount(value: float, unit: str) -> str:
+def amount(value: float, unit: str, rounding: Literal["up", "nearest"] = "nearest") -> str:
     """A time or other number, of either sign. Only seconds are named."""
-    size = duration(abs(value)) if unit == SECONDS else f"{float(f'{abs(value):.4g}'):,.10g}"
-    return "-" * (value < 0) + size
+    figures = Context(prec=3 if unit == SECONDS else 4, rounding=ROUNDING[rounding])
+    size = float(figures.plus(Decimal(f"{abs(value):.10g}")))
+    return "-" * (value < 0) + (duration(size) if unit == SECONDS else f"{size:,.10g}")
 
 
 def dependence(gap: Gap) -> str:

@@ -12,6 +12,7 @@ from pytest_leakage.tables import Column, Table, words
 _COLUMN_WORDS = {"secret", "input", "output", "observation", "observed", "observable", "stdout", "label"}
 _TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|mean|average):?", re.I)
 _STRAY_EMPTY_ROWS = 10
+_MANY_NUMBERS = 1000
 HEADER = "header"
 """As `secret=`, it says that each column is named after a secret and holds what that secret gave."""
 UNCONFIRMED = (
@@ -33,6 +34,8 @@ class TraceTable:
     """What was skipped, and how the file was understood."""
     doubt: str = ""
     """Why the secret may be another than the one taken. Such a table can fail, but not pass."""
+    holds_times: bool = False
+    """Whether it has the look of a timing tool's file: a header that names no secret, and very many numbers."""
 
 
 def is_header(names: list[str]) -> bool:
@@ -54,6 +57,7 @@ def select(
     indexed = len(table.columns) > 2 and _is_row_index(table)
     positions = range(indexed, len(table.columns))
     hidden, doubt = _find_secret(table, secret, positions, timed=timed)
+    guessed = secret is None and table.names is not None and not _named_secrets(table.names)
     notes = [*table.notes, CLASS_COLUMNS if hidden is None else f"the secret is {_describe(table, hidden)}"]
     if indexed and columns is None and hidden != 0:
         notes.append("column 0 has no name and numbers the rows, so it is not observed")
@@ -76,7 +80,8 @@ def select(
             else:
                 notes.append(f"values in {_describe(table, at)} that differ only by spaces are kept apart")
     notes += chosen[hidden].lookalikes("secret")
-    return TraceTable(chosen.pop(hidden), {table.name(at): chosen[at] for at in chosen}, tuple(notes), doubt)
+    times = guessed and len(seen) == 1 and len(chosen[seen[0]].values) >= _MANY_NUMBERS
+    return TraceTable(chosen.pop(hidden), {table.name(at): chosen[at] for at in chosen}, tuple(notes), doubt, times)
 
 
 def _could_be_classes(columns: Sequence[Column]) -> bool:
@@ -103,6 +108,13 @@ def _refuse_doubtful_rows(table: Table, secret: Column) -> None:
         raise table.error("this row looks like a total and not a run. Remove it.", last)
 
 
+def _named_secrets(names: list[str]) -> list[int]:
+    folded = [name.casefold() for name in names]
+    if sorted(folded) == ["input", "output"]:
+        return [folded.index("input")]
+    return [at for at, name in enumerate(names) if _is_secret(name)]
+
+
 def _is_secret(name: str) -> bool:
     return words(name) in (["secret"], ["secrets"], ["secret", "value"], ["secret", "input"])
 
@@ -116,9 +128,7 @@ def _find_secret(
         return None, ""
     if secret is not None:
         return table.find(secret, "secret"), ""
-    found = [at for at, name in enumerate(table.names or ()) if _is_secret(name)]
-    if not found and sorted(names) == ["input", "output"]:
-        found = [names.index("input")]
+    found = _named_secrets(table.names or [])
     if len(found) == 1:
         return found[0], ""
     likely = None if found else guess(table, positions)

@@ -1,0 +1,163 @@
+"""The constant-time check: by the clock, and by instruction traces where the target allows it."""
+
+import math
+import os
+from collections.abc import Callable, Sequence
+from numbers import Integral
+from typing import Any
+
+import msgspec
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness import scope
+from pytest_leakage.harness.analysis.criteria import Criteria
+from pytest_leakage.harness.checks.lifecycle import check, choose_seed, progress, require_pass
+from pytest_leakage.harness.checks.recorded import Layout, Matrix, read_runs
+from pytest_leakage.harness.checks.subject import choose_expectation, choose_subject, choose_trace_path
+from pytest_leakage.harness.explain.constant_time import conclude_times
+from pytest_leakage.harness.observers.channels import Time
+from pytest_leakage.harness.observers.clock import Clock
+from pytest_leakage.harness.observers.naming import Observe, listed, resolved
+from pytest_leakage.harness.observers.view import TIME
+from pytest_leakage.harness.option_kinds import is_number
+from pytest_leakage.harness.sampling.budget import choose_budget
+from pytest_leakage.harness.sampling.secrets import AnyOf, Secrets
+from pytest_leakage.harness.sampling.timing import TimedTrial
+from pytest_leakage.harness.targets.base import Target
+from pytest_leakage.harness.traces.reader import is_saved
+from pytest_leakage.reports.results.constant_time import ConstantTimeResult
+
+LARGEST_SECRET_BYTES = 2**16
+
+
+@check("constant_time")
+def measure_constant_time(
+    target: Any,
+    secrets: Any = None,
+    *,
+    within: float | None = None,
+    observe: Observe = None,
+    trace: bool | None = None,
+    bound: float | None = None,
+    expect: Callable[[Any], Any] | str | None = None,
+    setup: Callable[[Any], object] | None = None,
+    public: Any = None,
+    claim: str | None = None,
+    confidence: float | None = None,
+    runs: int | None = None,
+    max_runs: int | None = None,
+    max_seconds: float | None = None,
+    seed: int | None = None,
+    save_traces: str | os.PathLike[str] | None = None,
+    secret: str | int | None = None,
+    columns: Sequence[str | int] | None = None,
+    header: bool | None = None,
+) -> ConstantTimeResult:
+    """Test whether the time that a target takes depends on the secret. What it returns or prints is not judged.
+
+    By the clock, the check fails on any proven dependence, however small. It passes when none is proven and the
+    secrets' times are shown to differ by at most `within` at the median and the deciles. A `Native` has its
+    instructions traced, and is timed as well if `within` is given. Timed runs are made one at a time on this machine,
+    whatever workers or cluster are configured.
+
+    Args:
+        target: a function of the secret, a `Persistent`, a `Command` or a `Native`; or times that were taken earlier,
+            as a file or as (secret, time) pairs.
+        secrets: a sequence, a mapping from label to value or `AnyOf`, or a size in bytes. The clock takes a size as
+            zeros against random bytes.
+        within: the largest shift that is harmless: in seconds, or in the units of a `Clock` or a table. Without it,
+            the clock can give a fail but no pass.
+        observe: a `Clock`, for a target that reports its own time. By default the elapsed time is taken.
+        trace: False to only time a `Native`.
+        bound: the bits that the traces of a `Native` may leak, if it draws randomness of its own.
+        expect: a function of the run, or a regular expression for its output. A run that it rejects is an error.
+        setup: a function of the secret, called before each run and not timed.
+        public: other inputs, drawn for each run: a sequence, a mapping from label to value, or an `AnyOf`.
+        claim: what the check is meant to show, as a sentence for the reports.
+        confidence: a wrong pass and a wrong fail each have at most half of the remaining chance.
+        runs: time exactly so many runs, and do not stop early.
+        max_runs: the budget in runs.
+        max_seconds: the budget in time.
+        seed: for the harness's own randomness.
+        save_traces: a file for the timed runs.
+        secret, columns, header: for a table, as in `analyze_traces`.
+
+    Returns:
+        The result, whatever the verdict. It is true only for a pass.
+
+    >>> measure_constant_time(lambda size: sum(range(size)), [10, 10_000], within=1e-6).verdict.value
+    'fail'
+    """
+    within, clock = _choose_within(within), _choose_clock(observe)
+    criteria = Criteria(0.0, confidence=float(scope.chosen("confidence", confidence)))
+    layout = Layout(secret, columns, header)
+    if not isinstance(target, Target) and not callable(target):
+        live = secrets, trace, bound, expect, setup, public, runs, max_runs, max_seconds, save_traces
+        if any(argument is not None for argument in live):
+            raise LeakageError(
+                f"cannot run a {type(target).__name__}. Give a function or a program, with its secrets; or give "
+                "recorded times, with no secrets and no argument that says how to make runs."
+            )
+        return _of_recorded_times(target, clock, layout, criteria, within)
+    if secrets is None:
+        raise LeakageError("give the secrets to compare, or their size in bytes, as in secrets=32.")
+    if layout != Layout():
+        raise LeakageError("secret, columns and header are for tables. The secrets of a live check are secrets=.")
+    seed = choose_seed(seed)
+
+    def timed(classes: Any, show: Callable[[float, str], None]) -> ConstantTimeResult:
+        subject, view = choose_subject(target, clock or Time(), TIME, setup)
+        chosen, save_to = Secrets(classes), choose_trace_path(save_traces)
+        budget = choose_budget(len(chosen.values), runs, max_runs, max_seconds)
+        subject.set_up()
+        rest = public, save_to, choose_expectation(expect)
+        sample, limits = TimedTrial(subject, chosen, view, criteria, within, budget, seed, *rest).sample(show)
+        return msgspec.structs.replace(conclude_times(sample, criteria, within, limits), traces=str(save_to or ""))
+
+    with progress("constant time") as show:
+        if trace or bound is not None:
+            raise LeakageError("trace= and bound= are for the instruction traces of a Native. By the clock, use within=.")
+        return timed(_classes(secrets), show)
+
+
+def assert_constant_time(target: Any, secrets: Any = None, **options: Any) -> ConstantTimeResult:
+    """`measure_constant_time`, failing the test unless the verdict is a pass."""
+    __tracebackhide__ = True
+    return require_pass(measure_constant_time(target, secrets, **options))
+
+
+def _choose_within(within: float | None) -> float | None:
+    if within is not None and not (is_number(within) and 0 < within < math.inf):
+        raise LeakageError(f"within must be a number above 0, such as 100e-9 for 100 ns, not {within!r}.")
+    return None if within is None else float(within)
+
+
+def _choose_clock(observe: Observe) -> Time | Clock | None:
+    """A configured observer is meant for leakage checks too, so only its clock is taken."""
+    chosen = scope.chosen("observe", observe)
+    observers = [] if chosen is None else [resolved(one) for _, one in listed(chosen)]
+    clocks = [one for one in observers if isinstance(one, Time | Clock)]
+    if observe is not None and not len(clocks) == len(observers) == 1:
+        raise LeakageError("a constant-time check observes one time and nothing else. Give observe= a Clock, or leave it out.")
+    if observe is None:
+        return next((one for one in clocks if isinstance(one, Clock)), None)
+    return clocks[0]
+
+
+def _classes(secrets: Any) -> Any:
+    """A size in bytes stands for a fixed secret against random ones."""
+    if not isinstance(secrets, Integral):
+        return secrets
+    if isinstance(secrets, bool) or not 1 <= (size := int(secrets)) <= LARGEST_SECRET_BYTES:
+        raise LeakageError(f"as a size, secrets must be 1 to {LARGEST_SECRET_BYTES:,} bytes, not {secrets!r}.")
+    return {"zeros": bytes(size), "random": AnyOf(lambda rng: rng.bytes(size))}
+
+
+def _of_recorded_times(
+    traces: Any, clock: Time | Clock | None, layout: Layout, criteria: Criteria, within: float | None
+) -> ConstantTimeResult:
+    saved = isinstance(traces, str | os.PathLike) and is_saved(os.fspath(traces))
+    found = read_runs(traces, clock if clock or saved else Clock(), None, layout, 0, criteria)
+    if isinstance(found, Matrix) or not found.sample.observed.observations.timed:
+        raise LeakageError(f"{traces} holds no times. Save the runs of a check that observes time.")
+    return msgspec.structs.replace(conclude_times(found.sample, criteria, within), traces=found.saved_in)
