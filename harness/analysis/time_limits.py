@@ -2,13 +2,17 @@
 
 import math
 from bisect import bisect_right
+from typing import Any
 
 import numpy as np
 
 from pytest_leakage.harness.analysis.bets import Bet
 from pytest_leakage.harness.analysis.pairing import by_secret
 from pytest_leakage.harness.analysis.stopwatch import Ticker
+from pytest_leakage.harness.stats.capacity import Floats
 from pytest_leakage.harness.stats.shifts import LOOKS, Shifts, shifts
+
+RECURRING = 3
 
 
 class TimeLimits:
@@ -18,6 +22,7 @@ class TimeLimits:
         bet: against the claim that time does not depend on the secret.
         shifts: at the deciles, in the ticker's unit; None until there are runs enough for a look.
         runs: how many runs those rest on.
+        step: the finest difference that the clock can show. No limit is below it.
     """
 
     def __init__(self, secrets: int, ticker: Ticker, risk: float) -> None:
@@ -25,6 +30,7 @@ class TimeLimits:
         self.bet = Bet(secrets, risk)
         self.shifts: Shifts | None = None
         self.runs = 0
+        self.step = 0.0
         self.ticker = ticker
         self._secrets, self._risk = secrets, risk
 
@@ -51,16 +57,20 @@ class TimeLimits:
         else:
             self._look_as_planned()
 
-    def step(self) -> float:
-        """The finest difference that the clock can show: its stated resolution, or the least between two readings."""
-        steps = np.diff(np.unique(self.ticker.in_units(self.ticker.readings)))
-        return self.ticker.resolution or (float(steps.min()) if len(steps) else 0.0)
-
     def _look_as_planned(self) -> None:
         passed = bisect_right(LOOKS, len(self.ticker.secret) // self._secrets)
         if passed and (runs := LOOKS[passed - 1] * self._secrets) > self.runs:
             self._look(runs, self._risk / len(LOOKS))
 
     def _look(self, runs: int, risk: float) -> None:
-        found = shifts(by_secret(self.ticker.secret[:runs], self.ticker.readings[:runs]), risk)
-        self.shifts, self.runs = Shifts(*map(self.ticker.in_units, found)), runs
+        ticker, readings = self.ticker, self.ticker.readings[:runs]
+        estimates, limits = map(ticker.in_units, shifts(by_secret(ticker.secret[:runs], readings), risk))
+        self.step = ticker.resolution or float(ticker.in_units(_step(readings)))
+        self.shifts, self.runs = Shifts(estimates, np.maximum(limits, self.step)), runs
+
+
+def _step(readings: Floats) -> Any:
+    """The usual distance between readings that recur. A clock in steps of 10 may well read 110, 111, 120 and 121."""
+    values, counts = np.unique(readings, return_counts=True)
+    gaps = np.diff(values)[np.minimum(counts[1:], counts[:-1]) >= RECURRING]
+    return np.quantile(gaps, 0.75, method="lower") if len(gaps) else 0.0

@@ -21,11 +21,12 @@ from pytest_leakage.harness.observers.naming import Observe, listed, resolved
 from pytest_leakage.harness.observers.view import TIME
 from pytest_leakage.harness.option_kinds import is_number
 from pytest_leakage.harness.sampling.budget import choose_budget
-from pytest_leakage.harness.sampling.secrets import AnyOf, Secrets
+from pytest_leakage.harness.sampling.secrets import RandomBytes, Secrets
 from pytest_leakage.harness.sampling.timing import TimedTrial
 from pytest_leakage.harness.targets.base import Target
 from pytest_leakage.harness.traces.reader import is_saved
 from pytest_leakage.reports.results.constant_time import ConstantTimeResult
+from pytest_leakage.reports.results.leakage import Stop
 
 LARGEST_SECRET_BYTES = 2**16
 
@@ -106,17 +107,20 @@ def measure_constant_time(
     seed = choose_seed(seed)
 
     def timed(classes: Any, show: Callable[[float, str], None]) -> ConstantTimeResult:
-        subject, view = choose_subject(target, clock or Time(), TIME, setup)
+        subject, view = choose_subject(target, clock or Time(), (TIME, "printed"), setup)
         chosen, save_to = Secrets(classes), choose_trace_path(save_traces)
         budget = choose_budget(len(chosen.values), runs, max_runs, max_seconds)
         subject.set_up()
         rest = public, save_to, choose_expectation(expect)
         sample, limits = TimedTrial(subject, chosen, view, criteria, within, budget, seed, *rest).sample(show)
-        return msgspec.structs.replace(conclude_times(sample, criteria, within, limits), traces=str(save_to or ""))
+        result = conclude_times(sample, criteria, within, limits, fixed=sample.stop is Stop.ALL_RUNS)
+        return msgspec.structs.replace(result, traces=str(save_to or ""))
 
     with progress("constant time") as show:
         if trace or bound is not None:
-            raise LeakageError("trace= and bound= are for the instruction traces of a Native. By the clock, use within=.")
+            raise LeakageError(
+                "trace= and bound= are for the instruction traces of a Native. By the clock, use within=."
+            )
         return timed(_classes(secrets), show)
 
 
@@ -138,7 +142,9 @@ def _choose_clock(observe: Observe) -> Time | Clock | None:
     observers = [] if chosen is None else [resolved(one) for _, one in listed(chosen)]
     clocks = [one for one in observers if isinstance(one, Time | Clock)]
     if observe is not None and not len(clocks) == len(observers) == 1:
-        raise LeakageError("a constant-time check observes one time and nothing else. Give observe= a Clock, or leave it out.")
+        raise LeakageError(
+            "a constant-time check observes one time and nothing else. Give observe= a Clock, or leave it out."
+        )
     if observe is None:
         return next((one for one in clocks if isinstance(one, Clock)), None)
     return clocks[0]
@@ -150,7 +156,7 @@ def _classes(secrets: Any) -> Any:
         return secrets
     if isinstance(secrets, bool) or not 1 <= (size := int(secrets)) <= LARGEST_SECRET_BYTES:
         raise LeakageError(f"as a size, secrets must be 1 to {LARGEST_SECRET_BYTES:,} bytes, not {secrets!r}.")
-    return {"zeros": bytes(size), "random": AnyOf(lambda rng: rng.bytes(size))}
+    return {"zeros": bytes(size), "random": RandomBytes(size)}
 
 
 def _of_recorded_times(
@@ -160,4 +166,6 @@ def _of_recorded_times(
     found = read_runs(traces, clock if clock or saved else Clock(), None, layout, 0, criteria)
     if isinstance(found, Matrix) or not found.sample.observed.observations.timed:
         raise LeakageError(f"{traces} holds no times. Save the runs of a check that observes time.")
-    return msgspec.structs.replace(conclude_times(found.sample, criteria, within), traces=found.saved_in)
+    return msgspec.structs.replace(
+        conclude_times(found.sample, criteria, within, fixed=not saved), traces=found.saved_in
+    )

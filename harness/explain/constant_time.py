@@ -28,16 +28,19 @@ HOPELESS_RUNS = 100_000_000
 
 
 def conclude_times(
-    sample: Sample, criteria: Criteria, within: float | None, followed: TimeLimits | None = None
+    sample: Sample, criteria: Criteria, within: float | None, followed: TimeLimits | None = None, *, fixed: bool
 ) -> ConstantTimeResult:
-    """Judge a sample that observes a time. `followed` spares work, if a live check has kept the limits up to date."""
+    """Judge a sample that observes a time. Its number of runs is `fixed` if it was chosen before any was seen.
+
+    `followed` spares work, if a live check has kept the limits up to date.
+    """
     origin, ticker = sample.origin, sample.ticker
     assert ticker
     with origin.redactor.in_errors():
         if problem := sample.broken or _unusable(ticker.readings):
             raise LeakageError(problem)
     limits = followed or TimeLimits(len(origin.labels), ticker, criteria.risk)
-    limits.finish(fixed=sample.stop is Stop.ALL_RUNS)
+    limits.finish(fixed=fixed)
     gap = gap_in_times(sample, limits.bet.proven_at) if limits.bet.proven_at else None
     more_runs = None if gap else _more_runs(limits, within)
     standing = Standing(refuted=dependence(gap)) if gap else _standing(limits, within, more_runs, sample.stop)
@@ -94,7 +97,7 @@ def _standing(limits: TimeLimits, within: float | None, more_runs: int | None, s
 
 def _more_runs(limits: TimeLimits, within: float | None) -> int | None:
     """The limit shrinks with the root of the runs, if the times do not differ."""
-    if within is None or limits.limit <= within or limits.step() > within:
+    if within is None or limits.limit <= within or limits.step > within:
         return None
     more = limits.runs * (min(limits.limit / within, HOPELESS_RUNS) ** 2 - 1)
     return int(float(f"{max(more, limits.runs / 4):.2g}")) if 0 < more < HOPELESS_RUNS else None
@@ -109,7 +112,8 @@ def _order_guard(sample: Sample) -> Guard:
 
 def _step_guard(limits: TimeLimits, within: float | None) -> Guard:
     """Readings that agree say nothing of a gap that is smaller than a step of the clock."""
-    step = limits.step()
-    if within is not None and step > within * (1 + 1e-9):
-        return Guard("step", True, f"the clock moves in steps of {amount(step, limits.ticker.unit)}, more than within=")
+    if within is not None and limits.step > within:
+        step = amount(limits.step, limits.ticker.unit)
+        fix = "raise that, time a loop of many calls, or state a finer clock's resolution="
+        return Guard("step", True, f"the clock moves in steps of {step}, which is more than within= allows: {fix}")
     return Guard("step", False, "the clock was not seen to be too coarse")

@@ -11,7 +11,7 @@ from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.reports.results.leakage import UNITS, Gap
 
 QUANTILES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.999)
-CLIPPED = 0.001
+CLIPPED_SHARE, CLIPPED_RUNS = 0.001, 10
 
 
 def proven_gap(sample: Sample, bets: Bets) -> Gap | None:
@@ -49,7 +49,8 @@ def _gap(secret: Ints, values: Floats, labels: Sequence[str], name: str, unit: s
     high, low = values[secret == higher], values[secret == lower]
     quantile = 1 - float((high > cuts[at]).mean() + (low > cuts[at]).mean()) / 2
     size, median = np.quantile(high, [quantile, 0.5]) - np.quantile(low, [quantile, 0.5])
-    ends = np.quantile(values, [CLIPPED, 1 - CLIPPED])
+    clipped = min(max(CLIPPED_SHARE, CLIPPED_RUNS / len(values)), 0.25)
+    ends = np.quantile(values, [clipped, 1 - clipped])
     mean = high.clip(*ends).mean() - low.clip(*ends).mean()
     return Gap(
         name,

@@ -7,7 +7,7 @@ import numpy as np
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.sampling.copies import fresh_copy
-from pytest_leakage.harness.sampling.secrets import AnyOf, Secrets
+from pytest_leakage.harness.sampling.secrets import AnyOf, RandomBytes, Secrets
 from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.targets.base import Target
 from pytest_leakage.harness.values import Frozen, freeze
@@ -82,6 +82,8 @@ class Schedule:
 
     def _draw_secret(self, index: int) -> Any:
         value = self.secrets.values[index]
+        if isinstance(value, RandomBytes):
+            return value.draw(self._draws)
         if isinstance(value, AnyOf):
             value = value.draw(self._draws)
             self._drawn += 1

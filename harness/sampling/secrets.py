@@ -44,6 +44,13 @@ class AnyOf:
             ) from None
 
 
+class RandomBytes(AnyOf):
+    """All strings of so many bytes. What is drawn is nobody's secret, so it need not be hidden in reports."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__(lambda rng: rng.bytes(size))
+
+
 class Secrets:
     """The secrets as given, checked and labelled."""
 

@@ -138,7 +138,7 @@ class Gap(Record, frozen=True):
     """The gap at that quantile."""
     median: float
     mean: float
-    """The gap between the means, with the highest and lowest thousandth of the values clipped."""
+    """The gap between the means, once the few most extreme values are clipped."""
     proven_at: int
     """After how many runs the dependence was proven."""
 
