@@ -103,6 +103,9 @@ WATCHED = {
     "printed": "what it prints",
     "logs": "its logs or warnings",
     "files": "the files that it writes",
+    "contents": "the bytes on the wire",
+    "order": "the order of events on the wire",
+    "pauses": "the pauses on the wire",
     "masked": "what was masked or rounded away",
     TOGETHER: "several watched things together",
 }

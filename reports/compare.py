@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pytest_leakage.reports import summary
 from pytest_leakage.reports.results.audit import Audit, Change
 from pytest_leakage.reports.results.base import CheckResult
+from pytest_leakage.reports.results.dp import DpResult
 from pytest_leakage.reports.results.graph import GraphResult
 from pytest_leakage.reports.results.leakage import LeakageResult
 
@@ -45,6 +46,8 @@ def _clearly_above(high: CheckResult, low: CheckResult) -> bool:
     match high, low:
         case LeakageResult(), LeakageResult() if high.metric == low.metric:
             return high.lower > low.upper + ROUNDING_BITS
+        case DpResult(), DpResult():
+            return any(one.epsilon >= low.epsilon and one.delta >= low.delta_upper for one in high.refuted)
         case GraphResult(), GraphResult():
             error = math.hypot(_standard_error(high), _standard_error(low))
             margin = STANDARD_ERRORS * error + max(_spread(high), _spread(low))

@@ -7,9 +7,11 @@ from pytest_leakage.reports.results.audit import Audit
 from pytest_leakage.reports.results.base import CheckResult, Verdict
 from pytest_leakage.reports.results.conformance import ConformanceResult
 from pytest_leakage.reports.results.crossing import CrossingResult
+from pytest_leakage.reports.results.dp import DpResult
 from pytest_leakage.reports.results.graph import GraphResult
 from pytest_leakage.reports.results.leakage import LeakageResult
 from pytest_leakage.reports.results.sweep import SweepResult
+from pytest_leakage.reports.text import dp
 from pytest_leakage.reports.text.graph import share_of
 from pytest_leakage.reports.text.leakage import bits
 
@@ -53,6 +55,8 @@ def measured(check: CheckResult) -> str:
             return f"distance up to {bits(check.distance_limit, 'up')}"
         case CrossingResult():
             return f"holds at {check.safe:.10g}, broken at {check.unsafe:.10g}"
+        case DpResult():
+            return dp.limits(check)
     return "nothing"
 
 
@@ -82,4 +86,6 @@ def allowed(check: CheckResult) -> str:
             return f"at least {check.bound:.6g} senders"
         case LeakageResult() | CrossingResult():
             return f"{check.bound:.6g} bits"
+        case DpResult():
+            return dp.claimed(check.epsilon, check.delta) + (f" + {check.tolerance:.6g}" if check.tolerance else "")
     return f"{check.bound:.6g}"

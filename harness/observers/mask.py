@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.observers.base import Observer
 from pytest_leakage.harness.observers.channels import with_printed
-from pytest_leakage.harness.targets.run import RETURNED, STDERR, STDOUT, Run
+from pytest_leakage.harness.targets.run import BODY, COOKIES, HEADERS, RETURNED, STDERR, STDOUT, TRANSFER, Run
 from pytest_leakage.harness.values import Frozen, record, thaw
 from pytest_leakage.harness.values.form import OF_PAIRS, OF_VALUES, shape_of, with_leaves
 
 Span = tuple[int, int, bool]
 """Where a pattern matches, and whether the length stays visible."""
-STREAMS = (STDOUT, STDERR, "headers", "cookies")
+STREAMS = (STDOUT, STDERR, HEADERS, COOKIES, TRANSFER)
 """Those that can be masked. The body of a response counts as stdout."""
 ANY_LENGTH = "any-length"
 
@@ -50,13 +50,13 @@ class Mask(Observer):
     takes_out = True
 
     def __init__(self, *patterns: str | bytes, stream: str = "stdout", keep_length: bool = True) -> None:
-        if stream not in (*STREAMS, "body"):
+        if stream not in (*STREAMS, BODY):
             raise LeakageError(f"stream must be {', '.join(map(repr, STREAMS))} or 'body', not {stream!r}.")
         if not all(isinstance(pattern, str | bytes) for pattern in patterns):
             raise LeakageError("Mask takes regular expressions for the text to hide, as text or bytes.")
         if not patterns and (stream != STDOUT or not keep_length):
             raise LeakageError("Mask() with no pattern learns in every stream. Give a pattern, or no argument at all.")
-        self.name, self.channel = stream, STDOUT if stream == "body" else stream
+        self.name, self.channel = stream, STDOUT if stream == BODY else stream
         try:
             self.rules = [Rule(re.compile(_encoded(pattern)), keep_length) for pattern in patterns]
         except re.error as error:
@@ -110,7 +110,7 @@ class Mask(Observer):
         taken: list[bytes] = []
         if self.channel == STDOUT and (parts := _returned_parts(run)):
             # All the rest of the process or response stays in sight.
-            masks = self.beside | {STDOUT: self, "body": self}
+            masks = self.beside | {STDOUT: self, BODY: self}
             seen = record("", [(n, masks[n]._masked(part, taken) if n in masks else part) for n, part in parts.items()])
         else:
             seen = self._masked(_stream(run, self.channel), taken)
@@ -190,7 +190,7 @@ def combined(masks: Iterable[Mask]) -> dict[str, Mask]:
 def streams_of(run: Run) -> dict[str, Frozen]:
     """Those parts of a run that a mask could be given for, by the name of the stream."""
     held = _returned_parts(run) or run.channels
-    names = [STDOUT] if RETURNED in held else [name for name in held if name in (*STREAMS, "body")]
+    names = [STDOUT] if RETURNED in held else [name for name in held if name in (*STREAMS, BODY)]
     return {name: held.get(name) or _stream(run, name) for name in names}
 
 

@@ -10,11 +10,27 @@ from pytest_leakage.harness.observers.mask import Mask, combined
 from pytest_leakage.harness.observers.naming import Observe, One, listed, resolved
 from pytest_leakage.harness.options import suggestion
 from pytest_leakage.harness.targets.base import Traits
-from pytest_leakage.harness.targets.run import FILE_MODES, FILES, LOGS, PRINTED, PROCESS, RETURNED, STDOUT, Ending, Run
+from pytest_leakage.harness.targets.run import (
+    BODY,
+    CONTENTS,
+    FILE_MODES,
+    FILES,
+    LOGS,
+    ORDER,
+    PAUSES,
+    PRINTED,
+    PROCESS,
+    RETURNED,
+    STDOUT,
+    TRAFFIC,
+    Ending,
+    Run,
+)
 from pytest_leakage.harness.values import Frozen, freeze
 
 TIME, MASKED, ECHO = "time", "masked", "echo"
 SIDE_CHANNELS = {"printed": tuple(PRINTED.values()), "logs": (LOGS,), "files": (FILES, FILE_MODES)}
+SIDE_CHANNELS |= {name: (name,) for name in (CONTENTS, ORDER, PAUSES)}
 """For each name that `ignore=` takes, the channels that it stands for."""
 IGNORABLE = (TIME, *SIDE_CHANNELS, MASKED, ECHO)
 
@@ -65,7 +81,7 @@ class View:
         takes_out = any(isinstance(one, Observer) and one.takes_out for one in self.observers.values())
         sides = [name for name, channels in SIDE_CHANNELS.items() if channels[0] in traits.side_channels]
         watchable = [TIME] * (not self.time) + (sides if sees_all else []) + [MASKED] * takes_out
-        named = self._ignore
+        named = (*self._ignore, *[PAUSES] * (TIME in self._ignore and PAUSES in sides and PAUSES not in self._ignore))
         self.ignored = tuple(name for name in named if not (name == TIME and self.time))
         self.watched = tuple(name for name in watchable if name not in named)
         self.unwatched = tuple(name for name in sides if name not in (*watchable, *named))
@@ -95,7 +111,7 @@ class View:
 
     def looks_at(self, channel: str, *, functions: bool = True) -> bool:
         """Whether an observer does. A user's function may look at anything, and a return value counts as stdout."""
-        same = (channel, STDOUT) if channel in (RETURNED, "body") else (channel,)
+        same = (channel, STDOUT) if channel in (RETURNED, BODY, TRAFFIC) else (channel,)
         return any(one.channel in same if isinstance(one, Observer) else functions for one in self.observers.values())
 
     def observed_channels(self) -> frozenset[str]:

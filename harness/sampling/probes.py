@@ -1,7 +1,8 @@
 """The guards that need runs of their own, which count toward no limit."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from pytest_leakage.harness.analysis.criteria import Criteria
@@ -13,7 +14,8 @@ from pytest_leakage.harness.guards.replay import replay_guard
 from pytest_leakage.harness.observers.clock import without_reading
 from pytest_leakage.harness.options import OPTIONS
 from pytest_leakage.harness.sampling.schedule import Schedule
-from pytest_leakage.harness.targets.base import Habits, Target
+from pytest_leakage.harness.sampling.sources import run_alone
+from pytest_leakage.harness.targets.base import Habits, Mode, Target
 from pytest_leakage.harness.targets.run import Run
 from pytest_leakage.reports.results.leakage import Guard
 
@@ -36,6 +38,7 @@ class Probes:
     """Makes the guards' runs, once the runs that count are over."""
 
     target: Target
+    mode: Mode
     schedule: Schedule
     repeat: Callable[[Sequence[Any]], list[Run]]
     """Gives the runs for these requests, in a session of their own."""
@@ -78,22 +81,22 @@ class Probes:
         first_runs: dict[int, Any] = {}
         steady = True
 
-        def answers(requests: Sequence[Any]) -> list[Answer]:
+        def answers(repeat: Callable[[Sequence[Any]], list[Run]], requests: Sequence[Any]) -> list[Answer]:
             nonlocal steady
             found = []
-            for request, run in zip(requests, self.repeat(requests), strict=True):
+            for request, run in zip(requests, repeat(requests), strict=True):
                 # The request is kept too, so that no other can take its id.
                 steady &= first_runs.setdefault(id(request), (request, run[:3]))[1] == run[:3]
                 seen, sides = view.split(run)
                 found.append(Answer(without_reading(view.observers, seen), tuple(sides[at] for at in constant)))
             return found
 
-        prober = Prober(self.draw, answers, self._variety)
+        prober, fresh = (Prober(self.draw, partial(answers, one), self._variety) for one in (self.repeat, self._afresh))
         replay = replay_excuse(self.target.traits, deterministic=untimed.is_deterministic(secrets))
         if replay == ONE_OUTPUT_EACH and saving:
             replay = self._replay_whole_runs(untimed)
         guards = [
-            replay or replay_guard(prober, untimed.secret, untimed.output),
+            replay or replay_guard(fresh, untimed.secret, untimed.output),
             clock.clock_guard(
                 prober,
                 untimed,
@@ -111,11 +114,14 @@ class Probes:
     def _variety(self) -> int:
         return VARIED_POOL_RUNS if self.schedule.secrets.drawn or self.schedule.has_public else POOL_RUNS
 
+    def _afresh(self, requests: Sequence[Any]) -> list[Run]:
+        return list(run_alone(self.target, replace(self.mode.alone(), fresh=True), requests).runs)
+
     def _replay_whole_runs(self, untimed: Series) -> Guard:
         """Another observer of the saved runs may see coins. If those repeat, the excuse stays, and bars its pass."""
 
         def answers(requests: Sequence[Any]) -> list[Answer]:
-            return [Answer((run.stdout, run.stderr), ()) for run in self.repeat(requests)]
+            return [Answer((run.stdout, run.stderr), ()) for run in self._afresh(requests)]
 
         first = untimed.rows(slice(VARIED_POOL_RUNS))
         found = replay_guard(Prober(self.draw, answers, self._variety), first.secret, first.output)

@@ -41,6 +41,7 @@ def tally(
     target, observe = as_target(target), scope.chosen("observe", observe)
     view = View(observe, target.traits, IGNORABLE)
     budget = choose_budget(len(secrets.values), runs, None, max_seconds)
+    target.require_secret()
     target.set_up()
     sample, limits = Trial(
         target, secrets, view, Criteria(None), budget, seed, scope.chosen("workers", workers)

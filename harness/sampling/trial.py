@@ -2,11 +2,12 @@
 
 import math
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.all_limits import AllLimits
@@ -20,6 +21,7 @@ from pytest_leakage.harness.sampling import sources
 from pytest_leakage.harness.sampling.budget import Budget
 from pytest_leakage.harness.sampling.experiment import Experiment
 from pytest_leakage.harness.sampling.file_probe import FileProbe, Probed
+from pytest_leakage.harness.sampling.pairs import PairSchedule
 from pytest_leakage.harness.sampling.probes import LONGEST_PROBE_SECONDS, ProbeFindings, Probes
 from pytest_leakage.harness.sampling.rehearsal import Rehearsal, rehearse
 from pytest_leakage.harness.sampling.schedule import Schedule
@@ -27,8 +29,9 @@ from pytest_leakage.harness.sampling.secrets import Secrets
 from pytest_leakage.harness.targets.base import Habits, Mode, NeedsLockStep, Target
 from pytest_leakage.harness.targets.folders import writes_so_far
 from pytest_leakage.harness.targets.run import FILES, RETURNED, STDERR
+from pytest_leakage.harness.traces.format import SavedClaim
 from pytest_leakage.harness.traces.writer import TraceWriter, also_saved
-from pytest_leakage.reports.results.leakage import LeakageResult
+from pytest_leakage.reports.results.leakage import Guard, LeakageResult, Stop
 
 RESTART_SHARE = 0.1
 """Of the allowed error, what is kept back for a second attempt in lock step."""
@@ -43,6 +46,18 @@ RESTARTED = (
 )
 
 Show = Callable[[float, str], None]
+L = TypeVar("L")
+
+
+class Taken(NamedTuple):
+    """How the runs that count went."""
+
+    stop: Stop
+    may_pass: bool
+    """Whether the guards and watches that need runs of their own could matter."""
+    run_seconds: float
+    seconds_seen: set[int]
+    seconds_left: float
 
 
 @dataclass(frozen=True)
@@ -69,13 +84,17 @@ class Trial:
 
     def sample(self, show: Show) -> tuple[Sample, AllLimits]:
         """Take the runs. The limits that followed them come too."""
+        return self.attempted(_LeakageAttempt, show)
+
+    def attempted(self, attempt: "Attempting[L]", show: Show) -> tuple[Sample, L]:
+        """Take the runs as one kind of check does, a second time if they must go in lock step."""
         with self.secrets.redactor.in_errors():
             rehearsal = rehearse(
                 self.target, self.view, self.secrets, self.public, self.seed, originals=bool(self.expect)
             )
-            return replace(self, target=rehearsal.target, view=rehearsal.view)._sample(rehearsal, show)
+            return replace(self, target=rehearsal.target, view=rehearsal.view)._sample(attempt, rehearsal, show)
 
-    def _sample(self, rehearsal: Rehearsal, show: Show) -> tuple[Sample, AllLimits]:
+    def _sample(self, attempt: "Attempting[L]", rehearsal: Rehearsal, show: Show) -> tuple[Sample, L]:
         mode = choose_mode(self.view, self.workers, self.executor)
         mode = replace(
             mode,
@@ -86,27 +105,34 @@ class Trial:
         )
         share = self.criteria.share
         if not self.target.traits.pipelined or mode.lock_step or mode.timed:
-            return _Attempt(self, rehearsal, mode, share, show).run()
+            return attempt(self, rehearsal, mode, share, show).run()
         try:
-            return _Attempt(self, rehearsal, mode, share * (1 - RESTART_SHARE), show).run()
+            return attempt(self, rehearsal, mode, share * (1 - RESTART_SHARE), show).run()
         except NeedsLockStep:
             # Running only the troubled stretch again would thin out the rare events that troubled it.
-            sample, limits = _Attempt(self, rehearsal, replace(mode, lock_step=True), share * RESTART_SHARE, show).run()
+            sample, limits = attempt(self, rehearsal, replace(mode, lock_step=True), share * RESTART_SHARE, show).run()
             return sample.adding(notes=[RESTARTED]), limits
 
 
-class _Attempt:
-    def __init__(self, trial: Trial, rehearsal: Rehearsal, mode: Mode, share: float, show: Show) -> None:
+class Attempt(ABC, Generic[L]):
+    """What every kind of live check does around its own loop. `L` is the kind of its limits."""
+
+    _limits: L
+
+    def __init__(
+        self, trial: Trial, rehearsal: Rehearsal, mode: Mode, share: float, show: Show, pairs: int = 0
+    ) -> None:
         self._trial, self._rehearsal, self._mode, self._show = trial, rehearsal, mode, show
         secrets, count = trial.secrets, len(trial.secrets.values)
         self._criteria = replace(trial.criteria, share=share)
         timed = mode.timed or clock_among(trial.view.observers) is not None
         self._schedule = Schedule(trial.target, secrets, trial.public, trial.seed, alike=timed)
-        self._warm_up = math.ceil(WARM_UP_RUNS / count) * count if mode.timed else 0
+        self._rounds: Schedule | PairSchedule = self._schedule
+        self._saved_claim: SavedClaim | None = None
+        self._warm_up = (WARM_UP_RUNS if pairs else math.ceil(WARM_UP_RUNS / count) * count) if mode.timed else 0
         self._recorder = Recorder(
-            trial.view, count, public=self._schedule.has_public, warm_up=self._warm_up, expect=trial.expect
+            trial.view, count, public=self._schedule.has_public, warm_up=self._warm_up, expect=trial.expect, pairs=pairs
         )
-        self._limits = AllLimits(count, self._recorder.observed().observations, self._criteria)
         self._origin = Origin(trial.target.subject(), secrets.labels, secrets.parts(), secrets.redactor, trial.seed)
         self._assumptions = list(rehearsal.assumptions)
         if secrets.drawn:
@@ -115,41 +141,49 @@ class _Attempt:
             self._assumptions.append("Runs were made side by side, and share no file or port.")
         self._started_ns, self._writes = time.time_ns(), writes_so_far()
 
-    def run(self) -> tuple[Sample, AllLimits]:
+    @abstractmethod
+    def _take_runs(self, source: sources.Source, writer: TraceWriter | None) -> Taken:
+        """Take the runs that count."""
+
+    @abstractmethod
+    def _watch_files(self, probe: Callable[[Schedule, Criteria, int], Probed]) -> Probed:
+        """`probe` takes the secrets to compare, what they are held to, and how many runs of them the check took."""
+
+    def _own_guards(self, probes: Probes) -> list[Guard]:
+        """The findings of the guards that only this kind of check has."""
+        return []
+
+    def run(self) -> tuple[Sample, L]:
+        """Open the target, take the runs, and probe it if they might pass."""
         trial, recorder, limits = self._trial, self._recorder, self._limits
         with ExitStack() as stack:
             most_runs = trial.budget.runs + self._warm_up
             source = stack.enter_context(
-                sources.opened(trial.target, self._mode, self._schedule, most_runs, trial.executor)
+                sources.opened(trial.target, self._mode, self._rounds, most_runs, trial.executor)
             )
-            header = self._origin, trial.view, self._criteria, self._warm_up, self._assumptions
+            header = self._origin, trial.view, self._criteria, self._warm_up, self._assumptions, self._saved_claim
             writer = stack.enter_context(TraceWriter(trial.save_to, *header)) if trial.save_to else None
-            experiment = Experiment(source, recorder, limits, trial.budget, writer)
-            stop = experiment.run(self._show)
-            limits.observed.finish(recorder.observed())
-            if not limits.failed and not limits.observed.lower and (problem := recorder.health.failing()):
-                raise LeakageError(problem)
+            taken = self._take_runs(source, writer)
             source.finish()
             found, files = ProbeFindings([], steady=True), Probed()
             # Saved runs may later be held to a bound that they pass.
-            may_pass = not limits.failed and limits.observed.upper <= self._criteria.nats
-            if may_pass or writer or self._criteria.bits is None:
-                probes = Probes(trial.target, self._schedule, source.repeat, experiment.run_seconds)
+            if taken.may_pass or writer:
+                probes = Probes(trial.target, self._mode, self._schedule, source.repeat, taken.run_seconds)
                 habits = probes.habits()
-                files = self._probe_files(habits, experiment.seconds_left)
+                files = self._probe_files(habits, taken.seconds_left)
                 found = probes.guards(
                     recorder,
                     self._criteria,
                     habits,
                     seconds=trial.budget.seconds,
-                    seconds_seen=experiment.seconds_seen,
+                    seconds_seen=taken.seconds_seen,
                     saving=writer is not None,
                     show=self._show,
                 )
-                found.guards.extend(self._rehearsal.guards(recorder))
+                found.guards.extend([*self._rehearsal.guards(recorder), *self._own_guards(probes)])
             sample = replace(
                 recorder.sample(self._origin, found.guards),
-                stop=stop,
+                stop=taken.stop,
                 watched_apart=(files.findings,) if files.findings else (),
             )
             notes = [*source.notes, *self._rehearsal.notes]
@@ -166,14 +200,41 @@ class _Attempt:
         if FILES not in trial.view.watched or not (habits.writes_files or wrote or slow):
             return Probed()
         self._show(1, "watching files")
-        probed = FileProbe(trial.target, self._mode, self._schedule, trial.view, self._criteria).run(
-            self._started_ns,
-            [TraceWriter.draft_of(trial.save_to)] if trial.save_to else [],
-            flush=habits.writes_files or slow,
-            writes=None if habits.writes_files else self._writes,
-            runs=self._recorder.runs,
-            seconds=min(seconds_left, LONGEST_PROBE_SECONDS),
-        )
+        deadline = time.monotonic() + min(seconds_left, LONGEST_PROBE_SECONDS)
+
+        def probe(schedule: Schedule, criteria: Criteria, runs: int) -> Probed:
+            return FileProbe(trial.target, self._mode, schedule, trial.view, criteria).run(
+                self._started_ns,
+                [TraceWriter.draft_of(trial.save_to)] if trial.save_to else [],
+                flush=habits.writes_files or slow,
+                writes=None if habits.writes_files else self._writes,
+                runs=runs,
+                seconds=deadline - time.monotonic(),
+            )
+
+        return self._watch_files(probe)
+
+
+Attempting = Callable[[Trial, Rehearsal, Mode, float, Show], Attempt[L]]
+
+
+class _LeakageAttempt(Attempt[AllLimits]):
+    def __init__(self, trial: Trial, rehearsal: Rehearsal, mode: Mode, share: float, show: Show) -> None:
+        super().__init__(trial, rehearsal, mode, share, show)
+        self._limits = AllLimits(self._recorder.secrets, self._recorder.observed().observations, self._criteria)
+
+    def _take_runs(self, source: sources.Source, writer: TraceWriter | None) -> Taken:
+        recorder, limits, criteria = self._recorder, self._limits, self._criteria
+        experiment = Experiment(source, recorder, limits, self._trial.budget, writer)
+        stop = experiment.run(self._show)
+        limits.observed.finish(recorder.observed())
+        if not limits.failed and not limits.observed.lower and (problem := recorder.health.failing()):
+            raise LeakageError(problem)
+        may_pass = criteria.bits is None or (not limits.failed and limits.observed.upper <= criteria.nats)
+        return Taken(stop, may_pass, experiment.run_seconds, experiment.seconds_seen, experiment.seconds_left)
+
+    def _watch_files(self, probe: Callable[[Schedule, Criteria, int], Probed]) -> Probed:
+        probed = probe(self._schedule, self._criteria, self._recorder.runs)
         self._limits.apart += [probed.watch] if probed.watch else []
         return probed
 

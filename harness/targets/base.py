@@ -29,7 +29,7 @@ class Traits(msgspec.Struct, frozen=True, kw_only=True):
     long_lived: bool = True
     """Whether many runs share one process, and so one stream of coins."""
     restartable: bool = True
-    """Whether each session starts that process afresh."""
+    """Whether a session can start that process afresh. It must if its mode is `fresh`."""
     pipelined: bool = False
     """Whether requests may go ahead of replies, unless the mode says otherwise."""
     one_at_a_time: bool = False
@@ -72,6 +72,8 @@ class Mode:
     """At least so many runs go in lock step before any is pipelined."""
     originals: bool = False
     """Keep the very objects that a function returns, for the user's own functions."""
+    fresh: bool = False
+    """Whether the session must have a new process, even of a server that other sessions share."""
     after_setup: Callable[[], object] | None = None
     """Called between the user's set-up and its run, so that what the set-up did is not credited to the run."""
 

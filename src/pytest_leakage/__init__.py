@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from pytest_leakage.errors import LeakageError as LeakageError
     from pytest_leakage.harness.checks.conformance import assert_conformance as assert_conformance
     from pytest_leakage.harness.checks.conformance import measure_conformance as measure_conformance
+    from pytest_leakage.harness.checks.constant_time import assert_constant_time as assert_constant_time
+    from pytest_leakage.harness.checks.constant_time import measure_constant_time as measure_constant_time
     from pytest_leakage.harness.checks.crossing import find_crossing as find_crossing
     from pytest_leakage.harness.checks.crossing import measure_crossing as measure_crossing
     from pytest_leakage.harness.checks.design import Design as Design
@@ -44,8 +46,12 @@ if TYPE_CHECKING:
     from pytest_leakage.harness.targets import Run as Run
     from pytest_leakage.harness.targets.function import Batched as Batched
     from pytest_leakage.harness.targets.process.live import watch as watch
+    from pytest_leakage.harness.targets.service import Http as Http
+    from pytest_leakage.harness.targets.service import Service as Service
     from pytest_leakage.reports.json_file import read_audit as read_audit
     from pytest_leakage.reports.results.base import Verdict as Verdict
+    from pytest_leakage.reports.results.constant_time import ConstantTimeResult as ConstantTimeResult
+    from pytest_leakage.reports.results.dp import DpResult as DpResult
     from pytest_leakage.reports.results.graph import GraphResult as GraphResult
     from pytest_leakage.reports.results.leakage import LeakageResult as LeakageResult
 
@@ -58,6 +64,7 @@ _EXPORTS = {
     "attacks.utility": ["measure_utility"],
     "errors": ["CheckFailed", "LeakageError"],
     "harness.checks.conformance": ["assert_conformance", "measure_conformance"],
+    "harness.checks.constant_time": ["assert_constant_time", "measure_constant_time"],
     "harness.checks.crossing": ["find_crossing", "measure_crossing"],
     "harness.checks.design": ["Design"],
     "harness.checks.graph": ["assert_reidentification", "measure_reidentification"],
@@ -71,8 +78,11 @@ _EXPORTS = {
     "harness.targets": ["Command", "Persistent", "Run"],
     "harness.targets.function": ["Batched"],
     "harness.targets.process.live": ["watch"],
+    "harness.targets.service": ["Http", "Service"],
     "reports.json_file": ["read_audit"],
     "reports.results.base": ["Verdict"],
+    "reports.results.constant_time": ["ConstantTimeResult"],
+    "reports.results.dp": ["DpResult"],
     "reports.results.graph": ["GraphResult"],
     "reports.results.leakage": ["LeakageResult"],
 }
