@@ -36,7 +36,7 @@ Word = tuple[str, bytes]
 """Where it stands, and the word. An exception's class stands nowhere."""
 
 
-class _Parts:
+class Parts:
     """The numbers and the words in one observation."""
 
     def __init__(self, names: Sequence[str], observation: Sequence[Frozen]) -> None:
@@ -105,7 +105,7 @@ class ColumnReader:
         self._numbers: dict[str, int] = {}
         self._words: dict[Word, int] = {}
         self._word_names: list[str] = []
-        self._parts = lru_cache(REMEMBERED)(lambda code: _Parts(self._names, self._values[code]))
+        self._parts = lru_cache(REMEMBERED)(lambda code: Parts(self._names, self._values[code]))
 
     def outputs(self, codes: Ints) -> Outputs:
         """The runs whose observations have these numbers."""
@@ -136,7 +136,7 @@ class ColumnReader:
             return _array_columns(self._names[0], form, b"".join([value[-1] for value in values]), len(codes))
         return self._names, np.array([[float(value[-1].partition(" ")[0]) for value in values]]).T
 
-    def _one_by_one(self, parts: list[_Parts], times: list[int]) -> Floats:
+    def _one_by_one(self, parts: list[Parts], times: list[int]) -> Floats:
         seen: Counter[Word] = Counter()
         for each, count in zip(parts, times, strict=True):
             self._admit(each.numbers)

@@ -15,6 +15,10 @@ class _Found(Exception):
     pass
 
 
+class _GivenUp(BaseException):
+    """Hypothesis takes an `Exception` for a failure to shrink, and lets this pass."""
+
+
 class _Shelf(ExampleDatabase):
     """One check's part of a database. Hypothesis keys by test function, and all checks share ours."""
 
@@ -40,8 +44,12 @@ def find(
     examples: int,
     seed: int,
     name: str = "",
+    give_up: Callable[[], bool] = bool,
 ) -> list[Any]:
-    """The simplest value that meets the condition, in a list that is empty if none was found."""
+    """The simplest value that meets the condition, in a list that is empty if none was found.
+
+    Once `give_up` says so, the simplest so far is taken.
+    """
     found: list[Any] = []
     database = hypothesis.settings().database if name else None
 
@@ -57,14 +65,16 @@ def find(
     @hypothesis.seed(seed)
     @hypothesis.given(strategy)
     def look(value: Any) -> None:
+        if give_up():
+            raise _GivenUp
         if condition(value):
             found[:] = [value]
             raise _Found
 
     try:
         look()
-    except _Found:
+    except (_Found, _GivenUp):
         pass
     except HypothesisException as error:
-        raise LeakageError(f"the strategy for the secrets cannot be searched: {error}") from None
+        raise LeakageError(f"the strategy cannot be searched: {error}") from None
     return found

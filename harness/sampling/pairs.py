@@ -2,6 +2,7 @@
 
 import hashlib
 import pickle
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, pairwise
 from typing import Any, Self
@@ -49,9 +50,9 @@ class Pairs:
     def given(cls, neighbours: Any) -> Self:
         """From a list of pairs, or a mapping from labels to pairs whose inputs must not be shown."""
         if not isinstance(neighbours, Mapping):
-            return cls.of([_checked(pair) for pair in listed(neighbours, "neighbours", MAX_PAIRS)])
+            return cls.of([checked_pair(pair) for pair in listed(neighbours, "neighbours", MAX_PAIRS)])
         labels = [(f"{label} (first)", f"{label} (second)") for label in neighbours]
-        return cls.of([_checked(pair) for pair in neighbours.values()], labels, hidden=True)
+        return cls.of([checked_pair(pair) for pair in neighbours.values()], labels, hidden=True)
 
     @classmethod
     def of(
@@ -89,13 +90,20 @@ class Pairs:
         return Secrets([self.inputs.values[number] for number in self.numbers[pair]])
 
 
-def _checked(pair: Any) -> tuple[Any, Any]:
+def checked_pair(pair: Any) -> tuple[Any, Any]:
+    """The two inputs, if that is what this is."""
     if isinstance(pair, str | bytes) or not isinstance(pair, Sequence | np.ndarray) or len(pair) != 2:
         found = f"has {len(pair)} items" if isinstance(pair, list | tuple) else f"is a single {type(pair).__name__}"
         raise LeakageError(f"each of the neighbours must be a pair of inputs, {EXAMPLE}, and one {found}.")
     if any(isinstance(value, Iterator) for value in pair):
         raise LeakageError("an input is an iterator, which the first run would use up. Make it a list.")
     return pair[0], pair[1]
+
+
+def is_strategy(value: object) -> bool:
+    """Whether it is a Hypothesis strategy. Hypothesis is slow to import, and whoever has a strategy has done so."""
+    strategies = sys.modules.get("hypothesis.strategies")
+    return strategies is not None and isinstance(value, strategies.SearchStrategy)
 
 
 def fingerprint(value: Any) -> Any:
@@ -105,9 +113,9 @@ def fingerprint(value: Any) -> Any:
     except LeakageError:
         pass
     try:
-        return "pickle", hashlib.sha256(pickle.dumps(value)).digest()
+        return "same", "pickle", hashlib.sha256(pickle.dumps(value)).digest()
     except Exception:  # An object may refuse to be pickled with any exception.
-        return "object", id(value)
+        return "same", "id", id(value)
 
 
 def spelled(value: Any) -> str:
