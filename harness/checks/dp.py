@@ -209,6 +209,12 @@ def analyze_dp(
     return msgspec.structs.replace(result, subject=subject, traces=path)
 
 
+def assert_dp_traces(traces: str | os.PathLike[str], **options: Any) -> DpResult:
+    """`analyze_dp`, failing the test unless the verdict is a pass."""
+    __tracebackhide__ = True
+    return require_pass(analyze_dp(traces, **options))
+
+
 def _choose_claim(
     epsilon: float | None, delta: float | None, tolerance: float | None, confidence: float | None, low_bits: bool
 ) -> DpClaim:

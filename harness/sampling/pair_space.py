@@ -46,7 +46,7 @@ def pair_space(neighbours: Any, seed: int) -> PairSpace:
     if not isinstance(neighbours, Neighbours):
         return PairSpace(neighbours.map(lambda pair: Candidate(checked_pair(pair))))
     records = neighbours.records
-    strategy = records if records is None or is_strategy(records) else st.sampled_from(records)
+    strategy: Any = records if records is None or is_strategy(records) else st.sampled_from(records)
     extremes = [] if strategy is None else _extremes(strategy, seed)
     if neighbours.data is None:
         return PairSpace(
@@ -62,7 +62,12 @@ def pair_space(neighbours: Any, seed: int) -> PairSpace:
 
 def _extremes(records: st.SearchStrategy[Any], seed: int) -> list[Any]:
     drawn: list[Any] = []
-    find(records, lambda record: drawn.append(record) is not None, examples=DRAWN_RECORDS, seed=seed)
+
+    def keep(record: Any) -> bool:
+        drawn.append(record)
+        return False
+
+    find(records, keep, examples=DRAWN_RECORDS, seed=seed)
     return [drawn[at] for at in notable(drawn, EXTREMES)]
 
 
