@@ -3,6 +3,9 @@
 from pytest_leakage.reports.results.base import Record, Verdict
 from pytest_leakage.reports.results.leakage import Interval
 
+SYSTEM = ("/usr/include/", "/usr/lib/")
+"""Where the headers of the C library and of the compiler are."""
+
 
 class CodePlace(Record, frozen=True, kw_only=True):
     """Where an instruction lies.
@@ -47,8 +50,8 @@ class TraceDifference(Record, frozen=True, kw_only=True):
 
     @property
     def place(self) -> CodePlace:
-        """The innermost place whose source is at hand, else the innermost with a line, else the instruction's."""
-        return max(self.places, key=lambda place: (bool(place.source), bool(place.line)))
+        """The innermost place in source that is at hand and not the system's; else with a line; else of all."""
+        return max(self.places, key=lambda at: (bool(at.source) and not at.file.startswith(SYSTEM), bool(at.line)))
 
 
 class TraceFindings(Record, frozen=True, kw_only=True):

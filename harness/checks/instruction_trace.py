@@ -1,0 +1,178 @@
+"""The constant-time check of a native function, by the instructions that it runs."""
+
+import random
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from itertools import chain
+from typing import Any
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness import scope
+from pytest_leakage.harness.analysis.criteria import Criteria
+from pytest_leakage.harness.checks.native_secrets import RANDOM_VALUES, NativeSecrets, timing_classes
+from pytest_leakage.harness.checks.subject import choose_expectation
+from pytest_leakage.harness.decide import Findings, Standing, settle
+from pytest_leakage.harness.guards.base import REQUIRED, does_not_apply
+from pytest_leakage.harness.targets.native import Native, why_untraceable
+from pytest_leakage.harness.targets.native.child.messages import Kind
+from pytest_leakage.harness.targets.native.coverage import Coverage, escapes
+from pytest_leakage.harness.targets.native.search import Candidate, Search
+from pytest_leakage.reports.results.instruction_trace import TraceDifference, TraceFindings
+from pytest_leakage.reports.results.leakage import Guard
+from pytest_leakage.reports.text.instruction_trace import named
+
+__all__ = ["check_traces", "timing_classes"]
+
+ASSUMPTIONS = (
+    "The verdict covers this build, and the code that it chooses on this processor with AVX-512 turned off in glibc "
+    "and OpenSSL.",
+    "Apart from branches, addresses, divisions and square roots, an instruction takes the same time on all data.",
+    "The first call, and any set-up calls, were not traced.",
+)
+DEPENDS = {
+    "branch": "A branch depends",
+    "address": "A memory address depends",
+    "division": "The operands of a division depend",
+    "system call": "A system call depends",
+}
+
+
+def check_traces(
+    native: Native,
+    secrets: Any,
+    *,
+    seed: int,
+    bound: float | None = None,
+    confidence: float | None = None,
+    expect: Callable[[Any], Any] | str | None = None,
+    runs: int | None = None,
+    max_runs: int | None = None,
+    max_seconds: float | None = None,
+    show: Callable[[float, str], None] = lambda fraction, note: None,
+) -> TraceFindings:
+    """Trace a function on each secret, until two give different traces or all have been tried.
+
+    Args:
+        native: the function.
+        secrets: a length in bytes, for edge and random values; or a sequence, or a mapping from label to value.
+        seed: for the random values.
+        bound: the most that may leak, in bits, if the trace of one secret changes from call to call.
+        confidence: of what a pass rules out.
+        expect: a function of each call's result, or a regular expression for it. A result that it rejects is an error.
+        runs: how many random values to try; 2,000 by default.
+        max_runs: the budget in traced calls.
+        max_seconds: the budget in time.
+        show: takes the share of the work that is done, and a note.
+
+    Returns:
+        The verdict and what it rests on.
+    """
+    if problem := why_untraceable():
+        raise LeakageError(problem)
+    bound, expected = scope.chosen("bound", bound), choose_expectation(expect)
+    criteria = Criteria(
+        bound if isinstance(bound, int | float) else None, confidence=float(scope.chosen("confidence", confidence))
+    )
+    max_runs, seconds = scope.chosen("max_runs", max_runs), float(scope.chosen("max_seconds", max_seconds))
+    random_values = scope.chosen("runs", runs) or RANDOM_VALUES
+    native.require_secret()
+    native.set_up()
+    source = NativeSecrets(native, secrets, random_values, seed)
+    with source.redactor.in_errors(), closing(native.start(traced=True)) as child:
+        deadline, candidates = time.monotonic() + seconds, iter(source)
+        search = Search(child, next(candidates), random.Random(seed))
+        coverage, tried, sorts = Coverage(native, search.first.request), [], Counter[str]()
+
+        def seconds_left() -> float:
+            """Half of the time is kept for the limits, once they are known to be needed."""
+            return deadline - time.monotonic() - seconds / 2 * bool(search.noisy)
+
+        for candidate, answer in search.sweep(chain([search.first], candidates), seconds_left, max_runs):
+            if expected:
+                _require_expected(expected, native.outcome(answer), candidate)
+            coverage.note(candidate, answer)
+            tried.append(candidate)
+            sorts[candidate.sort] += 1
+            show(max(sorts["random"] / random_values, 1 - seconds_left() / seconds), "")
+
+        difference, rare_share, leakage, obstacles = search.difference, None, None, []
+        guards: Sequence[Guard] = [does_not_apply(name, "the traces were compared exactly") for name in REQUIRED]
+        if difference:
+            standing = Standing(refuted=_failure(difference))
+        elif search.noisy:
+            from pytest_leakage.harness.checks.noisy_traces import NoisyTraces
+
+            noisy = NoisyTraces(search, criteria, deadline, max_runs, random.Random(seed), show)
+            standing, guards, leakage, difference = noisy.measure(tried)
+        else:
+            rare_share = _rare_share(sorts["random"], criteria.confidence)
+            standing = Standing(shown=_success(sorts, rare_share, criteria.confidence))
+        if not standing.refuted and not search.finished:
+            budget = "max_runs" if search.runs >= max_runs else "max_seconds"
+            obstacles.append(
+                f"The budget ended after {len(tried):,} secrets, which are too few to rule a difference out. Raise "
+                f"{budget}=, or try fewer: list them, or lower the number of random values with runs=."
+            )
+        if not standing.refuted and (search.finished or coverage.varied):
+            idle = "" if expected else coverage.idle(generated=source.generated)
+            obstacles += [*escapes(search), *filter(None, [coverage.unread(search), idle])]
+        decision = settle(standing, Findings(Criteria(0), 0, 0, guards, obstacles=obstacles))
+        steps = search.reference.counts()
+        return TraceFindings(
+            verdict=decision.verdict,
+            reason=decision.reason,
+            confidence=criteria.confidence,
+            runs=search.runs,
+            edge_values=sorts["edge"],
+            random_values=sorts["random"],
+            listed_values=sorts["listed"],
+            rare_share=rare_share,
+            branches=steps[Kind.BRANCH] + steps[Kind.CALL] + steps[Kind.RETURN],
+            addresses=steps[Kind.ADDRESS],
+            divisions=steps[Kind.DIVISION],
+            difference=difference,
+            varying=search.locate(search.first_noisy[:1])[1][0] if search.noisy else None,
+            leakage=leakage,
+            notes=tuple(_place_notes(difference) if standing.refuted else coverage.notes()),
+            assumptions=ASSUMPTIONS,
+        )
+
+
+def _require_expected(expected: Callable[[Any], Any], outcome: Any, candidate: Candidate) -> None:
+    try:
+        problem = "" if expected(outcome) else "is false"
+    except Exception as error:
+        problem = f"raised {type(error).__name__}: {error},"
+    if problem:
+        raise LeakageError(
+            f"expect= {problem} for the secret {candidate.label}. The set-up is broken, so the traces would say "
+            "nothing of the real work. Correct it, or what is expected."
+        )
+
+
+def _rare_share(random_values: int, confidence: float) -> float | None:
+    """Were so large a share of all secrets to give another trace, n random ones would miss it with 1 − confidence."""
+    return 1 - (1 - confidence) ** (1 / random_values) if random_values else None
+
+
+def _success(sorts: Counter[str], rare_share: float | None, confidence: float) -> str:
+    same = f"All {sorts.total():,} secrets gave the same branches, addresses and divisions."
+    if rare_share is None:
+        return f"{same} That says nothing of secrets that were not listed."
+    return (
+        f"{same} As {sorts['random']:,} were random, fewer than 1 random secret in {int(1 / rare_share):,} gives "
+        f"another trace, with {100 * confidence:.10g}% confidence."
+    )
+
+
+def _failure(difference: TraceDifference) -> str:
+    secret = "the secret of an earlier call" if difference.after else "the secret"
+    return f"{DEPENDS[difference.kind]} on {secret}, at {named(difference.place)}."
+
+
+def _place_notes(difference: TraceDifference | None) -> list[str]:
+    if difference and not difference.place.line:
+        return [f"{difference.place.library} has no debug information there. Build it with -g to see the line."]
+    return []

@@ -1,0 +1,97 @@
+"""The secrets that a native function is tried on: those listed, or edge and random values of a given length."""
+
+import hashlib
+import random
+from collections.abc import Iterator
+from itertools import cycle, zip_longest
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.analysis.redaction import Redactor
+from pytest_leakage.harness.sampling.secrets import AnyOf, Secrets
+from pytest_leakage.harness.targets.native import Native
+from pytest_leakage.harness.targets.native.edges import edge_values
+from pytest_leakage.harness.targets.native.search import Candidate
+
+RANDOM_VALUES = 2000
+MAX_SECRET_BYTES = 2**16
+SHOWN_BYTES = 64
+
+
+class NativeSecrets:
+    """The candidates of one check, in the order in which they are tried.
+
+    Attributes:
+        generated: whether they are edge and random values of a given length.
+        redactor: hides the labelled ones.
+    """
+
+    def __init__(self, native: Native, secrets: Any, random_values: int, seed: int) -> None:
+        self._native, self._random_values, self._seed = native, random_values, seed
+        self.generated = isinstance(secrets, Integral)
+        self._given = None if self.generated else Secrets(secrets)
+        self._size = _checked_size(secrets) if self.generated else 0
+        self.redactor = self._given.redactor if self._given else Redactor()
+
+    def __iter__(self) -> Iterator[Candidate]:
+        for label, sort, value in self._listed(self._given) if self._given else self._generated():
+            yield Candidate(label, sort, self._native.prepare((value,)))
+
+    def _generated(self) -> Iterator[tuple[str, str, bytes]]:
+        rng = random.Random(self._seed)
+        edges = _distinct(edge_values(self._size, fixed_arguments(self._native, self._size), rng))
+        randoms = (rng.randbytes(self._size) for _ in range(self._random_values))
+        for turn in zip_longest(edges, randoms):
+            yield from ((_hex(one), sort, one) for sort, one in zip(("edge", "random"), turn, strict=True) if one)
+
+    def _listed(self, given: Secrets) -> Iterator[tuple[str, str, Any]]:
+        rng, classes = np.random.default_rng(self._seed), []
+        for label, value in zip(given.labels, given.values, strict=True):
+            if isinstance(value, AnyOf):
+                classes.append((label, value))
+            else:
+                yield _hex(value) if isinstance(value, bytes) and not given.labelled else label, "listed", value
+        for number, (label, values) in zip(range(1, self._random_values + 1), cycle(classes), strict=False):
+            drawn = values.draw(rng)
+            given.redactor.add(drawn, label)
+            yield f"{label} (draw {number})", "random", drawn
+
+
+def fixed_arguments(native: Native, size: int) -> list[bytes]:
+    """The contents of the buffers that do not change with a secret of this size, such as a key to compare it with."""
+    one, other = (native.prepare((byte * size,)) for byte in (b"\x55", b"\xaa"))
+    pairs = zip(one.each.buffers, other.each.buffers, strict=False)
+    fixed = [*one.once.buffers, *(buffer for buffer, again in pairs if buffer == again)]
+    return list(dict.fromkeys(buffer for buffer in fixed if any(buffer)))
+
+
+def timing_classes(native: Native, size: int) -> dict[str, AnyOf]:
+    """What `secrets=size` stands for by the clock: zeros, random bytes, and the contents of each fixed argument."""
+    size = _checked_size(size)
+    classes = {"zeros": AnyOf([bytes(size)]), "random": AnyOf(lambda rng: rng.bytes(size))}
+    for number, fixed in enumerate(fixed_arguments(native, size), 1):
+        classes[f"equal to fixed buffer {number}"] = AnyOf([fixed[:size].ljust(size, b"\0")])
+    return classes
+
+
+def _checked_size(size: Any) -> int:
+    if isinstance(size, bool) or not 0 < size <= MAX_SECRET_BYTES:
+        raise LeakageError(f"as a number, secrets is their length: from 1 to {MAX_SECRET_BYTES:,} bytes, not {size}.")
+    return int(size)
+
+
+def _distinct(values: Iterator[bytes]) -> Iterator[bytes]:
+    seen = set()
+    for value in values:
+        if (digest := hashlib.sha256(value).digest()) not in seen:
+            seen.add(digest)
+            yield value
+
+
+def _hex(value: bytes) -> str:
+    if len(value) <= SHOWN_BYTES:
+        return value.hex() or "(empty)"
+    return f"{value[:SHOWN_BYTES].hex()}… ({len(value):,} bytes, SHA-256 {hashlib.sha256(value).hexdigest()[:8]}…)"

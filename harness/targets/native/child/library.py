@@ -1,0 +1,120 @@
+"""Loading the library, and finding its functions."""
+# ruff: noqa: TID251
+
+import ctypes
+import functools
+import os
+from pathlib import Path
+
+from .messages import Refusal
+
+NEW_NAMESPACE = -1
+RTLD_DI_LMID = 1
+M_MXFAST, M_TRIM_THRESHOLD, M_MMAP_MAX = 1, -1, -4
+HOST_THREAD_KEYS = 64
+
+_host = ctypes.CDLL(None)
+_host.dlerror.restype = ctypes.c_char_p
+
+
+class _AddressInfo(ctypes.Structure):
+    _fields_ = (
+        ("path", ctypes.c_char_p),
+        ("base", ctypes.c_size_t),
+        ("symbol", ctypes.c_char_p),
+        ("symbol_address", ctypes.c_size_t),
+    )
+
+
+class Library:
+    """A shared library, with all its symbols bound at once so that no call is slower for being the first.
+
+    With `apart` it gets a C library of its own. The tracer runs Python between two of its instructions, which must
+    neither enter a `malloc` that is half done nor move the addresses that `malloc` gives next.
+    """
+
+    def __init__(self, name: str, *, apart: bool) -> None:
+        self._name = name
+        self.address = functools.cache(self._address)
+        try:
+            if apart:
+                self._libc = _open_in(NEW_NAMESPACE, "libc.so.6")
+                _make_repeatable(self._libc)
+                self._library = _open_in(_namespace_of(self._libc), name)
+            else:
+                self._libc, self._library = _host, ctypes.CDLL(name, os.RTLD_NOW)
+        except OSError as error:
+            raise Refusal(
+                f"cannot load {name}: {error}. It must be a shared library for this machine, such as cc -shared -fPIC "
+                "makes, and the libraries that it needs must be installed or on LD_LIBRARY_PATH."
+            ) from None
+
+    def _address(self, function: str) -> int:
+        try:
+            address = ctypes.cast(self._library[function], ctypes.c_void_p).value
+        except AttributeError:
+            address = None
+        if not address:
+            raise Refusal(
+                f"{self._name} exports no function {function!r}; nm -D lists those that it has. The function must "
+                'not be static or hidden, and in C++ or Rust it needs extern "C" or its mangled name.'
+            )
+        if not _is_code(address):
+            raise Refusal(f"{function} in {self._name} is data, so it can never be entered. Name a function.")
+        return address
+
+    def file_of(self, function: str) -> str:
+        """The path of the file that holds a function, which must not be a library that this one merely uses."""
+        path, _ = holder(self.address(function))
+        if "/" in self._name and not (Path(path).exists() and Path(path).samefile(self._name)):
+            raise Refusal(f"{function} is not in {self._name} but in {path}, which it uses. Name that library.")
+        return path
+
+    def flush(self) -> None:
+        """Write out what `printf` holds back."""
+        self._libc.fflush(None)
+
+
+def holder(address: int) -> tuple[str, int]:
+    """The file that an address was loaded from, and how far from its start; no file for code made at run time."""
+    info = _AddressInfo()
+    if not _host.dladdr(ctypes.c_void_p(address), ctypes.byref(info)):
+        return "", address
+    return os.fsdecode(info.path), address - info.base
+
+
+def _is_code(address: int) -> bool:
+    maps = Path("/proc/self/maps")
+    if not maps.exists():
+        return True
+    for line in maps.read_bytes().splitlines():
+        span, permissions = line.split()[:2]
+        start, end = (int(number, 16) for number in span.split(b"-"))
+        if start <= address < end:
+            return b"x" in permissions
+    return False
+
+
+def _open_in(namespace: int, name: str) -> ctypes.CDLL:
+    last_error = _host.dlerror
+    _host.dlmopen.restype = ctypes.c_void_p
+    handle = _host.dlmopen(ctypes.c_long(namespace), os.fsencode(name), os.RTLD_NOW)
+    if not handle:
+        raise OSError(os.fsdecode(last_error()))
+    return ctypes.CDLL(name, handle=handle)
+
+
+def _namespace_of(library: ctypes.CDLL) -> int:
+    namespace = ctypes.c_long()
+    _host.dlinfo(ctypes.c_void_p(library._handle), RTLD_DI_LMID, ctypes.byref(namespace))
+    return namespace.value
+
+
+def _make_repeatable(libc: ctypes.CDLL) -> None:
+    # Freed blocks merge at once and stay with the process, so that each call is given the same addresses.
+    for option, value in ((M_MXFAST, 0), (M_TRIM_THRESHOLD, -1), (M_MMAP_MAX, 0)):
+        libc.mallopt(option, value)
+    # Both C libraries number their thread keys from 0 but share the slots, and Python has taken the first ones.
+    if hasattr(libc, "pthread_key_create"):
+        for _ in range(HOST_THREAD_KEYS):
+            libc.pthread_key_create(ctypes.byref(ctypes.c_uint()), None)

@@ -1,0 +1,148 @@
+"""Taking orders on stdin, which is a socket, until it closes."""
+# ruff: noqa: TID251
+
+import gc
+import mmap
+import os
+import resource
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from multiprocessing.connection import Connection
+from operator import itemgetter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from .bench import Bench
+from .library import Library, holder
+from .messages import (
+    Answer,
+    DigestReads,
+    Escapes,
+    Instruction,
+    Load,
+    Locate,
+    MarkReads,
+    Record,
+    Refusal,
+    Reply,
+    Time,
+    Trace,
+    Traced,
+    Unseen,
+)
+
+if TYPE_CHECKING:
+    from .reads import BytesRead, ValuesRead
+    from .stopwatch import Stopwatch
+    from .tracer import Tracer
+
+SAMPLED_VALUES = 32
+
+AnyOrder = Load | Time | Record | MarkReads | DigestReads | Locate | Escapes
+
+
+class Worker:
+    """Carries out orders. Each instrument is imported when it is first needed, as timing needs no extra."""
+
+    def __init__(self, progress: memoryview) -> None:
+        self._progress = progress
+
+    def do(self, order: AnyOrder) -> Any:
+        """The value to reply with."""
+        match order:
+            case Load():
+                library = Library(order.library, apart=order.traced)
+                self._bench = Bench(library, self._progress)
+                return library.file_of(order.function)
+            case Time():
+                return self._time(order)
+            case Record():
+                return self._record(order)
+            case MarkReads():
+                return self._bytes_read.of(order.request, with_setup=order.with_setup)
+            case DigestReads():
+                return self._values_read.of(order.request)
+            case Locate():
+                return list(map(self._instruction, order.addresses))
+            case Escapes():
+                return Unseen(self._tracer.unseen_system_calls, len(list(Path("/proc/self/task").iterdir())) - 1)
+
+    def _time(self, order: Time) -> list[tuple[Answer, int]]:
+        stopwatch = self._stopwatch
+        self._bench.warm_up(order.requests[0])
+        return [(self._bench.run(request, stopwatch.call), stopwatch.nanoseconds()) for request in order.requests]
+
+    def _record(self, order: Record) -> list[Traced]:
+        import hashlib
+
+        tracer, runs = self._tracer, []
+        self._bench.warm_up(order.requests[0])
+        for request in order.requests:
+            answer = self._bench.run(request, tracer.call)
+            kept = whole = msgspec.msgpack.encode(trace := tracer.trace)
+            if order.skipped:
+                # By site, as a branch that is skipped may decide the order of the others.
+                steps = (step for step in _steps(trace) if step[0] not in order.skipped)
+                kept = msgspec.msgpack.encode(sorted(steps, key=itemgetter(0)))
+            digest = hashlib.sha256(kept).digest()
+            unexpected = order.expected not in (b"", digest)
+            values = (value for site, value in _steps(trace) if site in order.sampled) if order.sampled else ()
+            sent = whole if order.whole or unexpected else b""
+            runs.append(Traced(answer, digest, len(trace) // 2, sent, list(islice(values, SAMPLED_VALUES))))
+            if unexpected:
+                break
+        return runs
+
+    def _instruction(self, address: int) -> Instruction:
+        path, offset = holder(address)
+        return Instruction(self._tracer.disassembled(address, offset), path, offset)
+
+    @cached_property
+    def _stopwatch(self) -> "Stopwatch":
+        from .stopwatch import Stopwatch
+
+        return Stopwatch()
+
+    @cached_property
+    def _tracer(self) -> "Tracer":
+        from .tracer import Tracer
+
+        return Tracer()
+
+    @cached_property
+    def _bytes_read(self) -> "BytesRead":
+        from .reads import BytesRead
+
+        return BytesRead(self._bench)
+
+    @cached_property
+    def _values_read(self) -> "ValuesRead":
+        from .reads import ValuesRead
+
+        return ValuesRead(self._bench)
+
+
+def _steps(trace: Trace) -> Iterator[tuple[Any, int | bytes]]:
+    return zip(trace[::2], trace[1::2], strict=True)
+
+
+def serve(progress_file: str) -> None:
+    """Answer orders. The file holds a count of the runs begun."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core file would hold the secrets.
+    gc.disable()
+    parent = Connection(os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    with Path(progress_file).open("r+b") as file:
+        worker = Worker(memoryview(mmap.mmap(file.fileno(), 0)).cast("Q"))
+    decoder = msgspec.msgpack.Decoder(AnyOrder)
+    while True:
+        try:
+            value, refusal = worker.do(decoder.decode(parent.recv_bytes())), ""
+        except Refusal as error:
+            value, refusal = None, str(error)
+        except EOFError:
+            os._exit(0)
+        parent.send_bytes(msgspec.msgpack.encode(Reply(msgspec.Raw(msgspec.msgpack.encode(value)), refusal)))

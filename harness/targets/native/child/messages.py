@@ -1,0 +1,166 @@
+"""What the harness and the child say to each other."""
+
+from enum import IntEnum
+
+import msgspec
+
+MAX_ARGUMENTS = 16
+MAX_BUFFER_BYTES = 2**24
+WORD = 2**64 - 1
+
+
+class Refusal(Exception):
+    """The child cannot go on. The text names the cause and the fix."""
+
+
+class Message(msgspec.Struct, frozen=True, array_like=True):
+    """Plain data that travels as MessagePack."""
+
+
+class Source(IntEnum):
+    """What the number in an argument stands for."""
+
+    INTEGER = 0
+    BUFFER = 1
+    """A buffer of the request, which is filled afresh for each run."""
+    KEPT = 2
+    """A buffer of the calls that are made once."""
+    RESULT = 3
+    """What one of those calls returned."""
+
+
+class Invocation(Message, frozen=True):
+    """A function and its arguments."""
+
+    function: str
+    arguments: tuple[tuple[Source, int], ...]
+
+
+class Calls(Message, frozen=True):
+    """Calls to make in order, and the first contents of their buffers."""
+
+    invocations: tuple[Invocation, ...]
+    buffers: tuple[bytes, ...]
+
+
+class Request(Message, frozen=True):
+    """One run. The last call of `each` is the one under test."""
+
+    once: Calls
+    each: Calls
+    outputs: tuple[int, ...]
+    """The buffers that are always sent back."""
+    inputs: tuple[int, ...]
+    """Those that are sent back if the function changed them."""
+
+
+class Answer(Message, frozen=True):
+    """What one run gave."""
+
+    returned: int
+    outputs: tuple[bytes, ...]
+    stdout: bytes
+    stderr: bytes
+
+
+class Kind(IntEnum):
+    """What a site records. A site is an instruction's address times `KINDS`, plus its kind."""
+
+    BRANCH = 0
+    CALL = 1
+    RETURN = 2
+    ADDRESS = 3
+    DIVISION = 4
+    SYSTEM_CALL = 5
+
+
+KINDS = 8
+Trace = list[int | bytes]
+"""Sites, each followed by the value that it recorded."""
+
+
+class Order(Message, frozen=True, tag=True):
+    """Something for the child to do."""
+
+
+class Load(Order, frozen=True):
+    """Load the library, and reply with the path of the file that holds the function."""
+
+    library: str
+    function: str
+    traced: bool
+
+
+class Time(Order, frozen=True):
+    """Reply with the `Answer` and the nanoseconds of each run."""
+
+    requests: list[Request]
+
+
+class Record(Order, frozen=True):
+    """Reply with a `Traced` for each run, which leaves out the sites in `skipped`."""
+
+    requests: list[Request]
+    skipped: frozenset[int] = frozenset()
+    whole: bool = False
+    expected: bytes = b""
+    """Stop after the first run that has another digest, and send its trace whole."""
+    sampled: frozenset[int] = frozenset()
+    """Send the first values that these sites record."""
+
+
+class Traced(Message, frozen=True):
+    """One traced run."""
+
+    answer: Answer
+    digest: bytes
+    steps: int
+    trace: bytes
+    """A `Trace` as MessagePack, if it was asked for."""
+    sample: list[int | bytes]
+
+
+class MarkReads(Order, frozen=True):
+    """Reply with which bytes of each buffer one run reads."""
+
+    request: Request
+    with_setup: bool
+
+
+class DigestReads(Order, frozen=True):
+    """Reply with a digest of what each instruction of one call loads."""
+
+    request: Request
+
+
+class Locate(Order, frozen=True):
+    """Reply with an `Instruction` for each address."""
+
+    addresses: list[int]
+
+
+class Instruction(Message, frozen=True):
+    """An instruction, its file, and how far it lies from where that file was loaded."""
+
+    text: str
+    path: str
+    offset: int
+
+
+class Escapes(Order, frozen=True):
+    """Reply with the `Unseen` work so far."""
+
+
+class Unseen(Message, frozen=True):
+    """Work that no trace shows."""
+
+    system_calls: dict[int, int]
+    """By number, each with the address of an instruction that made it."""
+    threads: int
+
+
+class Reply(Message, frozen=True):
+    """A value, or why there is none."""
+
+    value: msgspec.Raw
+    refusal: str = ""

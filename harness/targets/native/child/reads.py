@@ -1,0 +1,64 @@
+"""What a run reads. It is slower than a trace, and is used on a few runs to see that the secret arrives."""
+# ruff: noqa: TID251
+
+import hashlib
+import os
+from collections import defaultdict
+from contextlib import suppress
+from typing import Any
+
+import pyqbdi
+
+from .bench import Bench, call_directly
+from .machine import Machine
+from .messages import Request
+
+
+class BytesRead:
+    """Finds which bytes of its buffers a run reads."""
+
+    def __init__(self, bench: Bench) -> None:
+        self._bench, self._machine = bench, Machine()
+        self._machine.vm.recordMemoryAccess(pyqbdi.MEMORY_READ)
+        self._machine.vm.addVMEventCB(pyqbdi.SEQUENCE_EXIT, self._note, None)
+        self._spans: set[tuple[int, int]] = set()
+
+    def of(self, request: Request, *, with_setup: bool) -> list[bytes]:
+        """For each buffer, 1 at each byte that was read and 0 elsewhere."""
+        self._spans.clear()
+        self._bench.run(request, self._machine.call, self._machine.call if with_setup else call_directly)
+        marks = []
+        for buffer in self._bench.buffers[: len(request.each.buffers)]:
+            read = bytearray(buffer.size)
+            for address, size in self._spans:
+                start, end = max(0, address - buffer.address), min(buffer.size, address + size - buffer.address)
+                if start < end:
+                    read[start:end] = b"\1" * (end - start)
+            marks.append(bytes(read))
+        return marks
+
+    def _note(self, vm: Any, event: Any, general: Any, vectors: Any, data: None) -> Any:
+        self._spans.update((access.accessAddress, access.size) for access in vm.getBBMemoryAccess())
+        return pyqbdi.CONTINUE
+
+
+class ValuesRead:
+    """Finds what the function under test loads, from anywhere."""
+
+    def __init__(self, bench: Bench) -> None:
+        self._bench, self._machine = bench, Machine()
+        self._machine.vm.addMemAccessCB(pyqbdi.MEMORY_READ, self._note, None)
+        self._memory = os.open("/proc/self/mem", os.O_RDONLY)
+        self._values: dict[int, hashlib.blake2b] = defaultdict(hashlib.blake2b)
+
+    def of(self, request: Request) -> dict[int, bytes]:
+        """For each instruction, a digest of all that it loaded."""
+        self._values.clear()
+        self._bench.run(request, self._machine.call)
+        return {address: values.digest() for address, values in self._values.items()}
+
+    def _note(self, vm: Any, general: Any, vectors: Any, data: None) -> Any:
+        for access in vm.getInstMemoryAccess():
+            with suppress(OSError, OverflowError):  # QBDI gives a thread's own variables by their offset alone.
+                self._values[access.instAddress].update(os.pread(self._memory, access.size, access.accessAddress))
+        return pyqbdi.CONTINUE

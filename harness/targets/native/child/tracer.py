@@ -1,0 +1,152 @@
+"""Recording the branches, addresses and divisions of a call.
+
+Each value costs a callback into Python, so an address is recorded only if it can tell something new: not if it is
+fixed or lies at a fixed place in the stack frame, nor if its registers are unchanged since an earlier instruction of
+the same block used them. Two calls have equal traces just if they would with every address recorded.
+"""
+# ruff: noqa: TID251
+
+import ctypes
+from collections.abc import Callable
+from typing import Any
+
+import iced_x86 as iced
+import pyqbdi
+
+from . import probes
+from .machine import Machine
+from .messages import KINDS, Kind, Refusal, Trace
+
+HARMLESS_SYSTEM_CALLS = {
+    **{0: 3, 2: 2, 3: 1, 5: 2, 257: 3, 262: 4, 318: 3},  # read, open, close, fstat, openat, newfstatat, getrandom
+    **{9: 6, 10: 3, 11: 2, 12: 1, 28: 3, 149: 2, 150: 2},  # mmap, mprotect, munmap, brk, madvise, mlock, munlock
+    **{39: 0, 96: 2, 186: 0, 228: 2},  # getpid, gettimeofday, gettid, clock_gettime
+}
+"""The calls in which the kernel is given no data to work on, by number, each with how many arguments it takes."""
+NEW_TASKS = {56, 57, 58, 59, 322, 435}
+"""clone, fork, vfork, execve, execveat and clone3."""
+SYSTEM_CALL_REGISTERS = ("rdi", "rsi", "rdx", "r10", "r8", "r9")
+
+Callback = Callable[[Any, Any, Any, Any], Any]
+CONTINUE = pyqbdi.CONTINUE
+
+
+class Tracer:
+    """`call` is a `Caller`, after which `trace` holds what it did."""
+
+    def __init__(self) -> None:
+        self.trace: Trace = []
+        self.unseen_system_calls: dict[int, int] = {}
+        self._machine = Machine()
+        self._machine.vm.addInstrRule(self._instrument, pyqbdi.ANALYSIS_INSTRUCTION, None)
+        self._refusal = ""
+        self._code: dict[int, bytes] = {}
+        self._callbacks: dict[int, list[tuple[Callback, bool]]] = {}
+        self._next_address = 0
+        self._recorded: dict[probes.Terms, list[int]] = {}
+        """The addresses that this block has recorded, each with the instructions since it was last used."""
+        self._on_entry: dict[int, dict[probes.Terms, Callback]] = {}
+        """What a jump into the middle of a block must record, because it passes over the instructions that would."""
+
+    def call(self, function: int, arguments: list[int]) -> int:
+        """Call the function, and give the word that it returns."""
+        self.trace.clear()
+        returned = self._machine.call(function, arguments)
+        if self._refusal:
+            raise Refusal(self._refusal)
+        return returned
+
+    def disassembled(self, address: int, offset: int) -> str:
+        """An instruction that was traced, as it would read at this offset."""
+        return f"{iced.Decoder(64, self._code[address], ip=offset).decode():xs}"
+
+    def _instrument(self, vm: Any, analysis: Any, data: None) -> list[Any]:
+        """QBDI calls this once for each instruction, in order, before it first runs the block."""
+        address = analysis.address
+        if address not in self._callbacks:
+            self._code[address] = code = ctypes.string_at(address, analysis.instSize)
+            self._callbacks[address] = self._plan(iced.Decoder(64, code, ip=address).decode())
+        return [
+            pyqbdi.InstrRuleDataCBK(callback, None, pyqbdi.POSTINST if after else pyqbdi.PREINST)
+            for callback, after in self._callbacks[address]
+        ]
+
+    def _plan(self, instruction: iced.Instruction) -> list[tuple[Callback, bool]]:
+        address = instruction.ip
+        if address != self._next_address:
+            self._recorded.clear()
+        # Some code jumps over a lock prefix, so that two instructions lead to the next one.
+        ends_block = instruction.flow_control != iced.FlowControl.NEXT or instruction.has_lock_prefix
+        self._next_address = 0 if ends_block else instruction.next_ip
+        if sort := probes.why_unsupported(instruction):
+            refusal = (
+                f"the function uses {sort} that cannot be traced: {instruction}. Build or configure the library "
+                "without it, or time the function instead, with within= and trace=False."
+            )
+            return [(lambda *_: self._refuse(refusal), False)]
+        if instruction.mnemonic == iced.Mnemonic.SYSCALL:
+            return [(self._system_call(address), False)]
+        for passed in self._recorded.values():
+            passed.append(address)
+        callbacks = []
+        for probe in probes.probes(instruction):
+            record = self._recorder(address * KINDS + probe.kind, probe.read)
+            if probe.terms in self._recorded:
+                for entry in self._recorded[probe.terms]:
+                    self._on_entry.setdefault(entry, {})[probe.terms] = record
+            else:
+                callbacks.append((record, probe.after))
+            if probe.terms:
+                self._recorded[probe.terms] = []
+        written = probes.written_registers(instruction)
+        for terms in list(self._recorded):
+            if not written.isdisjoint(map(iced.RegisterExt.full_register, terms[:2])):
+                del self._recorded[terms]
+        if instruction.flow_control in probes.JUMPS:
+            callbacks.append((self._jump(address * KINDS + probes.JUMPS[instruction.flow_control]), True))
+        return callbacks
+
+    def _recorder(self, site: int, read: probes.Reader) -> Callback:
+        extend = self.trace.extend
+
+        def record(vm: Any, general: Any, vectors: Any, data: None) -> Any:
+            extend((site, read(general, vectors)))
+            return CONTINUE
+
+        return record
+
+    def _jump(self, site: int) -> Callback:
+        extend, on_entry = self.trace.extend, self._on_entry
+
+        def record(vm: Any, general: Any, vectors: Any, data: None) -> Any:
+            target = general.rip
+            extend((site, target))
+            if target in on_entry:
+                for passed_over in on_entry[target].values():
+                    passed_over(vm, general, vectors, data)
+            return CONTINUE
+
+        return record
+
+    def _system_call(self, address: int) -> Callback:
+        site = address * KINDS + Kind.SYSTEM_CALL
+
+        def record(vm: Any, general: Any, vectors: Any, data: None) -> Any:
+            number = general.rax
+            if number in NEW_TASKS:
+                return self._refuse(
+                    "the function starts a thread or a process, whose work cannot be traced. Trace the function that "
+                    "does the work, or time this one instead, with within= and trace=False."
+                )
+            if number not in HARMLESS_SYSTEM_CALLS:
+                self.unseen_system_calls[number] = address
+            for register in ("rax", *SYSTEM_CALL_REGISTERS[: HARMLESS_SYSTEM_CALLS.get(number, 0)]):
+                self.trace.extend((site, getattr(general, register)))
+            return CONTINUE
+
+        return record
+
+    def _refuse(self, refusal: str) -> Any:
+        """An exception must not pass through QBDI, so it is raised once the call has stopped."""
+        self._refusal = refusal
+        return pyqbdi.STOP

@@ -1,0 +1,133 @@
+"""Signs that equal traces mean nothing: the secret was not read, or the function gave up before its real work."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.targets.native.child.messages import (
+    KINDS,
+    Answer,
+    DigestReads,
+    Escapes,
+    MarkReads,
+    Request,
+    Unseen,
+)
+from pytest_leakage.harness.targets.native.search import Candidate, Search
+from pytest_leakage.harness.targets.native.support import TIME_INSTEAD
+from pytest_leakage.harness.targets.native.target import Native
+from pytest_leakage.reports.text.instruction_trace import named
+
+ERROR_CODES = range(-(2**16), 0)
+WATCHED_SECRETS = 8
+
+
+class Coverage:
+    """Follows what changes in the calls and their results as secrets are tried."""
+
+    def __init__(self, native: Native, first: Request) -> None:
+        self._native, self._first = native, first
+        self._first_buffers = [int.from_bytes(buffer, "little") for buffer in first.each.buffers]
+        self._changed: dict[int, int] = {}
+        """For each buffer, the bits in which some request differed from the first."""
+        self._by_value = False
+        self._others: list[Request] = []
+        self._outcomes: list[Any] = []
+
+    def note(self, candidate: Candidate, answer: Answer) -> None:
+        """Take a secret that was tried."""
+        each, first = candidate.request.each, self._first.each
+        for number, buffer in enumerate(each.buffers):
+            before = self._first_buffers[number] if number < len(first.buffers) else 0
+            self._changed[number] = self._changed.get(number, 0) | int.from_bytes(buffer, "little") ^ before
+        self._by_value |= each.invocations[-1] != first.invocations[-1]
+        if each != first and candidate.sort != "edge" and len(self._others) < WATCHED_SECRETS:
+            self._others.append(candidate.request)
+        if len(self._outcomes) < 2 and (outcome := self._native.outcome(answer)) not in self._outcomes:
+            self._outcomes.append(outcome)
+
+    @property
+    def varied(self) -> bool:
+        """Whether enough secrets were tried to tell what the function reads of them."""
+        return bool(self._others)
+
+    def unread(self, search: Search) -> str:
+        """Why the function was not shown the whole secret; or nothing. Raises if it was shown none of it."""
+        changed = {
+            (number, at)
+            for number, bits in self._changed.items()
+            for at, byte in enumerate(bits.to_bytes((bits.bit_length() + 7) // 8, "little"))
+            if byte
+        }
+        unread = self._unread(search, changed, with_setup=False)
+        reached = self._by_value or unread != changed
+        if not reached and not self._loads_follow_secret(search):
+            raise LeakageError(
+                f"{self._native.function} never read the secret, so equal traces would show nothing. Check its "
+                "arguments and lengths, that it does not return early on an error, and that it keeps no result from "
+                "an earlier call. A buffer that setup= fills must be the same bytearray that the function is given."
+            )
+        if unread and len(self._first.each.invocations) > 1:
+            unread = self._unread(search, unread, with_setup=True)
+        if not unread:
+            return ""
+        return (
+            f"Only {len(changed) - len(unread):,} of the {len(changed):,} bytes that change with the secret were ever "
+            "read, so a length is wrong or the function returns early. Correct the call, or give it secrets of the "
+            "size that it reads."
+        )
+
+    def _unread(self, search: Search, places: set[tuple[int, int]], *, with_setup: bool) -> set[tuple[int, int]]:
+        # Equal traces read the same addresses, so one run is enough unless they are noisy.
+        for request in [*self._others[: WATCHED_SECRETS if search.noisy else 1], self._first] if places else ():
+            marks = search.child.ask(MarkReads(request, with_setup), list[bytes])
+            places = {(n, at) for n, at in places if n >= len(marks) or not any(marks[n][at : at + 1])}
+            if not places:
+                break
+        return places
+
+    def _loads_follow_secret(self, search: Search) -> bool:
+        def steady_loads(request: Request) -> dict[int, bytes]:
+            once, again = (search.child.ask(DigestReads(request), dict[int, bytes]) for _ in range(2))
+            return dict(once.items() & again.items())
+
+        first = steady_loads(self._first)
+        others = map(steady_loads, self._others)
+        return any(first.get(address, loads) != loads for other in others for address, loads in other.items())
+
+    def idle(self, *, generated: bool) -> str:
+        """Why every call looks as if it failed; or nothing. Listed secrets may well all be wrong guesses."""
+        if len(self._outcomes) != 1:
+            return ""
+        outcome = self._outcomes[0]
+        if isinstance(outcome, tuple):
+            sign = "left the same in its outputs"
+        elif generated and outcome is not None and outcome in ERROR_CODES:
+            sign = f"returned {outcome}"
+        else:
+            return ""
+        return (
+            f"Every call {sign}, so the function may have given up on an error before its real work. Correct its "
+            "arguments or set-up or, if that result is right, say so with expect=."
+        )
+
+    def notes(self) -> list[str]:
+        """What a pass must say of a result that never changed."""
+        if len(self._outcomes) != 1 or not isinstance(outcome := self._outcomes[0], int):
+            return []
+        return [f"Every call returned {outcome}, so a path that gives another result was not traced."]
+
+
+def escapes(search: Search) -> Iterator[str]:
+    """Each sort of work that the traces do not show."""
+    unseen = search.child.ask(Escapes(), Unseen)
+    for number, address in list(unseen.system_calls.items())[:1]:
+        place = named(search.locate([address * KINDS])[1][0])
+        yield (
+            f"The function makes system call {number}, at {place}, and the kernel's work cannot be traced. Trace the "
+            f"part that makes none, or {TIME_INSTEAD}."
+        )
+    if unseen.threads:
+        yield (
+            f"The library has started a thread, whose work cannot be traced. Set it up to use none, or {TIME_INSTEAD}."
+        )

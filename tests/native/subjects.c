@@ -1,0 +1,221 @@
+/* Functions to trace. A comment such as "@table" marks the line at which that function leaks. */
+#define _GNU_SOURCE
+#include <immintrin.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+typedef const uint8_t *bytes;
+static volatile int sink;
+static volatile uint8_t lookup[1024];
+int some_data = 1;
+
+static inline __attribute__((always_inline)) int fold(bytes s, int n) {
+    int sum = 0;
+    for (int i = 0; i < n; i++) sum += s[i];
+    return sum;
+}
+static uint8_t coin(void) {
+    uint8_t r;
+    return getrandom(&r, 1, 0) == 1 ? r : 0;
+}
+
+/* Constant time. */
+int compare(bytes a, bytes b, size_t n) {
+    uint8_t d = 0;
+    for (size_t i = 0; i < n; i++) d |= a[i] ^ b[i];
+    return d != 0;
+}
+int sum(bytes s) { return fold(s, 32); }
+int public_division(bytes s) { return fold(s, 32) + 1000 / some_data; }
+int allocates(bytes s) {
+    uint8_t *volatile a = malloc(32), *volatile b = malloc(32), *volatile c = malloc(1 << 20);
+    memcpy(a, s, 32), memcpy(b, a, 32), memcpy(c, b, 32);
+    int total = fold(c, 32);
+    free(a), free(b), free(c);
+    return total;
+}
+int thread_keys(bytes s) {
+    static pthread_key_t key;
+    static int made;
+    if (!made++) pthread_key_create(&key, 0), pthread_setspecific(key, &some_data);
+    return fold(s, 32) + *(int *)pthread_getspecific(key);
+}
+long nine(long a, long b, long c, long d, long e, long f, long g, long h, bytes s) {
+    volatile __m128 aligned = _mm_set1_ps(1);
+    return a + 2 * b + 3 * c + 4 * d + 5 * e + 6 * f + 7 * g + 8 * h + fold(s, 32) + (long)aligned[0];
+}
+void xor_into(uint8_t *out, bytes s, size_t n) {
+    for (size_t i = 0; i < n; i++) out[i] ^= s[i];
+}
+int is_first(bytes s, int tells) { return (s[0] == 'a') * tells; }
+int count(void) {
+    static int calls;
+    return ++calls;
+}
+void *new_state(size_t n) { return calloc(n, 1); }
+void expand(uint8_t *state, bytes s, size_t n) { memcpy(state, s, n); }
+
+/* Leaks. */
+int early_exit(bytes a, bytes b, size_t n) {
+    for (size_t i = 0; i < n; i++)
+        if (a[i] != b[i]) return 1; /* @early_exit */
+    return 0;
+}
+int library_call(bytes a, bytes b, size_t n) {
+    sink = memcmp(a, b, n); /* @library_call */
+    return sink;
+}
+int square_and_multiply(bytes s) {
+    uint64_t r = 1;
+    for (int i = 0; i < 256; i++) {
+        r *= r;
+        if (s[i / 8] >> i % 8 & 1) /* @square_and_multiply */
+            sink = r *= 3;
+    }
+    return r;
+}
+int table(bytes s) { return fold(s, 32) + lookup[s[7]]; /* @table */ }
+int store(bytes s) { return lookup[s[7] & 1] = fold(s, 32); /* @store */ }
+int dividend(bytes s) {
+    static volatile unsigned q = 3329;
+    return s[3] / q; /* @dividend */
+}
+int divisor(bytes s) { return 100000u / (s[3] + 1u); /* @divisor */ }
+int divisor_in_memory(bytes s) {
+    static __thread unsigned d;
+    unsigned a = 1000, high = 0;
+    d = s[3] + 1;
+    __asm__ volatile("divl %2" : "+a"(a), "+d"(high) : "m"(d)); /* @divisor_in_memory */
+    return a;
+}
+int float_division(bytes s) { return 1e6 / (s[3] + 1.0); /* @float_division */ }
+int one_in_256(bytes s) {
+    if (s[13] == 0x5a) sink++; /* @one_in_256 */
+    return fold(s, 32);
+}
+int only_all_ones(bytes s) {
+    if (fold(s, 32) == 32 * 255) sink++; /* @only_all_ones */
+    return 0;
+}
+int indirect(bytes s) {
+    uintptr_t mask = -(uintptr_t)(s[0] & 1), to = ((uintptr_t)sum & mask) | ((uintptr_t)public_division & ~mask);
+    return sink = ((int (*)(bytes))to)(s); /* @indirect */
+}
+int rep_store(bytes s) {
+    void *to = (void *)lookup;
+    size_t n = s[0];
+    __asm__ volatile("rep stosb" : "+D"(to), "+c"(n) : "a"(0) : "memory"); /* @rep_store */
+    return 0;
+}
+int rep_compare(bytes a, bytes b, size_t n) {
+    __asm__ volatile("repe cmpsb" : "+D"(a), "+S"(b), "+c"(n) : : "memory", "cc"); /* @rep_compare */
+    return 0;
+}
+int prefetch(bytes s) {
+    __builtin_prefetch((void *)(lookup + s[0])); /* @prefetch */
+    return 0;
+}
+int bit_test(bytes s) {
+    __asm__ volatile("btq %1, %0" : : "m"(*lookup), "r"((long)s[0] * 8) : "cc"); /* @bit_test */
+    return 0;
+}
+int translate(bytes s) {
+    uint8_t a = s[0];
+    __asm__ volatile("xlatb" : "+a"(a) : "b"(lookup)); /* @translate */
+    return a;
+}
+int stack_size(bytes s) {
+    long n = 256 + 16 * s[0];
+    __asm__ volatile("sub %0, %%rsp; push %0; pop %0; add %0, %%rsp" : "+r"(n) : : "cc"); /* @stack_size */
+    return 0;
+}
+/* The first pass falls into the label with a fixed address. The second jumps there with a secret one. */
+int mid_block(bytes s) {
+    uintptr_t at = (uintptr_t)lookup, later = at + s[0], left = 2;
+    __asm__ volatile("cmpb $0, (%0); 1: cmpb $0, 1(%0); mov %2, %0; dec %1; jnz 1b" /* @mid_block */
+                     : "+&r"(at), "+&r"(left) : "r"(later) : "cc");
+    return 0;
+}
+int by_value(unsigned s) { return lookup[s & 255]; /* @by_value */ }
+
+__attribute__((target("avx2"))) int gather(bytes s, int leaks) {
+    __m256i at = _mm256_set_epi32(s[0] * leaks, 6, 5, 4, 3, 2, 1, 0);
+    return sink = _mm256_i32gather_epi32((int *)lookup, at, 1)[3] + fold(s, 32); /* @gather */
+}
+__attribute__((target("avx2"))) int masked_load(bytes s, int leaks) {
+    __m256i mask = _mm256_set_epi32((unsigned)(s[0] * leaks) << 24 | s[1], -1, 0, -1, 0, -1, 0, -1);
+    return sink = _mm256_maskload_epi32((int *)lookup, mask)[3] + fold(s, 32); /* @masked_load */
+}
+int avx512(bytes s) {
+    if (s[0]) __asm__ volatile(".byte 0x62, 0xf1, 0x7d, 0x48, 0xef, 0xc0"); /* vpxord zmm0, zmm0, zmm0 */
+    return 0;
+}
+
+/* State and randomness. */
+int remembers(bytes s) {
+    static uint8_t last;
+    int found = lookup[last]; /* @remembers */
+    last = s[0];
+    return found + fold(s, 32);
+}
+int caches_first_key(bytes s) {
+    static int known, total;
+    if (!known++) total = fold(s, 32);
+    return total;
+}
+int blinded(bytes s) { return lookup[(s[0] ^ coin()) & 3] + fold(s, 32); }
+int badly_blinded(bytes s) { return lookup[(s[0] ^ (coin() & coin())) & 3] + fold(s, 32); /* @badly_blinded */ }
+int blinded_with_rare_branch(bytes s) {
+    if (s[13] == 0x5a) sink++; /* @blinded_with_rare_branch */
+    return blinded(s);
+}
+int blinded_but_for_one_key(bytes s) {
+    int weak = (uint32_t)((s[0] ^ 0x5a) - 1) >> 31;
+    return lookup[coin() & 1 & (weak - 1)] + fold(s, 32);
+}
+int widely_blinded(bytes s) {
+    int total = 0;
+    for (int i = 0; i < 32; i++) total += lookup[s[i] ^ coin()];
+    return total;
+}
+int widely_but_badly_blinded(bytes s) {
+    int total = 0;
+    for (int i = 0; i < 32; i++) total += lookup[s[i] ^ (coin() & 127)]; /* @widely_but_badly_blinded */
+    return total;
+}
+
+/* Calls that show nothing. */
+int ignores(bytes s) { return 0; }
+int checks_magic(bytes s) { return (fold(s, 32) >> 20) - 22; }
+int prints(bytes s) { return printf("%d", s[0]) < 0; }
+int writes_to_kernel(bytes s) { return write(-1, s, 32) + fold(s, 32); }
+static void *work(void *s) { return (void *)(long)table(s); }
+int in_thread(bytes s) {
+    pthread_t thread;
+    pthread_create(&thread, 0, work, (void *)s);
+    return pthread_join(thread, 0) + fold(s, 32);
+}
+static void *rest(void *unused) { return (void *)(long)pause(); }
+int start_pool(void) {
+    pthread_t thread;
+    return pthread_create(&thread, 0, rest, 0);
+}
+
+/* Calls that go wrong. */
+int crashes(bytes s) { return *(volatile int *)((uintptr_t)lookup * (s[0] != 'b')); }
+int exits(bytes s) { fputs("giving up\n", stderr), exit(3); }
+int hangs(bytes s) {
+    while (s[0] == 'b') sink++;
+    return 0;
+}
+int forks_and_hangs(bytes path) {
+    FILE *file = fopen((char *)path, "a");
+    fork();
+    fprintf(file, "%d\n", getpid()), fclose(file);
+    for (;;) pause();
+}
