@@ -2,11 +2,14 @@
 
 import csv
 import math
+import re
 from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple
 
 from pytest_leakage.errors import LeakageError
+
+UNITS = {"": 1, "s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
 
 
 class Kind(NamedTuple):
@@ -75,6 +78,23 @@ def _yes_or_no(text: str) -> bool:
     return bool(("no", "yes").index(text.lower()))
 
 
+def seconds(text: str) -> float:
+    """A number of seconds that was typed, with or without a unit such as ms."""
+    number, unit = re.findall(r"^(.*?)\s*([mnuµ]?s)?$", text.strip())[0]
+    return float(f"{float(number) * UNITS[unit]:.12g}")
+
+
+def _named_texts(separator: str) -> Callable[[str], dict[str, str]]:
+    def parsed(text: str) -> dict[str, str]:
+        pairs = [item.split(separator, 1) for item in items(text)]
+        if any(len(pair) < 2 for pair in pairs):
+            # Without the text itself, which may hold a credential.
+            raise LeakageError(f'takes NAME{separator}VALUE, with commas between. Quote one that holds a comma: "...".')
+        return {name.strip(): value.strip() for name, value in pairs}
+
+    return parsed
+
+
 def _number(metavar: str, wanted: str, example: float, within: Callable[[float], bool]) -> Kind:
     toml = f"{wanted.partition(' from')[0].partition(',')[0]} without quotes, such as {example}"
     return Kind(metavar, wanted, float, toml, float, lambda value: is_number(value) and within(value), "float")
@@ -118,15 +138,15 @@ ARGV = Kind("COMMAND", "a command", str | list[str], 'a command, such as "./logi
 VALUES = Kind(
     "A,B,...",
     "values with commas between",
-    list[Any] | dict[str, Any] | str,
+    list[Any] | dict[str, Any] | str | int,
     'a list such as [0, 1], labelled values such as { yes = "y", no = "n" }, or a range such as "0..9"',
     items,
 )
 STATUSES = Kind(
     "N,...",
-    "exit statuses with commas between",
+    "statuses with commas between",
     list[int],
-    "a list of exit statuses, such as [0, 1]",
+    "a list of statuses, such as [0, 1]",
     lambda text: list(map(int, text.split(","))),
 )
 COLUMN = Kind("COLUMN", "a column", str | int, "a column's name in quotes, or its position from 0", _column)
@@ -159,3 +179,26 @@ METHODS = NAMES._replace(
     toml_wanted='a list such as ["hay"], or a table of strengths such as { hay = [0.2, 0.5] }',
 )
 TEXT_TABLE = table(dict[str, str], 'a table of text in quotes, such as { NAME = "{secret}" }')
+HEADERS = TEXT_TABLE._replace(metavar="NAME:VALUE,...", from_text=_named_texts(":"))
+COOKIES = TEXT_TABLE._replace(metavar="NAME=VALUE,...", from_text=_named_texts("="))
+FORM_FIELDS = TEXT._replace(
+    toml_type=str | dict[str, str], toml_wanted='text such as "user={secret}", or a table of text in quotes'
+)
+DOCUMENT = TEXT._replace(
+    metavar="JSON", toml_type=str | dict[str, Any] | list[Any], toml_wanted="JSON text, or a table"
+)
+PAGE = TEXT._replace(metavar="PATH", toml_type=str | bool, toml_wanted="a path in quotes, or true for the URL itself")
+ADDRESS = TEXT._replace(
+    metavar="HOST:PORT",
+    wanted="a host and a port, such as 127.0.0.1:8443",
+    accepts=lambda value: bool(re.fullmatch(r".+:[0-9]{1,5}", value)),
+)
+RATE = _number("N", "a number of runs a second above 0", 5, lambda value: value > 0)
+DURATION = Kind(
+    "TIME",
+    "a time above 0, such as 100ns or 1e-7",
+    float | str,
+    'a number such as 1e-7, or a time in quotes such as "100ns"',
+    seconds,
+    lambda value: is_number(value) and 0 < value < math.inf,
+)

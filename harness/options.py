@@ -21,14 +21,18 @@ class Use(Flag):
     NOTHING = 0
     COMMAND = auto()
     PERSISTENT = auto()
+    HTTP = auto()
+    WIRE = auto()
+    NATIVE = auto()
     LIVE = auto()
-    """`measure_leakage`."""
+    """A check that runs a target."""
     TRACES = auto()
     GRAPH = auto()
     SWEEP = auto()
-    DP = auto()
-    """`measure_dp`."""
     PROGRAM = COMMAND | PERSISTENT
+    SERVED = PROGRAM | HTTP
+    NETWORK = HTTP | WIRE
+    TARGET = PROGRAM | NETWORK | NATIVE
     LEAKAGE = LIVE | TRACES
     GRAPHS = GRAPH | SWEEP
     ANY_CHECK = LEAKAGE | GRAPHS
@@ -96,9 +100,11 @@ SETTINGS = (
     Option("workers", kinds.whole(1, MAX_WORKERS), Use.LIVE, "runs side by side; they must share no file or port", 1),
     Option("save_traces", kinds.PATH, Use.LIVE, "save the runs of each check in this folder"),
     Option("seed", kinds.whole(0), Use.ANY_CHECK, "the harness's own randomness; the program's is its own"),
-    Option("epsilon", kinds.EPSILON, Use.DP, "the claimed ε, for every check of differential privacy that names none"),
-    Option("delta", kinds.DELTA, Use.DP, "the claimed δ", 0.0),
-    Option("tolerance", kinds.TOLERANCE, Use.DP, "what a pass may add to δ; without it there is no pass"),
+    Option(
+        "epsilon", kinds.EPSILON, Use.LEAKAGE, "the claimed ε, for every check of differential privacy that names none"
+    ),
+    Option("delta", kinds.DELTA, Use.LEAKAGE, "the claimed δ", 0.0),
+    Option("tolerance", kinds.TOLERANCE, Use.LEAKAGE, "what a pass may add to δ; without it there is no pass"),
     Option("max_reidentified", kinds.SHARE, Use.GRAPHS, "the share that may be named", argument="max_fraction"),
     Option("max_exposed", kinds.whole(0), Use.GRAPHS, "how many people may be named more likely than not"),
     Option("examples", kinds.whole(2), Use.NOTHING, "how many secrets a search over a strategy may try", 2000),
@@ -106,11 +112,19 @@ SETTINGS = (
 )
 """These hold for every check that does not say otherwise, and the marker takes them too."""
 
-STARTERS = {"cmd": Use.PROGRAM | Use.LIVE, "traces": Use.TRACES, "graph": Use.GRAPHS}
+STARTERS = {
+    "cmd": Use.PROGRAM | Use.WIRE | Use.LIVE,
+    "url": Use.HTTP | Use.LIVE,
+    "library": Use.NATIVE | Use.LIVE,
+    "traces": Use.TRACES,
+    "graph": Use.GRAPHS,
+}
 """The options that start a check with no test function, each with what it starts."""
 
 SWEEPING = ("sweep", "write_release")
 """Either of these makes a check of a graph a sweep."""
+
+LINGERING = ("persistent", "wire")
 
 CHECKS = (
     Option("cmd", kinds.ARGV, Use.PROGRAM, "check this program", argument="command", needs=("secrets",)),
@@ -119,20 +133,50 @@ CHECKS = (
     Option("runs", kinds.whole(1, MAX_RUNS), Use.LIVE, "take exactly this many runs"),
     Option("expect", kinds.PATTERN, Use.LIVE, "what every run must print, or the set-up is broken"),
     Option("persistent", kinds.SWITCH, Use.PROGRAM, "it reads a secret per line and answers each with a line"),
-    Option("build", kinds.ARGV, Use.PROGRAM, "run this first"),
-    Option("cwd", kinds.PATH, Use.PROGRAM, "the folder to run it in"),
-    Option("env", kinds.TEXT_TABLE, Use.PROGRAM, "variables to add to its environment"),
-    Option("timeout", kinds.SECONDS, Use.PROGRAM, "a run that takes longer is observed as timed out"),
-    Option("max_output", kinds.whole(1), Use.PROGRAM, "the bytes that one run may write to each stream"),
+    Option("build", kinds.ARGV, Use.TARGET, "run this first"),
+    Option("cwd", kinds.PATH, Use.SERVED, "the folder to run it in"),
+    Option("env", kinds.TEXT_TABLE, Use.TARGET, "variables to add to its environment"),
+    Option("timeout", kinds.SECONDS, Use.TARGET, "a run that takes longer is observed as timed out"),
+    Option("max_output", kinds.whole(1), Use.SERVED, "the bytes that one run may write to each stream"),
     Option("stdin", kinds.TEXT, Use.COMMAND, "text for its stdin, with {secret}"),
     Option("files", kinds.TEXT_TABLE, Use.COMMAND, "files to write for each run"),
     Option("fresh_dir", kinds.SWITCH, Use.COMMAND, "run it in an empty directory each time"),
     Option("ok_exits", kinds.STATUSES, Use.COMMAND, "exit statuses that are not failures"),
     Option("line", kinds.TEXT, Use.PERSISTENT, "its request, with {secret}", needs=("persistent",)),
     Option("banner", kinds.whole(0), Use.PERSISTENT, "lines before its first reply", needs=("persistent",)),
-    Option("settle", kinds.PAUSE, Use.PERSISTENT, "seconds to wait for a reply's stderr", needs=("persistent",)),
+    Option("settle", kinds.PAUSE, Use.PERSISTENT | Use.WIRE, "seconds to wait for late output", needs=LINGERING),
     Option("pipeline", kinds.YES_OR_NO, Use.PERSISTENT, "whether requests may go ahead", needs=("persistent",)),
     Option("watch", kinds.TEXT, Use.NOTHING, "first show one run with this secret live", needs=("cmd",)),
+    Option("serve", kinds.ARGV, Use.SERVED, "start this server for the check, with {port}"),
+    Option(
+        "url", kinds.TEXT, Use.HTTP, "check requests to this URL, or to this path of the server", needs=("secrets",)
+    ),
+    Option("method", kinds.TEXT, Use.HTTP, "their method; POST if they have a body, and else GET"),
+    Option("data", kinds.FORM_FIELDS, Use.HTTP, "the fields of a form, such as user={secret}&password=guess"),
+    Option("json_body", kinds.DOCUMENT, Use.HTTP, "a JSON document to send, with {secret}", argument="json"),
+    Option("content", kinds.TEXT, Use.HTTP, "any other body, with {secret}"),
+    Option("headers", kinds.HEADERS, Use.HTTP, "headers to add or replace"),
+    Option("cookies", kinds.COOKIES, Use.HTTP, "cookies to send"),
+    Option("form", kinds.PAGE, Use.HTTP, "a page to fetch before each run, for its cookies and hidden fields"),
+    Option("ok_statuses", kinds.STATUSES, Use.HTTP, "further HTTP statuses that are not failures"),
+    Option("verify", kinds.PATH, Use.HTTP, "the certificate authority to trust for https"),
+    Option("wire", kinds.SWITCH, Use.WIRE, "observe the traffic of the program, a client that connects to {port}"),
+    Option("to", kinds.ADDRESS, Use.WIRE, "the server to relay to, if it is not started here", needs=("wire",)),
+    Option("contents", kinds.SWITCH, Use.WIRE, "observe the bytes of the traffic too", needs=("wire",)),
+    Option("allow_remote", kinds.SWITCH, Use.NETWORK, "allow a host that is not loopback"),
+    Option("rate", kinds.RATE, Use.NETWORK, "the most runs a second; 5 for a remote host"),
+    Option(
+        "library", kinds.TEXT, Use.NATIVE, "check that a function of this library is constant-time", needs=("function",)
+    ),
+    Option("function", kinds.TEXT, Use.NATIVE, "the function's symbol"),
+    Option("args", kinds.TEXT, Use.NATIVE, "its arguments, such as secret,hex:00ff,32,out:64"),
+    Option("init", kinds.TEXT, Use.NATIVE, "calls to make once, such as sodium_init"),
+    Option("before", kinds.TEXT, Use.NATIVE, "calls to make before each run, untraced and untimed"),
+    Option("returns", kinds.TEXT, Use.NATIVE, "the type of its result: int, long, bool or void"),
+    Option("trace", kinds.YES_OR_NO, Use.NATIVE, "whether to trace its instructions"),
+    Option("constant_time", kinds.SWITCH, Use.LEAKAGE, "check that the time does not depend on the secret"),
+    Option("within", kinds.DURATION, Use.LEAKAGE, "the same, and the largest shift in time that is harmless"),
+    Option("low_bits", kinds.YES_OR_NO, Use.LIVE, "whether a witness against ε is sought in floats' low bits"),
     Option("design", kinds.table(dict[str, Any], 'a table, such as { protocol = "dining" }'), Use.LEAKAGE, ""),
     Option("traces", kinds.PATH, Use.TRACES, "check the runs or the channel matrix in this file"),
     Option("secret_column", kinds.COLUMN, Use.TRACES, "its secret, by name or position from 0", argument="secret"),

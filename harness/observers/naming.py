@@ -10,6 +10,7 @@ from pytest_leakage.harness.observers.channels import FilesWritten, Length, Time
 from pytest_leakage.harness.observers.clock import Clock
 from pytest_leakage.harness.observers.mask import ANY_LENGTH, Mask
 from pytest_leakage.harness.observers.parts import JsonField, Number
+from pytest_leakage.harness.option_kinds import seconds
 from pytest_leakage.harness.options import suggestion
 from pytest_leakage.harness.targets.run import EXIT, STDERR, STDOUT
 
@@ -18,20 +19,13 @@ Observe = One | Iterable[One] | Mapping[str, One] | None
 
 ONE_NAME = r"\s*mask(?::[\w:-]+)?=.*?(?=,\s*mask:[\w:-]+=|\Z)|[^,]+"
 """A regular expression may hold commas, so a mask takes the rest of the text, up to one that names its stream."""
-SECONDS = {"": 1, "s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
-
-
-def _seconds(text: str) -> float:
-    number, unit = re.findall(r"^(.*?)\s*([mnuµ]?s)?$", text)[0]
-    return float(f"{float(number) * SECONDS[unit]:.12g}")
-
 
 NAMED: dict[str, Callable[[str], Observer | Time]] = {
     "stdout": lambda _: Whole(STDOUT),
     "stderr": lambda _: Whole(STDERR),
     "exit": lambda _: Whole(EXIT),
     "length": lambda stream: Length(stream or STDOUT),
-    "time": lambda resolution: Time(_seconds(resolution) if resolution else None),
+    "time": lambda resolution: Time(seconds(resolution) if resolution else None),
     "clock": Clock.named,
     "files": lambda pattern: FilesWritten(pattern or "*"),
     "number": lambda resolution: Number(float(resolution)),

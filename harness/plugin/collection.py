@@ -81,7 +81,10 @@ class Collection:
         def check() -> None:
             from pytest_leakage.harness.plugin import command_line
 
-            command_line.RUNNERS[starter](self._chosen, session.config)
+            if starter == "graph":
+                command_line.check_graph(self._chosen, session.config)
+            else:
+                command_line.check_claims(starter, self._chosen, session.config)
 
         flags = self._chosen.flags(option.name for option in CHECKS if option.use & STARTERS[starter])
         name = f"leakage-{starter}"

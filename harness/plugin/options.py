@@ -80,7 +80,7 @@ class Chosen:
         if value is None or (value is False and option.kind is SWITCH):
             return
         if isinstance(value, list):  # A TOML array.
-            quoted = option.kind.metavar.endswith((VALUES.metavar, PATHS.metavar))
+            quoted = option.kind.metavar.endswith((VALUES.metavar, PATHS.metavar, "VALUE,..."))
             value = ",".join('"' + str(item).replace('"', '""') + '"' if quoted else str(item) for item in value)
         self._spelled[option.name] = str(value)
         value = value if option.kind is SWITCH else option.parsed(str(value), where)
@@ -97,11 +97,21 @@ class Chosen:
     def flags(self, names: Iterable[str]) -> list[str]:
         """These options as they would be typed."""
         return [
-            option.flag if option.kind is SWITCH else f"{option.flag}={shlex.quote(self._spelled[name])}"
+            option.flag if option.kind is SWITCH else f"{option.flag}={shlex.quote(self._shown(option))}"
             for name in names
             if name in self._spelled
             for option in [OPTIONS[name]]
         ]
+
+    def _shown(self, option: Option) -> str:
+        """What was typed, less the credentials in a request."""
+        if not (option.use is Use.HTTP or option.name == "serve"):
+            return self._spelled[option.name]
+        from pytest_leakage.harness.targets.credentials import hidden_in
+
+        if option.name == "cookies":
+            return ",".join(f"{name}=<hidden>" for name in self.values["cookies"])
+        return hidden_in(self._spelled[option.name])
 
     def settings_for(self, item: pytest.Item) -> Settings:
         """The settings of one test. The closest marker wins."""

@@ -1,59 +1,61 @@
 """From one [[check]] table to the call that it stands for."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.checks.leakage import assert_leakage
-from pytest_leakage.harness.checks.traces import assert_traces
+from pytest_leakage.harness.checks.claim_options import claims_check
+from pytest_leakage.harness.options import OPTIONS
 from pytest_leakage.harness.specs import keys
 from pytest_leakage.harness.specs.designs import read_design
 from pytest_leakage.harness.specs.inputs import read_inputs
 from pytest_leakage.harness.specs.observers import read_observers
 from pytest_leakage.harness.specs.section import Section, converted, plain, within
-from pytest_leakage.harness.targets.process.command import Command
-from pytest_leakage.harness.targets.process.persistent import Persistent
 
 Check = Callable[[], object]
 
-LIKELY_LABELS = {"name", "public", "claim", "ignore"}
+LIKELY_LABELS = {"name", "public", "claim", "ignore", "serve", "delta"}
 """Keys that may well be meant as labels."""
 
 
 def read_check(section: Section, folder: Path) -> Check:
-    match section.which_of("command", "traces", "graph"):
-        case "command":
-            return _program(section, folder)
-        case "traces":
-            options = _leakage_options(section, keys.TRACES, "a check of traces")
-            return partial(assert_traces, options.pop("traces"), **options)
-        case _:
-            from pytest_leakage.harness.checks.graph_options import graph_check
+    """The call that one table stands for. Nothing is run yet."""
+    starter = section.which_of("command", "url", "library", "traces", "graph")
+    if starter == "graph":
+        from pytest_leakage.harness.checks.graph_options import graph_check
 
-            options = section.read(keys.GRAPH, "a check of a graph")
-            del options["name"]
-            return graph_check(options, lambda name: f"the key {name!r}")
-
-
-def _program(section: Section, folder: Path) -> Check:
-    persistent = converted("persistent", section.values.get("persistent", False), keys.FLAG)
-    own_keys = keys.PERSISTENT if persistent else keys.COMMAND
-    what = "a persistent command" if persistent else "a command that is not persistent"
-    options = _leakage_options(section, keys.SAMPLING | own_keys, what)
-    options.pop("persistent", None)
-    command = options.pop("command")
+        options = section.read(keys.GRAPH, "a check of a graph")
+        del options["name"]
+        return graph_check(options, _spelled)
+    options = _leakage_options(section, *_keys_of(starter, section))
     _refuse_stray_keys(options)
-    for key in ("secrets", "public"):
-        if key in options:
-            with within(f"key {key!r}"):
-                options[key] = read_inputs(options[key], folder)
-    # A cluster's workers are not in the spec's folder, so the program is told of it in full.
-    options["cwd"] = folder / options.get("cwd", "")
-    own = {key: options.pop(key) for key in own_keys if key in options}
-    target = (Persistent if persistent else Command)(command, **own)
-    return partial(assert_leakage, target, options.pop("secrets"), **options)
+    for key in options.keys() & {"secrets", "public"}:
+        with within(f"key {key!r}"):
+            options[key] = read_inputs(options[key], folder)
+    for key in options.keys() & {"within", "to"}:
+        options[key] = OPTIONS[key].parsed(str(options[key]), _spelled(key))
+    asking = [key for key, value in options.items() if value is not False]
+    return claims_check(options, asking, folder, _spelled)
+
+
+def _keys_of(starter: str, section: Section) -> tuple[dict[str, keys.Key], str]:
+    """The keys that such a check may have, and what to call it."""
+    if starter != "command":
+        return {
+            "url": (keys.SAMPLING | keys.HTTP, "a check of a URL"),
+            "library": (keys.SAMPLING | keys.NATIVE, "a check of a library"),
+            "traces": (keys.TRACES, "a check of traces"),
+        }[starter]
+    if converted("persistent", section.values.get("persistent", False), keys.FLAG):
+        return keys.SAMPLING | keys.PERSISTENT, "a persistent command"
+    if converted("wire", section.values.get("wire", False), keys.FLAG):
+        return keys.SAMPLING | keys.COMMAND | keys.WIRE, "a command on the wire"
+    return keys.SAMPLING | keys.COMMAND | {"wire": keys.FLAG}, "a command that is not persistent"
+
+
+def _spelled(name: str) -> str:
+    return f"the key {name!r}"
 
 
 def _leakage_options(section: Section, known: dict[str, keys.Key], what: str) -> dict[str, Any]:
@@ -72,7 +74,8 @@ def _leakage_options(section: Section, known: dict[str, keys.Key], what: str) ->
 def _refuse_stray_keys(options: dict[str, Any]) -> None:
     """TOML gives every key below a line such as [check.secrets] to that table, where it would do nothing."""
     settings = (keys.SAMPLING | keys.COMMAND | keys.PERSISTENT).keys() - LIKELY_LABELS
-    for table in ("secrets", "public", "env", "files"):
+    settings |= (keys.HTTP | keys.NATIVE).keys() if options.keys() & {"url", "library"} else set()
+    for table in ("secrets", "public", "env", "files", "headers", "cookies"):
         for label in options[table] if isinstance(options.get(table), dict) else ():
             if plain(label) in settings and not label.isupper():
                 raise LeakageError(

@@ -17,7 +17,9 @@ FORMS = {
 }
 
 
-def read_inputs(given: list[Any] | dict[str, Any] | str, folder: Path) -> Any:
+def read_inputs(given: list[Any] | dict[str, Any] | str | int, folder: Path) -> Any:
+    if isinstance(given, int):
+        return given  # A size in bytes, for constant time.
     if isinstance(given, str):
         if ends := RANGE.fullmatch(given):
             return range(int(ends[1]), int(ends[2]) + 1)

@@ -20,7 +20,9 @@ def _key(kind: kinds.Kind, *, required: bool = False) -> Key:
 
 
 def _keys_for(use: Use) -> dict[str, Key]:
-    return {o.keyword: _key(o.kind, required=o.name == "secrets") for o in OPTIONS.values() if o.use & use}
+    return {
+        o.keyword: _key(o.kind, required=o.name in ("secrets", "function")) for o in OPTIONS.values() if o.use & use
+    }
 
 
 TEXT, PATH, FLAG, BITS, VALUES = map(_key, (kinds.TEXT, kinds.PATH, kinds.SWITCH, kinds.BITS, kinds.VALUES))
@@ -29,6 +31,9 @@ NAME = {"name": Key(str, 'a name in quotes, such as "login hides the account"', 
 SAMPLING = NAME | _keys_for(Use.LIVE)
 COMMAND = _keys_for(Use.COMMAND)
 PERSISTENT = _keys_for(Use.PERSISTENT)
+HTTP = _keys_for(Use.HTTP)
+WIRE = _keys_for(Use.WIRE)
+NATIVE = _keys_for(Use.NATIVE)
 TRACES = NAME | _keys_for(Use.TRACES)
 GRAPH = NAME | _keys_for(Use.GRAPHS)
 
