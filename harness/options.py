@@ -101,7 +101,7 @@ SETTINGS = (
     Option("save_traces", kinds.PATH, Use.LIVE, "save the runs of each check in this folder"),
     Option("seed", kinds.whole(0), Use.ANY_CHECK, "the harness's own randomness; the program's is its own"),
     Option(
-        "epsilon", kinds.EPSILON, Use.LEAKAGE, "the claimed ε, for every check of differential privacy that names none"
+        "epsilon", kinds.EPSILON, Use.LEAKAGE, "the claimed ε of differential privacy"
     ),
     Option("delta", kinds.DELTA, Use.LEAKAGE, "the claimed δ", 0.0),
     Option("tolerance", kinds.TOLERANCE, Use.LEAKAGE, "what a pass may add to δ; without it there is no pass"),
@@ -149,7 +149,7 @@ CHECKS = (
     Option("watch", kinds.TEXT, Use.NOTHING, "first show one run with this secret live", needs=("cmd",)),
     Option("serve", kinds.ARGV, Use.SERVED, "start this server for the check, with {port}"),
     Option(
-        "url", kinds.TEXT, Use.HTTP, "check requests to this URL, or to this path of the server", needs=("secrets",)
+        "url", kinds.TEXT, Use.HTTP, "check requests to this URL or path", needs=("secrets",)
     ),
     Option("method", kinds.TEXT, Use.HTTP, "their method; POST if they have a body, and else GET"),
     Option("data", kinds.FORM_FIELDS, Use.HTTP, "the fields of a form, such as user={secret}&password=guess"),
@@ -166,7 +166,7 @@ CHECKS = (
     Option("allow_remote", kinds.SWITCH, Use.NETWORK, "allow a host that is not loopback"),
     Option("rate", kinds.RATE, Use.NETWORK, "the most runs a second; 5 for a remote host"),
     Option(
-        "library", kinds.TEXT, Use.NATIVE, "check that a function of this library is constant-time", needs=("function",)
+        "library", kinds.TEXT, Use.NATIVE, "check a function of this library", needs=("function",)
     ),
     Option("function", kinds.TEXT, Use.NATIVE, "the function's symbol"),
     Option("args", kinds.TEXT, Use.NATIVE, "its arguments, such as secret,hex:00ff,32,out:64"),
@@ -177,6 +177,7 @@ CHECKS = (
     Option("constant_time", kinds.SWITCH, Use.LEAKAGE, "check that the time does not depend on the secret"),
     Option("within", kinds.DURATION, Use.LEAKAGE, "the same, and the largest shift in time that is harmless"),
     Option("low_bits", kinds.YES_OR_NO, Use.LIVE, "whether a witness against ε is sought in floats' low bits"),
+    Option("forks", kinds.YES_OR_NO, Use.LIVE, "whether a mechanism may run in forked workers"),
     Option("design", kinds.table(dict[str, Any], 'a table, such as { protocol = "dining" }'), Use.LEAKAGE, ""),
     Option("traces", kinds.PATH, Use.TRACES, "check the runs or the channel matrix in this file"),
     Option("secret_column", kinds.COLUMN, Use.TRACES, "its secret, by name or position from 0", argument="secret"),

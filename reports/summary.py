@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from pytest_leakage.reports.results.audit import Audit
 from pytest_leakage.reports.results.base import CheckResult, Verdict
 from pytest_leakage.reports.results.conformance import ConformanceResult
+from pytest_leakage.reports.results.constant_time import ConstantTimeResult
 from pytest_leakage.reports.results.crossing import CrossingResult
 from pytest_leakage.reports.results.dp import DpResult
 from pytest_leakage.reports.results.graph import GraphResult
 from pytest_leakage.reports.results.leakage import LeakageResult
 from pytest_leakage.reports.results.sweep import SweepResult
-from pytest_leakage.reports.text import dp
+from pytest_leakage.reports.text import constant_time, dp
 from pytest_leakage.reports.text.graph import share_of
 from pytest_leakage.reports.text.leakage import bits
 
@@ -51,6 +52,8 @@ def measured(check: CheckResult) -> str:
             return f"{share_of(mildest.reidentified, check.bound)} named"
         case SweepResult(points=points) if points:
             return f"{share_of(min(point.reidentified for point in points), check.bound)} named at best"
+        case ConstantTimeResult():
+            return constant_time.measured(check)
         case ConformanceResult():
             return f"distance up to {bits(check.distance_limit, 'up')}"
         case CrossingResult():
@@ -77,6 +80,8 @@ def small_print(check: CheckResult) -> list[str]:
 
 def allowed(check: CheckResult) -> str:
     """The bound, in the unit of `measured`."""
+    if isinstance(check, ConstantTimeResult):
+        return constant_time.allowed(check)
     if check.bound is None:
         return "none set"
     match check:

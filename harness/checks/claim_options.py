@@ -13,6 +13,7 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import scope
 from pytest_leakage.harness.checks.lifecycle import require_pass
 from pytest_leakage.harness.checks.target_options import TARGET_OPTIONS, Spelled, target_opener
+from pytest_leakage.harness.sampling.pairs import Pairs
 
 LEAKAGE, DP, CONSTANT_TIME = "leakage", "dp", "constant_time"
 ASKED_BY = {
@@ -40,6 +41,8 @@ def claims_check(
     claims = [claim for claim, names in ASKED_BY.items() if not names.isdisjoint(asking)]
     if "library" in options:  # Here a bound is one on the traces.
         claims = [claim for claim in claims if claim == DP] + [CONSTANT_TIME] * (claims != [DP])
+        if "bound" in asking:
+            arguments["bound"] = scope.chosen("bound", arguments.get("bound"))
     arguments.pop("constant_time", None)
     recorded = arguments.pop("traces", None)
     own = {name: value for name, value in options.items() if name in TARGET_OPTIONS}
@@ -70,7 +73,7 @@ def _calls(
             given.pop("bound", None)
         unused -= given.keys()
         if "neighbours" in parameters:
-            given["neighbours"] = _successive(arguments["secrets"], spelled)
+            given["neighbours"] = Pairs.successive(arguments["secrets"])
             unused.discard("secrets")
         if claim == CONSTANT_TIME and "secrets" in given:
             given["secrets"] = _size_or_list(given["secrets"])
@@ -79,15 +82,6 @@ def _calls(
         what = " or ".join(claims).replace(DP, "differential privacy").replace("_", " ")
         raise LeakageError(f"{spelled(name)} does nothing in this check of {what}. Remove it.")
     return calls
-
-
-def _successive(secrets: Any, spelled: Spelled) -> Any:
-    """Each secret is the neighbour of the next."""
-    if isinstance(secrets, int) or len(secrets) < 2:
-        raise LeakageError(f"{spelled('secrets')} needs at least two inputs. Each is the neighbour of the next.")
-    if isinstance(secrets, Mapping):
-        return {f"{first} and {second}": (secrets[first], secrets[second]) for first, second in pairwise(secrets)}
-    return list(pairwise(secrets))
 
 
 def _size_or_list(secrets: Any) -> Any:

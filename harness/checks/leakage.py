@@ -17,6 +17,7 @@ from pytest_leakage.harness.metrics import Metric
 from pytest_leakage.harness.observers.naming import Observe
 from pytest_leakage.harness.observers.view import Ignore
 from pytest_leakage.harness.sampling.budget import choose_budget
+from pytest_leakage.harness.sampling.pairs import is_strategy
 from pytest_leakage.harness.sampling.secrets import Secrets
 from pytest_leakage.harness.sampling.trial import Trial, choose_mode
 from pytest_leakage.reports.results.leakage import LeakageResult
@@ -103,7 +104,7 @@ def measure_leakage(
         return Trial(target, chosen, view, criteria, budget, seed, workers, *rest)
 
     with progress("leakage") as show:
-        if not _is_strategy(secrets):
+        if not is_strategy(secrets):
             result = trial(Secrets(secrets)).result(show)
         else:
             from pytest_leakage.harness.sampling.search import search
@@ -136,11 +137,6 @@ def assert_leakage(target: Any, secrets: Any, **options: Any) -> LeakageResult:
     """`measure_leakage`, failing the test unless the verdict is a pass."""
     __tracebackhide__ = True
     return require_pass(measure_leakage(target, secrets, **options))
-
-
-def _is_strategy(secrets: object) -> bool:
-    strategies = sys.modules.get("hypothesis.strategies")
-    return strategies is not None and isinstance(secrets, strategies.SearchStrategy)
 
 
 def _decide(

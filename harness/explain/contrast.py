@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import islice, zip_longest
-from os.path import commonprefix
 
 import numpy as np
 
@@ -91,14 +90,19 @@ def _texts(one: Frozen, other: Frozen) -> list[tuple[str, bytes, bytes]]:
 
 def _lines(one: bytes, other: bytes) -> Iterator[tuple[bytes, bytes]]:
     ours, theirs = one.splitlines(keepends=True), other.splitlines(keepends=True)
-    same = next((at for at, (a, b) in enumerate(zip_longest(ours, theirs)) if a != b), 0)
+    same = _shared(ours, theirs)
     ours, theirs = ours[same : same + COMPARED_LINES], theirs[same : same + COMPARED_LINES]
     for kind, start, end, other_start, other_end in SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes():
         if kind != "equal":
             for a, b in zip_longest(ours[start:end], theirs[other_start:other_end], fillvalue=b""):
-                first = max(len(commonprefix([a, b])) - COMPARED_BYTES // 2, 0)
+                first = max(_shared(a, b) - COMPARED_BYTES // 2, 0)
                 ending = b"\n" if a.endswith(b"\n") and b.endswith(b"\n") else b""
                 yield a.removesuffix(ending)[first:][:COMPARED_BYTES], b.removesuffix(ending)[first:][:COMPARED_BYTES]
+
+
+def _shared(one: Sequence[object], other: Sequence[object]) -> int:
+    """How many items two sequences share at their start."""
+    return next((at for at, (a, b) in enumerate(zip_longest(one, other)) if a != b), 0)
 
 
 def _differences(one: bytes, other: bytes) -> Iterator[tuple[tuple[bytes, bytes, bytes], tuple[bytes, bytes, bytes]]]:

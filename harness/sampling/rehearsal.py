@@ -10,7 +10,7 @@ import numpy as np
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.health import Health
-from pytest_leakage.harness.analysis.recorder import OBSERVED, Recorder
+from pytest_leakage.harness.analysis.recorder import Recorder
 from pytest_leakage.harness.guards.rehearsal import rehearsal_guard
 from pytest_leakage.harness.observers.mask import Mask, maskable_texts, streams_of
 from pytest_leakage.harness.observers.mask_learning import Rehearsed, learn_masks
@@ -46,7 +46,7 @@ class Rehearsal:
         if self.plan is None:
             return []
         failures = recorder.health.failures
-        output = recorder.numbered(self.runs, self.plan.public) & OBSERVED
+        output = recorder.apart_from_time(recorder.numbered(self.runs, self.plan.public))
         recorder.health.failures = failures
         return [rehearsal_guard(self.plan.secret, output, recorder.untimed(), recorder.secrets, recorder.with_stderr)]
 

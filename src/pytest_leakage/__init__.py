@@ -23,6 +23,10 @@ if TYPE_CHECKING:
     from pytest_leakage.harness.checks.crossing import find_crossing as find_crossing
     from pytest_leakage.harness.checks.crossing import measure_crossing as measure_crossing
     from pytest_leakage.harness.checks.design import Design as Design
+    from pytest_leakage.harness.checks.dp import analyze_dp as analyze_dp
+    from pytest_leakage.harness.checks.dp import assert_dp as assert_dp
+    from pytest_leakage.harness.checks.dp import assert_dp_traces as assert_dp_traces
+    from pytest_leakage.harness.checks.dp import measure_dp as measure_dp
     from pytest_leakage.harness.checks.graph import assert_reidentification as assert_reidentification
     from pytest_leakage.harness.checks.graph import measure_reidentification as measure_reidentification
     from pytest_leakage.harness.checks.leakage import assert_leakage as assert_leakage
@@ -38,6 +42,7 @@ if TYPE_CHECKING:
     from pytest_leakage.harness.observers import Mask as Mask
     from pytest_leakage.harness.observers import Number as Number
     from pytest_leakage.harness.observers import Time as Time
+    from pytest_leakage.harness.sampling.neighbours import Neighbours as Neighbours
     from pytest_leakage.harness.sampling.secrets import AnyOf as AnyOf
     from pytest_leakage.harness.stats.capacity import channel_capacity as channel_capacity
     from pytest_leakage.harness.stats.capacity import min_entropy_leakage as min_entropy_leakage
@@ -67,12 +72,14 @@ _EXPORTS = {
     "harness.checks.constant_time": ["assert_constant_time", "measure_constant_time"],
     "harness.checks.crossing": ["find_crossing", "measure_crossing"],
     "harness.checks.design": ["Design"],
+    "harness.checks.dp": ["analyze_dp", "assert_dp", "assert_dp_traces", "measure_dp"],
     "harness.checks.graph": ["assert_reidentification", "measure_reidentification"],
     "harness.checks.leakage": ["assert_leakage", "measure_leakage"],
     "harness.checks.sweep": ["sweep_defences"],
     "harness.checks.traces": ["analyze_traces", "assert_traces"],
     "harness.metrics": ["Gain"],
     "harness.observers": ["Clock", "FilesWritten", "JsonField", "Length", "Mask", "Number", "Time"],
+    "harness.sampling.neighbours": ["Neighbours"],
     "harness.sampling.secrets": ["AnyOf"],
     "harness.stats.capacity": ["channel_capacity", "min_entropy_leakage"],
     "harness.targets": ["Command", "Persistent", "Run"],

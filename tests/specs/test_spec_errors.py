@@ -20,7 +20,7 @@ GOOD = COMMAND + "secrets = [0, 1]\n"
         (GOOD + GOOD, "check 'it': an earlier check has the same 'name'"),
         (GOOD + GOOD.replace('name = "it"', ""), "check 2: the key 'name' is missing"),
         (GOOD.replace('"it"', '"a::b"'), "without '::'"),
-        (NAMED, "Give one of: command, traces, graph"),
+        (NAMED, "Give one of: command, url, library, traces, graph"),
         (NAMED + 'comand = "x"', "unknown key 'comand'. Did you mean 'command'?"),
         (GOOD + 'graph = "x"', "'command' and 'graph' do not go together"),
         (GOOD + "bond = 0.1", "no key 'bond'. Did you mean 'bound'?"),
