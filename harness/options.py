@@ -100,9 +100,7 @@ SETTINGS = (
     Option("workers", kinds.whole(1, MAX_WORKERS), Use.LIVE, "runs side by side; they must share no file or port", 1),
     Option("save_traces", kinds.PATH, Use.LIVE, "save the runs of each check in this folder"),
     Option("seed", kinds.whole(0), Use.ANY_CHECK, "the harness's own randomness; the program's is its own"),
-    Option(
-        "epsilon", kinds.EPSILON, Use.LEAKAGE, "the claimed ε of differential privacy"
-    ),
+    Option("epsilon", kinds.EPSILON, Use.LEAKAGE, "the claimed ε of differential privacy"),
     Option("delta", kinds.DELTA, Use.LEAKAGE, "the claimed δ", 0.0),
     Option("tolerance", kinds.TOLERANCE, Use.LEAKAGE, "what a pass may add to δ; without it there is no pass"),
     Option("max_reidentified", kinds.SHARE, Use.GRAPHS, "the share that may be named", argument="max_fraction"),
@@ -148,9 +146,7 @@ CHECKS = (
     Option("pipeline", kinds.YES_OR_NO, Use.PERSISTENT, "whether requests may go ahead", needs=("persistent",)),
     Option("watch", kinds.TEXT, Use.NOTHING, "first show one run with this secret live", needs=("cmd",)),
     Option("serve", kinds.ARGV, Use.SERVED, "start this server for the check, with {port}"),
-    Option(
-        "url", kinds.TEXT, Use.HTTP, "check requests to this URL or path", needs=("secrets",)
-    ),
+    Option("url", kinds.TEXT, Use.HTTP, "check requests to this URL or path", needs=("secrets",)),
     Option("method", kinds.TEXT, Use.HTTP, "their method; POST if they have a body, and else GET"),
     Option("data", kinds.FORM_FIELDS, Use.HTTP, "the fields of a form, such as user={secret}&password=guess"),
     Option("json_body", kinds.DOCUMENT, Use.HTTP, "a JSON document to send, with {secret}", argument="json"),
@@ -165,9 +161,7 @@ CHECKS = (
     Option("contents", kinds.SWITCH, Use.WIRE, "observe the bytes of the traffic too", needs=("wire",)),
     Option("allow_remote", kinds.SWITCH, Use.NETWORK, "allow a host that is not loopback"),
     Option("rate", kinds.RATE, Use.NETWORK, "the most runs a second; 5 for a remote host"),
-    Option(
-        "library", kinds.TEXT, Use.NATIVE, "check a function of this library", needs=("function",)
-    ),
+    Option("library", kinds.TEXT, Use.NATIVE, "check a function of this library", needs=("function",)),
     Option("function", kinds.TEXT, Use.NATIVE, "the function's symbol"),
     Option("args", kinds.TEXT, Use.NATIVE, "its arguments, such as secret,hex:00ff,32,out:64"),
     Option("init", kinds.TEXT, Use.NATIVE, "calls to make once, such as sodium_init"),

@@ -1,7 +1,6 @@
 """The leakage check on a live target."""
 
 import os
-import sys
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any

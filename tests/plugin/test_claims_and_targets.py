@@ -42,12 +42,17 @@ def test_one_command_checks_a_login_and_shows_no_credential(pytester, path, verd
         *["--leakage-report=audit.html", "--junitxml=junit.xml"],
     )
     assert checks == [("leakage", verdict)]
-    shown = [str(outcome.stdout), *((pytester.path / n).read_text() for n in ("results.json", "audit.html", "junit.xml"))]
+    shown = [
+        str(outcome.stdout),
+        *((pytester.path / n).read_text() for n in ("results.json", "audit.html", "junit.xml")),
+    ]
     assert [word for word in ("hunter22", "sesame77", "biscuit99") if any(word in text for text in shown)] == []
 
 
 def test_a_spec_file_checks_a_request_and_a_client_on_the_wire(pytester):
-    client = "import sys, urllib.request as r; r.urlopen('http://127.0.0.1:' + sys.argv[1], b'user=' + sys.argv[2].encode())"
+    client = (
+        "import sys, urllib.request as r; r.urlopen('http://127.0.0.1:' + sys.argv[1], b'user=' + sys.argv[2].encode())"
+    )
     pytester.makepyfile(client=client)
     pytester.makefile(
         ".leakage.toml",
@@ -77,7 +82,9 @@ def test_a_remote_host_is_refused_before_anything_connects(pytester, monkeypatch
     for name in ("getaddrinfo", "create_connection"):
         monkeypatch.setattr(socket, name, lambda *arguments, **named: pytest.fail("it reached for the network"))
     monkeypatch.setattr(socket.socket, "connect", lambda *arguments: pytest.fail("it reached for the network"))
-    outcome, _ = run(pytester, "--leakage-bound=0.1", "--leakage-url=http://app.invalid/{secret}", "--leakage-secrets=a,b")
+    outcome, _ = run(
+        pytester, "--leakage-bound=0.1", "--leakage-url=http://app.invalid/{secret}", "--leakage-secrets=a,b"
+    )
     assert outcome.ret == 1
     outcome.stdout.fnmatch_lines(["*loopback*"])
 
@@ -102,7 +109,9 @@ def test_every_claim_beside_a_program_is_checked(pytester, configured, typed, ex
 
 
 def test_constant_time_of_a_program_and_of_a_file(pytester):
-    rows = [f"{label},{100 + 50 * (label == 'b') + row % 7}" for row in range(300) for label in "ab"[:: 1 - row % 3 % 2 * 2]]
+    rows = [
+        f"{label},{100 + 50 * (label == 'b') + row % 7}" for row in range(300) for label in "ab"[:: 1 - row % 3 % 2 * 2]
+    ]
     pytester.makefile(".csv", times="\n".join(["class,cycles", *rows]))
     assert run(pytester, "--leakage-traces=times.csv", "--leakage-constant-time")[1] == [("constant_time", "fail")]
     sleeping = ["--leakage-cmd=sleep {secret}", "--leakage-secrets=0,0.03", "--leakage-within=1ms"]
