@@ -51,9 +51,9 @@ def claims_check(
     def check() -> object:
         __tracebackhide__ = True
         with opener() as target:
-            return [
-                require_pass(call(target, **_with_default_observer(claim, given, own))) for claim, call, given in calls
-            ]
+            for claim, call, given in calls:
+                result = require_pass(call(target, **_with_default_observer(claim, given, own)))
+        return result
 
     return check
 
