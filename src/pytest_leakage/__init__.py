@@ -50,6 +50,8 @@ if TYPE_CHECKING:
     from pytest_leakage.harness.targets import Persistent as Persistent
     from pytest_leakage.harness.targets import Run as Run
     from pytest_leakage.harness.targets.function import Batched as Batched
+    from pytest_leakage.harness.targets.native import Call as Call
+    from pytest_leakage.harness.targets.native import Native as Native
     from pytest_leakage.harness.targets.process.live import watch as watch
     from pytest_leakage.harness.targets.service import Http as Http
     from pytest_leakage.harness.targets.service import Service as Service
@@ -84,6 +86,7 @@ _EXPORTS = {
     "harness.stats.capacity": ["channel_capacity", "min_entropy_leakage"],
     "harness.targets": ["Command", "Persistent", "Run"],
     "harness.targets.function": ["Batched"],
+    "harness.targets.native": ["Call", "Native"],
     "harness.targets.process.live": ["watch"],
     "harness.targets.service": ["Http", "Service"],
     "reports.json_file": ["read_audit"],
