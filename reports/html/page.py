@@ -15,7 +15,7 @@ from pytest_leakage.reports.results.base import CheckResult
 from pytest_leakage.reports.text import dp
 from pytest_leakage.reports.text.escaping import printable
 from pytest_leakage.reports.text.graph import share_of
-from pytest_leakage.reports.text.leakage import bits, duration, identifying
+from pytest_leakage.reports.text.leakage import amount, bits, duration, identifying
 
 PACKAGE = "pytest_leakage.reports.html"
 
@@ -40,6 +40,7 @@ def _environment(audit: Audit) -> jinja2.Environment:
     environment.globals.update(audit=audit, charts=charts, dp=dp, summary=summary)
     environment.tests["bare"] = lambda check: type(check) is CheckResult
     environment.filters.update(
+        amount=amount,
         bits=bits,
         percent=share_of,
         level=lambda confidence: f"{100 * confidence:.10g}%",

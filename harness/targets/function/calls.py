@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
+from itertools import islice
 from time import perf_counter_ns
 from typing import Any
 
@@ -26,6 +27,9 @@ EXACT_RUNS = 64
 """After each of the first calls we ask the system whether anything was written below Python's own streams."""
 SLOW_NANOSECONDS = 50_000
 """Beside a call that takes so long, always asking costs little."""
+BACK_TO_BACK_RUNS = 64
+BACK_TO_BACK_NANOSECONDS = 5_000_000
+"""At most so many calls are made, or for so long, before their values are looked at."""
 REMEMBERED_VALUES = 4096
 REMEMBERED_LENGTH = 256
 UNCREDITED = (
@@ -68,6 +72,7 @@ class Calls(Session):
         self._exact = not mode.observed.isdisjoint(PRINTED.values())
         """Whether what is written below Python's streams is credited call by call, which needs one call at a time."""
         self._quick = self._frozen and not mode.originals and around is None
+        self._back_to_back = mode.timed and not (self._frozen or self._captures or around)
         self._calls = 0
         self._returns = _Returns()
         self._finisher = Finisher()
@@ -96,6 +101,8 @@ class Calls(Session):
                 finally:
                     list(waiting)  # After an error, leave the other workers nothing to do.
             else:
+                if self._back_to_back:
+                    self._work_back_to_back(numbered, runs, times)
                 self._work(numbered, runs, times)
             if self._captures and CAPTURE.take_uncredited() and not self._exact:
                 self._exact = True
@@ -129,6 +136,34 @@ class Calls(Session):
                     runs[index] = returns[value]
                 else:
                     runs[index], more = self._ended(value, sink, ask=taken >= slow or index < ask_until)
+                    times[index] += more
+
+    def _work_back_to_back(self, waiting: Iterator[tuple[int, Request]], runs: list[Run], times: list[int]) -> None:
+        """Make calls with nothing between them that depends on their values, which would show in the next one's time.
+
+        It stops once a value turns out to hold work, as that must be done before the next call.
+        """
+        function, clock = self._function, perf_counter_ns
+        with CAPTURE.sink() as sink:
+            while self._back_to_back:
+                values, deadline = {}, clock() + BACK_TO_BACK_NANOSECONDS
+                for index, (inputs, mutable) in islice(waiting, BACK_TO_BACK_RUNS if self._calls else 1):
+                    if mutable:
+                        inputs = _copied(inputs)
+                    started = clock()
+                    try:
+                        value = function(*inputs)
+                    except CAUGHT as error:
+                        value = Interrupted(error)
+                    times[index], values[index] = clock() - started, value
+                    del value  # Or the next call would be charged with letting go of it.
+                    if started > deadline:
+                        break
+                if not values:
+                    return
+                for index, given in values.items():
+                    self._back_to_back &= not is_unfinished(given)
+                    runs[index], more = self._ended(given, sink, ask=False)
                     times[index] += more
 
     def _call(self, inputs: Inputs, sink: Sink) -> tuple[Run, int]:
