@@ -35,8 +35,10 @@ SEARCH_SHARE = 1 / 30
 """Before a pass, the search for a witness gets `SEARCH_RUNS`, or this share of the time if that comes first."""
 RUNS_TO_GIVE_UP = 32, 1000
 """On a mechanism whose runs all fail, and on one whose runs nearly all do."""
-TIMED_ROUNDS = 40, 2000
-"""Times e^ε, and at most: it takes about a third as many rounds to refute a claim by time that tells all."""
+TIMED_ROUNDS = 48
+"""So many rounds of each pair have times of their own, which is enough to show a dependence if time tells all."""
+ROUNDS_TO_REFUTE = 40, 4000
+"""Times e^ε, and at most. If there is a dependence, so many are timed: about three times what refutes the claim."""
 FORK_SECONDS = 30
 """A forked worker has so long, and ten times what its runs take here."""
 CHANGED_INPUT = (
@@ -73,7 +75,7 @@ class DpAttempt(Attempt[DpLimits]):
             low_bits=claim.low_bits,
             share=share,
         )
-        self._timed_rounds = min(TIMED_ROUNDS[0] * math.exp(claim.epsilon), TIMED_ROUNDS[1])
+        self._rounds_to_refute = min(ROUNDS_TO_REFUTE[0] * math.exp(claim.epsilon), ROUNDS_TO_REFUTE[1])
         self._started = time.monotonic()
         self._run_seconds = 1.0
         self._seconds_seen: set[int] = set()
@@ -125,9 +127,14 @@ class DpAttempt(Attempt[DpLimits]):
         limits = self._limits
         if limits.failed or not self._recorder.can_watch_more(TIME):
             return False
-        if TIME in limits.watches and limits.watches[TIME].suspicious:
+        watch = limits.watches.get(TIME)
+        if watch and watch.suspicious:
             return True
-        return self._trial.executor is None and limits.observed.auditor.rounds[pair] < self._timed_rounds
+        if self._trial.executor is not None:
+            return False
+        if watch and watch.auditor.epsilon_lower and watch.auditor.rounds[pair] < self._rounds_to_refute:
+            return True
+        return limits.observed.auditor.rounds[pair] < TIMED_ROUNDS
 
     def _require_working(self, least_runs: int) -> None:
         """Crashes are outputs, and may refute a claim. But if nothing else ever comes, nothing was measured."""

@@ -10,12 +10,17 @@ import msgspec
 import numpy as np
 
 from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.targets.base import UNTIMED, Mode, Session, Traits
 from pytest_leakage.harness.targets.function.array_runs import ArrayRuns
 from pytest_leakage.harness.targets.function.calls import Calls, Request
 from pytest_leakage.harness.targets.function.target import Function
 from pytest_leakage.harness.targets.run import RETURNED, Ending, Run
 
+Runs = list[Run] | ArrayRuns
+
+OPENING_RUNS = 16
+"""At least so many runs have a call each, so that the guards can hold batches against single releases."""
 MOST_BATCH_BYTES = 2**26
 """A call is asked for no more rows than fill so much, once their size is known."""
 CRASHED = "A batch raised an exception, which counts as one run. From then on each run of that input had its own call."
@@ -63,7 +68,7 @@ class _Batches(Session):
         whole = replace(mode.alone(), observed=mode.observed - {RETURNED}, originals=True, lock_step=False)
         self._calls = Calls(function, whole, around)
         self.notes = self._calls.notes
-        self._opening = mode.opening_runs
+        self._opening = max(mode.opening_runs, OPENING_RUNS)
         # An observer function asks for lock step in case it reads what a run left behind, but a batch leaves it once.
         self._always_timed = self._timed = mode.timed or (mode.lock_step and not mode.originals)
         self._one_by_one: dict[int, Request] = {}
@@ -75,58 +80,44 @@ class _Batches(Session):
     def run(self, requests: Sequence[Request]) -> Iterable[Run]:
         alone = len(requests) if self._timed else min(self._opening, len(requests))
         self._opening = max(self._opening - len(requests), 0)
-        if not alone:
-            return self._batched(requests)
-        runs, times = self._singly(requests[:alone])
-        self.nanoseconds += times
-        return [*runs, *self._batched(requests[alone:])] if requests[alone:] else runs
-
-    def _singly(self, requests: Sequence[Request]) -> tuple[list[Run], list[int]]:
-        runs: list[Run] = []
-        self._calls.nanoseconds.clear()
-        with self._calls.capturing():  # Otherwise each call would redirect the streams anew.
-            for request in requests:
-                call = self._call(request, 1)
-                runs += [call] if call.ending is Ending.RAISED else self._with_sides(call, self._outputs(call, 1))
-        return runs, self._calls.nanoseconds
-
-    def _batched(self, requests: Sequence[Request]) -> Iterable[Run]:
-        ids = np.fromiter(map(id, requests), np.uint64, len(requests))
-        order = np.argsort(ids, kind="stable")
-        groups = np.split(order, np.flatnonzero(np.diff(ids[order])) + 1)
-        groups.sort(key=lambda places: places[0])
-        parts = [part for places in groups for part in self._runs_of(requests[places[0]], len(places))]
-        self.nanoseconds += [UNTIMED] * len(requests)
-        self._calls.nanoseconds.clear()
-        made_at = np.empty_like(order)
-        made_at[np.concatenate(groups)] = np.arange(len(order))
+        parts = self._singly(requests[:alone])
+        self.nanoseconds += self._calls.nanoseconds + [UNTIMED] * (len(requests) - alone)
+        groups = [alone + places for places in _places_of_each(requests[alone:])]
+        parts += [part for places in groups for part in self._runs_of(requests[places[0]], len(places))]
+        made_at = np.empty(len(requests), np.intp)
+        made_at[np.concatenate([np.arange(alone), *groups])] = np.arange(len(requests))
         arrays = [part for part in parts if isinstance(part, ArrayRuns)]
         if len(arrays) == len(parts) and len({part.form for part in arrays}) == 1:
             return ArrayRuns(arrays[0].form, np.concatenate([part.rows for part in arrays])[made_at])
         return list(map(list(chain.from_iterable(parts)).__getitem__, made_at.tolist()))
 
-    def _runs_of(self, request: Request, count: int) -> Iterator[list[Run] | ArrayRuns]:
+    def _singly(self, requests: Sequence[Request]) -> list[Runs]:
+        self._calls.nanoseconds.clear()
+        with self._calls.capturing():  # Otherwise each call would redirect the streams anew.
+            return [self._call(request, 1) for request in requests]
+
+    def _runs_of(self, request: Request, count: int) -> Iterator[Runs]:
         while count and id(request) not in self._one_by_one:
-            asked = min(count, self._most_rows)
-            call = self._call(request, asked)
-            # One run that crashes takes the whole batch with it, so the others are still to be made.
-            runs = [call] if call.ending is Ending.RAISED else self._with_sides(call, self._outputs(call, asked))
+            runs = self._call(request, min(count, self._most_rows))
             count -= len(runs)
             yield runs
-        if count:
-            yield self._singly([request] * count)[0]
+        yield from self._singly([request] * count)
 
-    def _call(self, request: Request, count: int) -> Run:
+    def _call(self, request: Request, count: int) -> Runs:
+        """So many runs or, as one that crashes takes the others with it, that one alone."""
         inputs, mutable = request
         (call,) = self._calls.run([((*inputs, count), mutable)])
-        if call.channels:
-            self._one_by_one[id(request)] = request  # It is kept, so that no other can take its id.
-            if (note := CRASHED if call.ending is Ending.RAISED else PRINTED_OR_LOGGED) not in self.notes:
-                self.notes.append(note)
-        return call
+        if not call.channels:
+            return self._outputs(call[3], count)
+        self._one_by_one[id(request)] = request  # It is kept, so that no other can take its id.
+        if (note := CRASHED if call.ending is Ending.RAISED else PRINTED_OR_LOGGED) not in self.notes:
+            self.notes.append(note)
+        if call.ending is Ending.RAISED:
+            return [call]
+        first, *rest = self._outputs(call[3], count)
+        return [first.plus(call.channels), *rest]
 
-    def _outputs(self, call: Run, count: int) -> list[Run] | ArrayRuns:
-        values = call[3]
+    def _outputs(self, values: Any, count: int) -> Runs:
         is_array = isinstance(values, np.ndarray) and values.ndim > 0
         if not is_array and (isinstance(values, str | bytes) or not isinstance(values, Sequence)):
             raise LeakageError(
@@ -145,13 +136,13 @@ class _Batches(Session):
             values = values.copy()  # The function may fill the same array again.
         return [Run.returning(value, keep=self._mode.originals) for value in values]
 
-    @staticmethod
-    def _with_sides(call: Run, runs: list[Run] | ArrayRuns) -> list[Run] | ArrayRuns:
-        """What the call printed or logged is credited to its first run."""
-        if not call.channels:
-            return runs
-        first, *rest = runs
-        return [first.plus(call.channels), *rest]
-
     def close(self) -> None:
         self._calls.close()
+
+
+def _places_of_each(requests: Sequence[Request]) -> list[Ints]:
+    """For each distinct request, in the order in which they first come, where it stands."""
+    ids = np.fromiter(map(id, requests), np.uint64, len(requests))
+    order = np.argsort(ids, kind="stable")
+    groups: list[Ints] = list(np.split(order, np.flatnonzero(np.diff(ids[order])) + 1)) if requests else []
+    return sorted(groups, key=lambda places: int(places[0]))
