@@ -1,6 +1,5 @@
 """The leakage check on a live target."""
 
-import os
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -9,8 +8,18 @@ import msgspec
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import cluster, scope
+from pytest_leakage.harness.checks.argument_types import (
+    Bound,
+    Expectation,
+    FilePath,
+    PublicValues,
+    Runnable,
+    SecretValues,
+    Setup,
+    Where,
+)
 from pytest_leakage.harness.checks.criteria import choose_criteria, failable
-from pytest_leakage.harness.checks.lifecycle import NO_BOUND, check, choose_seed, progress, require_pass
+from pytest_leakage.harness.checks.lifecycle import NO_BOUND, asserting, check, choose_seed, progress
 from pytest_leakage.harness.checks.subject import choose_expectation, choose_subject, choose_trace_path
 from pytest_leakage.harness.metrics import Metric
 from pytest_leakage.harness.observers.naming import Observe
@@ -24,16 +33,16 @@ from pytest_leakage.reports.results.leakage import LeakageResult
 
 @check("leakage")
 def measure_leakage(
-    target: Any,
-    secrets: Any,
+    target: Runnable,
+    secrets: SecretValues,
     *,
-    bound: Any = None,
+    bound: Bound = None,
     observe: Observe = None,
     ignore: Ignore = None,
     strict: bool | None = None,
     repeats: int | None = None,
-    expect: Callable[[Any], Any] | str | None = None,
-    setup: Callable[[Any], object] | None = None,
+    expect: Expectation = None,
+    setup: Setup = None,
     claim: str | None = None,
     metric: Metric | str | None = None,
     confidence: float | None = None,
@@ -42,12 +51,12 @@ def measure_leakage(
     max_seconds: float | None = None,
     workers: int | None = None,
     seed: int | None = None,
-    public: Any = None,
+    public: PublicValues = None,
     examples: int | None = None,
     max_degree: int | None = None,
     show_outputs: bool | None = None,
-    save_traces: str | os.PathLike[str] | None = None,
-    executor: Any = None,
+    save_traces: FilePath | None = None,
+    executor: Where = None,
 ) -> LeakageResult:
     """Run a target on each secret until its leakage, in bits, is shown to be above or below `bound`.
 
@@ -55,7 +64,8 @@ def measure_leakage(
     its value from the test's marker, the command line or pytest's configuration.
 
     Args:
-        target: a `Command`, a `Persistent`, or a function of the secret, which may be async or a generator.
+        target: a `Command`, a `Persistent`, an `Http`, a `Wire`, a `Native`, a `Batched`, or a function of the secret,
+            which may be async or a generator.
         secrets: a sequence, a mapping from label to value, or a Hypothesis strategy to search.
         bound: the most that may leak, in bits, or a design to take that from.
         observe: what is seen of a run. By default a program's stdout, stderr and exit status, or a return value.
@@ -132,10 +142,7 @@ def measure_leakage(
     return msgspec.structs.replace(result, traces=str(save_to or ""))
 
 
-def assert_leakage(target: Any, secrets: Any, **options: Any) -> LeakageResult:
-    """`measure_leakage`, failing the test unless the verdict is a pass."""
-    __tracebackhide__ = True
-    return require_pass(measure_leakage(target, secrets, **options))
+assert_leakage = asserting(measure_leakage, "assert_leakage")
 
 
 def _decide(

@@ -3,6 +3,7 @@
 import functools
 import inspect
 import random
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -22,6 +23,15 @@ R = TypeVar("R", bound=CheckResult)
 
 PROGRESS_DELAY_SECONDS = 1.5
 NO_BOUND = "no bound to hold the check to. Pass bound=, or set --leakage-bound or the leakage_bound ini key."
+ASSERTING = """Run `{measure}`, and fail the test unless the verdict is a pass. Its help has an example.
+
+{arguments}Returns:
+    The result, which is a pass.
+
+Raises:
+    CheckFailed: if the verdict is a fail, or is inconclusive.
+    LeakageError: if an argument or the set-up is wrong.
+"""
 
 
 def check(kind: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
@@ -83,6 +93,20 @@ def _publish(result: R, started: float) -> R:
     )
     here.publish(result)
     return result
+
+
+def asserting(measure: Callable[P, R], name: str) -> Callable[P, R]:
+    """The twin of a measuring function that fails the test unless the verdict is a pass. It has the same arguments."""
+
+    @functools.wraps(measure)
+    def asserted(*args: P.args, **kwargs: P.kwargs) -> R:
+        __tracebackhide__ = True
+        return require_pass(measure(*args, **kwargs))
+
+    arguments = re.search(r"^Args:.*?(?=^\S)", inspect.getdoc(measure) or "", re.DOTALL | re.MULTILINE)
+    asserted.__name__ = asserted.__qualname__ = name
+    asserted.__doc__ = ASSERTING.format(measure=measure.__name__, arguments=arguments[0] if arguments else "")
+    return asserted
 
 
 def require_pass(result: R) -> R:
