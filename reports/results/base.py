@@ -7,6 +7,18 @@ import msgspec
 
 
 class Verdict(StrEnum):
+    """How a check ended. Each member equals its name in lower case.
+
+    Attributes:
+        PASS: the claim is shown to hold.
+        FAIL: the claim is shown to be false.
+        INCONCLUSIVE: neither is shown. This fails a test too.
+        ERROR: the check could not be carried out. Only reports hold this verdict; a call raises `LeakageError`.
+
+    >>> measure_leakage(str, [0, 1], bound=0.1).verdict == Verdict.FAIL == "fail"
+    True
+    """
+
     PASS = "pass"
     FAIL = "fail"
     INCONCLUSIVE = "inconclusive"
@@ -18,21 +30,33 @@ class Record(msgspec.Struct, frozen=True):
 
 
 class CheckResult(Record, frozen=True, kw_only=True):
+    """What the result of every check has. It is true only for a pass.
+
+    Attributes:
+        id: the test that ran the check, with a number if it ran several.
+        kind: the kind of check, such as "leakage" or "graph".
+        verdict: how it ended.
+        reason: a plain sentence that explains the verdict.
+        bound: what the check was held to, in the unit of its kind.
+        claim: what the check is meant to show, in the user's words.
+        seed: that of the harness's own randomness.
+        seconds: how long the check took.
+        rerun: the command line that runs this check again.
+    """
+
     id: str = ""
     kind: str
     verdict: Verdict
     reason: str
-    """One plain sentence that explains the verdict."""
     bound: float | None
     claim: str = ""
-    """What the check is meant to show, in the user's words."""
     seed: int | None = None
     seconds: float = 0.0
     rerun: str = ""
-    """The command line that runs this check again."""
 
     @property
     def passed(self) -> bool:
+        """Whether the verdict is a pass."""
         return self.verdict is Verdict.PASS
 
     def stored(self) -> Self:
