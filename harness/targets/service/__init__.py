@@ -2,5 +2,6 @@
 
 from pytest_leakage.harness.targets.service.http import Http
 from pytest_leakage.harness.targets.service.server import Service
+from pytest_leakage.harness.targets.service.wire import Wire
 
-__all__ = ["Http", "Service"]
+__all__ = ["Http", "Service", "Wire"]

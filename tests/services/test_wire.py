@@ -1,0 +1,215 @@
+"""What an eavesdropper sees, and the mistakes that must not pass."""
+
+import asyncio
+import functools
+import os
+import random
+import socket
+import ssl
+import sys
+import time
+from contextlib import closing, contextmanager
+
+import httpx
+import pytest
+from socket_servers import listening, tls_contexts
+
+from pytest_leakage import Command, LeakageError, measure_leakage
+from pytest_leakage.harness.targets.base import Mode
+from pytest_leakage.harness.targets.service import Wire
+from pytest_leakage.harness.targets.service.traffic import Passage, channels_of
+
+check = functools.partial(measure_leakage, secrets=["yes", "no"], bound=0.3, seed=0, ignore="time")
+
+
+def acknowledge(connection):
+    for _ in connection.makefile("rb"):
+        connection.sendall(b"ok\n")
+
+
+def say(port, *lines, pause=0):
+    with socket.create_connection(("127.0.0.1", port)) as connection:
+        for line in lines:
+            connection.sendall(line + b"\n")
+            connection.recv(3, socket.MSG_WAITALL)
+            time.sleep(pause)
+            pause = 0
+
+
+def noise(size):
+    return os.urandom(size).hex().encode()[:size]
+
+
+def once(wire, secret="yes"):
+    wire.set_up()
+    with closing(wire.open(Mode())) as session:
+        (run,) = session.run([wire.prepare((secret,))])
+    return run
+
+
+@pytest.fixture
+def address():
+    with listening(acknowledge) as found:
+        yield found
+
+
+@contextmanager
+def over_tls(size, version=ssl.TLSVersion.TLSv1_3, name=lambda secret: "127.0.0.1"):
+    server, client = tls_contexts(version)
+
+    def send(secret, port):
+        with client.wrap_socket(socket.create_connection(("127.0.0.1", port)), server_hostname=name(secret)) as tls:
+            tls.sendall(secret.encode().ljust(size) + b"\n")
+            tls.recv(3)
+
+    with listening(lambda connection: acknowledge(server.wrap_socket(connection, server_side=True))) as found:
+        yield Wire(send, to=found)
+
+
+def test_the_traffic_is_the_bursts_of_each_connection(address):
+    def client(secret, port):
+        say(port, b"1234", b"x" * 3_000_000)
+        say(port)
+
+    assert once(Wire(client, to=address)).stdout == b">5 <3 >3000001 <3; -"
+
+
+def test_how_a_client_cuts_its_writes_does_not_show(address):
+    def client(secret, port):
+        with socket.create_connection(("127.0.0.1", port)) as connection:
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            for piece in [b"sa", b"me", b"\n"] if secret == "yes" else [b"same\n"]:
+                connection.sendall(piece)
+                time.sleep(0.001)
+            connection.recv(3)
+
+    result = check(Wire(client, to=address))
+    assert (result.verdict, result.distinct_outputs) == ("pass", 1)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_records_are_found_wherever_the_stream_is_cut(seed):
+    def record(kind, body):
+        return bytes([kind, 3, 3, 0, len(body)]) + body
+
+    streams = {True: record(22, b"\1hello") + record(23, b"secret") + b"\x17\3", False: record(23, b"")}
+    rng, passed = random.Random(seed), []
+    while any(streams.values()):
+        side = rng.choice([side for side, rest in streams.items() if rest])
+        size = rng.randint(1, 9)
+        passed.append(Passage(len(passed), 0, side, streams[side][:size]))
+        streams[side] = streams[side][size:]
+    channels = channels_of(passed, 0)
+    assert channels["traffic"] == b">11 >11 >2 <5"
+    assert (b"hello" in channels["contents"], b"secret" in channels["contents"]) == (True, False)
+
+
+@pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3], ids=["1.2", "1.3"])
+def test_tls_fails_until_it_is_padded(version):
+    with over_tls(0, version) as bare, over_tls(16, version) as padded:
+        assert check(bare).verdict == "fail"
+        assert check(padded, bound=0.5).verdict == "pass"
+
+
+def test_what_tls_leaves_in_the_clear_is_watched():
+    with over_tls(16, name=lambda secret: f"{secret}.test") as wire:
+        result = check(wire, secrets=["yes", "nay"])
+    assert (result.verdict, result.leaks_through) == ("fail", "contents")
+
+
+def test_plain_text_of_one_length_fails_and_noise_passes(address):
+    plain = Wire(lambda secret, port: say(port, secret.encode().ljust(8)), to=address)
+    assert check(plain).leaks_through == "contents"
+    assert check(Wire(lambda secret, port: say(port, noise(8)), to=address)).passed
+
+
+def test_the_order_of_bursts_is_observed(address):
+    def client(secret, port):
+        say(port, *sorted([noise(4), noise(9)], key=len, reverse=secret == "yes"))
+
+    assert check(Wire(client, to=address), observe="length").verdict == "fail"
+
+
+def test_a_pause_that_moves_is_seen_though_the_whole_takes_as_long(address):
+    def client(secret, port):
+        time.sleep(0.01 * (secret == "no"))
+        say(port, b"a", b"b", pause=0.01 * (secret == "yes"))
+
+    result = check(Wire(client, to=address), ignore=[])
+    assert (result.verdict, result.leaks_through) == ("fail", "pauses")
+
+
+def test_keeping_silent_is_an_observation(address):
+    assert check(Wire(lambda secret, port: secret == "yes" and say(port, b"a"), to=address)).verdict == "fail"
+
+
+def test_a_reply_that_comes_after_the_client_has_gone_is_seen():
+    def late(connection):
+        connection.recv(1)
+        time.sleep(0.05)
+        connection.sendall(b"late")
+
+    left_open = []
+
+    def client(secret, port):
+        left_open.append(socket.create_connection(("127.0.0.1", port)))
+        left_open[0].sendall(b"?")
+
+    with listening(late) as found:
+        assert once(Wire(client, to=found, settle=5)).stdout == b">1 <4"
+    left_open[0].close()
+
+
+def test_a_command_or_a_coroutine_can_be_the_client(address):
+    script = "import socket, sys; socket.create_connection(('127.0.0.1', sys.argv[1])).sendall(sys.argv[2].encode())"
+    command = Command([sys.executable, "-I", "-S", "-c", script, "{port}", "{secret}"])
+    assert once(Wire(command, to=address), "{port}").stdout == b">6 <3"
+
+    async def client(secret, port):
+        await asyncio.to_thread(say, port, secret.encode())
+
+    assert once(Wire(client, to=address)).stdout == b">4 <3"
+
+
+@pytest.mark.parametrize("observe", [None, "length", "time=1ms"])
+def test_a_client_that_goes_round_the_relay_is_an_error(address, observe):
+    with pytest.raises(LeakageError, match="no traffic.*through the port that it is given"):
+        check(Wire(lambda secret, port: say(address[1], secret.encode()), to=address), observe=observe)
+
+
+def test_a_client_that_fails_is_an_error(address, server):
+    def broken(secret, port):
+        say(port, b"hello")
+        raise KeyError("no such key")
+
+    def mistyped(secret, port):
+        return httpx.get(f"http://127.0.0.1:{port}/logni", trust_env=False, verify=False)
+
+    with pytest.raises(LeakageError, match=r"client failed.*no such key"):
+        check(Wire(broken, to=address))
+    with pytest.raises(LeakageError, match=r"client failed.*404"):
+        check(Wire(mistyped, to=server.server_address))
+    with pytest.raises(LeakageError, match=r"client failed.*exit status 1"):
+        check(Wire(Command(["false", "{port}", "{secret}"]), to=address))
+    with pytest.raises(LeakageError, match="never reaches"):
+        check(Wire(Command(["true", "{port}"]), to=address))
+    with pytest.raises(LeakageError, match="never told"):
+        Wire(Command(["true", "{secret}"]), to=address)
+
+
+def test_a_server_that_is_absent_or_silent_is_an_error():
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        with pytest.raises(LeakageError, match="cannot connect"):
+            check(Wire(lambda secret, port: say(port, b"a"), to=reserved.getsockname(), timeout=1))
+    with listening(lambda connection: connection.makefile("rb").read()) as silent:
+        wire = Wire(lambda secret, port: say(port, b"a"), to=silent, timeout=0.1)
+        with pytest.raises(LeakageError, match="took more than 0.1 s"):
+            check(wire)
+
+
+def test_a_remote_host_is_refused_with_no_look_up(monkeypatch):
+    for name in ("socket", "getaddrinfo", "create_connection"):
+        monkeypatch.setattr(socket, name, lambda *_, **__: pytest.fail("the network was touched"))
+    with pytest.raises(LeakageError, match="not a loopback address"):
+        Wire(say, to=("example.invalid", 443))
