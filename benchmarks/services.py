@@ -31,10 +31,11 @@ import socket, sys
 listener = socket.create_server(("127.0.0.1", int(sys.argv[1])))
 while True:
     with listener.accept()[0] as connection:
-        while connection.recv(65536):
-            connection.sendall(b"HTTP/1.1 401 No\\r\\nContent-Length: 2\\r\\n\\r\\nno")
+        while data := connection.recv(65536):
+            if data.endswith(b"}"):
+                connection.sendall(b"HTTP/1.1 401 No\\r\\nContent-Length: 2\\r\\n\\r\\nno")
 """
-"""It costs almost nothing, so it shows what the client costs."""
+"""It answers whatever ends as JSON does. It costs almost nothing, and so shows what the client costs."""
 
 
 def bare_server():
@@ -147,9 +148,9 @@ def relay(options):
             with closing(wire.open(Mode())) as session:
                 for _ in range(2000):
                     started = time.perf_counter()
-                    send("yes", server.port)
+                    send("{}", server.port)
                     between = time.perf_counter()
-                    list(session.run([wire.prepare(("yes",))]))
+                    list(session.run([wire.prepare(("{}",))]))
                     times.append((between - started, time.perf_counter() - between))
             direct, relayed = (1000 * statistics.median(column) for column in zip(*times, strict=True))
             row(name, f"{direct:.2f}", f"{relayed:.2f}", f"{relayed - direct:.2f}")

@@ -35,6 +35,8 @@ class Health:
         self.runs = self.failures = 0
         self.processes = False
         """Whether a function returned finished processes."""
+        self.responses = False
+        """Whether it returned HTTP responses, which count as processes too."""
         self._view = view
         self._expect = expect
         self._succeeded = self._printed = False
@@ -54,7 +56,9 @@ class Health:
             self._printed |= printed
             self._succeeded |= printed or self._none_will_do or run[2][0] is not None
             return
-        self.processes |= run.is_process and RETURNED in run[1]
+        if RETURNED in run[1]:
+            self.processes |= run.is_process
+            self.responses |= is_response
         if self._is_normal_response(run) if is_response else self._is_normal(run):
             self._succeeded = True
             return

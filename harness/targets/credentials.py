@@ -1,11 +1,16 @@
 """Cookies and credentials, which a check must send and observe, but which no report may show."""
 
 import json
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any
 from urllib.parse import quote, quote_plus, unquote_to_bytes
+
+from pytest_leakage.harness.targets.process.templates import PLACEHOLDER, as_bytes
 
 HIDDEN = b"<hidden>"
 SHORTEST = 4
@@ -20,7 +25,10 @@ IN_PLACE = re.compile(
 )
 """A credential that is known by where it stands. The stars and the patterns of a mask are none."""
 SET_VALUE = re.compile(rb"^set-cookie: [^=;\r\n]*=([^;\r\n]*)", re.I | re.MULTILINE)
-FIELD = re.compile(rb"""(?<![\w-])([\w-]{3,40})(?:=|"?: ?"?)([^&"\s;,]+)""")
+FIELD = re.compile(rb"""(?<![\w-])([\w\[\].-]{3,60})(=|"?: ?"?)([^&"\s;,]+)""")
+ARGUMENT_FIELD = re.compile(rb"""([\w\[\].-]+)(=|"\s*:\s*"?)((?<=")(?:[^"\\]|\\.)*|(?<==)[^&]*|[\d.]+)""")
+HEADER = re.compile(rb"([\w-]+)(:(?!//)\s*)(.*)", re.DOTALL)
+USER = re.compile(rb"://[^/?#]*@")
 WORD = re.compile(rb"[\w+/%%-]{%d,}" % SHORTEST_COOKIE)
 PIECE_BYTES = 16
 """A long value is sought in pieces, so that it is found where it was cut short too."""
@@ -82,6 +90,38 @@ def _pieces(form: bytes) -> Iterator[bytes]:
         yield form[start : start + PIECE_BYTES]
 
 
+@lru_cache(maxsize=1024)
+def is_sensitive(name: str | bytes) -> bool:
+    """Whether a header, field or variable of this name holds a credential."""
+    return bool(SENSITIVE.search(name if isinstance(name, str) else name.decode("latin-1")))
+
+
+def credentials_in(named: Iterable[tuple[str | bytes, Any]]) -> list[bytes]:
+    """Those of some named values that are credentials. Of `Bearer x` and of `a=x; b=y`, the x and y are too."""
+    found = []
+    for name, value in named:
+        if is_sensitive(name):
+            found.append(text := as_bytes(value))
+            if (name := as_bytes(name).lower()) == b"cookie":
+                found += [pair.partition(b"=")[2] for pair in text.split(b";")]
+            elif name.endswith(b"authorization"):
+                found += text.split()[1:]
+    return found
+
+
+def hidden_in(argument: str) -> str:
+    """A URL, a header, a form or a JSON text without its credentials. A value with a placeholder stays."""
+
+    def field(found: re.Match[bytes]) -> bytes:
+        hides = is_sensitive(found[1]) and not PLACEHOLDER.search(found[3])
+        return found[1] + found[2] + HIDDEN if hides else found[0]
+
+    text = as_bytes(argument)
+    if header := HEADER.fullmatch(text):
+        return os.fsdecode(field(header))
+    return os.fsdecode(ARGUMENT_FIELD.sub(field, USER.sub(b"://" + HIDDEN + b"@", text)))
+
+
 def announce(values: Iterable[bytes]) -> None:
     """Tell the checks that are running to hide these values."""
     values = list(values)
@@ -99,4 +139,4 @@ def announce_in(text: bytes) -> None:
     if SENSITIVE.search(text.decode("latin-1")):
         announce_cookies(text)
         announce(found[found.lastindex or 0] for found in IN_PLACE.finditer(text) if not found[1])
-        announce(value for name, value in FIELD.findall(text) if SENSITIVE.search(name.decode()))
+        announce(value for name, _, value in FIELD.findall(text) if is_sensitive(name))

@@ -85,9 +85,8 @@ def test_a_port_that_another_program_holds(server):
 
 
 def test_a_server_that_dies_or_fails_shows_its_log(service):
-    with service() as app:
-        with pytest.raises(LeakageError, match=r"(?s)status 500.*the handler gave up"):
-            check(Http("GET", app.url + "/status?is=500&s={secret}"))
+    with service() as app, pytest.raises(LeakageError, match=r"(?s)status 500.*the handler gave up"):
+        check(Http("GET", app.url + "/status?is=500&s={secret}"))
     with service() as app:
         target = Http("GET", app.url + "/die?s={secret}")
         with pytest.raises(LeakageError, match=r"(?s)exit status 3.*out of memory"):
@@ -134,6 +133,6 @@ def test_on_start_prepares_each_copy_and_a_server_may_refuse_copies(service):
 
 def test_a_server_that_cannot_run_twice_says_so(tmp_path):
     script = 'mkdir lock && exec "$0" -I "$@"'
-    with Service(["sh", "-c", script, sys.executable, web_server.__file__, "{port}"], cwd=tmp_path) as app:
-        with pytest.raises(LeakageError, match=r"(?s)copies=False.*lock"):
-            check(Http("GET", app.url + "/coin?s={secret}"))
+    app = Service(["sh", "-c", script, sys.executable, web_server.__file__, "{port}"], cwd=tmp_path)
+    with app, pytest.raises(LeakageError, match=r"(?s)copies=False.*lock"):
+        check(Http("GET", app.url + "/coin?s={secret}"))

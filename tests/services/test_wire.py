@@ -173,7 +173,7 @@ def test_a_command_or_a_coroutine_can_be_the_client(address):
 
 @pytest.mark.parametrize("observe", [None, "length", "time=1ms"])
 def test_a_client_that_goes_round_the_relay_is_an_error(address, observe):
-    with pytest.raises(LeakageError, match="no traffic.*through the port that it is given"):
+    with pytest.raises(LeakageError, match=r"no traffic.*through the port that it is given"):
         check(Wire(lambda secret, port: say(address[1], secret.encode()), to=address), observe=observe)
 
 
@@ -204,7 +204,7 @@ def test_a_server_that_is_absent_or_silent_is_an_error():
             check(Wire(lambda secret, port: say(port, b"a"), to=reserved.getsockname(), timeout=1))
     with listening(lambda connection: connection.makefile("rb").read()) as silent:
         wire = Wire(lambda secret, port: say(port, b"a"), to=silent, timeout=0.1)
-        with pytest.raises(LeakageError, match="took more than 0.1 s"):
+        with pytest.raises(LeakageError, match=r"took more than 0\.1 s"):
             check(wire)
 
 

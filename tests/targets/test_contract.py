@@ -4,19 +4,23 @@ import functools
 import json
 import os
 import pickle
+import socket
 import sys
 from contextlib import closing
 
 import pytest
+import web_server
+import werkzeug
 
 import pytest_leakage
-from pytest_leakage import Command, Persistent, Run, analyze_traces, measure_leakage
+from pytest_leakage import Batched, Command, Persistent, Run, analyze_traces, measure_leakage
 from pytest_leakage.harness.guards.base import REQUIRED
 from pytest_leakage.harness.observers import naming
 from pytest_leakage.harness.observers.base import Observer
 from pytest_leakage.harness.targets.base import Mode, Target
 from pytest_leakage.harness.targets.function import as_target
 from pytest_leakage.harness.targets.run import Ending
+from pytest_leakage.harness.targets.service import Http, Service, Wire
 from pytest_leakage.harness.values import freeze
 
 check = functools.partial(measure_leakage, secrets=["a", "b"], bound=0.3, seed=0)
@@ -31,10 +35,43 @@ def yielded(tells, secret):
     yield secret if tells else "same"
 
 
+def wsgi(environ, start_response):
+    start_response("200 OK", [])
+    return [environ["QUERY_STRING"].encode() if environ["PATH_INFO"] == "/echo" else b"same"]
+
+
+async def asgi(scope, receive, send):
+    if scope["type"] == "http":
+        await send({"type": "http.response.start", "status": 200})
+        await send({"type": "http.response.body", "body": scope["query_string"] * (scope["path"] == "/echo")})
+
+
+def over_the_wire(tells, secret, port):
+    with socket.create_connection(("127.0.0.1", port)) as connection:
+        connection.sendall(b"GET /same%s HTTP/1.0\r\n\r\n" % (b"/" * (tells and secret == "b")))
+        connection.makefile("rb").read()
+
+
+SERVER = Service([sys.executable, "-I", web_server.__file__, "{port}"])
+PATHS = {True: "/echo?s={secret}", False: "/same?s={secret}"}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _running_server():
+    with SERVER:
+        yield
+
+
 TARGETS = {
+    "http": lambda tells: Http("GET", SERVER.url + PATHS[tells]),
+    "wsgi": lambda tells: Http("GET", PATHS[tells], app=wsgi),
+    "asgi": lambda tells: Http("GET", PATHS[tells], app=asgi),
+    "wire": lambda tells: Wire(functools.partial(over_the_wire, tells), to=SERVER),
+    "response": lambda tells: lambda secret: werkzeug.Response(secret if tells else "same"),
     "command": lambda tells: Command(["sh", "-c", "echo $0" if tells else "echo same", "{secret}"]),
     "persistent": lambda tells: Persistent([sys.executable, "-I", "-S", "-c", REPLY.format(tells)]),
     "function": lambda tells: lambda secret: secret if tells else "same",
+    "batched": lambda tells: Batched(lambda secret, n: [secret if tells else "same"] * n),
     "coroutine": lambda tells: functools.partial(awaited, tells),
     "generator": lambda tells: functools.partial(yielded, tells),
 }
@@ -70,7 +107,8 @@ def test_a_session_gives_each_request_its_own_run_and_time_and_leaves_nothing_op
     with closing(target.open(Mode(frozenset(target.traits.channels), workers=workers))) as session:
         runs = list(session.run([target.prepare((secret,)) for secret in secrets]))
         session.finish()
-    assert [run == runs[0] for run in runs] == [secret == "a" for secret in secrets]
+    observed = [(run.ending, *map(run.channel, target.traits.channels)) for run in runs]
+    assert [one == observed[0] for one in observed] == [secret == "a" for secret in secrets]
     assert all(set(target.traits.channels) <= run.channels.keys() for run in runs)
     assert (len(session.nanoseconds), min(session.nanoseconds) > 0) == (len(secrets), True)
     assert pickle.loads(pickle.dumps(runs)) == runs

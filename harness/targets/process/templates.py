@@ -74,6 +74,8 @@ def _part(whole: Any, name: str) -> Any:
 
 def as_bytes(value: Any) -> bytes:
     """Bytes as they are, lists and dicts as JSON, anything else as it prints."""
+    if type(value) is str and value.isascii():
+        return value.encode()
     if isinstance(value, bytes | bytearray | memoryview):
         return bytes(value)
     if type(value) is int:

@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 from urllib.parse import parse_qsl, unquote_to_bytes, urlencode, urljoin, urlsplit
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.targets.credentials import SENSITIVE, announce, announce_cookies
+from pytest_leakage.harness.targets.credentials import announce, announce_cookies, credentials_in
 from pytest_leakage.harness.targets.run import Run
 from pytest_leakage.harness.targets.service.messages import Client, Request
 from pytest_leakage.harness.targets.service.request_template import FORM_TYPE, with_body, with_cookies
@@ -86,7 +86,7 @@ def _with_hidden_fields(request: Request, page_url: str, forms: list[Form]) -> b
     if missing := form.required - names:
         raise LeakageError(f"the form requires {_listed(missing)}, and would be turned down without. Add it to data=.")
     hidden = [(name, value) for name, value in form.hidden if name not in names]
-    announce(value.encode() for name, value in hidden if SENSITIVE.search(name))
+    announce(credentials_in(hidden))
     return b"&".join(filter(None, [urlencode(hidden).encode(), request.body]))
 
 

@@ -98,12 +98,13 @@ class Http(Target):
         port = origin.port or (443 if origin.scheme == "https" else 80)
         host = origin.raw_host.decode()
         self.endpoint = Endpoint(host, port, allow_remote=allow_remote, rate=rate) if app is None else None
-        self._template = RequestTemplate(method.upper(), origin, target, params, data, json, content, headers, cookies)
+        self._template = RequestTemplate(
+            method.upper(), origin, target, json, content, params=params, data=data, headers=headers, cookies=cookies
+        )
         form_origin, self._form = split_url(url if form is True else form) if form else (None, "")
         if form_origin and (form_origin.scheme, form_origin.netloc) != (origin.scheme, origin.netloc):
             raise LeakageError("the page in form= must be on the same server as the URL. Give its path alone.")
         self._ok_statuses = _statuses(ok_statuses)
-        self._varies = self._template.varies()
 
     @property
     def traits(self) -> Traits:
@@ -130,7 +131,7 @@ class Http(Target):
         return self.endpoint.habits() if self.endpoint else Habits()
 
     def varies(self) -> bool:
-        return self._varies
+        return self._template.varies
 
     def takes_public(self) -> bool:
         return self._template.mentions("public")
@@ -162,9 +163,7 @@ class _Visits(Session):
                 app = (Asgi if is_asgi(http.app) else Wsgi)(http.app, http.origin, http.timeout, http.max_output)
                 self._clients = [stack.enter_context(closing(app))] * mode.workers
             else:
-                endpoint = self._endpoint = stack.enter_context(
-                    self._endpoint.used(fresh=getattr(mode, "fresh", False))
-                )
+                endpoint = self._endpoint = stack.enter_context(self._endpoint.used(fresh=mode.fresh))
                 tls = _tls_context(http.verify) if http.origin.scheme == "https" else None
                 limits = http.timeout, http.max_output
                 self._clients = [Connection(endpoint, tls, *limits, self.notes) for _ in range(mode.workers)]

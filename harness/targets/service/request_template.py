@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote_to_bytes, urlencode
 
@@ -13,7 +12,7 @@ import httpx
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.base import Inputs
-from pytest_leakage.harness.targets.credentials import SENSITIVE
+from pytest_leakage.harness.targets.credentials import credentials_in
 from pytest_leakage.harness.targets.process.templates import PLACEHOLDER, as_bytes, called, fill, looked_up, mentions
 from pytest_leakage.harness.targets.service.messages import Request
 from pytest_leakage.harness.values.responses import Header
@@ -24,6 +23,7 @@ Fields = Mapping[str, Any] | list[tuple[str, Any]] | str | Callable[..., Any] | 
 URL = re.compile(r"(https?://[^/?#]*)?([^#]*).*", re.I | re.DOTALL)
 URL_SAFE = "/?%:@!$&'()*+,;=[]"
 FORM_TYPE = b"application/x-www-form-urlencoded"
+BODY_TYPES = {"data": FORM_TYPE, "json": b"application/json"}
 DEFAULT_HEADERS = ((b"Accept", b"*/*"), (b"Accept-Encoding", b"gzip, deflate"), (b"User-Agent", b"pytest-leakage"))
 HEADER_VALUE = re.compile(rb"(?:[^\0\s]+(?:[ \t]+[^\0\s]+)*)?")
 
@@ -48,90 +48,68 @@ def split_url(url: object) -> tuple[httpx.URL | None, str]:
 
 def fill_target(target: str, inputs: Inputs) -> bytes:
     """A path and query, with what is filled in escaped whole."""
+    if "{" not in target:
+        return quote(target, URL_SAFE).encode()
     pieces = re.split(r"(\{(?:secret|public)[^{}]*\})", target)
     escaped = (quote(fill(piece, inputs), "") if at % 2 else quote(piece, URL_SAFE) for at, piece in enumerate(pieces))
     return "".join(escaped).encode()
 
 
-@dataclass(frozen=True)
 class RequestTemplate:
-    """The arguments of `Http` that say what to send."""
+    """The arguments of `Http` that say what to send. `fields` holds its params, data, headers and cookies."""
 
-    method: str
-    origin: httpx.URL
-    target: str
-    params: Fields
-    data: Fields
-    json: Any
-    content: Any
-    headers: Fields
-    cookies: Fields
-
-    def __post_init__(self) -> None:
-        bodies = [name for name in ("data", "json", "content") if getattr(self, name) is not None]
-        if len(bodies) > 1:
-            raise LeakageError(f"a request has one body, so give either {bodies[0]}= or {bodies[1]}=.")
-        if self.method in ("GET", "HEAD") and self.data is not None:
-            raise LeakageError(f"servers do not read data= with {self.method}. Use POST, or params= for a query.")
-        if any(mentions(leaf, "secret_file") for leaf in self._leaves()):
+    def __init__(
+        self, method: str, origin: httpx.URL, target: str, document: Any, content: Any, **fields: Fields
+    ) -> None:
+        bodies = {"data": fields["data"], "json": document, "content": content}
+        given = [name for name, body in bodies.items() if body is not None]
+        if len(given) > 1:
+            raise LeakageError(f"a request has one body, so give either {given[0]}= or {given[1]}=.")
+        if method in ("GET", "HEAD") and given == ["data"]:
+            raise LeakageError(f"servers do not read data= with {method}. Use POST, or params= for a query.")
+        self.method, self.target = method, target
+        self._body, self._document, self._content = "".join(given), _document(document), content
+        self._fields = {name: one if callable(one) else _pairs(one, name) for name, one in fields.items() if one}
+        leaves = _leaves("", [target, content, self._document, *self._fields.values()])
+        self._templates = [leaf for _, leaf in leaves if isinstance(leaf, str | bytes) or callable(leaf)]
+        if self.mentions("secret_file"):
             raise LeakageError("{secret_file} works for a Command only. Use {secret} here.")
-
-    def _named(self) -> Iterator[tuple[str, Any]]:
-        """Every value that is sent, with its name."""
-        yield from _leaves("", [self.target, self.content, _document(self.json)])
-        yield from parse_qsl(self.target.partition("?")[2])
-        for argument in ("params", "data", "headers", "cookies"):
-            given = getattr(self, argument)
-            for name, value in [("", given)] if callable(given) else _pairs(given, argument):
-                yield from _leaves("cookie" if argument == "cookies" else name, value)
-                yield "", name
-
-    def _leaves(self) -> list[Any]:
-        return [leaf for _, leaf in self._named() if isinstance(leaf, str | bytes) or callable(leaf)]
+        self.varies = any(map(callable, self._templates))
+        self._usual = [(b"Host", origin.netloc), *DEFAULT_HEADERS]
+        self._usual += [(b"Content-Type", BODY_TYPES[self._body])] if self._body in BODY_TYPES else []
+        self._login: list[bytes] = []
+        if login := unquote_to_bytes(origin.userinfo):
+            self._login = [base64.b64encode(login + b":" * (b":" not in login)), login.partition(b":")[2] or login]
+            self._usual.append((b"Authorization", b"Basic " + self._login[0]))
 
     def mentions(self, name: str) -> bool:
         """Whether the input of this name may reach the server."""
-        return any(mentions(leaf, name) for leaf in self._leaves())
-
-    def varies(self) -> bool:
-        """Whether a function has a say in it."""
-        return any(map(callable, self._leaves()))
+        return any(mentions(template, name) for template in self._templates)
 
     def fill(self, inputs: Inputs) -> tuple[Request, list[bytes]]:
         """The request for these inputs, and the credentials in it."""
-        params, data, headers, cookies = (
-            _filled(getattr(self, name), name, inputs) for name in ("params", "data", "headers", "cookies")
-        )
-        target = fill_target(self.target, inputs)
-        named = [*parse_qsl(target.partition(b"?")[2].decode()), *params, *data, *headers]
-        if params:
-            target += (b"&" if b"?" in target else b"?") + urlencode(params).encode()
-        usual = [(b"Host", self.origin.netloc), *DEFAULT_HEADERS]
-        credentials = [value for _, value in cookies]
-        if self.origin.userinfo:
-            login = unquote_to_bytes(self.origin.userinfo)
-            usual.append((b"Authorization", b"Basic " + base64.b64encode(login + b":" * (b":" not in login))))
-            credentials += [login.partition(b":")[2] or login, usual[-1][1].split()[1]]
-        body = b"" if self.content is None else fill(self.content, inputs)
-        if self.data is not None:
-            body = urlencode(data).encode()
-            usual.append((b"Content-Type", FORM_TYPE))
-        elif self.json is not None:
-            document = _filled_json(_document(self.json), inputs)
-            body = _as_json(document)
-            named += [(name, leaf) for name, leaf in _leaves("", document) if isinstance(leaf, str)]
-            usual.append((b"Content-Type", b"application/json"))
-        given = {name.lower() for name, _ in headers}
-        request = Request(
-            self.method.encode(), target, (*(h for h in usual if h[0].lower() not in given), *headers), b""
-        )
-        request = with_body(with_cookies(request, cookies), body)
-        if not all(HEADER_VALUE.fullmatch(value) for _, value in request.headers):
+        filled = {name: _filled(given, name, inputs) for name, given in self._fields.items()}
+        params, data, headers, cookies = (filled.get(name, []) for name in ("params", "data", "headers", "cookies"))
+        if not all(HEADER_VALUE.fullmatch(value) for _, value in [*headers, *((b"", b"%s=%s" % c) for c in cookies)]):
             raise LeakageError(
                 "a header or cookie cannot hold a line break or a NUL, or start or end with a space. Encode the secret "
                 "with a function, such as lambda secret: secret.hex()."
             )
-        return request, credentials + _credentials(named)
+        target = fill_target(self.target, inputs)
+        named: list[tuple[Any, Any]] = [*params, *data, *headers]
+        named += parse_qsl(target.partition(b"?")[2].decode()) if b"?" in target else []
+        if params:
+            target += (b"&" if b"?" in target else b"?") + urlencode(params).encode()
+        if self._body == "json":
+            document = _filled_json(self._document, inputs)
+            body = _as_json(document)
+            named += [(name, leaf) for name, leaf in _leaves("", document) if isinstance(leaf, str | int)]
+        else:
+            body = fill(self._content, inputs) if self._body == "content" else urlencode(data).encode()
+        given = {name.lower() for name, _ in headers}
+        usual = [header for header in self._usual if header[0].lower() not in given] if given else self._usual
+        request = with_cookies(Request(self.method.encode(), target, (*usual, *headers), b""), cookies)
+        return with_body(request, body), [*self._login, *(value for _, value in cookies), *credentials_in(named)]
 
 
 def with_body(request: Request, body: bytes) -> Request:
@@ -156,18 +134,6 @@ def with_cookies(request: Request, cookies: list[Header]) -> Request:
     return request._replace(headers=(*(h for h in request.headers if h[0].lower() != b"cookie"), (b"Cookie", line)))
 
 
-def _credentials(named: list[tuple[Any, Any]]) -> list[bytes]:
-    found = []
-    for name, value in named:
-        if SENSITIVE.search(name := as_bytes(name).decode("latin-1").lower()):
-            found.append(value := as_bytes(value))
-            if name == "cookie":
-                found += [pair.partition(b"=")[2] for pair in value.split(b";")]
-            elif name.endswith("authorization"):
-                found += value.split()[1:]
-    return found
-
-
 def _pairs(given: Any, argument: str) -> list[tuple[Any, Any]]:
     if isinstance(given, str | bytes) and argument in ("params", "data"):
         text = given if isinstance(given, str) else given.decode(errors="surrogateescape")
@@ -183,12 +149,10 @@ def _pairs(given: Any, argument: str) -> list[tuple[Any, Any]]:
     raise LeakageError(f"{argument}= takes a dict of names and values{other}.")
 
 
-def _filled(given: Fields, argument: str, inputs: Inputs) -> list[Header]:
-    if given is None:
-        return []
+def _filled(given: Any, argument: str, inputs: Inputs) -> list[Header]:
     if callable(given):  # What a function gives is sent as it is, even if a secret looks like a placeholder.
         return [(as_bytes(name), as_bytes(value)) for name, value in _pairs(called(given, inputs), argument)]
-    return [(fill(name, inputs), fill(value, inputs)) for name, value in _pairs(given, argument)]
+    return [(fill(name, inputs), fill(value, inputs)) for name, value in given]
 
 
 def _document(given: Any) -> Any:
@@ -204,7 +168,9 @@ def _document(given: Any) -> Any:
 
 
 def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, Mapping):
+    if isinstance(value, str):
+        yield name, value
+    elif isinstance(value, Mapping):
         for key, item in value.items():
             yield "", key
             yield from _leaves(str(key), item)
@@ -217,16 +183,17 @@ def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 def _filled_json(value: Any, inputs: Inputs) -> Any:
     """A text that is one placeholder and nothing else becomes the input itself, so a number stays a number."""
+    if isinstance(value, str):
+        if whole := PLACEHOLDER.fullmatch(as_bytes(value)):
+            return looked_up(whole, inputs)
+        return fill(value, inputs).decode(errors="surrogateescape") if "{" in value else value
     if callable(value):
         return called(value, inputs)
     if isinstance(value, Mapping):
         return {_filled_json(key, inputs): _filled_json(item, inputs) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_filled_json(item, inputs) for item in value]
-    if not isinstance(value, str):
-        return value
-    whole = PLACEHOLDER.fullmatch(as_bytes(value))
-    return looked_up(whole, inputs) if whole else fill(value, inputs).decode(errors="surrogateescape")
+    return value
 
 
 def _as_json(document: Any) -> bytes:

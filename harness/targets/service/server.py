@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.base import ClockUse, Habits
-from pytest_leakage.harness.targets.credentials import SENSITIVE, Credentials, announce
+from pytest_leakage.harness.targets.credentials import Credentials, announce, credentials_in
 from pytest_leakage.harness.targets.process.children import Children
 from pytest_leakage.harness.targets.process.command import Command
 from pytest_leakage.harness.targets.process.program import Argv, refuse_nul
@@ -180,7 +180,7 @@ class Service:
 
     def error(self, problem: str) -> LeakageError:
         """An error that states a problem, and shows the end of the server's log."""
-        given = [as_bytes(value) for name, value in self._command.env.items() if SENSITIVE.search(name)]
+        given = credentials_in(self._command.env.items())
         announce(given)
         log = self._read_log(LOG_BYTES)
         # Whole lines only: half of a secret would not be recognised, and so not be redacted.

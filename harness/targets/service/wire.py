@@ -30,7 +30,7 @@ from pytest_leakage.harness.targets.run import (
 from pytest_leakage.harness.targets.service.endpoint import Endpoint
 from pytest_leakage.harness.targets.service.relay import Relay
 from pytest_leakage.harness.targets.service.server import PORT, Service
-from pytest_leakage.harness.targets.service.traffic import TICK_NANOSECONDS, channels_of
+from pytest_leakage.harness.targets.service.traffic import CLIENT_HELLO, TICK_NANOSECONDS, channels_of
 from pytest_leakage.harness.values import as_text
 from pytest_leakage.harness.values.responses import read_response
 from pytest_leakage.reports.results.leakage import Subject
@@ -131,7 +131,7 @@ class _Captures(Session):
         super().__init__()
         self._phases = random.Random()
         with ExitStack() as stack:
-            self._endpoint = stack.enter_context(wire.endpoint.used(fresh=getattr(mode, "fresh", False)))
+            self._endpoint = stack.enter_context(wire.endpoint.used(fresh=mode.fresh))
             limits = wire.timeout, wire.settle, wire.max_output
             self._relay = stack.enter_context(closing(Relay(self._endpoint, *limits)))
             self._client = _with_port(wire.client, self._relay.port)
@@ -146,7 +146,8 @@ class _Captures(Session):
                 (outcome,) = self._session.run([request])
             self._session.nanoseconds.clear()
             channels = channels_of(passed, self._phases.randrange(TICK_NANOSECONDS))
-            announce_in(as_text(channels[CONTENTS]))
+            if not CLIENT_HELLO.match(contents := as_text(channels[CONTENTS])):
+                announce_in(contents)
             self._require_success(outcome)
             self.nanoseconds.append(max(passed[-1].nanoseconds - started if passed else 0, 1))
             yield Run.of(Ending.REPLIED, channels)
