@@ -54,7 +54,7 @@ class Health:
         if ending is Ending.RETURNED:
             printed = len(run[1]) > 1 and any(map(run.channel, self._view.observed_channels() & {*PRINTED.values()}))
             self._printed |= printed
-            self._succeeded |= printed or self._none_will_do or run[2][0] is not None
+            self._succeeded |= printed or self._none_will_do or run.channel(RETURNED) is not None
             return
         if RETURNED in run[1]:
             self.processes |= run.is_process

@@ -13,7 +13,7 @@ from typing import Any
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.spellings import SHORTEST, spellings, texts_of
-from pytest_leakage.harness.targets.credentials import Credentials
+from pytest_leakage.harness.targets.credentials import HIDDEN, Credentials
 
 LONGEST = 24
 """A long value is sought in pieces of this size, so that it is found where it was cut short too."""
@@ -55,7 +55,7 @@ class Redactor:
 
     @property
     def has_secrets(self) -> bool:
-        """Whether there is anything to hide."""
+        """Whether there is a labelled secret to hide."""
         waiting, self._waiting = self._waiting, []
         texts = {(text, is_key, label): None for value, label in waiting for text, is_key in texts_of(value)}
         for text, is_key, label in texts:
@@ -69,6 +69,11 @@ class Redactor:
                     self.add_piece(piece, label, text)
         return bool(self._pieces)
 
+    @property
+    def hides_anything(self) -> bool:
+        """Whether there is a labelled secret or a credential."""
+        return self.has_secrets or bool(self._credentials)
+
     def learn(self, outputs: Iterable[tuple[int, bytes]]) -> None:
         """Take outputs, each with the number of its secret, to learn which words several secrets give."""
         first: dict[bytes, int] = {}
@@ -77,8 +82,8 @@ class Redactor:
             self._common.update(word for word in words if first.setdefault(word, secret) != secret)
 
     def found_in(self, text: bytes) -> dict[bytes, str]:
-        """The pieces of secrets in a text, with their labels; and those of the same secrets as they are plainly."""
-        found: dict[bytes, str] = {}
+        """The pieces of secrets and credentials in a text, with labels; and those of the same secrets, plainly."""
+        found = dict.fromkeys(self._credentials.found_in(text), HIDDEN.decode().strip("<>"))
         for piece in self._found(text.lower()):
             label, source = self._pieces[piece]
             found |= dict.fromkeys([piece, *_pieces_of([source[:SOUGHT_BYTES]] if source else [])], label)

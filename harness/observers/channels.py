@@ -42,6 +42,9 @@ class Length(Observer):
 
     Args:
         stream: "stdout" or "stderr". What a function returns counts as stdout.
+
+    >>> Length()("denied")
+    6
     """
 
     def __init__(self, stream: str = "stdout") -> None:
@@ -85,6 +88,9 @@ class FilesWritten(Observer):
 
     Args:
         pattern: which files, as in a shell: "*.log".
+
+    >>> FilesWritten("*.log")(Run(b"", files={"app.log": b"ann logged in", "cache": b""}))
+    {'app.log': b'ann logged in'}
     """
 
     channel = FILES
@@ -110,6 +116,9 @@ class Time:
 
     Args:
         resolution: the observer has a clock that ticks every so many seconds, and counts its ticks during a run.
+
+    >>> Time(resolution=0.001).spelled
+    'time=0.001'
     """
 
     resolution: float | None = None

@@ -23,6 +23,9 @@ class JsonField(Observer):
     Args:
         path: keys and positions with dots between, such as "user.roles.0".
         stream: "stdout" or "stderr". What a function returns counts as stdout.
+
+    >>> JsonField("user.roles.0")('{"user": {"roles": ["admin"]}}')
+    'admin'
     """
 
     def __init__(self, path: str, *, stream: str = "stdout") -> None:
@@ -68,6 +71,9 @@ class Number(Observer):
     Args:
         resolution: the step, such as 0.5.
         of: a ready observer that picks the number out of the output, such as `JsonField("age")`.
+
+    >>> Number(10, of=JsonField("age"))({"age": 47})
+    40
     """
 
     takes_out = True

@@ -57,12 +57,20 @@ class Credentials:
     def hide(self, text: bytes) -> bytes:
         """The text with every credential replaced."""
         spans = [found.span(found.lastindex or 0) for found in IN_PLACE.finditer(text)]
-        pieces, done = [], 0
+        pieces: list[bytes] = []
+        done = 0
         for start, end in sorted([*spans, *self._spans(text)]):
             if start > done or not pieces:
                 pieces += [text[done:start], HIDDEN]
             done = max(done, end)
         return b"".join([*pieces, text[done:]])
+
+    def __bool__(self) -> bool:
+        return bool(self._waiting or self._forms)
+
+    def found_in(self, text: bytes) -> set[bytes]:
+        """The pieces of a text that are credentials."""
+        return {text[start:end] for start, end in self._spans(text)}
 
     def _spans(self, text: bytes) -> Iterator[tuple[int, int]]:
         while self._waiting:

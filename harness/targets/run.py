@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.values import Frozen, as_text, freeze, record, thaw
-from pytest_leakage.harness.values.responses import RESPONSE, SET_COOKIE, Parts, read_response
+from pytest_leakage.harness.values.responses import RESPONSE, SET_COOKIE, ResponseParts, read_response
 from pytest_leakage.reports.text.escaping import printable
 
 if TYPE_CHECKING:
@@ -58,9 +58,14 @@ class Run(tuple[Ending, tuple[str, ...], tuple[Frozen, ...], Any]):
     Attributes:
         stdout, stderr: the bytes that a program wrote.
         exit: its exit status, which is negative for a signal.
+        ending: how it ended, such as "exited" or "timed out".
         timed_out: whether it was killed for taking too long.
         files: what it made, changed or removed in its fresh directory, by relative path; None if it had none.
         channels: all that was kept of the run, by name.
+
+    >>> run = Run(b"denied", exit=1)
+    >>> run.stdout, run.exit, list(run.channels)
+    (b'denied', 1, ['stdout', 'stderr', 'exit status'])
     """
 
     __slots__ = ()
@@ -82,7 +87,7 @@ class Run(tuple[Ending, tuple[str, ...], tuple[Frozen, ...], Any]):
         return tuple.__new__(cls, (ending, tuple(channels), tuple(channels.values()), original))
 
     @classmethod
-    def of_response(cls, parts: Parts, *, complete: bool = True, timed_out: bool = False) -> Self:
+    def of_response(cls, parts: ResponseParts, *, complete: bool = True, timed_out: bool = False) -> Self:
         """The run of an HTTP request."""
         ending = Ending.REPLIED if complete else Ending.TIMED_OUT if timed_out else Ending.QUIT
         return tuple.__new__(cls, (ending, HTTP, tuple(parts), None))

@@ -15,7 +15,7 @@ CODED_LENGTH = re.compile(rb"^coded as .* in (\d+) bytes$", re.MULTILINE)
 Header = tuple[bytes, bytes]
 
 
-class Parts(NamedTuple):
+class ResponseParts(NamedTuple):
     """All that a client sees of one response."""
 
     status: int
@@ -28,7 +28,7 @@ class Parts(NamedTuple):
     """The version and the reason phrase, and then a line for anything else about how the response came."""
 
 
-def parts_of(status: int, headers: Iterable[Header], body: bytes, transfer: Sequence[bytes]) -> Parts:
+def parts_of(status: int, headers: Iterable[Header], body: bytes, transfer: Sequence[bytes]) -> ResponseParts:
     """The parts of a response with these headers and this decoded body."""
     lines, cookies = [], []
     for name, value in headers:
@@ -37,7 +37,7 @@ def parts_of(status: int, headers: Iterable[Header], body: bytes, transfer: Sequ
             cookies.append(line)
             line = name + b":\n"
         lines.append(line)
-    return Parts(status, b"".join(lines), b"".join(cookies), body, b"\n".join(transfer))
+    return ResponseParts(status, b"".join(lines), b"".join(cookies), body, b"\n".join(transfer))
 
 
 def coded_length(coding: bytes, length: int) -> bytes:
@@ -45,12 +45,12 @@ def coded_length(coding: bytes, length: int) -> bytes:
     return b"coded as %s in %d bytes" % (coding, length)
 
 
-def earlier(parts: Parts) -> bytes:
+def earlier(parts: ResponseParts) -> bytes:
     """The lines of `transfer` for a response that came before the last, such as a redirect that was followed."""
     return b"after %d %s\n%s%s%s" % (parts.status, parts.transfer, parts.headers, parts.cookies, parts.body)
 
 
-def read_response(value: object) -> Parts | None:
+def read_response(value: object) -> ResponseParts | None:
     """The parts of a response of requests, httpx, Django or Werkzeug; None for any other value."""
     kind: type = type(value)
     if (reader := _reader(kind)) is None:
@@ -76,14 +76,14 @@ def _coding(response: Any, length: int) -> list[bytes]:
     return [coded_length(_bytes(coding), length)] if coding else []
 
 
-def _of_httpx(response: Any) -> Parts:
+def _of_httpx(response: Any) -> ResponseParts:
     body = response.read()
     transfer = [_bytes(f"{response.http_version} {response.reason_phrase}")]
     transfer += _coding(response, response.num_bytes_downloaded) + [earlier(_of_httpx(r)) for r in response.history]
     return parts_of(response.status_code, response.headers.raw, body, transfer)
 
 
-def _of_requests(response: Any) -> Parts:
+def _of_requests(response: Any) -> ResponseParts:
     body, raw = response.content or b"", response.raw
     # requests joins headers of one name with commas. urllib3, below it, keeps them apart.
     headers = getattr(raw, "headers", None) or response.headers
@@ -93,7 +93,7 @@ def _of_requests(response: Any) -> Parts:
     return parts_of(response.status_code, _encoded(headers.items()), body, transfer)
 
 
-def _of_django(response: Any) -> Parts:
+def _of_django(response: Any) -> ResponseParts:
     if not getattr(response, "is_rendered", True):
         response = response.render()
     body = b"".join(response)
@@ -105,14 +105,14 @@ def _of_django(response: Any) -> Parts:
     return parts_of(response.status_code, _encoded([*response.items(), *cookies]), body, transfer)
 
 
-def _of_werkzeug(response: Any) -> Parts:
+def _of_werkzeug(response: Any) -> ResponseParts:
     response.make_sequence()
     transfer = [_bytes(response.status.partition(" ")[2])]
     transfer += [earlier(_of_werkzeug(r)) for r in getattr(response, "history", ())]
     return parts_of(response.status_code, _encoded(response.headers), response.get_data(), transfer)
 
 
-READERS: dict[tuple[str, str], Callable[[Any], Parts]] = {
+READERS: dict[tuple[str, str], Callable[[Any], ResponseParts]] = {
     ("httpx", "Response"): _of_httpx,
     ("requests", "Response"): _of_requests,
     ("django", "HttpResponseBase"): _of_django,
@@ -122,6 +122,6 @@ READERS: dict[tuple[str, str], Callable[[Any], Parts]] = {
 
 
 @lru_cache(maxsize=1024)
-def _reader(kind: type) -> Callable[[Any], Parts] | None:
+def _reader(kind: type) -> Callable[[Any], ResponseParts] | None:
     names = ((base.__module__.partition(".")[0], base.__name__) for base in kind.__mro__)
     return next((READERS[name] for name in names if name in READERS), None)

@@ -4,7 +4,7 @@ import ast
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -100,8 +100,7 @@ def short_name(name: str) -> str:
 def _array(dtype: str, layout: str, data: Frozen, *, faithful: bool) -> Any:
     shape = () if layout == "scalar" else tuple(map(int, filter(None, layout.removesuffix(" F").split(","))))
     if isinstance(data, bytes):
-        kind = np.lib.format.descr_to_dtype(ast.literal_eval(dtype))
-        array = np.ndarray(shape, kind, bytearray(data))
+        array = np.ndarray(shape, _dtype(dtype), bytearray(data))
     else:
         array = np.fromiter(thaw(data, faithful=faithful), object).reshape(shape)
         with suppress(TypeError, ValueError):
@@ -109,6 +108,11 @@ def _array(dtype: str, layout: str, data: Frozen, *, faithful: bool) -> Any:
     if layout == "scalar":
         return array[()] if faithful else array.item()
     return np.asfortranarray(array) if layout.endswith(" F") else array
+
+
+@lru_cache(maxsize=256)
+def _dtype(description: str) -> np.dtype[Any]:
+    return np.lib.format.descr_to_dtype(ast.literal_eval(description))
 
 
 @cache

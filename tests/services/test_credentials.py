@@ -59,7 +59,12 @@ def test_wire(app):
 def test_no_report_shows_a_cookie_or_a_credential(pytester, monkeypatch, request):
     monkeypatch.setenv("PYTHONPATH", str(request.config.rootpath / "tests" / "support"))
     pytester.makepyfile(TESTS)
-    reports = ["--leakage-json=out.json", "--leakage-report=out.html", "--leakage-markdown=out.md", "--junitxml=out.xml"]
+    reports = [
+        "--leakage-json=out.json",
+        "--leakage-report=out.html",
+        "--leakage-markdown=out.md",
+        "--junitxml=out.xml",
+    ]
     run = pytester.runpytest_subprocess("-p", "no:xdist", *reports)
     run.assert_outcomes(failed=8, passed=1)
     texts = {path.name: path.read_text() for path in pytester.path.glob("out.*")} | {"terminal": run.stdout.str()}
@@ -78,7 +83,8 @@ def test_a_long_token_is_hidden_where_it_was_cut_short():
 
 def test_a_short_cookie_is_hidden_where_it_stands_and_a_plain_password_spoils_no_word():
     text = b"Set-Cookie: a=1; Path=/\nword, not password\nSet-Cookie: b=***"
-    assert Credentials([b"word"]).hide(text) == b"Set-Cookie: a=<hidden>; Path=/\n<hidden>, not password\n" + text[-17:]
+    hidden = b"Set-Cookie: a=<hidden>; Path=/\n<hidden>, not password\nSet-Cookie: b=***"
+    assert Credentials([b"word"]).hide(text) == hidden
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """What every target and every ready observer must do. A new one joins the lists here."""
 
+import ctypes.util
 import functools
 import json
 import os
@@ -13,7 +14,7 @@ import web_server
 import werkzeug
 
 import pytest_leakage
-from pytest_leakage import Batched, Command, Persistent, Run, analyze_traces, measure_leakage
+from pytest_leakage import Batched, Command, Native, Persistent, Run, analyze_traces, measure_leakage
 from pytest_leakage.harness.guards.base import REQUIRED
 from pytest_leakage.harness.observers import naming
 from pytest_leakage.harness.observers.base import Observer
@@ -72,6 +73,7 @@ TARGETS = {
     "persistent": lambda tells: Persistent([sys.executable, "-I", "-S", "-c", REPLY.format(tells)]),
     "function": lambda tells: lambda secret: secret if tells else "same",
     "batched": lambda tells: Batched(lambda secret, n: [secret if tells else "same"] * n),
+    "native": lambda tells: Native(ctypes.util.find_library("c"), "strcmp" if tells else "strlen", "secret,text:a"),
     "coroutine": lambda tells: functools.partial(awaited, tells),
     "generator": lambda tells: functools.partial(yielded, tells),
 }

@@ -24,12 +24,20 @@ class Command(Program):
     `{secret}` is replaced in `argv`, `stdin` and the values of `env` and `files`; any of them may
     also be a function of the secret. `{secret_file}` in `argv` or `env` is the path of a file that holds it.
 
-        Command(["./dining", "--payer", "{secret}"])
-        Command(["./encrypt"], stdin=lambda secret: secret)
+    Args:
+        argv: the program and its arguments, as a list or as a string to split.
+        stdin: what to send. By default stdin is empty.
+        env: variables to add to the current ones.
+        cwd: where to run. A relative program is found from there.
+        files: files to write before each run, by relative path. This implies `fresh_dir`.
+        fresh_dir: whether each run has an empty directory of its own.
+        timeout: seconds until a run is killed, and observed as timed out.
+        ok_exits: the exit statuses that are not failures. At least one run must end with one of them.
+        max_output: the most bytes that one run may write to each stream.
+        build: a command to run once beforehand.
 
-    `fresh_dir` runs each in an empty directory of its own, which `files` are written to first. A run
-    that outlasts `timeout` is killed and observed as timed out. At least one run must end with a status
-    in `ok_exits`. `build` is a command to run once beforehand.
+    >>> measure_leakage(Command(["echo", "{secret}"]), ["yes", "no"], bound=0.1).verdict.value
+    'fail'
     """
 
     noun = "command"

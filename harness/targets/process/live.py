@@ -3,7 +3,6 @@
 import os
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.process.command import Command
@@ -14,8 +13,20 @@ from pytest_leakage.harness.targets.process.templates import as_bytes
 from pytest_leakage.harness.targets.process.workspace import Workspace
 
 
-def watch(target: Command | Persistent, secret: Any, *public: Any) -> int:
-    """Run the program once with this secret, show its output as it comes, and return its exit status."""
+def watch(target: Command | Persistent, secret: object, *public: object) -> int:
+    """Run a program once, and show its output as it comes.
+
+    Args:
+        target: the program.
+        secret: the secret to give it.
+        public: the public input, if it takes one.
+
+    Returns:
+        Its exit status.
+
+    >>> watch(Command(["test", "{secret}", "=", "yes"]), "no")
+    1
+    """
     if not isinstance(target, Command | Persistent):
         raise LeakageError("only a Command or a Persistent can be watched. Call a function directly.")
     target.require_secret()

@@ -24,13 +24,22 @@ from pytest_leakage.harness.targets.run import FILES, Run
 class Persistent(Program):
     """A program that reads a secret per line and writes one line for each, flushing as it goes.
 
-        Persistent([sys.executable, "server.py"])
-        Persistent(["./server"], line="LOGIN {secret}")
+    A crash or time-out is an observation, and a new process takes over.
 
-    A crash or time-out is an observation, and a new process takes over. `banner` is the number of lines
-    printed before the first reply. `settle` is how many seconds to wait after each reply for stderr that
-    belongs to it, if the wait that is learned at the start proves too short. `pipeline=False` never sends
-    a request before the previous reply.
+    Args:
+        argv: the program and its arguments, as a list or as a string to split.
+        line: the request, with `{secret}` in it, or a function of the secret that gives it.
+        env: variables to add to the current ones.
+        cwd: where to run. A relative program is found from there.
+        timeout: seconds until a request is given up, and observed as timed out.
+        banner: how many lines it prints before the first reply.
+        settle: seconds to wait after each reply for its stderr, if the wait that is learned proves too short.
+        pipeline: whether a request may be sent before the previous reply has come.
+        max_output: the most bytes that one reply may have.
+        build: a command to run once beforehand.
+
+    >>> measure_leakage(Persistent(["cat"], line="LOGIN {secret}"), ["ann", "bo"], bound=0.1).verdict.value
+    'fail'
     """
 
     noun = "persistent"

@@ -19,7 +19,7 @@ from urllib.parse import unquote, unquote_to_bytes
 import httpx
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.targets.service.messages import Arrival, Request, too_large
+from pytest_leakage.harness.targets.service.messages import Arrival, HttpRequest, too_large
 from pytest_leakage.reports.text.escaping import printable
 
 T = TypeVar("T")
@@ -68,7 +68,7 @@ class _Application:
 class Wsgi(_Application):
     """A `Client` of a WSGI application."""
 
-    def exchange(self, request: Request) -> Arrival:
+    def exchange(self, request: HttpRequest) -> Arrival:
         arrival, environ, size = Arrival(), self._environ(request), 0
 
         def start_response(status: str, headers: list[tuple[str, str]], _: Any = None) -> Callable[[bytes], None]:
@@ -91,7 +91,7 @@ class Wsgi(_Application):
             close()
         return arrival
 
-    def _environ(self, request: Request) -> dict[str, Any]:
+    def _environ(self, request: HttpRequest) -> dict[str, Any]:
         path, _, query = request.target.partition(b"?")
         environ = {
             "REQUEST_METHOD": request.method.decode(),
@@ -152,13 +152,13 @@ class Asgi(_Application):
         except TimeoutError:
             return {"type": f"{kind}.failed"}
 
-    def exchange(self, request: Request) -> Arrival:
+    def exchange(self, request: HttpRequest) -> Arrival:
         arrival = self._call(self._exchange(request))
         if sum(map(len, arrival.pieces)) > self._max_bytes:
             raise too_large(self._max_bytes)
         return arrival
 
-    async def _exchange(self, request: Request) -> Arrival:
+    async def _exchange(self, request: HttpRequest) -> Arrival:
         arrival, done, size = Arrival(), asyncio.Event(), 0
         waiting = [{"type": "http.request", "body": request.body, "more_body": False}]
 
@@ -196,7 +196,7 @@ class Asgi(_Application):
             arrival.nanoseconds = perf_counter_ns() - started
         return arrival
 
-    def _scope(self, request: Request) -> Message:
+    def _scope(self, request: HttpRequest) -> Message:
         path, _, query = request.target.partition(b"?")
         return {
             "type": "http",

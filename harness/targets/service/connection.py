@@ -14,7 +14,7 @@ import h11
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.service.endpoint import Endpoint, acknowledge_at_once
-from pytest_leakage.harness.targets.service.messages import Arrival, Request, too_large
+from pytest_leakage.harness.targets.service.messages import Arrival, HttpRequest, too_large
 from pytest_leakage.harness.values.responses import earlier, parts_of
 
 READ_BYTES = 2**16
@@ -38,7 +38,7 @@ class Connection:
         self._keeps_open = True
         self.error = endpoint.error
 
-    def exchange(self, request: Request) -> Arrival:
+    def exchange(self, request: HttpRequest) -> Arrival:
         self._endpoint.wait_for_turn()
         if self._socket and self._events.poll(0):
             self.rest()
@@ -72,7 +72,7 @@ class Connection:
         self._events.register(connection, select.POLLIN)
         return connection
 
-    def _exchange(self, connection: socket.socket, request: Request) -> tuple[Arrival, bytearray]:
+    def _exchange(self, connection: socket.socket, request: HttpRequest) -> tuple[Arrival, bytearray]:
         parser, arrival, raw = self._parser, Arrival(), bytearray()
         chunks: list[int] = []
         events = _head(request), *([h11.Data(request.body)] if request.body else []), END
@@ -121,7 +121,7 @@ class Connection:
 
 
 @lru_cache(maxsize=256)
-def _head(request: Request) -> h11.Request:
+def _head(request: HttpRequest) -> h11.Request:
     try:
         return h11.Request(method=request.method, target=request.target, headers=list(request.headers))
     except h11.LocalProtocolError:

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, unquote_to_bytes, urlencode, urljoin, urlspl
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.credentials import announce, announce_cookies, credentials_in
 from pytest_leakage.harness.targets.run import Run
-from pytest_leakage.harness.targets.service.messages import Client, Request
+from pytest_leakage.harness.targets.service.messages import Client, HttpRequest
 from pytest_leakage.harness.targets.service.request_template import FORM_TYPE, with_body, with_cookies
 from pytest_leakage.reports.text.escaping import printable
 
@@ -50,12 +50,12 @@ class Page(HTMLParser):
                 form.required.add(name)
 
 
-def after_form(request: Request, page_url: str, client: Client, max_bytes: int) -> Request:
+def after_form(request: HttpRequest, page_url: str, client: Client, max_bytes: int) -> HttpRequest:
     """The request, with all that a browser would add to it after a visit to this page."""
     address = urlsplit(page_url)
     headers = tuple(header for header in request.headers if not header[0].lower().startswith(b"content-"))
     target = address.path + f"?{address.query}" * bool(address.query)
-    arrival = client.exchange(Request(b"GET", target.encode(), headers, b""))
+    arrival = client.exchange(HttpRequest(b"GET", target.encode(), headers, b""))
     reply = Run.of_response(arrival.parts(max_bytes), complete=arrival.complete, timed_out=arrival.timed_out).outcome()
     announce_cookies(reply.channel("cookies"))
     if not arrival.complete or arrival.status >= 300:
@@ -73,7 +73,7 @@ def after_form(request: Request, page_url: str, client: Client, max_bytes: int) 
     return with_cookies(request._replace(headers=(*request.headers, *added)), list(cookies.items()))
 
 
-def _with_hidden_fields(request: Request, page_url: str, forms: list[Form]) -> bytes:
+def _with_hidden_fields(request: HttpRequest, page_url: str, forms: list[Form]) -> bytes:
     names = {name for name, _ in parse_qsl(request.body.decode("latin-1"), keep_blank_values=True)}
     path = request.target.decode().partition("?")[0]
     form = max(forms, key=lambda f: (len(names & f.names), urlsplit(urljoin(page_url, f.action)).path == path))

@@ -2,10 +2,10 @@
 
 import os
 import ssl
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import httpx
 
@@ -19,7 +19,7 @@ from pytest_leakage.harness.targets.service.apps import Asgi, Wsgi, is_asgi
 from pytest_leakage.harness.targets.service.connection import Connection
 from pytest_leakage.harness.targets.service.endpoint import Endpoint
 from pytest_leakage.harness.targets.service.forms import after_form
-from pytest_leakage.harness.targets.service.messages import Client, Request
+from pytest_leakage.harness.targets.service.messages import Client, HttpRequest
 from pytest_leakage.harness.targets.service.request_template import Fields, RequestTemplate, fill_target, split_url
 from pytest_leakage.reports.results.leakage import Subject
 
@@ -31,7 +31,7 @@ HOPELESS_RUNS = 16
 class Visit(NamedTuple):
     """The requests of one run."""
 
-    request: Request
+    request: HttpRequest
     form: str
     """The URL of the page to fetch first, or nothing."""
     credentials: tuple[bytes, ...]
@@ -39,8 +39,6 @@ class Visit(NamedTuple):
 
 class Http(Target):
     """One HTTP request for each run. Its status, headers, cookies and body are observed, and how it was transferred.
-
-        Http("POST", f"{app.url}/login", data={"user": "{secret}", "password": "guess"}, form=f"{app.url}/login")
 
     `{secret}` and `{public}` are replaced in the path and in every value, and escaped to suit. Any value, or a whole
     argument, may be a function of the secret. Each run starts with no cookies but those given, redirects are not
@@ -63,6 +61,12 @@ class Http(Target):
         verify: for https, the file of a certificate authority, an `ssl.SSLContext`, or False to trust any.
         allow_remote: whether the host may be another than loopback.
         rate: the most requests a second. By default 5 for a remote host, and no limit for loopback.
+
+    >>> def app(environ, start_response):
+    ...     start_response("200 OK" if environ["PATH_INFO"] == "/users/ann" else "404 Not Found", [])
+    ...     return []
+    >>> measure_leakage(Http("GET", "/users/{secret}", app=app), ["ann", "nobody"], bound=0.1).verdict.value
+    'fail'
     """
 
     def __init__(
@@ -72,12 +76,12 @@ class Http(Target):
         *,
         params: Fields = None,
         data: Fields = None,
-        json: Any = None,
+        json: object = None,
         content: Template | None = None,
         headers: Fields = None,
         cookies: Fields = None,
         form: str | bool | None = None,
-        app: Any = None,
+        app: Callable[..., object] | None = None,
         ok_statuses: int | Iterable[int] = (),
         timeout: float = TIMEOUT_SECONDS,
         max_output: int = MAX_OUTPUT_BYTES,

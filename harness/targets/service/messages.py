@@ -7,13 +7,13 @@ from typing import NamedTuple, Protocol
 import httpx
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.values.responses import Header, Parts, coded_length, parts_of
+from pytest_leakage.harness.values.responses import Header, ResponseParts, coded_length, parts_of
 
 CODED_PIECE_BYTES = 1024
 """A compressed body is decoded in such pieces, so that a huge one is refused before it fills the memory."""
 
 
-class Request(NamedTuple):
+class HttpRequest(NamedTuple):
     """A request with its placeholders filled."""
 
     method: bytes
@@ -36,7 +36,7 @@ class Arrival:
     complete: bool = False
     timed_out: bool = False
 
-    def parts(self, max_bytes: int) -> Parts:
+    def parts(self, max_bytes: int) -> ResponseParts:
         """Its parts, with the body decoded."""
         body, transfer = b"".join(self.pieces), self.transfer
         if len(body) > max_bytes:
@@ -54,7 +54,7 @@ class Arrival:
 class Client(Protocol):
     """Sends requests one at a time."""
 
-    def exchange(self, request: Request) -> Arrival:
+    def exchange(self, request: HttpRequest) -> Arrival:
         """Send a request, and wait for all of its response."""
 
     def rest(self) -> None:

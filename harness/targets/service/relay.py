@@ -20,13 +20,13 @@ CLIENT_SETTLE_SECONDS = 0.02
 
 
 @dataclass(eq=False)
-class _Side:
+class _Leg:
     """One of the two sockets of a connection."""
 
     socket: socket.socket
     connection: int
     is_client: bool
-    peer: "_Side" = field(init=False)
+    peer: "_Leg" = field(init=False)
     unsent: bytearray = field(default_factory=bytearray)
     sending: bool = True
     """Whether more may come from it."""
@@ -47,7 +47,7 @@ class Relay:
         for one in (self._listener, self._bell):
             self._selector.register(one, selectors.EVENT_READ)
         self.port: int = self._listener.getsockname()[1]
-        self._sides: list[_Side] = []
+        self._sides: list[_Leg] = []
         self._passed: list[Passage] = []
         self._error: LeakageError | None = None
         self._bytes = 0
@@ -96,7 +96,7 @@ class Relay:
             self._ended(side, LEFT_OPEN)
         return bool(still_open)
 
-    def _handle(self, side: _Side | None, events: int) -> None:
+    def _handle(self, side: _Leg | None, events: int) -> None:
         try:
             if side is None:
                 self._accept()
@@ -121,7 +121,7 @@ class Relay:
             number = len(self._sides) // 2
             self._passed.append(Passage(perf_counter_ns(), number, True, b""))
             self._endpoint.wait_for_turn()
-            client, server = _Side(near, number, True), _Side(self._endpoint.connect(self._timeout), number, False)
+            client, server = _Leg(near, number, True), _Leg(self._endpoint.connect(self._timeout), number, False)
             stack.pop_all()
         near.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         client.peer, server.peer = server, client
@@ -130,7 +130,7 @@ class Relay:
             self._sides.append(side)
             self._listen_to(side)
 
-    def _read(self, side: _Side) -> None:
+    def _read(self, side: _Leg) -> None:
         try:
             data = side.socket.recv(READ_BYTES)
         except BlockingIOError:
@@ -147,13 +147,13 @@ class Relay:
         self._write(side.peer)
         acknowledge_at_once(side.socket)
 
-    def _ended(self, side: _Side, how: bytes) -> None:
+    def _ended(self, side: _Leg, how: bytes) -> None:
         self._passed.append(Passage(perf_counter_ns(), side.connection, side.is_client, b"", how))
         side.sending = False
         self._listen_to(side)
         self._write(side.peer)
 
-    def _write(self, side: _Side) -> None:
+    def _write(self, side: _Leg) -> None:
         """An end is passed on gently even after a reset, so that how much the other side sends is not a race."""
         try:
             if side.unsent:
@@ -167,7 +167,7 @@ class Relay:
                 side.socket.shutdown(socket.SHUT_WR)
         self._listen_to(side)
 
-    def _listen_to(self, side: _Side) -> None:
+    def _listen_to(self, side: _Leg) -> None:
         events = selectors.EVENT_READ * side.sending | selectors.EVENT_WRITE * bool(side.unsent)
         if events != side.events:
             if side.events:

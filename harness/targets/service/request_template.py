@@ -14,7 +14,7 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.base import Inputs
 from pytest_leakage.harness.targets.credentials import credentials_in
 from pytest_leakage.harness.targets.process.templates import PLACEHOLDER, as_bytes, called, fill, looked_up, mentions
-from pytest_leakage.harness.targets.service.messages import Request
+from pytest_leakage.harness.targets.service.messages import HttpRequest
 from pytest_leakage.harness.values.responses import Header
 
 Fields = Mapping[str, Any] | list[tuple[str, Any]] | str | Callable[..., Any] | None
@@ -86,7 +86,7 @@ class RequestTemplate:
         """Whether the input of this name may reach the server."""
         return any(mentions(template, name) for template in self._templates)
 
-    def fill(self, inputs: Inputs) -> tuple[Request, list[bytes]]:
+    def fill(self, inputs: Inputs) -> tuple[HttpRequest, list[bytes]]:
         """The request for these inputs, and the credentials in it."""
         filled = {name: _filled(given, name, inputs) for name, given in self._fields.items()}
         params, data, headers, cookies = (filled.get(name, []) for name in ("params", "data", "headers", "cookies"))
@@ -108,11 +108,11 @@ class RequestTemplate:
             body = fill(self._content, inputs) if self._body == "content" else urlencode(data).encode()
         given = {name.lower() for name, _ in headers}
         usual = [header for header in self._usual if header[0].lower() not in given] if given else self._usual
-        request = with_cookies(Request(self.method.encode(), target, (*usual, *headers), b""), cookies)
+        request = with_cookies(HttpRequest(self.method.encode(), target, (*usual, *headers), b""), cookies)
         return with_body(request, body), [*self._login, *(value for _, value in cookies), *credentials_in(named)]
 
 
-def with_body(request: Request, body: bytes) -> Request:
+def with_body(request: HttpRequest, body: bytes) -> HttpRequest:
     """The request with another body, and a length to match."""
     headers = tuple(h for h in request.headers if h[0].lower() not in (b"content-length", b"transfer-encoding"))
     if body or request.method in (b"POST", b"PUT", b"PATCH"):
@@ -120,13 +120,13 @@ def with_body(request: Request, body: bytes) -> Request:
     return request._replace(headers=headers, body=body)
 
 
-def cookies_of(request: Request) -> list[Header]:
+def cookies_of(request: HttpRequest) -> list[Header]:
     """The names and values in its Cookie header."""
     pairs = (pair for name, value in request.headers if name.lower() == b"cookie" for pair in value.split(b";"))
     return [pair.strip().partition(b"=")[::2] for pair in pairs]
 
 
-def with_cookies(request: Request, cookies: list[Header]) -> Request:
+def with_cookies(request: HttpRequest, cookies: list[Header]) -> HttpRequest:
     """The request with further cookies. Those that it has win over any of the same name."""
     if not cookies:
         return request

@@ -39,9 +39,6 @@ def service_at(port: int) -> "Service | None":
 class Service:
     """A server that runs on a free loopback port for the length of a `with` block. No shell is involved.
 
-        with Service([sys.executable, "app.py", "{port}"]) as app:
-            assert_leakage(Http("GET", f"{app.url}/users/{{secret}}"), ...)
-
     Entering waits until the port accepts a connection. Leaving ends the server and all that it started.
 
     Args:
@@ -56,6 +53,11 @@ class Service:
 
     Attributes:
         host, port: where it listens.
+
+    >>> import sys
+    >>> with Service([sys.executable, "-m", "http.server", "--bind", "127.0.0.1", "{port}"]) as files:
+    ...     files.url
+    'http://127.0.0.1:...'
     """
 
     def __init__(

@@ -41,8 +41,6 @@ SETTLE_SECONDS = 0.5
 class Wire(Target):
     """A TCP relay on loopback, which sees what an eavesdropper would while a client talks to a server.
 
-        Wire(lambda secret, port: send(secret, port), to=("127.0.0.1", app.port))
-
     The direction, order and size of each burst are observed, or of each record for TLS. The pauses between them are
     watched, and so are all bytes but those that TLS encrypts.
 
@@ -56,6 +54,14 @@ class Wire(Target):
         max_output: the most bytes that may pass in one run.
         allow_remote: whether the server may be on another host than loopback.
         rate: the most connections a second. By default 5 for a remote host, and no limit for loopback.
+
+    >>> import socket, sys
+    >>> def fetch(secret, port):
+    ...     with socket.create_connection(("127.0.0.1", port)) as connection:
+    ...         connection.sendall(f"GET /{secret} HTTP/1.0\\r\\n\\r\\n".encode())
+    >>> with Service([sys.executable, "-m", "http.server", "--bind", "127.0.0.1", "{port}"]) as files:
+    ...     measure_leakage(Wire(fetch, to=files), ["yes", "no"], bound=0.1).verdict.value
+    'fail'
     """
 
     def __init__(
