@@ -55,6 +55,7 @@ if TYPE_CHECKING:
     from pytest_leakage.harness.targets.process.live import watch as watch
     from pytest_leakage.harness.targets.service import Http as Http
     from pytest_leakage.harness.targets.service import Service as Service
+    from pytest_leakage.harness.targets.service import Wire as Wire
     from pytest_leakage.reports.json_file import read_audit as read_audit
     from pytest_leakage.reports.results.base import Verdict as Verdict
     from pytest_leakage.reports.results.constant_time import ConstantTimeResult as ConstantTimeResult
@@ -88,7 +89,7 @@ _EXPORTS = {
     "harness.targets.function": ["Batched"],
     "harness.targets.native": ["Call", "Native"],
     "harness.targets.process.live": ["watch"],
-    "harness.targets.service": ["Http", "Service"],
+    "harness.targets.service": ["Http", "Service", "Wire"],
     "reports.json_file": ["read_audit"],
     "reports.results.base": ["Verdict"],
     "reports.results.constant_time": ["ConstantTimeResult"],
