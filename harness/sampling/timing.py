@@ -21,7 +21,6 @@ from pytest_leakage.harness.sampling.schedule import TIMED_CHUNK_RUNS, Schedule
 from pytest_leakage.harness.sampling.secrets import Secrets
 from pytest_leakage.harness.sampling.trial import WARM_UP_RUNS, Show, choose_mode
 from pytest_leakage.harness.targets.base import Target
-from pytest_leakage.harness.targets.run import RETURNED, STDERR
 from pytest_leakage.harness.traces.writer import TraceWriter
 from pytest_leakage.reports.results.leakage import Stop
 
@@ -50,8 +49,6 @@ class TimedTrial:
         """Take the runs. The limits that followed them come too."""
         secrets, count = self.secrets, len(self.secrets.values)
         mode = replace(choose_mode(self.view, 1, None), timed=True, originals=self.expect is not None)
-        if self.save_to:
-            mode = replace(mode, observed=mode.observed | {RETURNED, STDERR})
         warm_up, assumptions = math.ceil(WARM_UP_RUNS / count) * count, [DRAWN] * secrets.drawn
         origin = Origin(self.target.subject(), secrets.labels, secrets.parts(), secrets.redactor, self.seed)
         with secrets.redactor.in_errors(), ExitStack() as stack:

@@ -1,17 +1,17 @@
 """A leakage result as lines of text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from typing import Literal
 
 from pytest_leakage.reports.results.base import Verdict
 from pytest_leakage.reports.results.leakage import SECONDS, Gap, LeakageResult, Stop, Timing
 from pytest_leakage.reports.text.contrast import contrast_lines
+from pytest_leakage.reports.text.coverage import coverage, listed
 
 HEADINGS = {Verdict.PASS: "PASS", Verdict.FAIL: "LEAK", Verdict.INCONCLUSIVE: "INCONCLUSIVE"}
 ROUNDING = {"down": ROUND_FLOOR, "up": ROUND_CEILING, "nearest": ROUND_HALF_EVEN}
 LISTED_FIELDS = 4
-LISTED_NAMES = 8
 
 
 def bits(value: float, rounding: Literal["down", "up", "nearest"]) -> str:
@@ -94,30 +94,13 @@ def lines(result: LeakageResult) -> list[str]:
     if result.bound_source:
         details.append(f"bound from: {result.bound_source}")
     details += [f"note: {note}" for note in result.notes]
-    if result.observed:
-        states = {
-            "observed": _listed(result.observed, LISTED_NAMES),
-            "Watched": watched(result),
-            "Ignored": ", ".join(result.ignored),
-            "Not observed": ", ".join(result.not_observed),
-        }
-        details.append(". ".join(f"{state}: {names}" for state, names in states.items() if names))
-    return details
+    return details + coverage(result)
 
 
 def identifying(runs: int) -> str:
     """What `runs_to_identify` means, as a clause."""
     many = "one run tells" if runs == 1 else f"about {runs:,} runs tell"
     return f"{many} the two most different secrets apart 99 times in 100"
-
-
-def watched(result: LeakageResult) -> str:
-    """What was watched, and for how many runs where that is not all of them or the thing varied."""
-    return ", ".join(
-        watch.name + f" ({watch.runs:,} runs)" * (watch.runs != result.runs or (watch.varies and watch.name != "time"))
-        for watch in result.watches
-        if watch.name in result.watched
-    )
 
 
 def _proven(result: LeakageResult) -> Iterator[str]:
@@ -150,7 +133,7 @@ def _where(result: LeakageResult) -> Iterator[str]:
     leaking = [field for field in result.fields if field.leaks]
     if leaking and (len(result.fields) > 1 or not result.telling):
         named = [f"{field.name} ({field.bits:.2g})" for field in leaking]
-        yield f"leaks through, in bits: {_listed(named, LISTED_FIELDS)}"
+        yield f"leaks through, in bits: {listed(named, LISTED_FIELDS)}"
     if joint := result.joint:
         apart = f"{joint.bits_apart:.2g} apart" if joint.bits_apart else "nothing apart"
         yield f"leak jointly: {' and '.join(joint.fields)}, about {joint.bits:.2g} bits together and {apart}"
@@ -161,7 +144,3 @@ def _where(result: LeakageResult) -> Iterator[str]:
                 yield f"{part} reaches {', '.join(reached)}"
     if guess := result.guess:
         yield f"one guess is right {percent(guess.right)} of the time (blind: {percent(guess.blind)})"
-
-
-def _listed(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
