@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -11,8 +12,11 @@ import msgspec
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import scope
 from pytest_leakage.harness.analysis.criteria import Criteria
-from pytest_leakage.harness.checks.lifecycle import check, choose_seed, progress, require_pass
-from pytest_leakage.harness.checks.recorded import Layout, Matrix, read_runs
+from pytest_leakage.harness.checks.argument_types import Expectation, FilePath, PublicValues, Runnable, Setup
+from pytest_leakage.harness.checks.instruction_trace import check_traces
+from pytest_leakage.harness.checks.lifecycle import asserting, check, choose_seed, progress
+from pytest_leakage.harness.checks.native_secrets import MAX_SECRET_BYTES, timing_classes
+from pytest_leakage.harness.checks.recorded import Layout, Matrix, Traces, read_runs
 from pytest_leakage.harness.checks.subject import choose_expectation, choose_subject, choose_trace_path
 from pytest_leakage.harness.explain.constant_time import conclude_times
 from pytest_leakage.harness.observers.channels import Time
@@ -22,34 +26,41 @@ from pytest_leakage.harness.observers.view import TIME
 from pytest_leakage.harness.option_kinds import is_number
 from pytest_leakage.harness.sampling.budget import choose_budget
 from pytest_leakage.harness.sampling.secrets import RandomBytes, Secrets
-from pytest_leakage.harness.sampling.timing import TimedTrial
+from pytest_leakage.harness.sampling.timing import TimingAttempt
+from pytest_leakage.harness.sampling.trial import Show, Trial
 from pytest_leakage.harness.targets.base import Target
+from pytest_leakage.harness.targets.native import Native
 from pytest_leakage.harness.traces.reader import is_saved
+from pytest_leakage.reports.results.base import Verdict
 from pytest_leakage.reports.results.constant_time import ConstantTimeResult
+from pytest_leakage.reports.results.instruction_trace import TraceFindings
 from pytest_leakage.reports.results.leakage import Stop
 
-LARGEST_SECRET_BYTES = 2**16
+ZEROS_AND_RANDOM = (
+    "Zeros and random bytes do not reach code that only a near match runs, as in a compare. For that, give one secret "
+    "that is wrong early and one that is wrong late."
+)
 
 
 @check("constant_time")
 def measure_constant_time(
-    target: Any,
-    secrets: Any = None,
+    target: Runnable | Traces,
+    secrets: Iterable[object] | int | None = None,
     *,
     within: float | None = None,
     observe: Observe = None,
     trace: bool | None = None,
     bound: float | None = None,
-    expect: Callable[[Any], Any] | str | None = None,
-    setup: Callable[[Any], object] | None = None,
-    public: Any = None,
+    expect: Expectation = None,
+    setup: Setup = None,
+    public: PublicValues = None,
     claim: str | None = None,
     confidence: float | None = None,
     runs: int | None = None,
     max_runs: int | None = None,
     max_seconds: float | None = None,
     seed: int | None = None,
-    save_traces: str | os.PathLike[str] | None = None,
+    save_traces: FilePath | None = None,
     secret: str | int | None = None,
     columns: Sequence[str | int] | None = None,
     header: bool | None = None,
@@ -76,7 +87,7 @@ def measure_constant_time(
         public: other inputs, drawn for each run: a sequence, a mapping from label to value, or an `AnyOf`.
         claim: what the check is meant to show, as a sentence for the reports.
         confidence: a wrong pass and a wrong fail each have at most half of the remaining chance.
-        runs: time exactly so many runs, and do not stop early.
+        runs: time exactly so many runs, and do not stop early; or, with no clock, trace so many random secrets.
         max_runs: the budget in runs.
         max_seconds: the budget in time.
         seed: for the harness's own randomness.
@@ -106,28 +117,61 @@ def measure_constant_time(
         raise LeakageError("secret, columns and header are for tables. The secrets of a live check are secrets=.")
     seed = choose_seed(seed)
 
-    def timed(classes: Any, show: Callable[[float, str], None]) -> ConstantTimeResult:
+    def timed(classes: Any, show: Show) -> ConstantTimeResult:
         subject, view = choose_subject(target, clock or Time(), (TIME, "printed"), setup)
         chosen, save_to = Secrets(classes), choose_trace_path(save_traces)
         budget = choose_budget(len(chosen.values), runs, max_runs, max_seconds)
         subject.set_up()
-        rest = public, save_to, choose_expectation(expect)
-        sample, limits = TimedTrial(subject, chosen, view, criteria, within, budget, seed, *rest).sample(show)
+        trial = Trial(
+            subject, chosen, view, criteria, budget, seed, 1, public, None, save_to, choose_expectation(expect)
+        )
+        sample, limits = trial.attempted(partial(TimingAttempt, within=within), show)
+        if isinstance(secrets, Integral) and not isinstance(target, Native) and not limits.bet.proven_at:
+            sample = sample.adding(notes=[ZEROS_AND_RANDOM])
         result = conclude_times(sample, criteria, within, limits, fixed=sample.stop is Stop.ALL_RUNS)
         return msgspec.structs.replace(result, traces=str(save_to or ""))
 
     with progress("constant time") as show:
-        if trace or bound is not None:
-            raise LeakageError(
-                "trace= and bound= are for the instruction traces of a Native. By the clock, use within=."
-            )
-        return timed(_classes(secrets), show)
+        if not isinstance(target, Native) or trace is False:
+            if trace or bound is not None:
+                raise LeakageError("trace= and bound= are for tracing a Native. By the clock, give within=.")
+            return timed(_classes(target, secrets), show)
+        if setup or public is not None:
+            raise LeakageError("a trace takes no public= or setup=. Use the Native's own setup=, or pass trace=False.")
+        if within is None and (observe is not None or save_traces):
+            raise LeakageError("observe= and save_traces= are for timed runs. Give within= to time a Native as well.")
+        budgets: dict[str, Any] = {"runs": None if within else runs, "max_runs": max_runs, "max_seconds": max_seconds}
+        found = check_traces(
+            target, secrets, seed=seed, bound=bound, confidence=confidence, expect=expect, show=show, **budgets
+        )
+        if within is None or found.verdict is Verdict.FAIL:
+            return _of_traces(target, found, within, seed)
+        return _with_traces(timed(_classes(target, secrets), show), found)
 
 
-def assert_constant_time(target: Any, secrets: Any = None, **options: Any) -> ConstantTimeResult:
-    """`measure_constant_time`, failing the test unless the verdict is a pass."""
-    __tracebackhide__ = True
-    return require_pass(measure_constant_time(target, secrets, **options))
+assert_constant_time = asserting(measure_constant_time, "assert_constant_time")
+
+
+def _of_traces(native: Native, found: TraceFindings, within: float | None, seed: int) -> ConstantTimeResult:
+    return ConstantTimeResult(
+        verdict=found.verdict,
+        reason=found.reason,
+        bound=within,
+        seed=seed,
+        subject=native.subject(),
+        runs=found.runs,
+        confidence=found.confidence,
+        instructions=found,
+        location=found.location,
+    )
+
+
+def _with_traces(timed: ConstantTimeResult, found: TraceFindings) -> ConstantTimeResult:
+    """The worse verdict counts. The traces have not failed."""
+    if timed.verdict is Verdict.FAIL or (found.verdict is Verdict.PASS and not timed.passed):
+        return msgspec.structs.replace(timed, instructions=found)
+    reason = f"{found.reason} {timed.reason}"
+    return msgspec.structs.replace(timed, verdict=found.verdict, reason=reason, instructions=found)
 
 
 def _choose_within(within: float | None) -> float | None:
@@ -150,12 +194,14 @@ def _choose_clock(observe: Observe) -> Time | Clock | None:
     return clocks[0]
 
 
-def _classes(secrets: Any) -> Any:
+def _classes(target: object, secrets: Any) -> Any:
     """A size in bytes stands for a fixed secret against random ones."""
     if not isinstance(secrets, Integral):
         return secrets
-    if isinstance(secrets, bool) or not 1 <= (size := int(secrets)) <= LARGEST_SECRET_BYTES:
-        raise LeakageError(f"as a size, secrets must be 1 to {LARGEST_SECRET_BYTES:,} bytes, not {secrets!r}.")
+    if isinstance(target, Native):
+        return timing_classes(target, int(secrets))
+    if isinstance(secrets, bool) or not 1 <= (size := int(secrets)) <= MAX_SECRET_BYTES:
+        raise LeakageError(f"as a size, secrets must be 1 to {MAX_SECRET_BYTES:,} bytes, not {secrets!r}.")
     return {"zeros": bytes(size), "random": RandomBytes(size)}
 
 

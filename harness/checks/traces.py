@@ -8,8 +8,9 @@ import msgspec
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import scope
 from pytest_leakage.harness.analysis.criteria import Criteria
+from pytest_leakage.harness.checks.argument_types import Bound
 from pytest_leakage.harness.checks.criteria import choose_criteria, failable
-from pytest_leakage.harness.checks.lifecycle import check, require_pass
+from pytest_leakage.harness.checks.lifecycle import asserting, check
 from pytest_leakage.harness.checks.recorded import Layout, Matrix, Traces, read_runs
 from pytest_leakage.harness.explain.exact import conclude_exact
 from pytest_leakage.harness.explain.result import conclude
@@ -24,7 +25,7 @@ from pytest_leakage.reports.results.leakage import LeakageResult
 def analyze_traces(
     traces: Traces,
     *,
-    bound: Any = None,
+    bound: Bound = None,
     observe: Observe = None,
     ignore: Ignore = None,
     strict: bool | None = None,
@@ -41,11 +42,12 @@ def analyze_traces(
 ) -> LeakageResult:
     """Bound the leakage shown by runs that were taken earlier, using all of them.
 
-    The result says nothing of runs that were left out. Arguments that are not listed here are those of
-    `measure_leakage`.
+    The result says nothing of runs that were left out.
 
     Args:
         traces: a file that a check saved, another tool's table or channel matrix, or (secret, observation) pairs.
+        bound: the most that may leak, in bits, or a design to take that from.
+        ignore, strict, repeats, claim, metric, confidence, max_degree, show_outputs: as in `measure_leakage`.
         observe: for a table, it is applied to the text of each cell. A `Clock` says which column holds times.
         secret: a table's column of secrets, by name or by position from 0; or "header", if each column holds the
             runs of the secret that it is named after.
@@ -79,7 +81,4 @@ def analyze_traces(
     return msgspec.structs.replace(result, traces=found.saved_in)
 
 
-def assert_traces(traces: Traces, **options: Any) -> LeakageResult:
-    """`analyze_traces`, failing the test unless the verdict is a pass."""
-    __tracebackhide__ = True
-    return require_pass(analyze_traces(traces, **options))
+assert_traces = asserting(analyze_traces, "assert_traces")

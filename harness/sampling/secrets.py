@@ -24,6 +24,14 @@ class AnyOf:
         {"known": AnyOf(accounts), "unknown": AnyOf(lambda rng: f"{rng.integers(10**9)}@example.org")}
 
     The check then measures what a run tells about the class, and not about the value within it.
+
+    Args:
+        values: a list or a range, from which each value is drawn with equal odds; or a function that takes a numpy
+            Generator and gives one value.
+
+    >>> import numpy as np
+    >>> AnyOf(["ann", "bo"]).draw(np.random.default_rng(0)) in ("ann", "bo")
+    True
     """
 
     def __init__(self, values: Iterable[Any] | Callable[[np.random.Generator], Any]) -> None:

@@ -19,8 +19,11 @@ class ConstantTimeResult(CheckResult, frozen=True, kw_only=True):
     """What `measure_constant_time` returns. It is true only for a pass.
 
     Attributes:
-        verdict, reason: the verdict, and a sentence that explains it.
         bound: `within=`, or None.
+        subject: what was run, or the file.
+        secrets: the labels of those that were timed.
+        confidence: a wrong pass and a wrong fail each have at most half of the remaining chance.
+        stop: why no more runs were timed.
         unit: of the bound and of all times here: "seconds", or "units" for the numbers that a `Clock` read.
         runs: how many runs were timed or, if none was, traced.
         gap: how the times differ, if they are proven to depend on the secret.
@@ -32,6 +35,13 @@ class ConstantTimeResult(CheckResult, frozen=True, kw_only=True):
         location: where two instruction traces part, such as "mac.c:17".
         more_runs: about how many more runs would give a pass, if the limit is merely too wide.
         traces: the file that the runs were saved to, if any.
+        notes, assumptions: what a reader of this verdict must know, and what it rests on.
+        guards: the tests of those assumptions.
+
+    >>> from pytest_leakage import measure_constant_time
+    >>> result = measure_constant_time([(s, 100 + 30 * s) for _ in range(50) for s in (0, 1)])
+    >>> result.gap.higher, result.gap.median
+    ('1', 30.0)
     """
 
     kind: str = "constant_time"

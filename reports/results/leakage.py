@@ -169,6 +169,55 @@ class Watched(Record, frozen=True):
 
 
 class LeakageResult(CheckResult, frozen=True, kw_only=True):
+    """What `measure_leakage` and `analyze_traces` return. It is true only for a pass.
+
+    Attributes:
+        lower, upper: the confidence limits on the leakage. Only these carry a confidence.
+        estimate: its likeliest value.
+        runs: how many runs count.
+        metric, unit: the measure of leakage, and what it is counted in.
+        strict: whether any proven leak fails the check.
+        repeats: how many runs with one secret the bound and the limits speak of.
+        confidence: the chance that the limits hold the true leakage.
+        stop: why no more runs were taken.
+        more_runs: about how many more runs would settle an inconclusive check; None if none would.
+        runs_to_identify: where one run is proven to leak, about how many tell the two most different secrets apart
+            99 times in 100.
+        bound_source: the design that the bound was taken from, if any.
+        subject: what was measured.
+        secrets: their labels.
+        distinct_outputs: how many different observations there were.
+        observed: what the limits are about.
+        watched: what could fail the check, but did not have to be shown harmless.
+        ignored: what the user ruled out with `ignore=`.
+        not_observed: all else that an observer might see.
+        watches: the findings on each watched thing.
+        leaks_through: the watched thing that failed the check, if one did. The explanation is then of it.
+        only_output: the output, if all runs gave the same one.
+        notes: what a reader of this verdict must know, one sentence each.
+        assumptions, guards: what the limits rest on, and the tests of that.
+        history: the limits as the runs came in.
+        bayes_risk: with metric min-entropy, the chance that the best guess is wrong, with secrets as common as in
+            the runs.
+        guess: how often a learned guess named the secret on fresh runs.
+        telling: the outputs that point most strongly to one secret.
+        contrasts: where two runs differ: of two secrets for a leak in long output, or of one secret for output that
+            changes.
+        exposed: the secrets whose outputs stand out most.
+        heat_map: the share of each secret's runs that gave each output.
+        fields, joint: what single fields of the output leak, and a set of them that leaks only together.
+        variables: the learned Bayesian network, which `network` gives as a graph.
+        timing: a summary of the times, if they were observed or leak.
+        gap: with a bound of 0 or `strict`, the time or other number that the paired bet proved to depend on the secret.
+        searched: how many secrets a search over a strategy tried, before `secrets` were measured.
+        traces: the file that the runs were saved to, if any.
+
+    >>> from pytest_leakage import measure_leakage
+    >>> result = measure_leakage(lambda secret: "ok", [0, 1], bound=0.1)
+    >>> result.passed, result.lower, result.only_output
+    (True, 0.0, 'ok')
+    """
+
     kind: str = "leakage"
     lower: float
     estimate: float
@@ -177,42 +226,30 @@ class LeakageResult(CheckResult, frozen=True, kw_only=True):
     metric: str = "capacity"
     unit: str = "bits"
     strict: bool = False
-    """Whether any proven leak fails the check."""
     repeats: int = 1
-    """How many runs with one secret the bound and the limits speak of."""
     confidence: float = 0.99
     stop: Stop = Stop.SETTLED
     more_runs: int | None = None
-    """About how many more runs would settle an inconclusive check; None if none would."""
     runs_to_identify: int | None = None
-    """Where one run is proven to leak: about how many tell the two most different secrets apart 99 times in 100."""
     bound_source: str = ""
-    """The design that the bound was taken from, if any."""
     subject: Subject
     secrets: tuple[str, ...]
     distinct_outputs: int = 0
     observed: tuple[str, ...] = ()
     watched: tuple[str, ...] = ()
-    """What could fail the check, but did not have to be shown harmless."""
     ignored: tuple[str, ...] = ()
-    """What the user ruled out with `ignore=`."""
     not_observed: tuple[str, ...] = ()
     watches: tuple[Watched, ...] = ()
     leaks_through: str = ""
-    """The watched thing that failed the check, if one did. The explanation is then of it."""
     only_output: str | None = None
-    """The output, if all runs gave the same one."""
     notes: tuple[str, ...] = ()
-    """What a reader of this verdict must know, one sentence each."""
     assumptions: tuple[str, ...] = ()
     guards: tuple[Guard, ...] = ()
     history: tuple[Look, ...] = ()
     bayes_risk: Interval | None = None
-    """With metric min-entropy: the chance that the best guess is wrong, with secrets as common as in the runs."""
     guess: Guess | None = None
     telling: tuple[TellingOutput, ...] = ()
     contrasts: tuple[Contrast, ...] = ()
-    """Where two runs differ: of two secrets for a leak in long output, or of one secret for output that changes."""
     exposed: tuple[ExposedSecret, ...] = ()
     heat_map: HeatMap | None = None
     fields: tuple[FieldLeak, ...] = ()
@@ -220,11 +257,8 @@ class LeakageResult(CheckResult, frozen=True, kw_only=True):
     variables: tuple[Variable, ...] = ()
     timing: Timing | None = None
     gap: Gap | None = None
-    """With a bound of 0 or `strict`: the time or other number that the paired bet proved to depend on the secret."""
     searched: int | None = None
-    """How many secrets a search over a strategy tried, before `secrets` were measured."""
     traces: str = ""
-    """The file that the runs were saved to, if any."""
 
     @property
     def network(self) -> "nx.DiGraph":
