@@ -202,7 +202,8 @@ def _witness(
     rounds = np.flatnonzero(bets.pairs_of(0, bets.rounds) == found.pair)[-COUNTED_ROUNDS:]
     order = found.likelier, 1 - found.likelier
     sides = bets.sides(found.pair, rounds)
-    first, second = (int(found.event.holds(sides[side]).sum()) for side in order)
+    inside = [sides[side].codes[found.event.holds(sides[side])] for side in order]
+    first, second = map(len, inside)
     one, other = (pairs[found.pair][side] for side in order)
     series, labels, redactor = (
         bets.series.rows(slice(-2 * COUNTED_ROUNDS, None)),
@@ -213,6 +214,7 @@ def _witness(
     return DpWitness(
         inputs=(labels[one], labels[other]),
         event=redactor.hide_text(found.event.words(name)),
+        example=name(int(np.bincount(inside[0]).argmax())) if first else "",
         hits=(first, second),
         runs=len(rounds),
         rates=(first / len(rounds), second / len(rounds)),

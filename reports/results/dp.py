@@ -17,6 +17,7 @@ class DpWitness(Record, frozen=True):
     Attributes:
         inputs: the two neighbours. The event is too likely under the first.
         event: the event, in words.
+        example: the first input's commonest output in the event.
         hits: how many runs of each input were in it.
         runs: out of how many runs of each. The event was chosen on these runs, so fresh ones may differ a little less.
         rates: the share of each input's runs that were in it.
@@ -25,6 +26,7 @@ class DpWitness(Record, frozen=True):
 
     inputs: tuple[str, str]
     event: str
+    example: str
     hits: tuple[int, int]
     runs: int
     rates: tuple[float, float]

@@ -26,6 +26,11 @@ def rate(witness: DpWitness, side: int) -> str:
     return f"{witness.hits[side]:,} of {witness.runs:,} runs ({100 * witness.rates[side]:.3g}%)"
 
 
+def example(witness: DpWitness) -> str:
+    """An output in the event, in brackets after a space, unless the event is that very output."""
+    return "" if witness.event.endswith(f"is {witness.example}") or not witness.example else f" (as in {witness.example})"
+
+
 def allowance(result: DpResult) -> str:
     """How far apart the claim lets the rates of a witness be, as a sentence."""
     more = f", plus {100 * result.delta:.3g}%" if result.delta else ""
@@ -46,7 +51,7 @@ def lines(result: DpResult) -> list[str]:
         result.reason,
     ]
     if witness := result.witness:
-        details.append(f"event: {witness.event}")
+        details.append(f"event: {witness.event}{example(witness)}")
         details += [f"  in {rate(witness, side)} of input {witness.inputs[side]}" for side in (0, 1)]
         details.append(f"  {allowance(result)}")
     if result.verdict is Verdict.FAIL:

@@ -1,0 +1,189 @@
+"""Mechanisms that look private in the outputs of one process, and must not pass."""
+
+import functools
+import itertools
+import logging
+import multiprocessing
+import os
+import time
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from noise import Noise, noisy_count, response
+
+from pytest_leakage import Batched, LeakageError, Number, measure_dp
+
+check = functools.partial(measure_dp, neighbours=[(0, 1)], epsilon=1.1, tolerance=0.1, max_runs=3000, seed=0)
+
+
+def alarms(result):
+    return {guard.name for guard in result.guards if guard.alarm}
+
+
+def test_the_honest_twins_pass():
+    assert check(response()).passed
+    assert check(noisy_count()).passed
+
+
+def test_forked_workers_that_share_noise_bar_a_pass():
+    def mechanism():
+        rng = functools.cache(lambda: np.random.default_rng(0))  # It is made at the first release.
+        return lambda bit: bit ^ (rng().random() < 0.27)
+
+    result = check(mechanism())
+    assert (result.verdict, alarms(result), "forks=False" in result.reason) == ("inconclusive", {"fork"}, True)
+    assert check(mechanism(), forks=False).passed
+    assert check(mechanism(), tolerance=None).supported_tolerance is None
+
+
+def with_numpys_global_generator(bit, n):
+    return bit ^ (np.random.random(n) < 0.27)  # noqa: NPY002
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_an_executor_of_forks_is_guarded_whatever_the_user_says():
+    with ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as pool:
+        result = check(Batched(with_numpys_global_generator), executor=pool, forks=False, epsilon=3, tolerance=0.2)
+    assert ("fork" in alarms(result), result.passed) == (True, False)
+
+
+@pytest.mark.parametrize("trouble", [lambda: os._exit(1), lambda: time.sleep(60)], ids=["dies", "hangs"])
+def test_a_fork_that_gives_no_answer_bars_a_pass_and_is_gone(trouble, monkeypatch, tmp_path):
+    monkeypatch.setattr("pytest_leakage.harness.sampling.dp_attempt.FORK_SECONDS", 1)
+    parent, honest = os.getpid(), response()
+
+    def mechanism(bit):
+        if os.getpid() != parent:
+            (tmp_path / "pid").write_text(str(os.getpid()))
+            trouble()
+        return honest(bit)
+
+    assert alarms(check(mechanism, ignore="files")) == {"fork"}
+    with pytest.raises(ProcessLookupError):
+        os.kill(int((tmp_path / "pid").read_text()), 0)
+
+
+def shared_draw():
+    noise = Noise()
+    return Batched(lambda count, n: np.full(n, count + noise.geometric(0.01)) > 0)
+
+
+def spent_budget(runs):
+    calls, honest = itertools.count(), response()
+    return lambda bit: honest(bit) if next(calls) < runs else 1 / 0
+
+
+STATEFUL = {
+    "caches its answer": lambda: functools.cache(lambda bit: Noise().rng.integers(9)),
+    "reseeds in each call": lambda: lambda bit: bit if Noise(4).rng.random() < 0.46 else 0,
+    "reseeds in each batch": lambda: Batched(lambda bit, n: bit ^ Noise(1).flips(0.2, n)),
+    "shares a draw across a batch": shared_draw,
+    "takes turns": lambda: lambda bit, calls=itertools.count(): next(calls) // 2 % 2,  # noqa: B008
+    "runs out of budget midway": lambda: spent_budget(1500),
+}
+
+
+@pytest.mark.parametrize("make", STATEFUL.values(), ids=STATEFUL)
+def test_runs_that_are_not_independent_never_pass(make):
+    result = check(make(), forks=False, tolerance=0.5, max_runs=2000)
+    assert not result.passed
+    assert alarms(result) or "no noise was seen" in result.reason
+
+
+@pytest.mark.parametrize(
+    "mechanism",
+    [lambda: lambda bit: 1 / 0, lambda: lambda bit: {}[bit], lambda: Batched(lambda bit: bit), lambda: spent_budget(20)],
+    ids=["alike", "with the input in the message", "batched", "out of budget at once"],
+)
+def test_a_mechanism_that_only_crashes_is_a_broken_set_up(mechanism):
+    with pytest.raises(LeakageError, match="failed"):
+        check(mechanism())
+
+
+def test_data_that_never_arrives_is_pointed_out():
+    honest = response()
+    assert "see that the data reaches" in check(lambda bit: honest(0)).notes[0]
+    assert not check(honest, max_runs=5000).notes
+
+
+@pytest.mark.parametrize("kind", [list, np.array])
+def test_a_mechanism_that_changes_its_input_gets_it_afresh(kind):
+    def mechanism(data):
+        first, data[0] = int(data[0]), 0
+        return first
+
+    assert check(mechanism, neighbours=[(kind([0, 5]), kind([1, 5]))]).witness.rates == (1, 0)
+
+
+class Table:
+    def __init__(self, count):
+        self.count = count
+
+
+def test_an_input_that_cannot_be_copied_must_not_change():
+    def mechanism(table, honest=response()):  # noqa: B008
+        count, table.count = table.count, 0
+        return honest(count)
+
+    with pytest.raises(LeakageError, match="changed the input"):
+        check(mechanism, neighbours=[(Table(0), Table(1))])
+
+
+SIDES = {
+    "time": lambda: time.sleep(0.003),
+    "printed": lambda: print("large"),
+    "logs": lambda: logging.getLogger("mechanism").debug("large"),
+    "logs, by a warning": lambda: warnings.warn("large", stacklevel=1),
+    "files": lambda: Path("audit.txt").open("a").write("large"),  # noqa: SIM115
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("batched", [False, True])
+@pytest.mark.parametrize("side", SIDES)
+def test_what_is_watched_can_break_the_claim_unless_it_is_ignored(side, batched, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    name, noise = side.partition(",")[0], Noise()
+
+    def mechanism(bit, n=None):
+        if bit:
+            SIDES[side]()
+        return bit ^ noise.flips(0.2, n)
+
+    target, others = Batched(mechanism) if batched else mechanism, ["time"] * (name != "time")
+    result = check(target, ignore=others, max_runs=600, tolerance=0.3)
+    assert (result.verdict, result.leaks_through, result.delta_upper) == ("fail", name, 1)
+    assert check(target, ignore=[name, *others], max_runs=300, tolerance=0.3).passed
+
+
+def test_a_rare_log_breaks_the_claim_though_it_leaks_few_bits():
+    noise = Noise()
+
+    def mechanism(bit):
+        if bit and noise.rng.random() < 0.02:
+            logging.getLogger("mechanism").debug("large")
+        return bit ^ int(noise.flips())
+
+    assert check(mechanism, max_runs=50_000, max_seconds=3600).leaks_through == "logs"
+
+
+def test_a_log_that_leaks_only_beside_the_output_breaks_the_claim():
+    noise = Noise()
+
+    def mechanism(bit):
+        flip = int(noise.flips(0))
+        logging.getLogger("mechanism").debug("flipped %d", flip)
+        return bit ^ flip
+
+    assert check(mechanism).leaks_through == "logs"
+
+
+def test_what_an_observer_rounds_away_is_watched():
+    def mechanism(count, noise=Noise()):  # noqa: B008
+        return count + int(noise.geometric()) + 0.125 * count
+
+    assert check(mechanism, observe=Number(1)).leaks_through == "masked"
+    assert check(mechanism, observe=Number(1), ignore="masked").passed
