@@ -67,7 +67,9 @@ def timed(mechanism, neighbours, **options):
 
 
 def libraries(trials):
-    print("\n| mechanism | verdicts | median runs | most runs | median CPU s | commonest witness |\n" + "| --- " * 6 + "|")
+    print(
+        "\n| mechanism | verdicts | median runs | most runs | median CPU s | commonest witness |\n" + "| --- " * 6 + "|"
+    )
     for name, make in LIBRARIES.items():
         mechanism, neighbours, options = make()
         results, seconds = zip(*(timed(mechanism, neighbours, **options) for _ in range(trials)), strict=True)

@@ -1,5 +1,6 @@
 """The limits of a differential-privacy check: on what is observed, and on each thing that is watched."""
 
+import copy
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -118,6 +119,14 @@ class DpLimits:
     def suspicious(self) -> bool:
         """Whether more runs might well refute it."""
         return any(bets.suspicious for bets in (self.observed, *self.watches.values()))
+
+    def within_tolerance(self) -> bool:
+        """Whether the upper limit is, on all the runs so far, even if the last make no whole batch."""
+        bets = copy.copy(self.observed)
+        if bets.waiting and bets.auditor.within_tolerance:
+            bets.auditor = copy.deepcopy(bets.auditor)
+            bets.take(bets.waiting)
+        return bets.auditor.within_tolerance
 
     def follow(self, observed: Series, watched: Mapping[str, Series], *, to_the_end: bool = False) -> None:
         """Take every whole batch that the series have gained, or all their runs."""

@@ -12,7 +12,8 @@ import msgspec
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import cluster, scope
 from pytest_leakage.harness.analysis.dp_limits import DpClaim
-from pytest_leakage.harness.checks.lifecycle import check, choose_seed, progress, require_pass
+from pytest_leakage.harness.checks.argument_types import Expectation, FilePath, Runnable, SecretValues, Setup, Where
+from pytest_leakage.harness.checks.lifecycle import asserting, check, choose_seed, progress
 from pytest_leakage.harness.checks.subject import choose_expectation, choose_subject, choose_trace_path
 from pytest_leakage.harness.explain.dp import conclude_dp
 from pytest_leakage.harness.observers.naming import Observe
@@ -44,8 +45,8 @@ NO_ECHO = 'ignore="echo" would take the data out of the output, which is the ver
 
 @check("dp")
 def measure_dp(
-    mechanism: Any,
-    neighbours: Any,
+    mechanism: Runnable,
+    neighbours: SecretValues | Neighbours | Pairs,
     *,
     epsilon: float | None = None,
     delta: float | None = None,
@@ -54,8 +55,8 @@ def measure_dp(
     ignore: Ignore = None,
     low_bits: bool = True,
     forks: bool = True,
-    setup: Callable[[Any], object] | None = None,
-    expect: Callable[[Any], Any] | str | None = None,
+    setup: Setup = None,
+    expect: Expectation = None,
     claim: str | None = None,
     confidence: float | None = None,
     runs: int | None = None,
@@ -65,14 +66,13 @@ def measure_dp(
     seed: int | None = None,
     examples: int | None = None,
     show_outputs: bool | None = None,
-    save_traces: str | os.PathLike[str] | None = None,
-    executor: Any = None,
+    save_traces: FilePath | None = None,
+    executor: Where = None,
 ) -> DpResult:
     """Run a mechanism on neighbouring inputs until its claim of (ε, δ) is refuted, or proved within a tolerance.
 
     A pass speaks of these pairs and of what was observed. An argument that is left out takes its value from the
-    test's marker, the command line or pytest's configuration. Those that are not listed here are as for
-    `measure_leakage`.
+    test's marker, the command line or pytest's configuration.
 
     Args:
         mechanism: a function of the data, a `Batched` function, or any other target. A crash is an output.
@@ -83,7 +83,20 @@ def measure_dp(
         tolerance: what a pass may add to δ. Without it the verdict is fail or inconclusive.
         low_bits: whether to look for a witness in the lowest bits of floats. The upper limit sees them either way.
         forks: whether the mechanism may run in forked workers, which must then draw different noise.
+        observe: what is seen of a run. By default a return value, or a program's stdout, stderr and exit status.
+        ignore: what may not fail the check: any of "time", "printed", "logs", "files" and "masked".
+        setup: a function of the input, called before each run, and neither timed nor observed.
+        expect: a function of the run, or a regular expression for its output. A run that it rejects is an error.
+        claim: what the check is meant to show, as a sentence for the reports.
+        confidence: the chance that both limits hold.
+        runs: take exactly so many runs, and do not stop early.
+        max_runs, max_seconds: the budget in runs and in time.
+        workers: how many runs are made side by side.
+        seed: for the harness's own randomness.
         examples: how many pairs a search may try.
+        show_outputs: show the words that only one labelled input gave.
+        save_traces: a file for the runs, which `analyze_dp` reads.
+        executor: a `concurrent.futures` executor, a Dask client or a scheduler's address to run on.
 
     Returns:
         The result, whatever the verdict. It is true only for a pass.
@@ -91,7 +104,8 @@ def measure_dp(
     >>> measure_dp(lambda count: count, [(0, 1)], epsilon=1).verdict.value
     'fail'
     """
-    held_to = _choose_claim(epsilon, delta, tolerance, confidence, low_bits)
+    held_to = _choose_claim(epsilon, delta, tolerance, confidence, OPTIONS["low_bits"].checked(low_bits))
+    OPTIONS["forks"].checked(forks)
     target, view = choose_subject(mechanism, observe, ignore, setup)
     if ECHO in view.ignored:
         raise LeakageError(NO_ECHO)
@@ -155,15 +169,12 @@ def _after_search(found: "FoundPairs", claim: DpClaim, measure: Callable[..., Dp
     return msgspec.structs.replace(result, tolerance=claim.tolerance, searched=found.tried, notes=(note, *result.notes))
 
 
-def assert_dp(mechanism: Any, neighbours: Any, **options: Any) -> DpResult:
-    """`measure_dp`, failing the test unless the verdict is a pass, which needs `tolerance=`."""
-    __tracebackhide__ = True
-    return require_pass(measure_dp(mechanism, neighbours, **options))
+assert_dp = asserting(measure_dp, "assert_dp")
 
 
 @check("dp")
 def analyze_dp(
-    traces: str | os.PathLike[str],
+    traces: FilePath,
     *,
     epsilon: float | None = None,
     delta: float | None = None,
@@ -185,6 +196,10 @@ def analyze_dp(
 
     Returns:
         The result, whatever the verdict. It is true only for a pass.
+
+    >>> _ = measure_dp(lambda count: count, [(0, 1)], epsilon=1, runs=200, save_traces="count.traces")
+    >>> analyze_dp("count.traces", epsilon=0.5).verdict.value
+    'fail'
     """
     path = os.fspath(traces)
     if not is_saved(path) or (saved := (header := saved_header(path)).dp) is None:
@@ -209,10 +224,7 @@ def analyze_dp(
     return msgspec.structs.replace(result, subject=subject, traces=path)
 
 
-def assert_dp_traces(traces: str | os.PathLike[str], **options: Any) -> DpResult:
-    """`analyze_dp`, failing the test unless the verdict is a pass."""
-    __tracebackhide__ = True
-    return require_pass(analyze_dp(traces, **options))
+assert_dp_traces = asserting(analyze_dp, "assert_dp_traces")
 
 
 def _choose_claim(

@@ -39,6 +39,8 @@ TIMED_ROUNDS = 48
 """So many rounds of each pair have times of their own, which is enough to show a dependence if time tells all."""
 ROUNDS_TO_REFUTE = 40, 4000
 """Times e^ε, and at most. If there is a dependence, so many are timed: about three times what refutes the claim."""
+MOST_FILE_RUNS = 20_000
+"""In all, to see a file change again. Each has a call of its own and a look at the folders."""
 FORK_SECONDS = 30
 """A forked worker has so long, and ten times what its runs take here."""
 CHANGED_INPUT = (
@@ -150,10 +152,7 @@ class DpAttempt(Attempt[DpLimits]):
         if limits.failed:
             return Stop.SETTLED
         searched = self._recorder.runs >= SEARCH_RUNS or self._seconds >= SEARCH_SHARE * self._trial.budget.seconds
-        if not (searched and limits.observed.auditor.within_tolerance) or limits.suspicious:
-            return None
-        # Runs that make no whole batch count too, and could undo the pass.
-        return Stop.SETTLED if not limits.observed.waiting or self._trial.executor is not None else None
+        return Stop.SETTLED if searched and not limits.suspicious and limits.within_tolerance() else None
 
     def _spent(self) -> Stop | None:
         budget = self._trial.budget
@@ -170,7 +169,7 @@ class DpAttempt(Attempt[DpLimits]):
         found: list[Probed] = []
         for pair, taken in enumerate(rounds):
             schedule = Schedule(trial.target, self._pairs.alone(pair), None, [trial.seed, 3, pair])
-            found.append(probe(schedule, criteria, 2 * taken))
+            found.append(probe(schedule, criteria, min(2 * taken, MOST_FILE_RUNS // len(rounds))))
             if not found[-1].findings or found[-1].findings.lower > (criteria.bits or 0):
                 break
         watches = [each.findings for each in found if each.findings]

@@ -1,13 +1,16 @@
 """Pairs of data sets that differ in one record: made from a given data set, or described for a search."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.options import suggestion
 from pytest_leakage.harness.sampling.data_sets import DataSet, notable
 from pytest_leakage.harness.sampling.pairs import MAX_PAIRS, Pairs, fingerprint, is_strategy, spelled
 from pytest_leakage.harness.sampling.secrets import listed
+
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
 
 ADDING, REMOVING, CHANGING = WAYS = ("adding", "removing", "changing")
 OWN_RECORDS = 4
@@ -19,9 +22,6 @@ THE_DATA = "the data"
 class Neighbours:
     """Data sets that differ in one record, for the `neighbours` of `measure_dp`.
 
-        Neighbours(ages, records=[0, 120])                  # pairs made from this data set
-        Neighbours(records=st.integers(0, 120))             # a search over data sets of such records
-
     Args:
         data: a list, a tuple, an array or a data frame; or a Hypothesis strategy for those. Without it, lists of
             `records` are searched, with ties and extremes among them.
@@ -29,13 +29,17 @@ class Neighbours:
             first, the least, the greatest and a middle one of the data's own, which are also those that are taken out.
         by: how neighbours differ: any of "adding", "removing" and "changing". By default, the first two.
         min_size, max_size: how many records the lists have that are searched when there is no `data`.
+
+    >>> result = measure_dp(max, Neighbours([31, 58, 97], by="removing"), epsilon=1)
+    >>> sorted(result.witness.inputs)
+    ['the data', 'the data without record 2']
     """
 
     def __init__(
         self,
-        data: Any = None,
+        data: object = None,
         *,
-        records: Any = None,
+        records: "Iterable[object] | SearchStrategy[object] | None" = None,
         by: str | Iterable[str] = (ADDING, REMOVING),
         min_size: int = 0,
         max_size: int = 5000,
@@ -52,8 +56,11 @@ class Neighbours:
             raise LeakageError(f"min_size and max_size must be whole numbers in that order, up to {MOST_RECORDS:,}.")
         if data is None and min_size == max_size and CHANGING not in self.ways:
             raise LeakageError('data sets of one size cannot differ by a record added or removed. Pass by="changing".')
-        self.data, self.min_size, self.max_size = data, min_size, max_size
-        self.records = records if records is None or is_strategy(records) else listed(records, "records", MAX_PAIRS)
+        self.data: Any = data
+        self.min_size, self.max_size = min_size, max_size
+        self.records: Any = (
+            records if records is None or is_strategy(records) else listed(records, "records", MAX_PAIRS)
+        )
         if self.records == []:
             raise LeakageError("records= is empty. List what may be added, or leave it out.")
 

@@ -24,7 +24,7 @@ STEADY = "steady"
 """The trait of an input whose runs all gave one output."""
 
 
-class Contrast(NamedTuple):
+class Separation(NamedTuple):
     """How the runs of two inputs differ on the event that shows it best, in standard errors."""
 
     distance: float
@@ -66,7 +66,7 @@ class PairScreen:
             {trait for trait, n in seen.items() if 2 * n > len(runs)} | ({STEADY} if len(observations) == 1 else set())
         )
 
-    def contrast(self, first: Ints, second: Ints) -> Contrast:
+    def separation(self, first: Ints, second: Ints) -> Separation:
         """Of equally many runs. The events are single outputs, and both tails of each number in them."""
         packed, rounds = np.append(first, second), len(first)
         reader = ColumnReader(self._recorder.untimed().observations, Redactor())
@@ -83,7 +83,7 @@ class PairScreen:
             spread = np.sqrt(x * (1 - x / (rounds + 1)) + factor**2 * (y + 1) * (1 - y / (rounds + 1)))
             return float(((x - factor * y - rounds * delta) / spread).max())
 
-        return Contrast(errors(0, 0), errors(self._claim.epsilon, self._claim.delta))
+        return Separation(errors(0, 0), errors(self._claim.epsilon, self._claim.delta))
 
 
 def _each(values: Ints | Floats, rounds: int) -> Floats:

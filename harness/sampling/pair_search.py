@@ -14,7 +14,7 @@ from pytest_leakage.harness.analysis.dp_limits import DpClaim
 from pytest_leakage.harness.observers.view import View
 from pytest_leakage.harness.sampling.hypothesis_search import find
 from pytest_leakage.harness.sampling.pair_screen import STEADY, PairScreen
-from pytest_leakage.harness.sampling.pair_space import Candidate, PairSpace, Path, pair_space
+from pytest_leakage.harness.sampling.pair_space import CandidatePair, InputPath, PairSpace, pair_space
 from pytest_leakage.harness.sampling.pairs import Pairs, fingerprint, spelled
 from pytest_leakage.harness.targets.base import Mode, Target
 
@@ -38,8 +38,8 @@ class FoundPairs(NamedTuple):
     runs: int
 
 
-class _Tried(NamedTuple):
-    candidate: Candidate
+class _TriedPair(NamedTuple):
+    candidate: CandidatePair
     rounds: int
     distance: float
     breaks: bool
@@ -62,7 +62,7 @@ def search_pairs(
     space = pair_space(neighbours, seed)
     with closing(target.open(replace(mode, lock_step=mode.lock_step or target.traits.pipelined))) as session:
         screen = PairScreen(target, session, view, claim)
-        search = _Search(screen, space, examples, seconds, seed, show)
+        search = _PairSearch(screen, space, examples, seconds, seed, show)
         witness = search.witness(key)
     if not search.tried:
         raise LeakageError("the search found no pair of two different inputs. Correct the strategy.")
@@ -71,12 +71,12 @@ def search_pairs(
     return FoundPairs(witness and _as_pairs([witness]), _as_pairs(shortlist[:SHORTLIST]), len(ranked), screen.runs)
 
 
-def _as_pairs(candidates: list[Candidate]) -> Pairs:
+def _as_pairs(candidates: list[CandidatePair]) -> Pairs:
     labels = [one.labels or (spelled(one.inputs[0]), spelled(one.inputs[1])) for one in candidates]
     return Pairs.of([one.inputs for one in candidates], labels)
 
 
-class _Search:
+class _PairSearch:
     def __init__(
         self,
         screen: PairScreen,
@@ -86,8 +86,8 @@ class _Search:
         seed: int,
         show: Callable[[float, str], None],
     ) -> None:
-        self.tried: dict[Hashable, _Tried] = {}
-        self.edges: list[Candidate] = []
+        self.tried: dict[Hashable, _TriedPair] = {}
+        self.edges: list[CandidatePair] = []
         """Pairs across which the mechanism behaves in another way."""
         self._screen, self._space, self._examples, self._seed, self._show = screen, space, examples, seed, show
         self._seconds = seconds
@@ -96,7 +96,7 @@ class _Search:
         self._distances: list[list[float]] = [[] for _ in STAGES]
         self._shrinking = False
 
-    def witness(self, key: str) -> Candidate | None:
+    def witness(self, key: str) -> CandidatePair | None:
         """Edges come first, then extremes, and then whatever Hypothesis draws. Each step has its share of the time."""
         space = self._space
         for share, candidates in ((0.2, chain.from_iterable(map(self._edges_of, space.paths))), (0.2, space.extremes)):
@@ -116,7 +116,7 @@ class _Search:
     def _late(self) -> bool:
         return time.monotonic() > self._deadline
 
-    def _find(self, condition: Callable[[Candidate], bool], key: str = "") -> Candidate | None:
+    def _find(self, condition: Callable[[CandidatePair], bool], key: str = "") -> CandidatePair | None:
         found = find(
             self._space.strategy,
             condition,
@@ -127,7 +127,7 @@ class _Search:
         )
         return found[0] if found else None
 
-    def _breaks(self, candidate: Candidate) -> bool:
+    def _breaks(self, candidate: CandidatePair) -> bool:
         """Each pair is judged once, because Hypothesis needs the same answer every time it asks."""
         keys = list(map(_key, candidate.inputs))
         if (key := frozenset(keys)) not in self.tried:
@@ -141,25 +141,25 @@ class _Search:
                 self._allow(0.4)
         return self.tried[key].breaks
 
-    def _judge(self, candidate: Candidate) -> _Tried:
+    def _judge(self, candidate: CandidatePair) -> _TriedPair:
         seen = np.zeros((2, 0), np.int64)
         for rounds, distances in zip(STAGES, self._distances, strict=True):
             more = [self._screen.sample(value, rounds - seen.shape[1]) for value in candidate.inputs]
             seen = np.hstack([seen, more])
-            distance, excess = self._screen.contrast(*seen)
+            distance, excess = self._screen.separation(*seen)
             distances.append(distance)
             stands_out = len(distances) > 2 and distance > np.quantile(distances, GOING_ON)
             goes_on = excess > 0 if self._shrinking else stands_out or excess > WORTH_MORE
             if excess > SURE or not goes_on or (self._late and excess <= WORTH_MORE):
                 break
-        return _Tried(candidate, rounds, distance, excess > SURE)
+        return _TriedPair(candidate, rounds, distance, excess > SURE)
 
     def _traits_of(self, value: Any, key: Hashable = None) -> frozenset[Hashable]:
         if (key := key or _key(value)) not in self._traits:
             self._traits[key] = self._screen.traits(value)
         return self._traits[key]
 
-    def _edges_of(self, path: Path) -> Iterator[Candidate]:
+    def _edges_of(self, path: InputPath) -> Iterator[CandidatePair]:
         """Take steps that double, and bisect wherever a trait comes or goes."""
         doubling = (path.start + 2**power for power in range((path.end - path.start).bit_length()))
         for start, end in pairwise(sorted({path.start, *doubling, path.end})):
@@ -172,11 +172,11 @@ class _Search:
                     middle = (low + high) // 2
                     same = (trait in self._traits_of(path.at(middle))) == at_first
                     low, high = (middle, high) if same else (low, middle)
-                edge = Candidate((path.at(low), path.at(high)))
+                edge = CandidatePair((path.at(low), path.at(high)))
                 self.edges += [edge] * (trait != STEADY)
                 yield edge
 
-    def _simplest_oddities(self) -> Iterator[Candidate]:
+    def _simplest_oddities(self) -> Iterator[CandidatePair]:
         """Where only some inputs have a trait, the simplest pair with one is likely to lie across the edge."""
         if not self._traits:
             return
@@ -184,7 +184,7 @@ class _Search:
         odd = set().union(*self._traits.values()) - usual - {STEADY}
         for trait in sorted(odd, key=repr)[:ODD_TRAITS]:
 
-            def has_it(candidate: Candidate, trait: Hashable = trait) -> bool:
+            def has_it(candidate: CandidatePair, trait: Hashable = trait) -> bool:
                 known = [value for value in candidate.inputs if not self._late or _key(value) in self._traits]
                 return any(trait in self._traits_of(value) for value in known)
 

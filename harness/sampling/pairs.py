@@ -20,6 +20,7 @@ MAX_PAIRS = 1000
 LABEL_CHARACTERS = 200
 LEAST_REPEATS = 4
 """So many equal records in a row are written as a product."""
+SIDES = ("first", "second")
 EXAMPLE = "as in neighbours=[(0, 1), (1, 2)]"
 
 
@@ -51,7 +52,7 @@ class Pairs:
         """From a list of pairs, or a mapping from labels to pairs whose inputs must not be shown."""
         if not isinstance(neighbours, Mapping):
             return cls.of([checked_pair(pair) for pair in listed(neighbours, "neighbours", MAX_PAIRS)])
-        labels = [(f"{label} (first)", f"{label} (second)") for label in neighbours]
+        labels = [(f"{label} ({SIDES[0]})", f"{label} ({SIDES[1]})") for label in neighbours]
         return cls.of([checked_pair(pair) for pair in neighbours.values()], labels, hidden=True)
 
     @classmethod
@@ -78,7 +79,9 @@ class Pairs:
                 )
             for side, (key, value) in enumerate(zip(keys, pair, strict=True)):
                 if known.setdefault(key, len(named)) == len(named):
-                    label = printable(labels[at][side] if labels else spelled(value), LABEL_CHARACTERS)
+                    whole = labels[at][side] if labels else spelled(value)
+                    place = f" ({SIDES[side]} of pair {at + 1})" * (len(whole) > LABEL_CHARACTERS)
+                    label = printable(whole, LABEL_CHARACTERS) + place
                     named[f"{label} (#{len(named) + 1})" if label in named else label] = value
             numbers.append((known[keys[0]], known[keys[1]]))
         inputs = Secrets(named if hidden or any(isinstance(v, AnyOf) for v in named.values()) else list(named.values()))

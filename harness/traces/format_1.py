@@ -11,7 +11,7 @@ from pytest_leakage.harness.targets.run import FILES, PROCESS, RETURNED, Ending,
 from pytest_leakage.harness.traces.format import Definition, EndLine, Round, ValueLine
 
 
-class RunLine(Definition, tag="run", kw_only=True):
+class Format1RunLine(Definition, tag="run", kw_only=True):
     """A run with the four channels that format 1 knows."""
 
     stdout: bytes
@@ -29,7 +29,7 @@ class RunLine(Definition, tag="run", kw_only=True):
         return Run.returning(run) if RETURNED in traits.channels else run
 
 
-Line = Round | RunLine | ValueLine | EndLine
+Line = Round | Format1RunLine | ValueLine | EndLine
 
 
 def migrated_header(header: dict[str, Any]) -> dict[str, Any]:

@@ -96,7 +96,7 @@ class TraceReader:
             if rounds:
                 yield self._stretch(rounds)
 
-    def _note(self, line: RunLine | format_1.RunLine | ValueLine | EndLine) -> None:
+    def _note(self, line: RunLine | format_1.Format1RunLine | ValueLine | EndLine) -> None:
         if isinstance(line, EndLine):
             self.end = format_1.migrated_end(line) if self.header.version == 1 else line
             return
@@ -105,7 +105,7 @@ class TraceReader:
         if isinstance(line, RunLine):
             channels = {name: value_from_json(value) for name, value in line.channels.items()}
             self._outcomes.append(Run.of(line.ending, channels))
-        elif isinstance(line, format_1.RunLine):
+        elif isinstance(line, format_1.Format1RunLine):
             self._outcomes.append(line.as_run(self.header.traits))
         else:
             self._values[line.id] = value_from_json(line.value)

@@ -58,15 +58,24 @@ class DpResult(CheckResult, frozen=True, kw_only=True):
         delta_upper: with the claimed ε, this δ holds for what is observed, on every pair.
         witness: for a fail, an event that a person can check.
         runs: how many runs count. Those of a search over a strategy, and of the guards, do not.
+        confidence: the chance that both limits hold.
+        stop: why no more runs were taken.
+        subject: what was measured.
         supported_tolerance: if the check is inconclusive, a tolerance with which these runs would have passed.
         more_runs: about how many more runs would bring the limit within the tolerance; None if none would.
         pairs: the findings on each pair of neighbours.
         proved: upper limits on δ at several values of ε. The confidence is for each point by itself.
         refuted: claims that are proved false, and with them every claim that is no larger in either number.
         observed, watched, ignored, not_observed: the names of all that a run shows, by how it was treated.
+        watches: for how many runs each watched thing was watched, and whether it varied.
+        notes, assumptions: what a reader of this verdict must know, one sentence each.
+        guards: the findings of each test of those assumptions.
         leaks_through: the watched thing that failed the check, if one did.
         searched: how many pairs a search tried before `pairs` were measured.
         traces: the file that the runs were saved to, if any.
+
+    >>> measure_dp(lambda count: count, [(0, 1)], epsilon=1).witness.rates
+    (1.0, 0.0)
     """
 
     kind: str = "dp"

@@ -28,7 +28,9 @@ def rate(witness: DpWitness, side: int) -> str:
 
 def example(witness: DpWitness) -> str:
     """An output in the event, in brackets after a space, unless the event is that very output."""
-    return "" if witness.event.endswith(f"is {witness.example}") or not witness.example else f" (as in {witness.example})"
+    return (
+        "" if witness.event.endswith(f"is {witness.example}") or not witness.example else f" (as in {witness.example})"
+    )
 
 
 def allowance(result: DpResult) -> str:

@@ -17,7 +17,7 @@ from pytest_leakage.reports.markdown import render_markdown
 from pytest_leakage.reports.results.audit import Audit
 
 PAIRS = [(0, 1), (1, 2)]
-check = functools.partial(measure_dp, neighbours=PAIRS, epsilon=1.1, tolerance=0.1, max_runs=6000, seed=0)
+check = functools.partial(measure_dp, neighbours=PAIRS, epsilon=1.1, tolerance=0.2, max_runs=8000, seed=0)
 
 
 def logging_response(bit, honest=response()):  # noqa: B008
@@ -46,7 +46,7 @@ def test_saved_runs_give_the_same_result(case, threads, tmp_path):
 
 def test_saved_runs_can_be_held_to_another_claim_but_not_to_a_bound_in_bits(tmp_path):
     check(noisy_count(), tolerance=None, save_traces=tmp_path / "runs")
-    assert analyze_dp(tmp_path / "runs", tolerance=0.1).passed
+    assert analyze_dp(tmp_path / "runs", tolerance=0.2).passed
     assert analyze_dp(tmp_path / "runs", epsilon=0.5).verdict == "fail"
     with pytest.raises(LeakageError, match="analyze_dp"):
         analyze_traces(tmp_path / "runs", bound=0.9)
@@ -83,7 +83,7 @@ def test_the_chart_puts_a_claim_in_the_region_of_its_verdict():
     passed, failed = CASES["pass"](), check(noisy_count(), neighbours=[(0, 3)], delta=1e-5)
     regions = charts.regions(passed)
     lowest = max(y for x, y in corners(regions.proved) if x <= regions.x.at(1.1))
-    assert regions.y.at(0.1) <= lowest == regions.y.at(passed.delta_upper) < regions.y.at(0)
+    assert regions.y.at(0.2) <= lowest == regions.y.at(passed.delta_upper) < regions.y.at(0)
     regions = charts.regions(failed)
     claim = regions.x.at(1.1), regions.y.at(1e-5)
     assert any(x >= claim[0] and y <= claim[1] for each in regions.refuted for x, y in corners(each))

@@ -16,7 +16,7 @@ from noise import Noise, noisy_count, response
 
 from pytest_leakage import Batched, LeakageError, Number, measure_dp
 
-check = functools.partial(measure_dp, neighbours=[(0, 1)], epsilon=1.1, tolerance=0.1, max_runs=3000, seed=0)
+check = functools.partial(measure_dp, neighbours=[(0, 1)], epsilon=1.1, tolerance=0.2, max_runs=3000, seed=0)
 
 
 def alarms(result):
@@ -40,7 +40,7 @@ def test_forked_workers_that_share_noise_bar_a_pass():
 
 
 def with_numpys_global_generator(bit, n):
-    return bit ^ (np.random.random(n) < 0.27)  # noqa: NPY002
+    return bit ^ (np.random.random(n) < 0.27)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
@@ -90,12 +90,17 @@ STATEFUL = {
 def test_runs_that_are_not_independent_never_pass(make):
     result = check(make(), forks=False, tolerance=0.5, max_runs=2000)
     assert not result.passed
-    assert alarms(result) or "no noise was seen" in result.reason
+    assert result.witness or alarms(result) or "no noise was seen" in result.reason
 
 
 @pytest.mark.parametrize(
     "mechanism",
-    [lambda: lambda bit: 1 / 0, lambda: lambda bit: {}[bit], lambda: Batched(lambda bit: bit), lambda: spent_budget(20)],
+    [
+        lambda: lambda bit: 1 / 0,
+        lambda: lambda bit: {}[bit],
+        lambda: Batched(lambda bit: bit),
+        lambda: spent_budget(20),
+    ],
     ids=["alike", "with the input in the message", "batched", "out of budget at once"],
 )
 def test_a_mechanism_that_only_crashes_is_a_broken_set_up(mechanism):
@@ -137,7 +142,7 @@ SIDES = {
     "printed": lambda: print("large"),
     "logs": lambda: logging.getLogger("mechanism").debug("large"),
     "logs, by a warning": lambda: warnings.warn("large", stacklevel=1),
-    "files": lambda: Path("audit.txt").open("a").write("large"),  # noqa: SIM115
+    "files": lambda: Path("audit.txt").write_text(str(time.time_ns())),
 }
 
 

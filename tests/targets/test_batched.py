@@ -30,7 +30,7 @@ def runs_of(target, secrets):
 
 BATCHES = {
     "floats": lambda secret, n: np.full(n, [0.0, -0.0, np.nan][secret]),
-    "bools": lambda secret, n: np.full(n, secret > 0),
+    "bools": lambda secret, n: np.tile([secret > 0, secret > 1], (n, 1)),
     "matrices": lambda secret, n: np.tile(np.arange(6, dtype=np.int8).reshape(2, 3) + secret, (n, 1, 1)),
     "types that differ": lambda secret, n: np.zeros(n, [np.int64, np.float64, np.uint64][secret]),
     "widths that differ": lambda secret, n: np.zeros((n, secret)),

@@ -40,8 +40,7 @@ class Batched(Function):
         function: it takes the secret, the public input if the check has one, and a number `n`. It returns `n`
             outputs: a list, or a numpy array whose first axis has that length.
 
-    >>> from pytest_leakage import measure_leakage
-    >>> measure_leakage(Batched(lambda secret, n: np.full(n, secret)), [0, 1], bound=0.1).verdict.value
+    >>> measure_leakage(Batched(lambda secret, n: [secret] * n), [0, 1], bound=0.1).verdict.value
     'fail'
     """
 
