@@ -8,7 +8,7 @@ import numpy as np
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.stats.capacity import Floats
 from pytest_leakage.harness.stats.dp.learning import Learner
-from pytest_leakage.harness.stats.dp.outputs import Outputs, Store
+from pytest_leakage.harness.stats.dp.outputs import Outputs, RunStore, joined
 from pytest_leakage.harness.stats.dp.passing import OutputCounts
 from pytest_leakage.harness.stats.dp.refuting import Claims
 from pytest_leakage.harness.stats.dp.staking import plan, promise
@@ -19,8 +19,13 @@ LARGEST_BATCH = 25_000
 FIRST_BATCH = 3
 GROWTH = 0.15
 """A batch adds this part to the rounds of its pair."""
-EVEN_SHARE = 0.1
+LARGEST_GROWTH = 0.5
+"""The same, while the pair shows too little promise for a verdict to be near."""
+GROWTH_NEAR_A_PASS = 0.02
+EVEN_SHARE = 0.06
 """This part of the rounds is spread evenly over the pairs, so that a rare leak is found on a pair that looks dull."""
+WORTH_READING = 0.3
+"""A pair learns from other pairs' runs of its inputs once they would cut its variance by this part."""
 MOMENTS = 32
 """Wealth is looked at so often within a batch."""
 
@@ -56,7 +61,7 @@ class Auditor:
         self.epsilon, self.delta, self.tolerance = epsilon, delta, tolerance
         self._upper_risk = upper_risk
         self._claims = Claims(epsilon, delta, lower_risk)
-        stores = {number: Store() for pair in pairs for number in pair}
+        stores = {number: RunStore() for pair in pairs for number in pair}
         self._learners = [Learner((stores[first], stores[second]), low_bits) for first, second in pairs]
         self._counts = [OutputCounts() for _ in pairs]
         self._promise = np.zeros(len(pairs))
@@ -104,7 +109,11 @@ class Auditor:
                 pair = unproved
         if not rounds[pair]:
             return pair, FIRST_BATCH
-        growth = max(GROWTH, 0.5 - 10 * rounds[pair] * self._promise[pair])
+        growth = (
+            LARGEST_GROWTH if self.refuted else max(GROWTH, LARGEST_GROWTH - 10 * rounds[pair] * self._promise[pair])
+        )
+        if self.tolerance and 1 < (self._uppers.get(pair, 1) - self.delta) / self.tolerance < 1.3:
+            growth = GROWTH_NEAR_A_PASS
         return pair, min(LARGEST_BATCH, 1 + int(growth * rounds[pair]))
 
     def add(self, pair: int, first: Outputs, second: Outputs) -> None:
@@ -133,8 +142,14 @@ class Auditor:
         ]
 
     def refuted_points(self) -> list[tuple[float, float]]:
-        """Claims (ε, δ) that are proved false, and with them all claims that are no larger in either number."""
-        return [(self.epsilon_lower, self.delta)] if self.refuted or self.epsilon_lower else []
+        """Claims (ε, δ) that are proved false, and with them all that are no larger in either number.
+
+        The confidence is for each point by itself.
+        """
+        points = [(self.epsilon_lower, self.delta)] if self.refuted or self.epsilon_lower else []
+        if self._claims.delta_lower > self.delta:
+            points.insert(0, (self.epsilon, self._claims.delta_lower))
+        return points
 
     def witness(self) -> Witness | None:
         """The event that shows best that the claim is false. Until that is proved, it is only a lead."""
@@ -144,6 +159,8 @@ class Auditor:
 
     def _add(self, pair: int, batch: tuple[Outputs, Outputs]) -> None:
         learner, rounds = self._learners[pair], len(batch[0])
+        batch = joined(batch[:1]), joined(batch[1:])
+        self._claims.pay_in(self.runs + 2 * rounds)
         # The bets are settled before anything learns from the batch.
         hits = self._bet(pair, batch)
         stored = [store.add(side) for store, side in zip(learner.stores, batch, strict=True)]
@@ -152,35 +169,26 @@ class Auditor:
         self._uppers.pop(pair, None)
         aim = max(self.epsilon, self.epsilon_lower)
         for number, other in enumerate(self._learners):
-            if other is learner or (other.rounds and other.unread > 0.2):
-                other.update(max(aim, 0.01))
-                assert other.beliefs
-                self._promise[number] = promise(other.beliefs, aim, self.delta)
+            if other is learner or (other.rounds and other.unread > WORTH_READING):
+                self._promise[number] = promise(other.update(max(aim, 0.01)), aim, self.delta)
 
     def _bet(self, pair: int, batch: tuple[Outputs, Outputs]) -> Floats | None:
-        """Bet on a batch with what was known before it, and give the hits that it had."""
-        learner, claims, rounds = self._learners[pair], self._claims, len(batch[0])
+        """Bet on a batch with what was known before it, and give each event's hits under either input."""
+        learner, claims = self._learners[pair], self._claims
         if learner.beliefs is None:
             return None
-        starts = np.arange(0, rounds, math.ceil(rounds / MOMENTS))
-        ends = np.append(starts[1:], rounds)[:, None].astype(float)
-        parts = [
-            np.add.reduceat(learner.flags(side).view(np.uint8), starts, axis=1, dtype=np.uint16).T for side in batch
-        ]
-        so_far = np.cumsum(parts, axis=1, dtype=float)
-        hits = learner.with_opposites(so_far, ends)
-        first = np.arange(len(claims.epsilon)) == 0
-        for chosen, moments in ((first, slice(None)), (~first, slice(-1, None))):
-            chosen = chosen & ~claims.refuted
-            if chosen.any():
-                made = plan(learner.beliefs, claims.epsilon[chosen], self.delta)
-                seen = hits[:, moments].transpose(1, 0, 2)
-                path = made.bets.gain(
-                    seen[:, made.side, made.event], seen[:, 1 - made.side, made.event], ends[moments, None]
-                )
-                claims.settle(chosen, path)
-                self._gains[pair] += path[-1, 0] * chosen[0]
-        return np.asarray(so_far[:, -1])
+        (first, rounds), (second, _) = (learner.running_hits(side, MOMENTS) for side in batch)
+        hits = np.stack([first, second], axis=1)
+        standing = np.flatnonzero(~claims.refuted)
+        # Only the claim under test is looked at within the batch, as it decides when to stop.
+        for chosen, moments in ((standing[standing == 0], slice(None)), (standing[standing > 0], slice(-1, None))):
+            if made := plan(learner.beliefs, chosen, claims.epsilon, claims.delta):
+                sides = (hits[moments, side, made.event] for side in (made.side, 1 - made.side))
+                path = made.bets.gain(next(sides), next(sides), rounds[moments, None, None])
+                claims.settle(made.claims, path)
+                if made.claims[0] == 0:
+                    self._gains[pair] = max(0.0, self._gains[pair] + (path.max() if self.refuted else path[-1, 0]))
+        return np.asarray(hits[-1])
 
     def _upper(self, pair: int) -> float:
         if pair not in self._uppers:

@@ -1,7 +1,7 @@
 """Yes-or-no questions about an output, such as whether a column is at most some value. All events are made of them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -14,6 +14,7 @@ from pytest_leakage.harness.stats.dp.outputs import Flags, Outputs
 Describe = Callable[[int], str]
 """Spells the whole output that has a code."""
 
+OPPOSITES = {"is": "is not", "is at most": "is absent or above", "is above": "is absent or at most"}
 MOST_CONDITIONS = 600
 MOST_REPEATED = 32
 TAILS = 0.5 ** np.array([2, 3, 4, 5, 6, 8, 10, 1.5, 2.5, 3.5, 7, 12])
@@ -22,10 +23,11 @@ TAILS = 0.5 ** np.array([2, 3, 4, 5, 6, 8, 10, 1.5, 2.5, 3.5, 7, 12])
 
 def lowest_bit(values: Floats) -> Floats:
     """For each float, the k for which it is an odd multiple of 2^k. It is NaN for zero and for what is not finite."""
-    usable = np.isfinite(values) & (values != 0)
-    fraction, exponent = np.frexp(np.where(usable, values, 1.0))
-    whole = (fraction * 2.0**53).astype(np.int64)
-    return np.where(usable, exponent - 54 + np.frexp(whole & -whole)[1], np.nan)
+    bits = np.ascontiguousarray(values).view(np.int64)
+    exponent = np.maximum((bits >> 52) & 0x7FF, 1)
+    marked = bits | (1 << 52)  # The leading bit of the fraction is not stored.
+    trailing_zeros = np.bitwise_count((marked & -marked) - 1)
+    return np.where(np.isfinite(values) & (values != 0), exponent - 1075 + trailing_zeros, np.nan)
 
 
 @dataclass(frozen=True)
@@ -49,30 +51,42 @@ class Quantity:
 
 @dataclass(frozen=True)
 class Condition:
-    """A comparison of a quantity with a value. An absent quantity meets only the test `absent`."""
+    """A comparison of a quantity with a value. If `negated`, it is met by exactly the outputs that fail the test."""
 
     quantity: Quantity
     test: Literal["is", "is at most", "is above", "is absent"]
     value: float = 0
+    negated: bool = False
 
     def met_by(self, values: NDArray[Any]) -> Flags:
-        """Whether each of these values of the quantity meets it."""
+        """Whether each of these values of the quantity meets it. An absent one passes only the test for that."""
         if self.test == "is absent":
-            return np.asarray(np.isnan(values))
-        compare = {"is": np.equal, "is at most": np.less_equal, "is above": np.greater}[self.test]
-        return np.asarray(compare(values, self.value))
+            passed = np.isnan(values)
+        else:
+            passed = {"is": np.equal, "is at most": np.less_equal, "is above": np.greater}[self.test](
+                values, self.value
+            )
+        return np.asarray(~passed if self.negated else passed)
+
+    def opposite(self, *, may_be_absent: bool) -> "Condition":
+        """The condition that the other outputs meet, in its plainest form."""
+        if self.test in ("is", "is absent") or may_be_absent:
+            return replace(self, negated=not self.negated)
+        return replace(self, test="is above" if self.test == "is at most" else "is at most")
 
     def words(self, describe: Describe) -> str:
         """The condition as a clause."""
-        kind, column = self.quantity.kind, self.quantity.column
+        kind, subject = self.quantity.kind, self.quantity.column
+        value = repr(float(self.value)).removesuffix(".0")
         if kind == "code":
-            return f"the output is {describe(int(self.value))}"
-        if kind == "bit":
-            return f"the lowest set bit of {column} {self.test} 2**{int(self.value)}"
-        subject = f"{column} minus {self.quantity.other}" if kind == "difference" else column
+            subject, value = "the output", describe(int(self.value))
+        elif kind == "bit":
+            subject, value = f"the lowest set bit of {subject}", f"2**{value}"
+        elif kind == "difference":
+            subject = f"{subject} minus {self.quantity.other}"
         if self.test == "is absent":
-            return f"{subject} is absent or NaN"
-        return f"{subject} {self.test} {repr(float(self.value)).removesuffix('.0')}"
+            return f"{subject} is {'present' if self.negated else 'absent or NaN'}"
+        return f"{subject} {OPPOSITES[self.test] if self.negated else self.test} {value}"
 
 
 def evaluate(conditions: Sequence[Condition], outputs: Outputs) -> Flags:
@@ -92,9 +106,6 @@ def choose_conditions(sample: Outputs, low_bits: bool) -> list[Condition]:
     ordered = [name for name, values in columns.items() if len(np.unique(values[:256])) > 2]
     tails = TAILS[: max(1, 36 // max(1, len(ordered)))]
     found: list[Condition] = []
-    if len(columns) != 1:
-        code = Quantity("code")
-        found += [Condition(code, "is", int(value)) for value in _repeated(sample.codes)]
     for name, values in columns.items():
         found += _on_values(Quantity("value", name), values, tails)
     for name in ordered if low_bits else ():
@@ -103,6 +114,8 @@ def choose_conditions(sample: Outputs, low_bits: bool) -> list[Condition]:
         difference = Quantity("difference", name, before)
         if _move_together(columns[before], columns[name]):
             found += _on_values(difference, difference.of(sample), tails[:1])
+    code = Quantity("code")
+    found += [Condition(code, "is", int(value)) for value in _repeated(sample.codes)]
     return found if len(found) <= MOST_CONDITIONS else _thinned(found)
 
 
@@ -174,7 +187,9 @@ def _short_number(low: float, high: float) -> float:
 
 
 def _on_bits(quantity: Quantity, values: Floats, most: int) -> Iterator[Condition]:
-    bits = np.sort(lowest_bit(values[values != np.round(values)]))
+    if len(np.unique(values[:256])) < min(len(values), 256) / 16:
+        return  # So few values are followed one by one.
+    bits = np.sort(lowest_bit(values))
     bits = bits[~np.isnan(bits)]
     if len(bits):
         shares = 0.5 ** np.array([3, 5, 1, 7, 2, 4, 6, 9, 11])[:most]

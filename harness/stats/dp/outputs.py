@@ -49,10 +49,14 @@ def joined(parts: Sequence[Outputs]) -> Outputs:
         part.columns if tuple(part.names) == names else np.array([part.column(name) for name in names]).T
         for part in parts
     ]
-    return Outputs(np.concatenate([part.codes for part in parts]), np.concatenate(blocks, dtype=float), names)
+    codes = np.concatenate([part.codes for part in parts])
+    columns = np.empty((len(codes), len(names)), order="F")  # They are read column by column.
+    if names:
+        np.concatenate(blocks, out=columns)
+    return Outputs(codes, columns, names)
 
 
-class Store:
+class RunStore:
     """The runs of one input, from whichever pair, until they hold `MOST_NUMBERS` numbers."""
 
     MOST_NUMBERS = 2_000_000
@@ -66,7 +70,12 @@ class Store:
         """Keep the batch if there is room, and say whether there was."""
         if self._numbers >= self.MOST_NUMBERS:
             return False
-        self.batches.append(joined([batch]))
+        self.batches.append(batch)
         self.runs += len(batch)
         self._numbers += len(batch) * max(8, len(self.batches[-1].names))
         return True
+
+    def first(self, runs: int) -> Outputs:
+        """The first so many runs, or all if there are fewer."""
+        batches = int(np.searchsorted(np.cumsum([len(batch) for batch in self.batches]), runs)) + 1
+        return joined(self.batches[:batches])[:runs]

@@ -9,18 +9,19 @@ from pytest_leakage.harness.stats.dp.outputs import Integers
 
 USUAL_SLACK = 1 / 11
 """The part of a claimed ε that is to spare when a user claims a tenth more than the mechanism spends."""
-USUAL_SHARE = 0.6
+USUAL_STAKE = 1.5
+"""The stake that suits a slack s is about this times (e^s − 1)/(1 + e^ε). At 2 the slack would be used up."""
+USUAL_SHARE = 0.8
 """The part of the risk that goes to the stake which suits that slack."""
 
 
 def _bets(epsilon: float) -> tuple[Floats, Floats, Floats]:
     """The stake, centre and share of the risk of each bet. They must not depend on the runs."""
-    largest = min(0.9, 16 * math.exp(-epsilon))
-    plain, centred = largest * 0.5 ** (np.arange(24) / 2), largest * 0.5 ** np.arange(2, 16)
+    plain, centred = np.geomspace(0.9, 5e-4 / (1 + math.exp(epsilon)), 26), 0.5 ** np.arange(2, 16)
     stakes = np.concatenate([plain, centred, centred, centred])
     centres = np.repeat([0.0, 0.25, 0.5, 0.75], [len(plain), *[len(centred)] * 3])
     shares = np.full(len(stakes), (1 - USUAL_SHARE) / len(stakes))
-    usual = min(0.9, max(1e-4, 1.5 * math.expm1(USUAL_SLACK * epsilon)) / (1 + math.exp(epsilon)))
+    usual = min(0.9, max(1e-4, USUAL_STAKE * math.expm1(USUAL_SLACK * epsilon)) / (1 + math.exp(epsilon)))
     return np.append(stakes, usual), np.append(centres, 0.0), np.append(shares, USUAL_SHARE)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pytest_leakage.harness.stats.capacity import Floats
-from pytest_leakage.harness.stats.dp.outputs import Flags
+from pytest_leakage.harness.stats.dp.outputs import Flags, Integers
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,7 @@ class Bets:
 
     With X and Y saying whether the runs of that input and of the other are in the event, a round multiplies
     wealth by (1 + stake·(X − centre)) · (1 − stake·(e^ε·Y + δ − centre)). If the claim holds, its mean is at most 1.
+    No stake may be negative, or so large that a factor could be.
     """
 
     epsilon: Floats
@@ -38,49 +39,59 @@ class Bets:
         return np.asarray(np.logaddexp(placed, np.log(held)))
 
 
-def best_bets(rate: Floats, other_rate: Floats, epsilon: Floats, delta: Floats) -> tuple[Floats, Floats, Floats]:
-    """The stake, centre and growth for each round of the bet that grows fastest if an event has these two rates."""
-    factor = np.exp(epsilon)
-    # The centre is the first rate of the nearest law that meets the claim. The equation is exact for δ = 0.
-    top = np.maximum(rate - delta, 0)
-    linear = factor * (1 + other_rate) + 1 + top
-    total = top + other_rate
-    other = 2 * total / (linear + np.sqrt(np.maximum(linear**2 - 8 * factor * total, 0)))
-    centre = np.clip(factor * other + delta, 1e-12, 1 - 1e-6)
-    edge = np.maximum(rate - factor * other_rate - delta, 0)
-    variance = centre * (1 - centre) + factor**2 * other * (1 - other)
-    # Both factors stay above a twentieth, whatever the runs are.
-    stake = np.minimum(edge / variance, 0.95 / np.maximum(centre, factor + delta - centre))
-    return stake, centre, stake * edge - stake**2 * variance / 2
-
-
 class Claims:
-    """One wealth for each claim on a grid. The claim under test comes first, and then other values of ε at its δ."""
+    """One wealth for each claim on a grid.
 
-    SPACING = 1.02
-    WEAKER_SHARE = 0.05
+    The claim under test comes first. Three stretches follow: larger values of ε, larger values of δ, and smaller values
+    of ε. Each is refuted from its strictest claim on, and counts only as far as it is unbroken.
+    """
+
+    EPSILON_STEP, DELTA_STEP = 1.02, 1.25
+    WEAKER_SHARE = 0.04
     """The part of the risk that goes to the values of ε below the claim's."""
+    RESERVE = 0.55
+    """The part of the capital that is paid in only as the runs grow, so that early losses are forgiven."""
+    RELEASE = 0.25
+    """What is left of the reserve falls as this power of the runs."""
+    EARLY_RUNS = 200
 
     def __init__(self, epsilon: float, delta: float, risk: float) -> None:
         unit = epsilon or 0.01
-        above = unit * self.SPACING ** np.arange(1, max(2, math.log(16 / unit, self.SPACING)))
-        below = epsilon * np.linspace(0.99, 0, 100)[: 100 * (epsilon > 0)]
-        self.epsilon = np.concatenate([[epsilon], above, below])
-        self.delta = delta
+        above = unit * self.EPSILON_STEP ** np.arange(1, max(2, math.log(16 / unit, self.EPSILON_STEP)))
+        larger = delta + (1 - delta) * self.DELTA_STEP ** np.arange(-55.0, 0)
+        below = epsilon * np.arange(50 if epsilon else 0) / 50
+        self.epsilon = np.concatenate([[epsilon], above, np.full(len(larger), epsilon), below])
+        self.delta = np.concatenate([np.full(1 + len(above), delta), larger, np.full(len(below), delta)])
+        self._above, self._larger = np.flatnonzero(self.epsilon > epsilon), np.flatnonzero(self.delta > delta)
+        self._below = np.flatnonzero(self.epsilon < epsilon)
         self.needed = -np.log(risk * np.where(self.epsilon < epsilon, self.WEAKER_SHARE, 1 - self.WEAKER_SHARE))
-        self.wealth = np.zeros(len(self.epsilon))
-        """The logarithm of each wealth."""
+        self.wealth = np.full(len(self.epsilon), math.log(1 - self.RESERVE))
+        """The logarithm of each wealth, without the reserve."""
         self.refuted: Flags = np.zeros(len(self.epsilon), bool)
+        self._reserve = self.RESERVE
 
-    def settle(self, claims: Flags, path: Floats) -> None:
+    def pay_in(self, runs: int) -> None:
+        """Move to each wealth the part of the reserve that is due by so many runs."""
+        left = self.RESERVE * (1 + runs / self.EARLY_RUNS) ** -self.RELEASE
+        if left < self._reserve:
+            self.wealth, self._reserve = np.logaddexp(self.wealth, math.log(self._reserve - left)), left
+
+    def settle(self, claims: Integers, path: Floats) -> None:
         """Take the gains of some claims from the start of a batch to several moments, the last being its end."""
         self.refuted[claims] |= self.wealth[claims] + path.max(axis=0) >= self.needed[claims]
         self.wealth[claims] += path[-1]
 
     @property
     def epsilon_lower(self) -> float:
-        """The end of the unbroken stretch of refuted values, from the claim if that is refuted, or else from 0."""
-        order = np.argsort(self.epsilon)
+        """The largest ε that is proved not to hold with the claimed δ, or 0."""
         if self.refuted[0]:
-            order = order[self.epsilon[order] >= self.epsilon[0]]
-        return float(self.epsilon[order][np.logical_and.accumulate(self.refuted[order])].max(initial=0.0))
+            return float(self.epsilon[self._unbroken(self._above)].max(initial=self.epsilon[0]))
+        return float(self.epsilon[self._unbroken(self._below)].max(initial=0.0))
+
+    @property
+    def delta_lower(self) -> float:
+        """The largest δ that is proved not to hold with the claimed ε, or 0."""
+        return float(self.delta[self._unbroken(self._larger)].max(initial=self.delta[0])) if self.refuted[0] else 0.0
+
+    def _unbroken(self, stretch: Integers) -> Integers:
+        return stretch[np.logical_and.accumulate(self.refuted[stretch])]

@@ -13,20 +13,24 @@ from pytest_leakage.harness.stats.dp.conditions import Condition
 
 SPREADS = 2.0 ** np.arange(-3, 6.5, 0.5)
 """How far the log ratio may vary over the outputs, in units of the scale that is asked about."""
-SPREAD_PRIOR = -1.0 * np.log1p((SPREADS / 0.7) ** 2) / 2 - np.log1p((0.25 / SPREADS) ** 2) / 2
+SPREAD_PRIOR = -(np.log1p(SPREADS**2) + np.log1p((0.25 / SPREADS) ** 2)) / 2
 
 
-def _directions(conditions: Sequence[Condition], rates: Floats) -> Iterator[Floats]:
-    """For each prior, a matrix whose columns are the weightings of the conditions that it expects."""
+def _directions(conditions: Sequence[Condition]) -> Iterator[Floats]:
+    """For each prior, a matrix whose columns are the weightings of the conditions that it expects.
+
+    A trend raises the score steadily with a quantity's rank, a step raises it at one threshold, and a flag at one value.
+    """
     kinds = np.array([condition.quantity.kind for condition in conditions])
     sign = np.array([{"is above": 1.0, "is at most": -1.0}.get(condition.test, 0.0) for condition in conditions])
     numbers = {quantity: i for i, quantity in enumerate(dict.fromkeys(c.quantity for c in conditions))}
     same = np.array([numbers[condition.quantity] for condition in conditions])[:, None] == np.arange(len(numbers))
-    flags = np.eye(len(conditions))[:, (sign == 0) & (kinds != "code")]
-    codes = np.eye(len(conditions))[:, kinds == "code"]
+    each = np.eye(len(conditions))
+    flags = each[:, (sign == 0) & (kinds != "code")]
+    codes = each[:, kinds == "code"]
     for kind in ("value", "difference", "bit"):
         used = (kinds == kind) & (sign != 0)
-        steps = np.eye(len(conditions))[:, used]
+        steps = each[:, used]
         trends = (same * (sign * used)[:, None])[:, same[used].any(axis=0)]
         if kind != "bit" and used.any():
             trends = trends / np.sqrt(np.abs(trends).sum(axis=0))
@@ -40,11 +44,11 @@ def _directions(conditions: Sequence[Condition], rates: Floats) -> Iterator[Floa
 
 
 class Regression:
-    """The regression for one set of conditions, whose rates and covariance over both inputs are given."""
+    """The regression for one set of conditions, whose covariance over both inputs is given."""
 
-    def __init__(self, conditions: Sequence[Condition], rates: Floats, covariance: Floats) -> None:
+    def __init__(self, conditions: Sequence[Condition], covariance: Floats) -> None:
         bases, variances = [np.zeros((len(conditions), 0))], [np.zeros(0)]
-        for directions in _directions(conditions, rates):
+        for directions in _directions(conditions):
             values, vectors = np.linalg.eigh(directions.T @ covariance @ directions)
             kept = values > 1e-7 * max(values.max(), 1e-6)
             if kept.any():

@@ -8,43 +8,64 @@ from scipy.special import expit
 from pytest_leakage.harness.stats.capacity import Floats
 from pytest_leakage.harness.stats.dp.beliefs import Beliefs
 from pytest_leakage.harness.stats.dp.outputs import Integers
-from pytest_leakage.harness.stats.dp.refuting import Bets, best_bets
+from pytest_leakage.harness.stats.dp.refuting import Bets
 
-OPTIMISM = 0.3
-"""Bets aim so many standard deviations above the expected share, since they matter only if the claim is false."""
-FOCUS = 3
-"""Wealth is spread over the events in proportion to this power of their expected growth."""
 EVENTS = 12
+FOCUS = 2
+"""Wealth is spread over the best `EVENTS` events, in proportion to this power of their expected growth."""
+MOST_AT_RISK = 0.95
 
 
 @dataclass(frozen=True)
 class Plan:
     """The bets of a batch, with a row for each claim. Each is that `event` is too likely under the input `side`."""
 
+    claims: Integers
     side: Integers
     event: Integers
     bets: Bets
 
 
 def promise(beliefs: Beliefs, epsilon: float, delta: float) -> float:
-    """The growth for each round that can be hoped for from a pair's best event, once its rates are known."""
-    squares = (np.maximum(beliefs.excess(epsilon, delta), 0) ** 2 * beliefs.weights).sum(axis=2)
+    """In proportion to the growth that can be hoped for from a pair's best event, once its rates are known."""
+    allowed = expit(epsilon) + delta * expit(-epsilon) / beliefs.mass[:, None]
+    excess = np.maximum(np.abs(beliefs.shares - 0.5) + 0.5 - allowed, 0)
+    squares = (excess**2 * beliefs.hopeful).sum(axis=1)
     return float((squares * beliefs.mass / np.maximum(1 - beliefs.mass / 2, 0.3)).max())
 
 
-def plan(beliefs: Beliefs, epsilon: Floats, delta: float) -> Plan:
-    """The bets against each of these values of ε."""
-    mean = (beliefs.shares * beliefs.weights).sum(axis=1)
-    deviation = np.sqrt(((beliefs.shares - mean[:, None]) ** 2 * beliefs.weights).sum(axis=1))
-    side = (mean < 0.5).astype(np.int64)
+def plan(beliefs: Beliefs, claims: Integers, epsilon: Floats, delta: Floats) -> Plan | None:
+    """The bets against those of the `claims` that seem false, if any does. They index `epsilon` and `delta`."""
+    mean = (beliefs.shares * beliefs.careful).sum(axis=1)
     share = np.maximum(mean, 1 - mean)
-    share = np.minimum(share + OPTIMISM * deviation, (1 + share) / 2)
-    rate, other_rate = np.minimum(beliefs.mass * share, 1 - 1e-3), beliefs.mass * (1 - share)
-    event = np.flatnonzero(share > expit(epsilon.min()))
-    column = epsilon[:, None]
-    stake, centre, growth = best_bets(rate[event], other_rate[event], column, np.array(delta))
+    event = np.flatnonzero(share > expit(epsilon[claims].min(initial=np.inf)))
+    # An event is of no use if enough others are both commoner and more lopsided.
+    beaten = (beliefs.mass[event] > beliefs.mass[event, None]) & (share[event] > share[event, None])
+    event = event[np.count_nonzero(beaten, axis=1) < EVENTS]
+    rate = np.minimum(beliefs.mass * share, 0.999)[event]
+    other_rate = np.minimum(beliefs.mass * (1 - share), 0.999)[event]
+    claims = claims[(rate - np.exp(epsilon[claims, None]) * other_rate > delta[claims, None]).any(axis=1)]
+    if not len(claims):
+        return None
+    epsilon, delta = epsilon[claims, None], delta[claims, None]
+    stake, centre, growth = best_bets(rate, other_rate, epsilon, delta)
     best = np.argsort(-growth, axis=1, kind="stable")[:, :EVENTS]
     stake, centre, growth = (np.take_along_axis(values, best, axis=1) for values in (stake, centre, growth))
     weight = (growth / np.maximum(growth[:, :1], 1e-300)) ** FOCUS
     weight /= np.maximum(weight.sum(axis=1, keepdims=True), 1)
-    return Plan(side[event[best]], event[best], Bets(column, np.array(delta), stake, centre, weight))
+    side = (mean < 0.5).astype(np.int64)
+    return Plan(claims, side[event[best]], event[best], Bets(epsilon, delta, stake, centre, weight))
+
+
+def best_bets(rate: Floats, other_rate: Floats, epsilon: Floats, delta: Floats) -> tuple[Floats, Floats, Floats]:
+    """The stake, centre and growth for each round of the bet that grows fastest if an event has these two rates."""
+    factor = np.exp(epsilon)
+    # The centre is the first rate of the nearest law that meets the claim. The equation is exact for δ = 0.
+    top = np.maximum(rate - delta, 0)
+    linear, total = factor * (1 + other_rate) + 1 + top, top + other_rate
+    other = 2 * total / (linear + np.sqrt(np.maximum(linear**2 - 8 * factor * total, 0)))
+    centre = np.clip(factor * other + delta, 1e-12, 1 - 1e-6)
+    edge = np.maximum(rate - factor * other_rate - delta, 0)
+    variance = centre * (1 - centre) + factor**2 * other * (1 - other)
+    stake = np.minimum(edge / variance, MOST_AT_RISK / np.maximum(centre, factor + delta - centre))
+    return stake, centre, stake * edge - stake**2 * variance / 2
