@@ -1,6 +1,5 @@
 """The audit of one claim of (ε, δ) over several pairs of inputs."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np

@@ -9,7 +9,7 @@ from pytest_leakage.harness.stats.dp.outputs import Integers
 
 USUAL_SLACK = 1 / 11
 """The part of a claimed ε that is to spare when a user claims a tenth more than the mechanism spends."""
-USUAL_STAKE = 1.5
+USUAL_STAKE = 1.3
 """The stake that suits a slack s is about this times (e^s − 1)/(1 + e^ε). At 2 the slack would be used up."""
 USUAL_SHARE = 0.8
 """The part of the risk that goes to the stake which suits that slack."""

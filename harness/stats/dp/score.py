@@ -19,7 +19,7 @@ SPREAD_PRIOR = -(np.log1p(SPREADS**2) + np.log1p((0.25 / SPREADS) ** 2)) / 2
 def _directions(conditions: Sequence[Condition]) -> Iterator[Floats]:
     """For each prior, a matrix whose columns are the weightings of the conditions that it expects.
 
-    A trend raises the score steadily with a quantity's rank, a step raises it at one threshold, and a flag at one value.
+    A trend raises the score steadily with a quantity's rank, a step at one threshold, and a flag at one value.
     """
     kinds = np.array([condition.quantity.kind for condition in conditions])
     sign = np.array([{"is above": 1.0, "is at most": -1.0}.get(condition.test, 0.0) for condition in conditions])
