@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from pytest_leakage.attacks.matching.belief.compiled import Floats, Ints, kernel
+from pytest_leakage.attacks.compiled import Floats, Ints, kernel
 from pytest_leakage.attacks.matching.belief.network import Network
 
 

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
+from pytest_leakage.attacks.compiled import Floats, Ints
 from pytest_leakage.attacks.matching.belief.assignment import Guess
-from pytest_leakage.attacks.matching.belief.compiled import Floats, Ints
 from pytest_leakage.attacks.matching.belief.network import Network, scramble
 from pytest_leakage.attacks.matching.belief.overlap import KEPT, arc_fates
 

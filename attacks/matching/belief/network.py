@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.matching.belief.compiled import Floats, Ints, kernel, prefetch
+from pytest_leakage.attacks.compiled import Floats, Ints, kernel, prefetch
 
 AHEAD = 96
 """How many arcs ahead memory is asked for."""

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.matching.belief.compiled import Ints, kernel, prefetch
+from pytest_leakage.attacks.compiled import Ints, kernel, prefetch
 from pytest_leakage.attacks.matching.belief.network import Network
 
 UNTESTED, LOST, KEPT = range(3)

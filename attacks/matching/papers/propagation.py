@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.matching.belief.compiled import allocating_kernel, subroutine
+from pytest_leakage.attacks.compiled import allocating_kernel, subroutine
 from pytest_leakage.attacks.matching.papers.pairing import Nodes, Pairing
 from pytest_leakage.attacks.matching.papers.two_hops import degrees
 

@@ -1,9 +1,9 @@
 """Whether two orders of the same items agree by more than chance."""
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from pytest_leakage.attacks.compiled import allocating_kernel
 from pytest_leakage.attacks.risk.giveaways.finding import Named
 
 MIN_SAME_PLACE = 14
@@ -35,7 +35,7 @@ def in_step(first: NDArray[np.generic], second: NDArray[np.generic], least: floa
     return named
 
 
-@numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@allocating_kernel
 def _longest_rising(sequence: NDArray[np.int64]) -> NDArray[np.int64]:
     """The places of a longest increasing subsequence, by patience sorting."""
     tops, pile_of, piles = sequence.copy(), sequence.copy(), 0

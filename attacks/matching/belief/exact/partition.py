@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.matching.belief.compiled import Ints, kernel, subroutine
+from pytest_leakage.attacks.compiled import Ints, kernel, subroutine
 from pytest_leakage.attacks.matching.belief.network import Network
 
 HASHED_ROUNDS = 3

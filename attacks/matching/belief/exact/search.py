@@ -6,8 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
+from pytest_leakage.attacks.compiled import Ints
 from pytest_leakage.attacks.matching.belief.assignment import Guess
-from pytest_leakage.attacks.matching.belief.compiled import Ints
 from pytest_leakage.attacks.matching.belief.exact.invariants import invariants
 from pytest_leakage.attacks.matching.belief.exact.partition import Partition
 from pytest_leakage.attacks.matching.belief.network import Network

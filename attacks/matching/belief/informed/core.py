@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from pytest_leakage.attacks.matching.belief.compiled import Floats
+from pytest_leakage.attacks.compiled import Floats
 from pytest_leakage.attacks.matching.belief.informed.evidence import NodeEvidence, add_node_evidence
 from pytest_leakage.attacks.matching.belief.network import Network
 from pytest_leakage.attacks.matching.belief.starts.hubs import balance

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.matching.belief.compiled import Doubles, Floats, Ints, allocating_kernel, kernel, subroutine
+from pytest_leakage.attacks.compiled import Doubles, Floats, Ints, allocating_kernel, kernel, subroutine
 from pytest_leakage.attacks.matching.belief.spreading.state import Arcs, Beliefs, Findings
 
 FAINTEST_MESSAGE = 0.01

@@ -6,8 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from pytest_leakage.attacks.compiled import Ints
 from pytest_leakage.attacks.graph import adjacency
-from pytest_leakage.attacks.matching.belief.compiled import Ints
 from pytest_leakage.attacks.matching.belief.informed.evidence import Boxes, NodeEvidence, RowEvidence
 from pytest_leakage.attacks.matching.belief.network import Network
 from pytest_leakage.attacks.matching.learning.links import Link

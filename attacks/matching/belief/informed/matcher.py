@@ -4,9 +4,9 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.optimize import linear_sum_assignment
 
+from pytest_leakage.attacks.compiled import Ints
 from pytest_leakage.attacks.matching.base import Matching, Problem
 from pytest_leakage.attacks.matching.belief.assignment import assign
-from pytest_leakage.attacks.matching.belief.compiled import Ints
 from pytest_leakage.attacks.matching.belief.informed.core import match_core
 from pytest_leakage.attacks.matching.belief.informed.evidence import NodeEvidence, Scratch, add_node_evidence, examine
 from pytest_leakage.attacks.matching.belief.informed.layout import node_evidence, row_evidence

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pytest_leakage.attacks.matching.belief.compiled import Doubles, Floats, Ints, kernel, prefetch, subroutine
+from pytest_leakage.attacks.compiled import Doubles, Floats, Ints, kernel, prefetch, subroutine
 from pytest_leakage.attacks.matching.belief.spreading.state import Arcs, Beliefs, Findings
 
 LARGEST_LOG, SMALLEST_LOG = 600.0, -50.0

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_leakage.attacks.matching.belief.compiled import Floats, Ints, kernel, prefetch, subroutine
+from pytest_leakage.attacks.compiled import Floats, Ints, kernel, prefetch, subroutine
 from pytest_leakage.attacks.matching.belief.network import Network
 from pytest_leakage.attacks.matching.belief.spreading.noise import Weights
 from pytest_leakage.attacks.matching.belief.spreading.state import CANDIDATES, Arcs, Beliefs, Findings

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.matching.belief.compiled import Doubles, Floats, Ints, kernel
+from pytest_leakage.attacks.compiled import Doubles, Floats, Ints, kernel
 from pytest_leakage.attacks.matching.belief.network import Network
 from pytest_leakage.attacks.matching.belief.overlap import KEPT, LOST, arc_fates
 

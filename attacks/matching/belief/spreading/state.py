@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_leakage.attacks.matching.belief.compiled import Doubles, Floats, Ints
+from pytest_leakage.attacks.compiled import Doubles, Floats, Ints
 from pytest_leakage.attacks.matching.belief.network import Network
 from pytest_leakage.attacks.matching.belief.starts.seeds import Seeds
 

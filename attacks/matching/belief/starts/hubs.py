@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import scipy.sparse as sp
 
-from pytest_leakage.attacks.matching.belief.compiled import Floats
+from pytest_leakage.attacks.compiled import Floats
 from pytest_leakage.attacks.matching.belief.crew import Crew
 from pytest_leakage.attacks.matching.belief.network import Network
 from pytest_leakage.attacks.matching.belief.progress import Progress

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from pytest_leakage.attacks.compiled import Doubles, Floats
 from pytest_leakage.attacks.defences.hay import hay_noise
 from pytest_leakage.attacks.graph import adjacency, edge_list
-from pytest_leakage.attacks.matching.belief.compiled import Doubles, Floats
 from pytest_leakage.attacks.matching.belief.network import Network
 
 RANK_BINS = 8

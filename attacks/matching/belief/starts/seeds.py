@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.matching.belief.compiled import Floats, Ints
+from pytest_leakage.attacks.compiled import Floats, Ints
 
 
 class Seeds(NamedTuple):

@@ -8,7 +8,7 @@ from llvmlite import ir  # type: ignore[import-untyped]
 from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 
-from pytest_leakage.attacks.matching.belief.compiled import Floats, Ints, kernel
+from pytest_leakage.attacks.compiled import Floats, Ints, kernel
 from pytest_leakage.attacks.matching.belief.network import Network
 
 LANES = 16

@@ -14,7 +14,7 @@ from functools import partial
 import numpy as np
 from scipy.special import gammaln, logsumexp, softmax
 
-from pytest_leakage.attacks.matching.belief.compiled import Floats, Ints, kernel
+from pytest_leakage.attacks.compiled import Floats, Ints, kernel
 from pytest_leakage.attacks.matching.belief.crew import Crew
 from pytest_leakage.attacks.matching.belief.network import Network
 from pytest_leakage.attacks.matching.belief.progress import Progress
