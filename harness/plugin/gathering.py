@@ -13,11 +13,14 @@ from pytest_leakage.harness.plugin.options import Chosen
 if TYPE_CHECKING:
     from pytest_leakage.harness.plugin.publishing import Publisher
 
-LIMITED_KINDS = {
-    "bound": ("leakage", "crossing"),
-    "max_reidentified": ("graph", "sweep"),
-    "max_exposed": ("graph", "sweep"),
+GRAPH_CHECKS = ("graph", "sweep"), "assert_reidentification or --leakage-graph"
+CHECKS_BY_LIMIT = {
+    "bound": (("leakage", "crossing", "instruction_trace"), "assert_leakage or --leakage-cmd"),
+    "epsilon": (("dp",), "assert_dp or --leakage-cmd"),
+    "max_reidentified": GRAPH_CHECKS,
+    "max_exposed": GRAPH_CHECKS,
 }
+"""For each limit, the kinds of check that it applies to, and how to start one."""
 DRY_RUNS = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test")
 
 
@@ -62,13 +65,9 @@ class Gathering:
             return
         checks = [check for _, check in sorted(self._checks, key=lambda both: both[0])] + self._leftovers()
         finished = exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
-        for name, kinds in LIMITED_KINDS.items():
-            if name in self._chosen.on_command_line and finished and not any(c["kind"] in kinds for c in checks):
-                starter = (
-                    "assert_leakage or --leakage-cmd"
-                    if name == "bound"
-                    else "assert_reidentification or --leakage-graph"
-                )
+        ran = {"instruction_trace" if check.get("instructions") else check["kind"] for check in checks}
+        for name, (kinds, starter) in CHECKS_BY_LIMIT.items():
+            if name in self._chosen.on_command_line and finished and ran.isdisjoint(kinds):
                 self._errors.append(
                     f"{OPTIONS[name].flag} was given, but no check ran that it applies to. Use {starter}."
                 )
