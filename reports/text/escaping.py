@@ -2,7 +2,7 @@
 
 import re
 
-CI_COMMAND = re.compile(r"#(?=#\w*\[)|\A *:(?=:[A-Za-z].*::)")
+CI_COMMAND = re.compile(r"#(?=#\w*\[)|\A\s*:(?=:[A-Za-z].*::)")
 """The start of `##[error]`, `##vso[...]` or `::error::`, which a CI service obeys if it finds one in a log."""
 
 
