@@ -187,7 +187,13 @@ FORM_FIELDS = TEXT._replace(
 DOCUMENT = TEXT._replace(
     metavar="JSON", toml_type=str | dict[str, Any] | list[Any], toml_wanted="JSON text, or a table"
 )
-PAGE = TEXT._replace(metavar="PATH", toml_type=str | bool, toml_wanted="a path in quotes, or true for the URL itself")
+PAGE = Kind(
+    "PATH|yes",
+    "a path, or yes for the URL itself",
+    str | bool,
+    "a path in quotes, or true for the URL itself",
+    lambda text: {"yes": True, "true": True, "no": False, "false": False}.get(text.lower(), text),
+)
 ADDRESS = TEXT._replace(
     metavar="HOST:PORT",
     wanted="a host and a port, such as 127.0.0.1:8443",

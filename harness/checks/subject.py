@@ -17,6 +17,7 @@ from pytest_leakage.harness.targets.function import as_target
 from pytest_leakage.harness.targets.run import Run
 from pytest_leakage.harness.targets.wrapped import WithSetup
 from pytest_leakage.harness.traces.format import SUFFIX
+from pytest_leakage.harness.values.responses import read_response
 
 
 def choose_subject(
@@ -42,6 +43,7 @@ def choose_expectation(expect: Callable[[Any], Any] | str | None) -> Callable[[A
         raise LeakageError(f"expect= takes a function of the run or a regular expression: {error}.") from None
 
     def matches(outcome: Any) -> bool:
+        outcome = Run.returning(outcome) if read_response(outcome) else outcome
         texts = (outcome.stdout, outcome.stderr) if isinstance(outcome, Run) else (outcome,)
         return any(pattern.search(t.decode(errors="replace") if isinstance(t, bytes) else str(t)) for t in texts)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from pytest_leakage.errors import LeakageError
@@ -12,7 +13,8 @@ from pytest_leakage.harness.observers.mask import ANY_LENGTH, Mask
 from pytest_leakage.harness.observers.parts import JsonField, Number
 from pytest_leakage.harness.option_kinds import seconds
 from pytest_leakage.harness.options import suggestion
-from pytest_leakage.harness.targets.run import EXIT, STDERR, STDOUT
+from pytest_leakage.harness.targets.run import EXIT, HTTP, STDERR, STDOUT, TRAFFIC, Run
+from pytest_leakage.harness.values import Frozen
 
 One = str | Time | Callable[[Any], Any]
 Observe = One | Iterable[One] | Mapping[str, One] | None
@@ -20,10 +22,21 @@ Observe = One | Iterable[One] | Mapping[str, One] | None
 ONE_NAME = r"\s*mask(?::[\w:-]+)?=.*?(?=,\s*mask:[\w:-]+=|\Z)|[^,]+"
 """A regular expression may hold commas, so a mask takes the rest of the text, up to one that names its stream."""
 
+
+class ServicePart(Whole):
+    """One channel of a response or of traffic. Of any other run it would see nothing, and so pass anything."""
+
+    def see(self, run: Run) -> Frozen:
+        if (seen := run.channel(self.channel)) is None:
+            raise LeakageError(f"this target's runs have no {self.channel} to observe. Leave out observe=.")
+        return seen
+
+
 NAMED: dict[str, Callable[[str], Observer | Time]] = {
     "stdout": lambda _: Whole(STDOUT),
     "stderr": lambda _: Whole(STDERR),
     "exit": lambda _: Whole(EXIT),
+    **{name: partial(lambda name, _: ServicePart(name), name) for name in (*HTTP, TRAFFIC)},
     "length": lambda stream: Length(stream or STDOUT),
     "time": lambda resolution: Time(seconds(resolution) if resolution else None),
     "clock": Clock.named,

@@ -11,18 +11,18 @@ from pytest_leakage.harness.observers.naming import Observe, One, listed, resolv
 from pytest_leakage.harness.options import suggestion
 from pytest_leakage.harness.targets.base import Traits
 from pytest_leakage.harness.targets.run import (
-    BODY,
     CONTENTS,
     FILE_MODES,
     FILES,
+    HTTP,
     LOGS,
     ORDER,
     PAUSES,
     PRINTED,
     PROCESS,
     RETURNED,
+    STANDS_FOR,
     STDOUT,
-    TRAFFIC,
     Ending,
     Run,
 )
@@ -111,7 +111,7 @@ class View:
 
     def looks_at(self, channel: str, *, functions: bool = True) -> bool:
         """Whether an observer does. A user's function may look at anything, and a return value counts as stdout."""
-        same = (channel, STDOUT) if channel in (RETURNED, BODY, TRAFFIC) else (channel,)
+        same = channel, STDOUT if channel == RETURNED else STANDS_FOR.get(channel)
         return any(one.channel in same if isinstance(one, Observer) else functions for one in self.observers.values())
 
     def observed_channels(self) -> frozenset[str]:
@@ -142,11 +142,16 @@ class View:
         sides = (taken if name == MASKED else list(map(run.channel, SIDE_CHANNELS[name])) for name in self.sides)
         return tuple(seen), tuple(map(joined, sides))
 
-    def not_observed(self, *, processes: bool) -> tuple[str, ...]:
-        """What can neither fail the check nor was ignored by name. `processes` says that a function returned some."""
+    def not_observed(self, *, processes: bool, responses: bool = False) -> tuple[str, ...]:
+        """What can neither fail the check nor was ignored by name. The arguments say what a function returned."""
         missing = [channel for channel in self.traits.channels if not self.looks_at(channel)]
-        if processes and not self.masks and not any(_is_whole_result(one) for one in self.observers.values()):
-            missing += [channel for channel in PROCESS if channel not in missing and not self.looks_at(channel)]
+        if processes and not self.masks and not any(_sees_all(one, responses) for one in self.observers.values()):
+            missing = [channel for channel in missing if channel != RETURNED]
+            missing += [
+                channel
+                for channel in (HTTP if responses else PROCESS)
+                if channel not in missing and not self.looks_at(channel)
+            ]
         missing += [name for name in self.unwatched if self.observed_channels().isdisjoint(SIDE_CHANNELS[name])]
         if self.has_functions:
             missing.append("whatever the observer function leaves out")
@@ -182,8 +187,11 @@ def _includes_printed(one: Observer) -> bool:
     return isinstance(one, Whole) or one.channel != STDOUT
 
 
-def _is_whole_result(one: object) -> bool:
-    return isinstance(one, Length | Whole) and one.channel == (RETURNED if isinstance(one, Whole) else STDOUT)
+def _sees_all(one: object, responses: bool) -> bool:
+    """Whether it sees every part of what a function returned. Of a response, a length is that of the body."""
+    if isinstance(one, Length):
+        return one.channel == STDOUT and not responses
+    return isinstance(one, Whole) and one.channel == RETURNED
 
 
 def joined(values: list[Frozen]) -> Frozen:
