@@ -3,7 +3,7 @@
 import random
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain
 from typing import Any
@@ -16,7 +16,7 @@ from pytest_leakage.harness.checks.subject import choose_expectation
 from pytest_leakage.harness.decide import Findings, Standing, settle
 from pytest_leakage.harness.guards.base import REQUIRED, does_not_apply
 from pytest_leakage.harness.targets.native import Native, why_untraceable
-from pytest_leakage.harness.targets.native.child.messages import Kind
+from pytest_leakage.harness.targets.native.child.messages import Instrument, Kind
 from pytest_leakage.harness.targets.native.coverage import Coverage, escapes
 from pytest_leakage.harness.targets.native.search import Candidate, Search
 from pytest_leakage.reports.results.instruction_trace import TraceDifference, TraceFindings
@@ -31,6 +31,7 @@ ASSUMPTIONS = (
     "Apart from branches, addresses, divisions and square roots, an instruction takes the same time on all data.",
     "The first call, and any set-up calls, were not traced.",
 )
+UNEXPLAINED = "Two traces differ, but the time ran out before that was shown to follow the secret. Raise max_seconds=."
 DEPENDS = {
     "branch": "A branch depends",
     "address": "A memory address depends",
@@ -80,27 +81,24 @@ def check_traces(
     native.require_secret()
     native.set_up()
     source = NativeSecrets(native, secrets, random_values, seed)
-    with source.redactor.in_errors(), closing(native.start(traced=True)) as child:
+    with source.redactor.in_errors(), closing(native.start(Instrument.TRACER)) as child:
         deadline, candidates = time.monotonic() + seconds, iter(source)
         search = Search(child, next(candidates), random.Random(seed))
         coverage, tried, sorts = Coverage(native, search.first.request), [], Counter[str]()
-
-        def seconds_left() -> float:
-            """Half of the time is kept for the limits, once they are known to be needed."""
-            return deadline - time.monotonic() - seconds / 2 * bool(search.noisy)
-
-        for candidate, answer in search.sweep(chain([search.first], candidates), seconds_left, max_runs):
+        for candidate, answer in search.sweep(chain([search.first], candidates), deadline, max_runs):
             if expected:
                 _require_expected(expected, native.outcome(answer), candidate)
             coverage.note(candidate, answer)
             tried.append(candidate)
             sorts[candidate.sort] += 1
-            show(max(sorts["random"] / random_values, 1 - seconds_left() / seconds), "")
+            show(max(sorts["random"] / random_values, 1 - (deadline - time.monotonic()) / seconds), "")
 
         difference, rare_share, leakage, obstacles = search.difference, None, None, []
         guards: Sequence[Guard] = [does_not_apply(name, "the traces were compared exactly") for name in REQUIRED]
         if difference:
             standing = Standing(refuted=_failure(difference))
+        elif search.unexplained:
+            standing = Standing(doubt=UNEXPLAINED)
         elif search.noisy:
             from pytest_leakage.harness.checks.noisy_traces import NoisyTraces
 
@@ -109,13 +107,13 @@ def check_traces(
         else:
             rare_share = _rare_share(sorts["random"], criteria.confidence)
             standing = Standing(shown=_success(sorts, rare_share, criteria.confidence))
-        if not standing.refuted and not search.finished:
+        if not (standing.refuted or search.finished or search.unexplained):
             budget = "max_runs" if search.runs >= max_runs else "max_seconds"
             obstacles.append(
-                f"The budget ended after {len(tried):,} secrets, which are too few to rule a difference out. Raise "
+                f"The budget ended after {len(tried):,} of the secrets, which is too few to rule a difference out. Raise "
                 f"{budget}=, or try fewer: list them, or lower the number of random values with runs=."
             )
-        if not standing.refuted and (search.finished or coverage.varied):
+        if not standing.refuted and search.finished:
             idle = "" if expected else coverage.idle(generated=source.generated)
             obstacles += [*escapes(search), *filter(None, [coverage.unread(search), idle])]
         decision = settle(standing, Findings(Criteria(0), 0, 0, guards, obstacles=obstacles))
@@ -135,7 +133,7 @@ def check_traces(
             difference=difference,
             varying=search.locate(search.first_noisy[:1])[1][0] if search.noisy else None,
             leakage=leakage,
-            notes=tuple(_place_notes(difference) if standing.refuted else coverage.notes()),
+            notes=tuple(_failure_notes(difference, search) if standing.refuted else coverage.notes()),
             assumptions=ASSUMPTIONS,
         )
 
@@ -172,7 +170,8 @@ def _failure(difference: TraceDifference) -> str:
     return f"{DEPENDS[difference.kind]} on {secret}, at {named(difference.place)}."
 
 
-def _place_notes(difference: TraceDifference | None) -> list[str]:
+def _failure_notes(difference: TraceDifference | None, search: Search) -> Iterator[str]:
     if difference and not difference.place.line:
-        return [f"{difference.place.library} has no debug information there. Build it with -g to see the line."]
-    return []
+        yield f"{difference.place.library} has no debug information there. Build it with -g to see the line."
+    if search.lengths_differ:
+        yield "The two secrets differ in length. If the length is public, check each length on its own."

@@ -19,6 +19,7 @@ from pytest_leakage.harness.targets.native.search import Candidate
 RANDOM_VALUES = 2000
 MAX_SECRET_BYTES = 2**16
 SHOWN_BYTES = 64
+PREPARED_TWICE = 16
 
 
 class NativeSecrets:
@@ -37,8 +38,15 @@ class NativeSecrets:
         self.redactor = self._given.redactor if self._given else Redactor()
 
     def __iter__(self) -> Iterator[Candidate]:
-        for label, sort, value in self._listed(self._given) if self._given else self._generated():
-            yield Candidate(label, sort, self._native.prepare((value,)))
+        values = self._listed(self._given) if self._given else self._generated()
+        for number, (label, sort, value) in enumerate(values):
+            request = self._native.prepare((value,))
+            if number < PREPARED_TWICE and request != self._native.prepare((value,)):
+                raise LeakageError(
+                    "args= or setup= gave other arguments for the same secret, so a difference between two traces "
+                    "could not be laid to the secret. Draw a nonce once, outside that function."
+                )
+            yield Candidate(label, sort, request)
 
     def _generated(self) -> Iterator[tuple[str, str, bytes]]:
         rng = random.Random(self._seed)

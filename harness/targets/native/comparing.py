@@ -1,7 +1,7 @@
 """Comparing traces site by site. A site is one thing that one instruction records."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Sequence, Set
 
 import msgspec
 
@@ -15,7 +15,7 @@ class Steps:
     """One trace, in order and by site."""
 
     def __init__(self, packed: bytes) -> None:
-        trace = msgspec.msgpack.decode(packed)
+        self.packed, trace = packed, msgspec.msgpack.decode(packed)
         self.steps: list[Step] = list(zip(trace[::2], trace[1::2], strict=True))
         self.by_site: dict[int, list[int | bytes]] = defaultdict(list)
         for site, value in self.steps:
@@ -42,13 +42,6 @@ class Steps:
             elif site % KINDS == Kind.RETURN:
                 del calls[-1:]
         return [self.steps[position][0], *reversed(calls)]
-
-
-def varying(traces: Iterable[bytes]) -> set[int]:
-    """The sites that did not record the same in all these traces."""
-    first, *others = dict.fromkeys(traces)
-    reference = Steps(first) if others else None
-    return {site for other in others if reference for site in reference.differing(Steps(other))}
 
 
 def parting(one: Steps, other: Steps, sites: Set[int]) -> list[int]:

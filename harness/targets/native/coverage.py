@@ -1,11 +1,11 @@
 """Signs that equal traces mean nothing: the secret was not read, or the function gave up before its real work."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.native.child.messages import (
     KINDS,
+    TIME_INSTEAD,
     Answer,
     DigestReads,
     Escapes,
@@ -14,7 +14,6 @@ from pytest_leakage.harness.targets.native.child.messages import (
     Unseen,
 )
 from pytest_leakage.harness.targets.native.search import Candidate, Search
-from pytest_leakage.harness.targets.native.support import TIME_INSTEAD
 from pytest_leakage.harness.targets.native.target import Native
 from pytest_leakage.reports.text.instruction_trace import named
 
@@ -32,7 +31,9 @@ class Coverage:
         """For each buffer, the bits in which some request differed from the first."""
         self._by_value = False
         self._others: list[Request] = []
-        self._outcomes: list[Any] = []
+        self._returned: set[int | None] = set()
+        self._outputs: set[tuple[bytes, ...]] = set()
+        self._wrote = False
 
     def note(self, candidate: Candidate, answer: Answer) -> None:
         """Take a secret that was tried."""
@@ -43,13 +44,11 @@ class Coverage:
         self._by_value |= each.invocations[-1] != first.invocations[-1]
         if each != first and candidate.sort != "edge" and len(self._others) < WATCHED_SECRETS:
             self._others.append(candidate.request)
-        if len(self._outcomes) < 2 and (outcome := self._native.outcome(answer)) not in self._outcomes:
-            self._outcomes.append(outcome)
-
-    @property
-    def varied(self) -> bool:
-        """Whether enough secrets were tried to tell what the function reads of them."""
-        return bool(self._others)
+        if len(self._returned) < 2:
+            self._returned.add(self._native.returned(answer))
+        if len(self._outputs) < 2:
+            self._outputs.add(answer.outputs)
+        self._wrote |= answer.outputs != tuple(each.buffers[number] for number in candidate.request.outputs)
 
     def unread(self, search: Search) -> str:
         """Why the function was not shown the whole secret; or nothing. Raises if it was shown none of it."""
@@ -97,13 +96,13 @@ class Coverage:
 
     def idle(self, *, generated: bool) -> str:
         """Why every call looks as if it failed; or nothing. Listed secrets may well all be wrong guesses."""
-        if len(self._outcomes) != 1:
-            return ""
-        outcome = self._outcomes[0]
-        if isinstance(outcome, tuple):
-            sign = "left the same in its outputs"
-        elif generated and outcome is not None and outcome in ERROR_CODES:
-            sign = f"returned {outcome}"
+        returned = self._only_result()
+        if self._first.outputs and not self._wrote:
+            sign = "left its outputs as they were"
+        elif self._wrote and len(self._outputs) == len(self._returned) == 1:
+            sign = "gave the same outputs"
+        elif generated and returned is not None and returned in ERROR_CODES:
+            sign = f"returned {returned}"
         else:
             return ""
         return (
@@ -113,9 +112,12 @@ class Coverage:
 
     def notes(self) -> list[str]:
         """What a pass must say of a result that never changed."""
-        if len(self._outcomes) != 1 or not isinstance(outcome := self._outcomes[0], int):
+        if (returned := self._only_result()) is None or len(self._outputs) > 1:
             return []
-        return [f"Every call returned {outcome}, so a path that gives another result was not traced."]
+        return [f"Every call returned {returned}, so no path to another result was traced."]
+
+    def _only_result(self) -> int | None:
+        return next(iter(self._returned)) if len(self._returned) == 1 else None
 
 
 def escapes(search: Search) -> Iterator[str]:

@@ -7,19 +7,19 @@ the second. Any other site that differs is set aside as noisy, and the search go
 
 import random
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.native.child.messages import KINDS, Answer, Kind, Locate, Record, Request, Traced
 from pytest_leakage.harness.targets.native.child.messages import Instruction as Located
-from pytest_leakage.harness.targets.native.comparing import Steps, parting, varying
+from pytest_leakage.harness.targets.native.comparing import Steps, parting
 from pytest_leakage.harness.targets.native.process import CallFailed, Child
 from pytest_leakage.reports.results.instruction_trace import CodePlace, TraceDifference
 
 REPEATS = 12
-"""Of each of two secrets. Chance splits 24 runs in just that way once in 1.3 million times."""
+"""Of each of two secrets. Chance splits 24 runs in just that way once in 2.7 million times."""
 BATCH_SECONDS = 0.1
 BATCH_BYTES = 2**24
 MOST_CALLERS = 8
@@ -41,16 +41,18 @@ class Search:
     Attributes:
         runs: how many calls were traced.
         finished: whether every candidate was tried.
+        unexplained: whether the time ran out while a trace that differed was being repeated.
         reference: the trace of the first secret.
         noisy: the sites that change from call to call with no regard to the secret, or not for it alone.
         first_noisy: the way to the first of those, or nothing.
         difference: where two secrets part, once that is proven.
+        lengths_differ: whether those two have buffers of different lengths.
     """
 
     def __init__(self, child: Child, first: Candidate, rng: random.Random) -> None:
         self.child, self.first, self._rng = child, first, rng
         self.runs = 0
-        self.finished = False
+        self.finished = self.unexplained = self.lengths_differ = False
         self.noisy: frozenset[int] = frozenset()
         self.first_noisy: list[int] = []
         self.difference: TraceDifference | None = None
@@ -77,13 +79,19 @@ class Search:
         self._expected, self.reference, self._previous = run.digest, Steps(run.trace), self.first
 
     def sweep(
-        self, candidates: Iterable[Candidate], seconds_left: Callable[[], float], max_runs: int
+        self, candidates: Iterable[Candidate], deadline: float, max_runs: int
     ) -> Iterator[tuple[Candidate, Answer]]:
-        """Each candidate that was tried, with what it gave, until a difference is proven or the budget ends."""
+        """Each candidate that was tried, with what it gave, until a difference is proven or the budget ends.
+
+        Once there is noise it takes only half of the time, and leaves the rest for measuring that.
+        """
+        halfway = (time.monotonic() + deadline) / 2
         stream, size = iter(candidates), 1
         waiting = list(islice(stream, size))
-        most = max(1, BATCH_BYTES // (1 + sum(map(len, self.first.request.each.buffers))))
-        while waiting and not self.difference and seconds_left() > 0 and self.runs < max_runs:
+        most = max(1, BATCH_BYTES // (1 + sum(_lengths(self.first))))
+        while waiting and not self.difference and self.runs < max_runs:
+            if time.monotonic() > (halfway if self.noisy else deadline):
+                break
             batch = waiting[: min(size, max_runs - self.runs)]
             started = time.perf_counter()
             runs = self.trace(batch, expected=self._expected)
@@ -92,37 +100,33 @@ class Search:
             waiting += islice(stream, max(0, size - len(waiting)))
             *_, before, self._previous = self._previous, *batch[: len(runs)]
             if runs[-1].digest != self._expected:
-                self._explain(before, self._previous, Steps(runs[-1].trace))
+                self._explain(before, self._previous, runs[-1].trace, deadline)
             yield from zip(batch, (run.answer for run in runs), strict=False)
         self.finished = not waiting
 
-    def _explain(self, before: Candidate, odd: Candidate, trace: Steps) -> None:
+    def _explain(self, before: Candidate, odd: Candidate, packed: bytes, deadline: float) -> None:
         """Find why a trace was not the reference: its secret, the secret before it, or neither."""
-        noisy = set(self.noisy)
+        trace = Steps(packed)
+        differing = self.reference.differing(trace) - self.noisy
         for earlier in dict.fromkeys((odd, before)):
-            usual, unusual = self._repeat((self.first, self.first), (earlier, odd))
-            noisy |= varying(usual) | varying(unusual)
-            one, other = Steps(usual[0]), Steps(unusual[0])
-            if telling := one.differing(other) - noisy:
-                secrets = self.first.label, odd.label
-                self.difference = self.describe(parting(one, other, telling), secrets, earlier.label * (earlier != odd))
+            order = [((self.first, self.first), self.reference), ((earlier, odd), trace)] * REPEATS
+            self._rng.shuffle(order)
+            steady = set(differing)
+            while steady and order:
+                if time.monotonic() > deadline:
+                    self.unexplained = True
+                    return
+                calls, foreseen = order.pop()
+                if (again := self.trace(calls, whole=True)[1].trace) != foreseen.packed:
+                    steady -= foreseen.differing(Steps(again))
+            if steady:
+                way, after = parting(self.reference, trace, steady), "" if earlier == odd else earlier.label
+                self.difference = self.describe(way, (self.first.label, odd.label), after)
+                self.lengths_differ = _lengths(self.first) != _lengths(odd)
                 return
-        differing = self.reference.differing(trace)
-        if not self.first_noisy:
-            self.first_noisy = parting(self.reference, trace, differing)
-        self.noisy = frozenset(noisy | differing)
+        self.first_noisy = self.first_noisy or parting(self.reference, trace, differing)
+        self.noisy |= differing
         self._refer()
-
-    def _repeat(self, *pairs: tuple[Candidate, Candidate]) -> list[list[bytes]]:
-        """For each pair of calls, the traces of its second call."""
-        order = [*range(len(pairs))] * REPEATS
-        self._rng.shuffle(order)
-        traces: list[list[bytes]] = [[] for _ in pairs]
-        distinct: dict[bytes, bytes] = {}
-        for which in order:
-            trace = self.trace(pairs[which], whole=True)[1].trace
-            traces[which].append(distinct.setdefault(trace, trace))
-        return traces
 
     def describe(self, way: list[int], secrets: tuple[str, str], after: str = "") -> TraceDifference:
         """The difference at the end of this way."""
@@ -136,3 +140,7 @@ class Search:
 
         found = self.child.ask(Locate([site // KINDS for site in way[: 1 + MOST_CALLERS]]), list[Located])
         return found[0].text, tuple(place for one in found for place in places(one.path, one.offset))
+
+
+def _lengths(candidate: Candidate) -> list[int]:
+    return list(map(len, candidate.request.each.buffers))

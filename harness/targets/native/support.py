@@ -5,8 +5,9 @@ import sys
 from collections.abc import Mapping
 from importlib.util import find_spec
 
+from pytest_leakage.harness.targets.native.child.messages import TIME_INSTEAD
+
 EXTRA_MODULES = ("pyqbdi", "iced_x86", "elftools")
-TIME_INSTEAD = "time the function instead, with within= and trace=False"
 GLIBC_TUNABLES = "glibc.cpu.hwcaps=-AVX512F,-AVX512CD,-AVX512BW,-AVX512DQ,-AVX512VL,-RTM:glibc.malloc.tcache_count=0"
 """QBDI keeps no AVX-512 registers. And the thread cache of `malloc` hands out its blocks in another order each time."""
 OPENSSL_WITHOUT_AVX512 = "~0x0:~0xD0230000"

@@ -12,7 +12,7 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.options import OPTIONS
 from pytest_leakage.harness.targets.base import Habits, Inputs, Mode, Session, Target, Traits
 from pytest_leakage.harness.targets.native.calls import Call, as_request
-from pytest_leakage.harness.targets.native.child.messages import Answer, Request, Time
+from pytest_leakage.harness.targets.native.child.messages import Answer, Instrument, Request, Time
 from pytest_leakage.harness.targets.native.notation import Notation, Term
 from pytest_leakage.harness.targets.native.process import Child, Function
 from pytest_leakage.harness.targets.process.clock_signs import clock_use
@@ -123,15 +123,15 @@ class Native(Target):
             raise LeakageError(f"the library {self.library} does not exist. Build it, or correct the path.")
         return str(path.absolute())
 
-    def start(self, *, traced: bool) -> Child:
+    def start(self, instrument: Instrument) -> Child:
         """A process with the library loaded, for the caller to close."""
-        child = Child(Function(self._resolved(), self.function, self.env, self.timeout), traced=traced)
+        child = Child(Function(self._resolved(), self.function, self.env, self.timeout), instrument)
         self._path = child.path
         return child
 
     def _file(self) -> str:
         if not self._path and not Path(self._resolved()).is_absolute():
-            with closing(self.start(traced=False)):  # Only the loader knows which file a name stands for.
+            with closing(self.start(Instrument.ROUGH_STOPWATCH)):  # Only the loader knows which file a name stands for.
                 pass
         return self._path or self._resolved()
 
@@ -156,8 +156,11 @@ class Native(Target):
 
     def outcome(self, answer: Answer) -> Any:
         """What a call returned or, if it has outputs, a tuple of that and their contents."""
-        returned = RETURN_TYPES[self.returns](answer.returned)
-        return (returned, *answer.outputs) if answer.outputs else returned
+        return (self.returned(answer), *answer.outputs) if answer.outputs else self.returned(answer)
+
+    def returned(self, answer: Answer) -> Any:
+        """What a call returned, as its type."""
+        return RETURN_TYPES[self.returns](answer.returned)
 
     def open(self, mode: Mode) -> Session:
         return _Runs(self, mode)
@@ -169,7 +172,7 @@ class _Runs(Session):
     def __init__(self, native: Native, mode: Mode) -> None:
         super().__init__()
         self._native, self._mode = native, mode
-        self._child = native.start(traced=False)
+        self._child = native.start(Instrument.STOPWATCH if mode.timed else Instrument.ROUGH_STOPWATCH)
 
     def run(self, requests: Sequence[Request]) -> Iterable[Run]:
         timed = self._child.ask(Time(list(requests)), list[tuple[Answer, int]]) if requests else []

@@ -4,10 +4,11 @@
 import ctypes
 import mmap
 import os
+import time
 from collections.abc import Callable
 
 from .library import Library
-from .messages import MAX_ARGUMENTS, MAX_BUFFER_BYTES, Answer, Calls, Invocation, Refusal, Request, Source
+from .messages import MAX_ARGUMENTS, MAX_BUFFER_BYTES, RUNS_BEGUN, Answer, Calls, Invocation, Refusal, Request, Source
 
 MARGIN = bytes(64)
 """After each buffer. It ends a string, and shows a write past the end."""
@@ -25,6 +26,17 @@ def call_directly(function: int, arguments: list[int]) -> int:
     """The plain `Caller`. A C function ignores arguments beyond its own."""
     returned: int = _PROTOTYPE(function)(*arguments, *[0] * (MAX_ARGUMENTS - len(arguments)))
     return returned
+
+
+class RoughStopwatch:
+    """`call` is a `Caller`, after which `nanoseconds` says how long it took, with the way there and back."""
+
+    def call(self, function: int, arguments: list[int]) -> int:
+        """Call the function, and give the word that it returns."""
+        started = time.perf_counter_ns()
+        returned = call_directly(function, arguments)
+        self.nanoseconds = time.perf_counter_ns() - started
+        return returned
 
 
 class Buffer:
@@ -53,7 +65,7 @@ class Buffer:
 
 
 class Bench:
-    """Makes the calls of each request. `progress` counts the runs begun, for the parent to read."""
+    """Makes the calls of each request."""
 
     def __init__(self, library: Library, progress: memoryview) -> None:
         self.buffers: list[Buffer] = []
@@ -74,7 +86,7 @@ class Bench:
 
     def run(self, request: Request, caller: Caller, setup_caller: Caller = call_directly) -> Answer:
         """One run, with `caller` for the function under test."""
-        self._progress[0] += 1
+        self._progress[RUNS_BEGUN] += 1
         if request.once != self._once:
             raise Refusal(
                 "a Call that is an argument is made only once, so its own arguments cannot change with the secret. "

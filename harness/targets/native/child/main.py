@@ -8,40 +8,42 @@ import resource
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
-from multiprocessing.connection import Connection
 from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from .bench import Bench
+from .bench import Bench, RoughStopwatch
 from .library import Library, holder
 from .messages import (
     Answer,
     DigestReads,
     Escapes,
     Instruction,
+    Instrument,
     Load,
     Locate,
     MarkReads,
     Record,
     Refusal,
     Reply,
+    Start,
     Time,
     Trace,
     Traced,
     Unseen,
+    receive,
+    send,
 )
 
 if TYPE_CHECKING:
     from .reads import BytesRead, ValuesRead
     from .stopwatch import Stopwatch
-    from .tracer import Tracer
 
 SAMPLED_VALUES = 32
 
-AnyOrder = Load | Time | Record | MarkReads | DigestReads | Locate | Escapes
+AnyOrder = Start | Load | Time | Record | MarkReads | DigestReads | Locate | Escapes
 
 
 class Worker:
@@ -53,8 +55,10 @@ class Worker:
     def do(self, order: AnyOrder) -> Any:
         """The value to reply with."""
         match order:
+            case Start():
+                return self._start(order.instrument)
             case Load():
-                library = Library(order.library, apart=order.traced)
+                library = Library(order.library, apart=self._traced)
                 self._bench = Bench(library, self._progress)
                 return library.file_of(order.function)
             case Time():
@@ -70,10 +74,22 @@ class Worker:
             case Escapes():
                 return Unseen(self._tracer.unseen_system_calls, len(list(Path("/proc/self/task").iterdir())) - 1)
 
+    def _start(self, instrument: Instrument) -> None:
+        self._traced = instrument is Instrument.TRACER
+        self._stopwatch: RoughStopwatch | Stopwatch = RoughStopwatch()
+        if instrument is Instrument.TRACER:
+            from .tracer import Tracer
+
+            self._tracer = Tracer(self._progress)
+        elif instrument is Instrument.STOPWATCH:
+            from . import stopwatch
+
+            self._stopwatch = stopwatch.Stopwatch()
+
     def _time(self, order: Time) -> list[tuple[Answer, int]]:
         stopwatch = self._stopwatch
         self._bench.warm_up(order.requests[0])
-        return [(self._bench.run(request, stopwatch.call), stopwatch.nanoseconds()) for request in order.requests]
+        return [(self._bench.run(request, stopwatch.call), stopwatch.nanoseconds) for request in order.requests]
 
     def _record(self, order: Record) -> list[Traced]:
         import hashlib
@@ -101,18 +117,6 @@ class Worker:
         return Instruction(self._tracer.disassembled(address, offset), path, offset)
 
     @cached_property
-    def _stopwatch(self) -> "Stopwatch":
-        from .stopwatch import Stopwatch
-
-        return Stopwatch()
-
-    @cached_property
-    def _tracer(self) -> "Tracer":
-        from .tracer import Tracer
-
-        return Tracer()
-
-    @cached_property
     def _bytes_read(self) -> "BytesRead":
         from .reads import BytesRead
 
@@ -130,19 +134,18 @@ def _steps(trace: Trace) -> Iterator[tuple[Any, int | bytes]]:
 
 
 def serve(progress_file: str) -> None:
-    """Answer orders. The file holds a count of the runs begun."""
+    """Answer orders. The file holds the counts by which the parent tells slow from stuck."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core file would hold the secrets.
     gc.disable()
-    parent = Connection(os.dup(0))
+    orders, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(0), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     with Path(progress_file).open("r+b") as file:
         worker = Worker(memoryview(mmap.mmap(file.fileno(), 0)).cast("Q"))
-    decoder = msgspec.msgpack.Decoder(AnyOrder)
     while True:
         try:
-            value, refusal = worker.do(decoder.decode(parent.recv_bytes())), ""
+            value, refusal = worker.do(receive(orders, AnyOrder)), ""
         except Refusal as error:
             value, refusal = None, str(error)
         except EOFError:
             os._exit(0)
-        parent.send_bytes(msgspec.msgpack.encode(Reply(msgspec.Raw(msgspec.msgpack.encode(value)), refusal)))
+        send(replies, Reply(msgspec.Raw(msgspec.msgpack.encode(value)), refusal))

@@ -1,12 +1,14 @@
 """What the harness and the child say to each other."""
 
-from enum import IntEnum
+from enum import Enum, IntEnum
+from typing import Any, BinaryIO
 
 import msgspec
 
 MAX_ARGUMENTS = 16
 MAX_BUFFER_BYTES = 2**24
 WORD = 2**64 - 1
+TIME_INSTEAD = "time the function instead, with within= and trace=False"
 
 
 class Refusal(Exception):
@@ -75,6 +77,8 @@ class Kind(IntEnum):
 
 
 KINDS = 8
+RUNS_BEGUN, INSTRUCTIONS_SEEN = range(2)
+"""The words of the file through which the parent sees that the child is getting on."""
 Trace = list[int | bytes]
 """Sites, each followed by the value that it recorded."""
 
@@ -83,12 +87,26 @@ class Order(Message, frozen=True, tag=True):
     """Something for the child to do."""
 
 
+class Instrument(Enum):
+    """What a child is for."""
+
+    TRACER = "tracer"
+    STOPWATCH = "stopwatch"
+    ROUGH_STOPWATCH = "rough stopwatch"
+    """It is quick to start, and right to a microsecond or so."""
+
+
+class Start(Order, frozen=True):
+    """Get an instrument ready, and reply with nothing."""
+
+    instrument: Instrument
+
+
 class Load(Order, frozen=True):
     """Load the library, and reply with the path of the file that holds the function."""
 
     library: str
     function: str
-    traced: bool
 
 
 class Time(Order, frozen=True):
@@ -164,3 +182,18 @@ class Reply(Message, frozen=True):
 
     value: msgspec.Raw
     refusal: str = ""
+
+
+def send(stream: BinaryIO, message: Message) -> None:
+    """Write a message, after its length."""
+    data = msgspec.msgpack.encode(message)
+    stream.write(len(data).to_bytes(8) + data)
+    stream.flush()
+
+
+def receive(stream: BinaryIO, expected: Any) -> Any:
+    """Read a message of this type, or raise `EOFError`."""
+    size = int.from_bytes(stream.read(8))
+    if not size or len(data := stream.read(size)) < size:
+        raise EOFError
+    return msgspec.msgpack.decode(data, type=expected)

@@ -47,9 +47,6 @@ class Stopwatch:
         """Call the function, and give the word that it returns."""
         WORDS.pack_into(self._words, 0, *arguments, *[0] * (MAX_ARGUMENTS - len(arguments)))
         returned: int = self._timed(function, *self._rest)
+        elapsed = (self._after[0] - self._before[0]) * 10**9 + self._after[1] - self._before[1]
+        self.nanoseconds: int = max(1, elapsed)
         return returned
-
-    def nanoseconds(self) -> int:
-        """Of the last call, and at least 1."""
-        elapsed: int = (self._after[0] - self._before[0]) * 10**9 + self._after[1] - self._before[1]
-        return max(1, elapsed)

@@ -15,7 +15,7 @@ import pyqbdi
 
 from . import probes
 from .machine import Machine
-from .messages import KINDS, Kind, Refusal, Trace
+from .messages import INSTRUCTIONS_SEEN, KINDS, TIME_INSTEAD, Kind, Refusal, Trace
 
 HARMLESS_SYSTEM_CALLS = {
     **{0: 3, 2: 2, 3: 1, 5: 2, 257: 3, 262: 4, 318: 3},  # read, open, close, fstat, openat, newfstatat, getrandom
@@ -26,6 +26,11 @@ HARMLESS_SYSTEM_CALLS = {
 NEW_TASKS = {56, 57, 58, 59, 322, 435}
 """clone, fork, vfork, execve, execveat and clone3."""
 SYSTEM_CALL_REGISTERS = ("rdi", "rsi", "rdx", "r10", "r8", "r9")
+MAX_STEPS = 20_000_000
+TOO_LONG = (
+    f"one call took more than {MAX_STEPS:,} steps, so it never returns or is too long to trace. Check its arguments, "
+    f"or trace a part of it, or {TIME_INSTEAD}."
+)
 
 Callback = Callable[[Any, Any, Any, Any], Any]
 CONTINUE = pyqbdi.CONTINUE
@@ -34,7 +39,8 @@ CONTINUE = pyqbdi.CONTINUE
 class Tracer:
     """`call` is a `Caller`, after which `trace` holds what it did."""
 
-    def __init__(self) -> None:
+    def __init__(self, progress: memoryview) -> None:
+        self._progress = progress
         self.trace: Trace = []
         self.unseen_system_calls: dict[int, int] = {}
         self._machine = Machine()
@@ -63,6 +69,7 @@ class Tracer:
     def _instrument(self, vm: Any, analysis: Any, data: None) -> list[Any]:
         """QBDI calls this once for each instruction, in order, before it first runs the block."""
         address = analysis.address
+        self._progress[INSTRUCTIONS_SEEN] += 1
         if address not in self._callbacks:
             self._code[address] = code = ctypes.string_at(address, analysis.instSize)
             self._callbacks[address] = self._plan(iced.Decoder(64, code, ip=address).decode())
@@ -81,7 +88,7 @@ class Tracer:
         if sort := probes.why_unsupported(instruction):
             refusal = (
                 f"the function uses {sort} that cannot be traced: {instruction}. Build or configure the library "
-                "without it, or time the function instead, with within= and trace=False."
+                f"without it, or {TIME_INSTEAD}."
             )
             return [(lambda *_: self._refuse(refusal), False)]
         if instruction.mnemonic == iced.Mnemonic.SYSCALL:
@@ -116,7 +123,7 @@ class Tracer:
         return record
 
     def _jump(self, site: int) -> Callback:
-        extend, on_entry = self.trace.extend, self._on_entry
+        trace, extend, on_entry = self.trace, self.trace.extend, self._on_entry
 
         def record(vm: Any, general: Any, vectors: Any, data: None) -> Any:
             target = general.rip
@@ -124,7 +131,7 @@ class Tracer:
             if target in on_entry:
                 for passed_over in on_entry[target].values():
                     passed_over(vm, general, vectors, data)
-            return CONTINUE
+            return CONTINUE if len(trace) < 2 * MAX_STEPS else self._refuse(TOO_LONG)
 
         return record
 
@@ -135,8 +142,8 @@ class Tracer:
             number = general.rax
             if number in NEW_TASKS:
                 return self._refuse(
-                    "the function starts a thread or a process, whose work cannot be traced. Trace the function that "
-                    "does the work, or time this one instead, with within= and trace=False."
+                    "the function starts a thread or a process, whose work cannot be traced. Trace the part that "
+                    f"does the work, or {TIME_INSTEAD}."
                 )
             if number not in HARMLESS_SYSTEM_CALLS:
                 self.unseen_system_calls[number] = address
