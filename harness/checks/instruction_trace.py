@@ -11,14 +11,14 @@ from typing import Any
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import scope
 from pytest_leakage.harness.analysis.criteria import Criteria
-from pytest_leakage.harness.checks.native_secrets import RANDOM_VALUES, NativeSecrets, timing_classes
+from pytest_leakage.harness.checks.native_secrets import RANDOM_VALUES, REPEAT, NativeSecrets, timing_classes
 from pytest_leakage.harness.checks.subject import choose_expectation
 from pytest_leakage.harness.decide import Findings, Standing, settle
 from pytest_leakage.harness.guards.base import REQUIRED, does_not_apply
 from pytest_leakage.harness.targets.native import Native, why_untraceable
-from pytest_leakage.harness.targets.native.child.messages import Instrument, Kind
-from pytest_leakage.harness.targets.native.coverage import Coverage, escapes
-from pytest_leakage.harness.targets.native.search import Candidate, Search
+from pytest_leakage.harness.targets.native.child.messages import Instrument, SiteKind
+from pytest_leakage.harness.targets.native.reach import SecretReach, escapes
+from pytest_leakage.harness.targets.native.search import Search, TriedSecret
 from pytest_leakage.reports.results.instruction_trace import TraceDifference, TraceFindings
 from pytest_leakage.reports.results.leakage import Guard
 from pytest_leakage.reports.text.instruction_trace import named
@@ -84,13 +84,14 @@ def check_traces(
     with source.redactor.in_errors(), closing(native.start(Instrument.TRACER)) as child:
         deadline, candidates = time.monotonic() + seconds, iter(source)
         search = Search(child, next(candidates), random.Random(seed))
-        coverage, tried, sorts = Coverage(native, search.first.request), [], Counter[str]()
+        reach, tried, sorts = SecretReach(native, search.first.request), [], Counter[str]()
         for candidate, answer in search.sweep(chain([search.first], candidates), deadline, max_runs):
             if expected:
                 _require_expected(expected, native.outcome(answer), candidate)
-            coverage.note(candidate, answer)
-            tried.append(candidate)
-            sorts[candidate.sort] += 1
+            reach.note(candidate, answer)
+            if candidate.sort != REPEAT:
+                tried.append(candidate)
+                sorts[candidate.sort] += 1
             show(max(sorts["random"] / random_values, 1 - (deadline - time.monotonic()) / seconds), "")
 
         difference, rare_share, leakage, obstacles = search.difference, None, None, []
@@ -110,12 +111,12 @@ def check_traces(
         if not (standing.refuted or search.finished or search.unexplained):
             budget = "max_runs" if search.runs >= max_runs else "max_seconds"
             obstacles.append(
-                f"The budget ended after {len(tried):,} of the secrets, which is too few to rule a difference out. Raise "
-                f"{budget}=, or try fewer: list them, or lower the number of random values with runs=."
+                f"The budget ended after {search.runs:,} calls, which are too few to rule a difference out. "
+                f"Raise {budget}=, or try fewer: list them, or lower the number of random values with runs=."
             )
         if not standing.refuted and search.finished:
-            idle = "" if expected else coverage.idle(generated=source.generated)
-            obstacles += [*escapes(search), *filter(None, [coverage.unread(search), idle])]
+            idle = "" if expected else reach.idle(generated=source.generated)
+            obstacles += [*escapes(search), *filter(None, [reach.unread(search), idle])]
         decision = settle(standing, Findings(Criteria(0), 0, 0, guards, obstacles=obstacles))
         steps = search.reference.counts()
         return TraceFindings(
@@ -127,18 +128,18 @@ def check_traces(
             random_values=sorts["random"],
             listed_values=sorts["listed"],
             rare_share=rare_share,
-            branches=steps[Kind.BRANCH] + steps[Kind.CALL] + steps[Kind.RETURN],
-            addresses=steps[Kind.ADDRESS],
-            divisions=steps[Kind.DIVISION],
+            branches=steps[SiteKind.BRANCH] + steps[SiteKind.CALL] + steps[SiteKind.RETURN],
+            addresses=steps[SiteKind.ADDRESS],
+            divisions=steps[SiteKind.DIVISION],
             difference=difference,
             varying=search.locate(search.first_noisy[:1])[1][0] if search.noisy else None,
             leakage=leakage,
-            notes=tuple(_failure_notes(difference, search) if standing.refuted else coverage.notes()),
+            notes=tuple(_failure_notes(difference, search) if standing.refuted else reach.notes()),
             assumptions=ASSUMPTIONS,
         )
 
 
-def _require_expected(expected: Callable[[Any], Any], outcome: Any, candidate: Candidate) -> None:
+def _require_expected(expected: Callable[[Any], Any], outcome: Any, candidate: TriedSecret) -> None:
     try:
         problem = "" if expected(outcome) else "is false"
     except Exception as error:

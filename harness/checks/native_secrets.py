@@ -2,6 +2,7 @@
 
 import hashlib
 import random
+import time
 from collections.abc import Iterator
 from itertools import cycle, zip_longest
 from numbers import Integral
@@ -14,16 +15,19 @@ from pytest_leakage.harness.analysis.redaction import Redactor
 from pytest_leakage.harness.sampling.secrets import AnyOf, Secrets
 from pytest_leakage.harness.targets.native import Native
 from pytest_leakage.harness.targets.native.edges import edge_values
-from pytest_leakage.harness.targets.native.search import Candidate
+from pytest_leakage.harness.targets.native.search import TriedSecret
 
 RANDOM_VALUES = 2000
 MAX_SECRET_BYTES = 2**16
 SHOWN_BYTES = 64
 PREPARED_TWICE = 16
+FEWEST_CALLS = 64
+REPEATING_SECONDS = 2
+REPEAT = "repeat"
 
 
 class NativeSecrets:
-    """The candidates of one check, in the order in which they are tried.
+    """The secrets of one check, in the order in which they are tried.
 
     Attributes:
         generated: whether they are edge and random values of a given length.
@@ -37,7 +41,19 @@ class NativeSecrets:
         self._size = _checked_size(secrets) if self.generated else 0
         self.redactor = self._given.redactor if self._given else Redactor()
 
-    def __iter__(self) -> Iterator[Candidate]:
+    def __iter__(self) -> Iterator[TriedSecret]:
+        """A short list is run again and again, or a function that draws random numbers could look steady by luck."""
+        few = []
+        for secret in self._prepared():
+            few += [secret] * (len(few) < RANDOM_VALUES)
+            yield secret
+        rng, deadline = random.Random(self._seed), time.monotonic() + REPEATING_SECONDS
+        for calls in range(len(few), RANDOM_VALUES):
+            if calls >= FEWEST_CALLS and time.monotonic() > deadline:
+                return
+            yield rng.choice(few)._replace(sort=REPEAT)
+
+    def _prepared(self) -> Iterator[TriedSecret]:
         values = self._listed(self._given) if self._given else self._generated()
         for number, (label, sort, value) in enumerate(values):
             request = self._native.prepare((value,))
@@ -46,7 +62,7 @@ class NativeSecrets:
                     "args= or setup= gave other arguments for the same secret, so a difference between two traces "
                     "could not be laid to the secret. Draw a nonce once, outside that function."
                 )
-            yield Candidate(label, sort, request)
+            yield TriedSecret(label, sort, request)
 
     def _generated(self) -> Iterator[tuple[str, str, bytes]]:
         rng = random.Random(self._seed)

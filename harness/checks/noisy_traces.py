@@ -22,7 +22,7 @@ from pytest_leakage.harness.targets.native.channel import (
     most_telling,
     most_unusual,
 )
-from pytest_leakage.harness.targets.native.search import Candidate, Search
+from pytest_leakage.harness.targets.native.search import Search, TriedSecret
 from pytest_leakage.reports.results.base import Verdict
 from pytest_leakage.reports.results.instruction_trace import TraceDifference
 from pytest_leakage.reports.results.leakage import Guard, Interval, LeakageResult, Stop
@@ -60,7 +60,7 @@ class NoisyTraces:
     rng: random.Random
     show: Callable[[float, str], None]
 
-    def measure(self, tried: Sequence[Candidate]) -> Measured:
+    def measure(self, tried: Sequence[TriedSecret]) -> Measured:
         """Refute the claim on any proven leak. Show it only if there is a bound, and the upper limit is within it."""
         bound, measured = self.criteria.bits, list(tried[:FEW_SECRETS])
         if bound and len(measured) > 1:
@@ -87,7 +87,7 @@ class NoisyTraces:
             standing = Standing(doubt=f"{CHANGES}. No leak is proven. {_advice(result)}")
         return Measured(standing, result.guards, leakage, difference)
 
-    def _limits(self, candidates: Sequence[Candidate], most_runs: float) -> LeakageResult | None:
+    def _limits(self, candidates: Sequence[TriedSecret], most_runs: float) -> LeakageResult | None:
         """On fresh runs, with half of the allowed error; or None if there is no budget for any."""
         count, seconds = len(candidates), self.deadline - time.monotonic()
         rounds = int(min(most_runs, (self.max_runs - self.search.runs) // 2)) // count

@@ -145,7 +145,8 @@ int by_value(unsigned s) { return lookup[s & 255]; /* @by_value */ }
 
 __attribute__((target("avx2"))) int gather(bytes s, int leaks) {
     __m256i at = _mm256_set_epi32(s[0] * leaks, 6, 5, 4, 3, 2, 1, 0);
-    return sink = _mm256_i32gather_epi32((int *)lookup, at, 1)[3] + fold(s, 32); /* @gather */
+    __m256i found = _mm256_i32gather_epi32((int *)lookup, at, 1); /* @gather */
+    return sink = found[3] + fold(s, 32);
 }
 __attribute__((target("avx2"))) int masked_load(bytes s, int leaks) {
     __m256i mask = _mm256_set_epi32((unsigned)(s[0] * leaks) << 24 | s[1], -1, 0, -1, 0, -1, 0, -1);
@@ -178,6 +179,7 @@ int blinded_but_for_one_key(bytes s) {
     int weak = (uint32_t)((s[0] ^ 0x5a) - 1) >> 31;
     return lookup[coin() & 1 & (weak - 1)] + fold(s, 32);
 }
+int now_and_then(bytes s) { return lookup[s[0] & -(coin() < 8)] + fold(s, 32); }
 int widely_blinded(bytes s) {
     int total = 0;
     for (int i = 0; i < 32; i++) total += lookup[s[i] ^ coin()];

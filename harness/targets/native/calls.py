@@ -9,10 +9,10 @@ from pytest_leakage.harness.targets.native.child.messages import (
     MAX_ARGUMENTS,
     MAX_BUFFER_BYTES,
     WORD,
-    Calls,
-    Invocation,
+    ArgumentSource,
+    CallList,
+    PlannedCall,
     Request,
-    Source,
 )
 
 
@@ -25,9 +25,14 @@ class Call:
     Args:
         function: the function's symbol.
         arguments: its arguments, of the same sorts as those of a `Native`.
+
+    >>> copy = Call("malloc", 6)
+    >>> length = Native("libc.so.6", "strlen", lambda secret: [copy], setup=lambda secret: Call("strcpy", copy, secret))
+    >>> measure_leakage(length, ["yes", "no"], bound=0.1).verdict.value
+    'fail'
     """
 
-    def __init__(self, function: str, *arguments: Any) -> None:
+    def __init__(self, function: str, *arguments: object) -> None:
         if not isinstance(function, str) or not function or "\0" in function:
             raise LeakageError("a function is named by its symbol, as text.")
         if len(arguments) > MAX_ARGUMENTS:
@@ -40,16 +45,16 @@ def as_request(init: Sequence[Call], setup: Sequence[Call], tested: Call) -> Req
     layout = _Layout()
     for call in init:
         layout.once(call)
-    invocations = [layout.invocation(call, Source.BUFFER) for call in setup]
-    earlier = len(layout.buffers[Source.BUFFER])
-    invocations.append(layout.invocation(tested, Source.BUFFER))
-    own = range(earlier, len(layout.buffers[Source.BUFFER]))
+    invocations = [layout.invocation(call, ArgumentSource.BUFFER) for call in setup]
+    earlier = len(layout.buffers[ArgumentSource.BUFFER])
+    invocations.append(layout.invocation(tested, ArgumentSource.BUFFER))
+    own = range(earlier, len(layout.buffers[ArgumentSource.BUFFER]))
     shared = set(layout.places.values())
     return Request(
-        once=Calls(tuple(layout.made_once), tuple(layout.buffers[Source.KEPT])),
-        each=Calls(tuple(invocations), tuple(layout.buffers[Source.BUFFER])),
-        outputs=tuple(number for number in own if (Source.BUFFER, number) in shared),
-        inputs=tuple(number for number in own if (Source.BUFFER, number) not in shared),
+        once=CallList(tuple(layout.made_once), tuple(layout.buffers[ArgumentSource.KEPT])),
+        each=CallList(tuple(invocations), tuple(layout.buffers[ArgumentSource.BUFFER])),
+        outputs=tuple(number for number in own if (ArgumentSource.BUFFER, number) in shared),
+        inputs=tuple(number for number in own if (ArgumentSource.BUFFER, number) not in shared),
     )
 
 
@@ -57,23 +62,23 @@ class _Layout:
     """Numbers the buffers and results in the order in which they first appear."""
 
     def __init__(self) -> None:
-        self.made_once: list[Invocation] = []
-        self.buffers: dict[Source, list[bytes]] = {Source.BUFFER: [], Source.KEPT: []}
-        self.places: dict[int, tuple[Source, int]] = {}
+        self.made_once: list[PlannedCall] = []
+        self.buffers: dict[ArgumentSource, list[bytes]] = {ArgumentSource.BUFFER: [], ArgumentSource.KEPT: []}
+        self.places: dict[int, tuple[ArgumentSource, int]] = {}
         """Of each `bytearray` and `Call`, by identity: the same object is the same memory or the same result."""
 
-    def once(self, call: Call) -> tuple[Source, int]:
+    def once(self, call: Call) -> tuple[ArgumentSource, int]:
         if id(call) not in self.places:
-            invocation = self.invocation(call, Source.KEPT)
-            self.places[id(call)] = Source.RESULT, len(self.made_once)
+            invocation = self.invocation(call, ArgumentSource.KEPT)
+            self.places[id(call)] = ArgumentSource.RESULT, len(self.made_once)
             self.made_once.append(invocation)
         return self.places[id(call)]
 
-    def invocation(self, call: Call, buffers: Source) -> Invocation:
+    def invocation(self, call: Call, buffers: ArgumentSource) -> PlannedCall:
         arguments = [self._argument(call, position, buffers) for position in range(len(call.arguments))]
-        return Invocation(call.function, tuple(arguments))
+        return PlannedCall(call.function, tuple(arguments))
 
-    def _argument(self, call: Call, position: int, buffers: Source) -> tuple[Source, int]:
+    def _argument(self, call: Call, position: int, buffers: ArgumentSource) -> tuple[ArgumentSource, int]:
         value = call.arguments[position]
         if isinstance(value, Call):
             return self.once(value)
@@ -84,7 +89,7 @@ class _Layout:
         except (TypeError, ValueError) as error:
             raise LeakageError(f"argument {position + 1} of {call.function} {error}") from None
         if isinstance(word_or_bytes, int):
-            return Source.INTEGER, word_or_bytes
+            return ArgumentSource.INTEGER, word_or_bytes
         place = buffers, len(self.buffers[buffers])
         self.buffers[buffers].append(word_or_bytes)
         if isinstance(value, bytearray):

@@ -5,7 +5,7 @@ from collections.abc import Sequence, Set
 
 import msgspec
 
-from pytest_leakage.harness.targets.native.child.messages import KINDS, Kind
+from pytest_leakage.harness.targets.native.child.messages import KINDS, SiteKind
 
 Step = tuple[int, int | bytes]
 """A site and the value that it recorded."""
@@ -21,11 +21,11 @@ class Steps:
         for site, value in self.steps:
             self.by_site[site].append(value)
 
-    def counts(self) -> Counter[Kind]:
+    def counts(self) -> Counter[SiteKind]:
         """How many steps of each kind it has."""
-        counts: Counter[Kind] = Counter()
+        counts: Counter[SiteKind] = Counter()
         for site, values in self.by_site.items():
-            counts[Kind(site % KINDS)] += len(values)
+            counts[SiteKind(site % KINDS)] += len(values)
         return counts
 
     def differing(self, other: "Steps") -> set[int]:
@@ -37,9 +37,9 @@ class Steps:
         """The site of one step, and then those of the calls that had not yet returned, from the innermost."""
         calls = []
         for site, _ in self.steps[:position]:
-            if site % KINDS == Kind.CALL:
+            if site % KINDS == SiteKind.CALL:
                 calls.append(site)
-            elif site % KINDS == Kind.RETURN:
+            elif site % KINDS == SiteKind.RETURN:
                 del calls[-1:]
         return [self.steps[position][0], *reversed(calls)]
 

@@ -40,7 +40,7 @@ START_SECONDS = 60.0
 LAST_WORDS_BYTES = 4096
 
 
-class Function(NamedTuple):
+class LibraryFunction(NamedTuple):
     """Which function to call, and under what conditions."""
 
     library: str
@@ -58,7 +58,7 @@ class CallFailed(LeakageError):
 class Child:
     """One process with the library loaded. `path` is the file that holds the function."""
 
-    def __init__(self, function: Function, instrument: Instrument) -> None:
+    def __init__(self, function: LibraryFunction, instrument: Instrument) -> None:
         self._function, self._traced = function, instrument is Instrument.TRACER
         with ExitStack() as stack:
             self._children = Children()
@@ -126,8 +126,8 @@ class Child:
     def _hung(self) -> CallFailed:
         slower = " A traced call is hundreds of times slower than a plain one." * self._traced
         return CallFailed(
-            f"{self._doing} did not return in {self._seconds:g} s. Check its arguments and set-up, or raise timeout= if "
-            f"it is only slow.{slower}"
+            f"{self._doing} did not return in {self._seconds:g} s. Check its arguments and set-up, or raise timeout= "
+            f"if it is only slow.{slower}"
         )
 
     def _died(self, status: int) -> CallFailed:

@@ -12,7 +12,15 @@ from itertools import islice
 from typing import NamedTuple
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.targets.native.child.messages import KINDS, Answer, Kind, Locate, Record, Request, Traced
+from pytest_leakage.harness.targets.native.child.messages import (
+    KINDS,
+    CallResult,
+    Locate,
+    Request,
+    SiteKind,
+    Traced,
+    TraceRuns,
+)
 from pytest_leakage.harness.targets.native.child.messages import Instruction as Located
 from pytest_leakage.harness.targets.native.comparing import Steps, parting
 from pytest_leakage.harness.targets.native.process import CallFailed, Child
@@ -23,15 +31,15 @@ REPEATS = 12
 BATCH_SECONDS = 0.1
 BATCH_BYTES = 2**24
 MOST_CALLERS = 8
-KIND_NAMES = {Kind.ADDRESS: "address", Kind.DIVISION: "division", Kind.SYSTEM_CALL: "system call"}
+KIND_NAMES = {SiteKind.ADDRESS: "address", SiteKind.DIVISION: "division", SiteKind.SYSTEM_CALL: "system call"}
 
 
-class Candidate(NamedTuple):
+class TriedSecret(NamedTuple):
     """A secret to try."""
 
     label: str
     sort: str
-    """One of edge, random and listed."""
+    """One of edge, random, listed and repeat."""
     request: Request
 
 
@@ -49,7 +57,7 @@ class Search:
         lengths_differ: whether those two have buffers of different lengths.
     """
 
-    def __init__(self, child: Child, first: Candidate, rng: random.Random) -> None:
+    def __init__(self, child: Child, first: TriedSecret, rng: random.Random) -> None:
         self.child, self.first, self._rng = child, first, rng
         self.runs = 0
         self.finished = self.unexplained = self.lengths_differ = False
@@ -59,14 +67,14 @@ class Search:
         self._refer()
 
     def trace(
-        self, candidates: Sequence[Candidate], *, whole: bool = False, expected: bytes = b"", noisy_too: bool = False
+        self, candidates: Sequence[TriedSecret], *, whole: bool = False, expected: bytes = b"", noisy_too: bool = False
     ) -> list[Traced]:
         """One traced run of each, up to the first whose digest is not the expected one.
 
         A digest leaves out the noisy sites. With `noisy_too` it covers them, and their first values are sent.
         """
         skipped, sampled = (frozenset[int](), self.noisy) if noisy_too else (self.noisy, frozenset[int]())
-        order = Record([one.request for one in candidates], skipped, whole, expected, sampled)
+        order = TraceRuns([one.request for one in candidates], skipped, whole, expected, sampled)
         try:
             runs: list[Traced] = self.child.ask(order, list[Traced])
         except CallFailed as failure:
@@ -79,8 +87,8 @@ class Search:
         self._expected, self.reference, self._previous = run.digest, Steps(run.trace), self.first
 
     def sweep(
-        self, candidates: Iterable[Candidate], deadline: float, max_runs: int
-    ) -> Iterator[tuple[Candidate, Answer]]:
+        self, candidates: Iterable[TriedSecret], deadline: float, max_runs: int
+    ) -> Iterator[tuple[TriedSecret, CallResult]]:
         """Each candidate that was tried, with what it gave, until a difference is proven or the budget ends.
 
         Once there is noise it takes only half of the time, and leaves the rest for measuring that.
@@ -104,7 +112,7 @@ class Search:
             yield from zip(batch, (run.answer for run in runs), strict=False)
         self.finished = not waiting
 
-    def _explain(self, before: Candidate, odd: Candidate, packed: bytes, deadline: float) -> None:
+    def _explain(self, before: TriedSecret, odd: TriedSecret, packed: bytes, deadline: float) -> None:
         """Find why a trace was not the reference: its secret, the secret before it, or neither."""
         trace = Steps(packed)
         differing = self.reference.differing(trace) - self.noisy
@@ -131,7 +139,7 @@ class Search:
     def describe(self, way: list[int], secrets: tuple[str, str], after: str = "") -> TraceDifference:
         """The difference at the end of this way."""
         instruction, places = self.locate(way)
-        kind = KIND_NAMES.get(Kind(way[0] % KINDS), "branch")
+        kind = KIND_NAMES.get(SiteKind(way[0] % KINDS), "branch")
         return TraceDifference(kind=kind, secrets=secrets, instruction=instruction, places=places, after=after)
 
     def locate(self, way: list[int]) -> tuple[str, tuple[CodePlace, ...]]:
@@ -142,5 +150,5 @@ class Search:
         return found[0].text, tuple(place for one in found for place in places(one.path, one.offset))
 
 
-def _lengths(candidate: Candidate) -> list[int]:
+def _lengths(candidate: TriedSecret) -> list[int]:
     return list(map(len, candidate.request.each.buffers))

@@ -12,9 +12,9 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.options import OPTIONS
 from pytest_leakage.harness.targets.base import Habits, Inputs, Mode, Session, Target, Traits
 from pytest_leakage.harness.targets.native.calls import Call, as_request
-from pytest_leakage.harness.targets.native.child.messages import Answer, Instrument, Request, Time
+from pytest_leakage.harness.targets.native.child.messages import CallResult, Instrument, Request, TimeRuns
 from pytest_leakage.harness.targets.native.notation import Notation, Term
-from pytest_leakage.harness.targets.native.process import Child, Function
+from pytest_leakage.harness.targets.native.process import Child, LibraryFunction
 from pytest_leakage.harness.targets.process.clock_signs import clock_use
 from pytest_leakage.harness.targets.process.program import TIMEOUT_SECONDS, Argv, sha256, split
 from pytest_leakage.harness.targets.process.templates import shown
@@ -54,6 +54,10 @@ class Native(Target):
         timeout: how many seconds one call may take.
         env: variables to add to the child's environment.
         build: a command to run first.
+
+    >>> compare = Native("libc.so.6", "memcmp", args=lambda secret: (secret, b"sesame", 6))
+    >>> measure_constant_time(compare, secrets=6).verdict.value
+    'fail'
     """
 
     def __init__(
@@ -125,7 +129,7 @@ class Native(Target):
 
     def start(self, instrument: Instrument) -> Child:
         """A process with the library loaded, for the caller to close."""
-        child = Child(Function(self._resolved(), self.function, self.env, self.timeout), instrument)
+        child = Child(LibraryFunction(self._resolved(), self.function, self.env, self.timeout), instrument)
         self._path = child.path
         return child
 
@@ -154,11 +158,11 @@ class Native(Target):
     def prepare(self, inputs: Inputs) -> Request:
         return as_request(self._init, _as_calls(self._setup(inputs), "setup"), Call(self.function, *self._args(inputs)))
 
-    def outcome(self, answer: Answer) -> Any:
+    def outcome(self, answer: CallResult) -> Any:
         """What a call returned or, if it has outputs, a tuple of that and their contents."""
         return (self.returned(answer), *answer.outputs) if answer.outputs else self.returned(answer)
 
-    def returned(self, answer: Answer) -> Any:
+    def returned(self, answer: CallResult) -> Any:
         """What a call returned, as its type."""
         return RETURN_TYPES[self.returns](answer.returned)
 
@@ -175,12 +179,12 @@ class _Runs(Session):
         self._child = native.start(Instrument.STOPWATCH if mode.timed else Instrument.ROUGH_STOPWATCH)
 
     def run(self, requests: Sequence[Request]) -> Iterable[Run]:
-        timed = self._child.ask(Time(list(requests)), list[tuple[Answer, int]]) if requests else []
+        timed = self._child.ask(TimeRuns(list(requests)), list[tuple[CallResult, int]]) if requests else []
         self.nanoseconds += [nanoseconds for _, nanoseconds in timed]
         runs = {answer: self._as_run(answer) for answer in {answer for answer, _ in timed}}
         return [runs[answer] for answer, _ in timed]
 
-    def _as_run(self, answer: Answer) -> Run:
+    def _as_run(self, answer: CallResult) -> Run:
         run = Run.returning(self._native.outcome(answer), keep=self._mode.originals)
         printed = {PRINTED[STDOUT]: answer.stdout, PRINTED[STDERR]: answer.stderr}
         wanted = self._mode.observed | self._mode.watched

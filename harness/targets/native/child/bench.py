@@ -8,7 +8,17 @@ import time
 from collections.abc import Callable
 
 from .library import Library
-from .messages import MAX_ARGUMENTS, MAX_BUFFER_BYTES, RUNS_BEGUN, Answer, Calls, Invocation, Refusal, Request, Source
+from .messages import (
+    MAX_ARGUMENTS,
+    MAX_BUFFER_BYTES,
+    RUNS_BEGUN,
+    ArgumentSource,
+    CallList,
+    CallResult,
+    PlannedCall,
+    Refusal,
+    Request,
+)
 
 MARGIN = bytes(64)
 """After each buffer. It ends a string, and shows a write past the end."""
@@ -70,7 +80,7 @@ class Bench:
     def __init__(self, library: Library, progress: memoryview) -> None:
         self.buffers: list[Buffer] = []
         self._library, self._progress = library, progress
-        self._once: Calls | None = None
+        self._once: CallList | None = None
         self._kept: list[Buffer] = []
         self._results: list[int] = []
 
@@ -84,7 +94,7 @@ class Bench:
             self._results.append(self._call(invocation, call_directly))
         self._run(request, call_directly, call_directly)
 
-    def run(self, request: Request, caller: Caller, setup_caller: Caller = call_directly) -> Answer:
+    def run(self, request: Request, caller: Caller, setup_caller: Caller = call_directly) -> CallResult:
         """One run, with `caller` for the function under test."""
         self._progress[RUNS_BEGUN] += 1
         if request.once != self._once:
@@ -94,7 +104,7 @@ class Bench:
             )
         return self._run(request, caller, setup_caller)
 
-    def _run(self, request: Request, caller: Caller, setup_caller: Caller) -> Answer:
+    def _run(self, request: Request, caller: Caller, setup_caller: Caller) -> CallResult:
         *setup, tested = request.each.invocations
         given = request.each.buffers
         self._fill(self.buffers, given)
@@ -111,7 +121,7 @@ class Bench:
                 )
         changed = [number for number in request.inputs if self.buffers[number].contents() != given[number]]
         outputs = tuple(self.buffers[number].contents() for number in sorted((*request.outputs, *changed)))
-        return Answer(returned, outputs, *self._printed())
+        return CallResult(returned, outputs, *self._printed())
 
     @staticmethod
     def _fill(buffers: list[Buffer], contents: tuple[bytes, ...]) -> None:
@@ -119,16 +129,16 @@ class Bench:
         for buffer, content in zip(buffers, contents, strict=False):
             buffer.fill(content)
 
-    def _call(self, invocation: Invocation, caller: Caller) -> int:
+    def _call(self, invocation: PlannedCall, caller: Caller) -> int:
         words = [self._word(source, number) for source, number in invocation.arguments]
         return caller(self._library.address(invocation.function), words)
 
-    def _word(self, source: Source, number: int) -> int:
-        if source is Source.BUFFER:
+    def _word(self, source: ArgumentSource, number: int) -> int:
+        if source is ArgumentSource.BUFFER:
             return self.buffers[number].address
-        if source is Source.INTEGER:
+        if source is ArgumentSource.INTEGER:
             return number
-        return self._kept[number].address if source is Source.KEPT else self._results[number]
+        return self._kept[number].address if source is ArgumentSource.KEPT else self._results[number]
 
     def _printed(self) -> tuple[bytes, bytes]:
         self._library.flush()

@@ -17,7 +17,7 @@ import msgspec
 from .bench import Bench, RoughStopwatch
 from .library import Library, holder
 from .messages import (
-    Answer,
+    CallResult,
     DigestReads,
     Escapes,
     Instruction,
@@ -25,13 +25,13 @@ from .messages import (
     Load,
     Locate,
     MarkReads,
-    Record,
     Refusal,
     Reply,
     Start,
-    Time,
+    TimeRuns,
     Trace,
     Traced,
+    TraceRuns,
     Unseen,
     receive,
     send,
@@ -39,11 +39,10 @@ from .messages import (
 
 if TYPE_CHECKING:
     from .reads import BytesRead, ValuesRead
-    from .stopwatch import Stopwatch
 
 SAMPLED_VALUES = 32
 
-AnyOrder = Start | Load | Time | Record | MarkReads | DigestReads | Locate | Escapes
+AnyOrder = Start | Load | TimeRuns | TraceRuns | MarkReads | DigestReads | Locate | Escapes
 
 
 class Worker:
@@ -61,9 +60,9 @@ class Worker:
                 library = Library(order.library, apart=self._traced)
                 self._bench = Bench(library, self._progress)
                 return library.file_of(order.function)
-            case Time():
+            case TimeRuns():
                 return self._time(order)
-            case Record():
+            case TraceRuns():
                 return self._record(order)
             case MarkReads():
                 return self._bytes_read.of(order.request, with_setup=order.with_setup)
@@ -76,22 +75,22 @@ class Worker:
 
     def _start(self, instrument: Instrument) -> None:
         self._traced = instrument is Instrument.TRACER
-        self._stopwatch: RoughStopwatch | Stopwatch = RoughStopwatch()
+        self._stopwatch: Any = RoughStopwatch()
         if instrument is Instrument.TRACER:
             from .tracer import Tracer
 
             self._tracer = Tracer(self._progress)
         elif instrument is Instrument.STOPWATCH:
-            from . import stopwatch
+            from .stopwatch import CompiledStopwatch
 
-            self._stopwatch = stopwatch.Stopwatch()
+            self._stopwatch = CompiledStopwatch()
 
-    def _time(self, order: Time) -> list[tuple[Answer, int]]:
+    def _time(self, order: TimeRuns) -> list[tuple[CallResult, int]]:
         stopwatch = self._stopwatch
         self._bench.warm_up(order.requests[0])
         return [(self._bench.run(request, stopwatch.call), stopwatch.nanoseconds) for request in order.requests]
 
-    def _record(self, order: Record) -> list[Traced]:
+    def _record(self, order: TraceRuns) -> list[Traced]:
         import hashlib
 
         tracer, runs = self._tracer, []

@@ -19,7 +19,7 @@ class Message(msgspec.Struct, frozen=True, array_like=True):
     """Plain data that travels as MessagePack."""
 
 
-class Source(IntEnum):
+class ArgumentSource(IntEnum):
     """What the number in an argument stands for."""
 
     INTEGER = 0
@@ -31,32 +31,32 @@ class Source(IntEnum):
     """What one of those calls returned."""
 
 
-class Invocation(Message, frozen=True):
+class PlannedCall(Message, frozen=True):
     """A function and its arguments."""
 
     function: str
-    arguments: tuple[tuple[Source, int], ...]
+    arguments: tuple[tuple[ArgumentSource, int], ...]
 
 
-class Calls(Message, frozen=True):
+class CallList(Message, frozen=True):
     """Calls to make in order, and the first contents of their buffers."""
 
-    invocations: tuple[Invocation, ...]
+    invocations: tuple[PlannedCall, ...]
     buffers: tuple[bytes, ...]
 
 
 class Request(Message, frozen=True):
     """One run. The last call of `each` is the one under test."""
 
-    once: Calls
-    each: Calls
+    once: CallList
+    each: CallList
     outputs: tuple[int, ...]
     """The buffers that are always sent back."""
     inputs: tuple[int, ...]
     """Those that are sent back if the function changed them."""
 
 
-class Answer(Message, frozen=True):
+class CallResult(Message, frozen=True):
     """What one run gave."""
 
     returned: int
@@ -65,7 +65,7 @@ class Answer(Message, frozen=True):
     stderr: bytes
 
 
-class Kind(IntEnum):
+class SiteKind(IntEnum):
     """What a site records. A site is an instruction's address times `KINDS`, plus its kind."""
 
     BRANCH = 0
@@ -109,13 +109,13 @@ class Load(Order, frozen=True):
     function: str
 
 
-class Time(Order, frozen=True):
-    """Reply with the `Answer` and the nanoseconds of each run."""
+class TimeRuns(Order, frozen=True):
+    """Reply with the `CallResult` and the nanoseconds of each run."""
 
     requests: list[Request]
 
 
-class Record(Order, frozen=True):
+class TraceRuns(Order, frozen=True):
     """Reply with a `Traced` for each run, which leaves out the sites in `skipped`."""
 
     requests: list[Request]
@@ -130,7 +130,7 @@ class Record(Order, frozen=True):
 class Traced(Message, frozen=True):
     """One traced run."""
 
-    answer: Answer
+    answer: CallResult
     digest: bytes
     steps: int
     trace: bytes

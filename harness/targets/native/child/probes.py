@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import iced_x86 as iced
 from iced_x86 import EncodingKind, FlowControl, Mnemonic, OpAccess, OpKind, Register, RegisterExt
 
-from .messages import WORD, Kind
+from .messages import WORD, SiteKind
 
 REGISTER_NAMES = {value: name.lower() for name, value in vars(Register).items() if name.isupper()}
 HIGH_BYTES = (Register.AH, Register.BH, Register.CH, Register.DH)
@@ -23,12 +23,12 @@ DIVIDENDS = {
     8: (Register.RDX, Register.RAX),
 }
 JUMPS = {
-    FlowControl.UNCONDITIONAL_BRANCH: Kind.BRANCH,
-    FlowControl.CONDITIONAL_BRANCH: Kind.BRANCH,
-    FlowControl.INDIRECT_BRANCH: Kind.BRANCH,
-    FlowControl.CALL: Kind.CALL,
-    FlowControl.INDIRECT_CALL: Kind.CALL,
-    FlowControl.RETURN: Kind.RETURN,
+    FlowControl.UNCONDITIONAL_BRANCH: SiteKind.BRANCH,
+    FlowControl.CONDITIONAL_BRANCH: SiteKind.BRANCH,
+    FlowControl.INDIRECT_BRANCH: SiteKind.BRANCH,
+    FlowControl.CALL: SiteKind.CALL,
+    FlowControl.INDIRECT_CALL: SiteKind.CALL,
+    FlowControl.RETURN: SiteKind.RETURN,
 }
 
 
@@ -51,10 +51,10 @@ Reader = Callable[[Any, Any], int | bytes]
 _factory = iced.InstructionInfoFactory()
 
 
-class Probe(NamedTuple):
+class Reading(NamedTuple):
     """One value to record, before the instruction or after it."""
 
-    kind: Kind
+    kind: SiteKind
     read: Reader
     after: bool = False
     terms: Terms | None = None
@@ -78,24 +78,24 @@ def written_registers(instruction: iced.Instruction) -> set[RegisterNumber]:
     return {RegisterExt.full_register(use.register) for use in uses if use.access in WRITES}
 
 
-def probes(instruction: iced.Instruction) -> Iterator[Probe]:
+def probes(instruction: iced.Instruction) -> Iterator[Reading]:
     """All that the instruction shows of its data, apart from where it jumps."""
     yield from _addresses(instruction)
     mnemonic = instruction.mnemonic
     if instruction.is_string_instruction and (instruction.has_rep_prefix or instruction.has_repne_prefix):
-        yield from (Probe(Kind.BRANCH, _register(Register.RCX), after) for after in (False, True))
+        yield from (Reading(SiteKind.BRANCH, _register(Register.RCX), after) for after in (False, True))
     if Register.RSP in written_registers(instruction) and not _moves_stack_by_a_constant(instruction):
-        yield Probe(Kind.ADDRESS, _register(Register.RSP), after=True)
+        yield Reading(SiteKind.ADDRESS, _register(Register.RSP), after=True)
     if mnemonic in BIT_TESTS and (instruction.op0_kind, instruction.op1_kind) == (OpKind.MEMORY, OpKind.REGISTER):
         bit, width = _register(instruction.op1_register), 8 * RegisterExt.size(instruction.op1_register)
-        yield Probe(Kind.ADDRESS, lambda general, vectors: bit(general, vectors) // width)
+        yield Reading(SiteKind.ADDRESS, lambda general, vectors: bit(general, vectors) // width)
     if mnemonic in MASKED_MOVES:
         lane = 1 if mnemonic in (Mnemonic.MASKMOVDQU, Mnemonic.VMASKMOVDQU) else _element_size(instruction)
-        yield Probe(Kind.ADDRESS, _mask(instruction.op_register(2 if lane == 1 else 1), lane))
-    yield from (Probe(Kind.DIVISION, read) for read in _division_operands(instruction))
+        yield Reading(SiteKind.ADDRESS, _mask(instruction.op_register(2 if lane == 1 else 1), lane))
+    yield from (Reading(SiteKind.DIVISION, read) for read in _division_operands(instruction))
 
 
-def _addresses(instruction: iced.Instruction) -> Iterator[Probe]:
+def _addresses(instruction: iced.Instruction) -> Iterator[Reading]:
     operands = [(used.base, used.index, used.scale) for used in _factory.info(instruction).used_memory()]
     named = OpKind.MEMORY in map(instruction.op_kind, range(instruction.op_count))
     if named and not operands and instruction.mnemonic not in (Mnemonic.LEA, Mnemonic.NOP):  # Such as a prefetch.
@@ -104,9 +104,9 @@ def _addresses(instruction: iced.Instruction) -> Iterator[Probe]:
         # Every change to the stack pointer that is not a constant is recorded, so it adds nothing here.
         base = Register.NONE if base in (Register.RSP, Register.RIP, Register.EIP) else base
         if RegisterExt.is_vector_register(index):
-            yield Probe(Kind.ADDRESS, _gathered(instruction, base))
+            yield Reading(SiteKind.ADDRESS, _gathered(instruction, base))
         elif base or index:
-            yield Probe(Kind.ADDRESS, _sum(base, index, scale), terms=(base, index, scale))
+            yield Reading(SiteKind.ADDRESS, _sum(base, index, scale), terms=(base, index, scale))
 
 
 def _moves_stack_by_a_constant(instruction: iced.Instruction) -> bool:

@@ -26,7 +26,7 @@ ret i64 %returned
 WORDS = struct.Struct(f"{MAX_ARGUMENTS}Q")
 
 
-class Stopwatch:
+class CompiledStopwatch:
     """`call` is a `Caller`, after which `nanoseconds` says how long the function took."""
 
     def __init__(self) -> None:

@@ -15,7 +15,7 @@ import pyqbdi
 
 from . import probes
 from .machine import Machine
-from .messages import INSTRUCTIONS_SEEN, KINDS, TIME_INSTEAD, Kind, Refusal, Trace
+from .messages import INSTRUCTIONS_SEEN, KINDS, TIME_INSTEAD, Refusal, SiteKind, Trace
 
 HARMLESS_SYSTEM_CALLS = {
     **{0: 3, 2: 2, 3: 1, 5: 2, 257: 3, 262: 4, 318: 3},  # read, open, close, fstat, openat, newfstatat, getrandom
@@ -136,7 +136,7 @@ class Tracer:
         return record
 
     def _system_call(self, address: int) -> Callback:
-        site = address * KINDS + Kind.SYSTEM_CALL
+        site = address * KINDS + SiteKind.SYSTEM_CALL
 
         def record(vm: Any, general: Any, vectors: Any, data: None) -> Any:
             number = general.rax

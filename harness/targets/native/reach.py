@@ -6,14 +6,14 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.native.child.messages import (
     KINDS,
     TIME_INSTEAD,
-    Answer,
+    CallResult,
     DigestReads,
     Escapes,
     MarkReads,
     Request,
     Unseen,
 )
-from pytest_leakage.harness.targets.native.search import Candidate, Search
+from pytest_leakage.harness.targets.native.search import Search, TriedSecret
 from pytest_leakage.harness.targets.native.target import Native
 from pytest_leakage.reports.text.instruction_trace import named
 
@@ -21,7 +21,7 @@ ERROR_CODES = range(-(2**16), 0)
 WATCHED_SECRETS = 8
 
 
-class Coverage:
+class SecretReach:
     """Follows what changes in the calls and their results as secrets are tried."""
 
     def __init__(self, native: Native, first: Request) -> None:
@@ -35,7 +35,7 @@ class Coverage:
         self._outputs: set[tuple[bytes, ...]] = set()
         self._wrote = False
 
-    def note(self, candidate: Candidate, answer: Answer) -> None:
+    def note(self, candidate: TriedSecret, answer: CallResult) -> None:
         """Take a secret that was tried."""
         each, first = candidate.request.each, self._first.each
         for number, buffer in enumerate(each.buffers):
