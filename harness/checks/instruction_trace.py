@@ -11,7 +11,7 @@ from typing import Any
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import scope
 from pytest_leakage.harness.analysis.criteria import Criteria
-from pytest_leakage.harness.checks.native_secrets import RANDOM_VALUES, REPEAT, NativeSecrets, timing_classes
+from pytest_leakage.harness.checks.native_secrets import RANDOM_VALUES, REPEAT, NativeSecrets
 from pytest_leakage.harness.checks.subject import choose_expectation
 from pytest_leakage.harness.decide import Findings, Standing, settle
 from pytest_leakage.harness.guards.base import REQUIRED, does_not_apply
@@ -22,8 +22,6 @@ from pytest_leakage.harness.targets.native.search import Search, TriedSecret
 from pytest_leakage.reports.results.instruction_trace import TraceDifference, TraceFindings
 from pytest_leakage.reports.results.leakage import Guard
 from pytest_leakage.reports.text.instruction_trace import named
-
-__all__ = ["check_traces", "timing_classes"]
 
 ASSUMPTIONS = (
     "The verdict covers this build, and the code that it chooses on this processor with AVX-512 turned off in glibc "

@@ -43,7 +43,7 @@ class NativeSecrets:
 
     def __iter__(self) -> Iterator[TriedSecret]:
         """A short list is run again and again, or a function that draws random numbers could look steady by luck."""
-        few = []
+        few: list[TriedSecret] = []
         for secret in self._prepared():
             few += [secret] * (len(few) < RANDOM_VALUES)
             yield secret
