@@ -3,7 +3,7 @@
 import numpy as np
 
 from pytest_leakage.attacks.decoders.cells import Cells, Tilt
-from pytest_leakage.attacks.decoders.screen import BLOCK_BYTES, Grain, Screen, Tallies, tally_values
+from pytest_leakage.attacks.decoders.screen import BLOCK_BYTES, BLOCK_CELLS, Grain, Screen, Tallies, tally_values
 from pytest_leakage.attacks.decoders.symbols import Ints, Reading, tally
 from pytest_leakage.attacks.decoders.table import Bytes, Floats, Table
 
@@ -38,31 +38,64 @@ def added_up(table: Table, screen: Screen, grain: Grain) -> tuple[Reading, Ints]
     for fold in (slice(start, None, FOLDS) for start in range(min(FOLDS, len(values)))):
         inside, inside_per_secret = counted(fold)
         rest = grain.spread(_weights(tilt, counts - inside, per_secret - inside_per_secret))
-        symbols[fold] = _symbols(_scores(rest, values[fold]))
+        symbols[fold] = _symbols(rest, values[fold])
     weights = grain.spread(_weights(tilt, counts, per_secret))
-    return Reading((), secrets * (len(SURENESS) + 1), lambda runs: _symbols(_scores(weights, read(runs)))), symbols
+    return Reading((), secrets * (len(SURENESS) + 1), lambda runs: _symbols(weights, read(runs))), symbols
 
 
 def _weights(tilt: Tilt, counts: Tallies, per_secret: Ints) -> Tallies:
     """For each of these cells, by secret, column and group."""
-    totals = counts.sum(axis=0).astype(np.int64)
+    flat = counts.reshape(len(counts), -1)
+    totals = flat.sum(axis=0).astype(np.int64)
     base, runs = int(totals.max()) + 1, int(per_secret.sum())
-    weights = np.zeros_like(counts)
-    for secret in np.flatnonzero(per_secret):
-        cells = counts[secret].astype(np.int64) * base + totals
-        keys = tally(cells.ravel())[0]
-        found = tilt.weights(Cells(keys // base, keys % base, per_secret[secret : secret + 1] / runs, runs))
-        if keys[-1] < cells.size:
-            lookup = np.zeros(keys[-1] + 1, np.float32)
-            lookup[keys] = found
-            weights[secret] = lookup.take(cells)
-        else:
-            weights[secret] = found[keys.searchsorted(cells)]
-    return weights
+    # Text leaves most byte values unused, so the rarest group comes first and stands for all that are.
+    used = np.append(totals.argmin(), np.flatnonzero(totals))
+    place = np.cumsum(totals > 0) * (totals > 0)
+    weights = np.zeros_like(flat)
+    # Cells with the same count, total and runs of their secret are alike, and are worked out once.
+    for size in np.unique(per_secret[per_secret > 0]):
+        alike, step = np.flatnonzero(per_secret == size), max(1, BLOCK_CELLS // len(used))
+        for secrets in np.split(alike, range(step, len(alike), step)):
+            keys, key_of = _numbered(flat[secrets].take(used, axis=1).astype(np.int64) * base + totals[used])
+            found = tilt.weights(Cells(keys // base, keys % base, np.array([size / runs]), runs))
+            weights[secrets] = found.astype(np.float32).take(key_of).take(place, axis=1)
+    return weights.reshape(counts.shape)
 
 
-def _scores(weights: Tallies, values: Bytes) -> Floats:
-    """For each run and secret, the sum of the weights of the run's values."""
+def _numbered(cells: Ints) -> tuple[Ints, Ints]:
+    """The keys that occur, in order, and the place of each cell's key among them."""
+    keys = tally(cells.ravel())[0]
+    if keys[-1] >= 8 * cells.size:
+        return keys, keys.searchsorted(cells)
+    lookup = np.zeros(keys[-1] + 1, np.int64)
+    lookup[keys] = np.arange(len(keys))
+    return keys, lookup.take(cells)
+
+
+def _symbols(weights: Tallies, values: Bytes) -> Ints:
+    """For each run, the secret with the highest sum of the weights of the run's values, and how far it leads."""
+    secrets, columns = weights.shape[:2]
+    symbols, step = np.empty(len(values), np.int64), max(1, BLOCK_CELLS // secrets)
+    # numpy is quick only along a long axis, so the loops run over the shorter of the two.
+    by_column = np.ascontiguousarray(weights.transpose(1, 2, 0), np.float64) if columns < secrets else None
+    for start in range(0, len(values), step):
+        block = values[start : start + step]
+        scores = _sums_by_secret(weights, block) if by_column is None else _sums_by_column(by_column, block)
+        best = np.arange(len(block)), scores.argmax(axis=1)
+        first, scores[best] = scores[best], -np.inf
+        sureness = SURENESS.searchsorted(first - scores.max(axis=1))
+        symbols[start : start + step] = best[1] * (len(SURENESS) + 1) + sureness
+    return symbols
+
+
+def _sums_by_column(weights: Floats, values: Bytes) -> Floats:
+    scores = np.zeros((len(values), weights.shape[2]))
+    for by_value, column in zip(weights, values.T, strict=True):
+        scores += by_value.take(column, axis=0)
+    return scores
+
+
+def _sums_by_secret(weights: Tallies, values: Bytes) -> Floats:
     flat, offsets = weights.reshape(len(weights), -1), 256 * np.arange(values.shape[1])
     scores = np.empty((len(values), len(weights)))
     step = max(1, BLOCK_BYTES // values.shape[1])
@@ -71,8 +104,3 @@ def _scores(weights: Tallies, values: Bytes) -> Floats:
         for secret, row in enumerate(flat):
             scores[start : start + step, secret] = row.take(cells).sum(axis=1, dtype=np.float64)
     return scores
-
-
-def _symbols(scores: Floats) -> Ints:
-    second, first = np.partition(scores, -2, axis=1)[:, -2:].T
-    return scores.argmax(axis=1) * (len(SURENESS) + 1) + SURENESS.searchsorted(first - second)  # type: ignore[no-any-return]
