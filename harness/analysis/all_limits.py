@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from pytest_leakage.harness.analysis.bets import Bets
+from pytest_leakage.harness.analysis.bets import NumberBets
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.limits import Limits
 from pytest_leakage.harness.analysis.observations import Observations
@@ -18,7 +18,7 @@ class AllLimits:
 
     def __init__(self, secrets: int, observations: Observations, criteria: Criteria) -> None:
         self.observed = Limits(secrets, observations, criteria)
-        self.bets = Bets(secrets, criteria.paired_risk(timed=observations.timed))
+        self.bets = NumberBets(secrets, criteria.paired_risk(timed=observations.timed))
         self.watches: dict[str, Watch] = {}
         self.apart: list[Watch] = []
         """Watches that had runs of their own."""

@@ -10,6 +10,7 @@ from pytest_leakage.harness.observers.clock import reading_of
 from pytest_leakage.harness.stats.capacity import Floats
 from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.stats.paired import PairedBet
+from pytest_leakage.harness.values import Frozen
 
 SUSPICIOUS = 0.25
 """A check that could end goes on while a bet has this share of the evidence that a proof takes."""
@@ -76,6 +77,11 @@ def is_open_to_drift(secret: Ints, values: Floats) -> bool:
     return pairing.is_grouped(secret) and not pairing.is_beyond_drift(secret, values)
 
 
+def _number(value: Frozen) -> float | None:
+    """A comma is taken to mark decimals. A wrong reading could only weaken a bet."""
+    return reading_of(value.replace(",", ".") if isinstance(value, str) else value)
+
+
 class Numbers:
     """One of the values of each observation, as a number; NaN where it is none."""
 
@@ -91,7 +97,7 @@ class Numbers:
             values = self._values.column(self._position, new)
         else:
             values = [seen[self._position] for seen in self._values[len(self._by_observation) :]]
-        self._by_observation.extend(np.array(list(map(reading_of, values)), np.float64))
+        self._by_observation.extend(np.array(list(map(_number, values)), np.float64))
         self._by_run.extend(self._by_observation.array[output[len(self._by_run) :]])
         return self._by_run.array
 
@@ -104,7 +110,7 @@ def numbers_in(series: Series) -> list[Numbers]:
     opening = [observations.values[code] for code in series.output[:OPENING_RUNS].tolist()]
     found = []
     for position in range(len(observations.names) - observations.public):
-        numbers = [number for seen in opening if (number := reading_of(seen[position])) is not None]
+        numbers = [number for seen in opening if (number := _number(seen[position])) is not None]
         if 2 * len(numbers) > len(opening) and len(set(numbers)) > 1:
             found.append(Numbers(observations, position))
         if len(found) == MOST_COLUMNS:
@@ -112,7 +118,7 @@ def numbers_in(series: Series) -> list[Numbers]:
     return found
 
 
-class Bets:
+class NumberBets:
     """A bet on each number in what is observed. They share `risk` equally; with none to share, nothing is bet."""
 
     def __init__(self, secrets: int, risk: float) -> None:

@@ -12,7 +12,7 @@ from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.values import Frozen
 
 
-class Readings:
+class ClockReadings:
     """Splits numbered observations into a reading and the number of the rest."""
 
     def __init__(self, position: int, observations: Sequence[tuple[Frozen, ...]]) -> None:

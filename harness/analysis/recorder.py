@@ -12,7 +12,7 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.growing import Growing
 from pytest_leakage.harness.analysis.health import Health
 from pytest_leakage.harness.analysis.observations import PUBLIC, Numbering, Observations
-from pytest_leakage.harness.analysis.readings import Readings
+from pytest_leakage.harness.analysis.readings import ClockReadings
 from pytest_leakage.harness.analysis.row_numbering import RowNumbering
 from pytest_leakage.harness.analysis.sample import UNREAD, Coverage, Origin, Sample, Series, with_times
 from pytest_leakage.harness.analysis.side_record import SideRecord
@@ -81,7 +81,7 @@ class Recorder(dict[Run, int]):
         position, clock = clock_among(view.observers) or (0, None)
         if clock and view.time:
             raise LeakageError("observe= names both time and a Clock. Keep one, and check the other apart.")
-        self._readings = Readings(position, self._numbers.listed) if clock else None
+        self._readings = ClockReadings(position, self._numbers.listed) if clock else None
         untimed = self._readings.rests if self._readings else self._numbers
         self._observations = Observations((*view.observers, *([PUBLIC] if public else [])), untimed.listed, public)
         self._secret, self._output = Growing(np.int16), Growing(np.int32)

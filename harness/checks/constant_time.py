@@ -16,7 +16,7 @@ from pytest_leakage.harness.checks.argument_types import Expectation, FilePath, 
 from pytest_leakage.harness.checks.instruction_trace import check_traces
 from pytest_leakage.harness.checks.lifecycle import asserting, check, choose_seed, progress
 from pytest_leakage.harness.checks.native_secrets import MAX_SECRET_BYTES, timing_classes
-from pytest_leakage.harness.checks.recorded import Layout, Matrix, Traces, read_runs
+from pytest_leakage.harness.checks.recorded import Matrix, TableOptions, Traces, read_runs
 from pytest_leakage.harness.checks.subject import choose_expectation, choose_subject, choose_trace_path
 from pytest_leakage.harness.explain.constant_time import conclude_times
 from pytest_leakage.harness.observers.channels import Time
@@ -102,7 +102,7 @@ def measure_constant_time(
     """
     within, clock = _choose_within(within), _choose_clock(observe)
     criteria = Criteria(0.0, confidence=float(scope.chosen("confidence", confidence)))
-    layout = Layout(secret, columns, header)
+    layout = TableOptions(secret, columns, header)
     if not isinstance(target, Target) and not callable(target):
         live = secrets, trace, bound, expect, setup, public, runs, max_runs, max_seconds, save_traces
         if any(argument is not None for argument in live):
@@ -113,7 +113,7 @@ def measure_constant_time(
         return _of_recorded_times(target, clock, layout, criteria, within)
     if secrets is None:
         raise LeakageError("give the secrets to compare, or their size in bytes, as in secrets=32.")
-    if layout != Layout():
+    if layout != TableOptions():
         raise LeakageError("secret, columns and header are for tables. The secrets of a live check are secrets=.")
     seed = choose_seed(seed)
 
@@ -206,7 +206,7 @@ def _classes(target: object, secrets: Any) -> Any:
 
 
 def _of_recorded_times(
-    traces: Any, clock: Time | Clock | None, layout: Layout, criteria: Criteria, within: float | None
+    traces: Any, clock: Time | Clock | None, layout: TableOptions, criteria: Criteria, within: float | None
 ) -> ConstantTimeResult:
     saved = isinstance(traces, str | os.PathLike) and is_saved(os.fspath(traces))
     found = read_runs(traces, clock if clock or saved else Clock(), None, layout, 0, criteria)

@@ -18,7 +18,7 @@ from pytest_leakage.harness.sampling.secrets import labels_for
 from pytest_leakage.harness.targets.process.program import sha256
 from pytest_leakage.harness.traces.foreign import ChannelTable, read_traces
 from pytest_leakage.harness.traces.reader import is_saved
-from pytest_leakage.harness.traces.rows import Pairs, clock_in, table_sample, value_view
+from pytest_leakage.harness.traces.rows import ObservedPairs, clock_in, table_sample, value_view
 from pytest_leakage.harness.traces.saved import saved_sample
 from pytest_leakage.reports.results.leakage import Subject
 
@@ -27,7 +27,7 @@ Traces = str | os.PathLike[str] | Iterable[tuple[Any, Any]]
 TAKEN_AS_TIMES = 'the numbers are taken as times; observe="stdout" would take them as plain values'
 
 
-class Layout(NamedTuple):
+class TableOptions(NamedTuple):
     """What the user has said of a table."""
 
     secret: str | int | None = None
@@ -55,7 +55,7 @@ def read_runs(
     traces: Traces,
     observe: Observe,
     ignore: Ignore,
-    layout: Layout,
+    layout: TableOptions,
     seed: int,
     criteria: Criteria,
     *,
@@ -65,10 +65,10 @@ def read_runs(
     path = os.fspath(traces) if isinstance(traces, str | os.PathLike) else None
     if path is not None and not is_saved(path):
         return _read_table(path, observe, ignore, layout, seed)
-    if layout != Layout():
+    if layout != TableOptions():
         raise LeakageError("secret, columns and header are for tables. For saved runs or pairs, use observe=.")
     if path is None:
-        pairs = Pairs(traces, value_view(observe, ignore))  # type: ignore[arg-type]
+        pairs = ObservedPairs(traces, value_view(observe, ignore))  # type: ignore[arg-type]
         origin = _origin(Subject("traces", "(secret, observation) pairs"), pairs.secrets, seed)
         return Recorded(pairs.sample(origin), pairs.secrets)
     sample = saved_sample(path, observe, ignore, seed, criteria, show_outputs=show_outputs)
@@ -77,7 +77,7 @@ def read_runs(
     return Recorded(replace(sample, origin=sample.origin._replace(subject=subject)), sample.origin.labels, path)
 
 
-def _read_table(path: str, observe: Observe, ignore: Ignore, layout: Layout, seed: int) -> Recorded | Matrix:
+def _read_table(path: str, observe: Observe, ignore: Ignore, layout: TableOptions, seed: int) -> Recorded | Matrix:
     view = None if observe is None else value_view(observe, ignore)
     clock, columns = clock_in(view), layout.columns
     if view and clock and isinstance(clock.of, str) and columns is None and len(view.observers) == 1:

@@ -11,7 +11,7 @@ from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.checks.argument_types import Bound
 from pytest_leakage.harness.checks.criteria import choose_criteria, failable
 from pytest_leakage.harness.checks.lifecycle import asserting, check
-from pytest_leakage.harness.checks.recorded import Layout, Matrix, Traces, read_runs
+from pytest_leakage.harness.checks.recorded import Matrix, TableOptions, Traces, read_runs
 from pytest_leakage.harness.explain.exact import conclude_exact
 from pytest_leakage.harness.explain.result import conclude
 from pytest_leakage.harness.metrics import Metric
@@ -70,7 +70,7 @@ def analyze_traces(
 
     measure = choose_criteria(0, metric, confidence, repeats=repeats)
     shown = scope.chosen("show_outputs", show_outputs)
-    found = read_runs(traces, observe, ignore, Layout(secret, columns, header), seed, measure, show_outputs=shown)
+    found = read_runs(traces, observe, ignore, TableOptions(secret, columns, header), seed, measure, show_outputs=shown)
     if isinstance(found, Matrix):
         if measure.repeats > 1:
             raise LeakageError("a channel matrix is exact for one run. Leave out repeats=.")

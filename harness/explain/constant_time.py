@@ -71,10 +71,10 @@ def conclude_times(
 
 def _unusable(readings: Floats) -> str:
     """Why these times can give no verdict; or nothing."""
-    if missing := int(np.isnan(readings).sum()):
+    if len(missing := np.flatnonzero(np.isnan(readings))):
         return (
-            f"{missing:,} of {len(readings):,} runs have no time that the Clock can read, and none may be left out. "
-            "Have every run report a plain number."
+            f"the Clock found no number in {len(missing):,} of {len(readings):,} runs, first in run "
+            f"{missing[0] + 1:,}. No run may be left out, so have each one give a plain number."
         )
     return "" if readings.any() else "every time is 0, so the clock does not run or is too coarse. Use a finer one."
 

@@ -13,7 +13,7 @@ from pytest_leakage.harness.analysis.learned import screened
 from pytest_leakage.harness.analysis.limits import Limits
 from pytest_leakage.harness.analysis.observations import WINDOW
 from pytest_leakage.harness.analysis.redaction import Redactor
-from pytest_leakage.harness.explain.network import Column, learn_network
+from pytest_leakage.harness.explain.network import FieldColumn, learn_network
 from pytest_leakage.harness.observers.fields import printed
 from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.harness.stats.counts import Counts, Ints
@@ -124,7 +124,7 @@ class FieldStudy:
     def network(self, parts: Mapping[str, Sequence[int]], labels: Sequence[str]) -> tuple[Variable, ...]:
         """`parts` numbers the value that each part of the secret has in each secret."""
         roots = {
-            name: Column(
+            name: FieldColumn(
                 np.array(values)[self._secret],
                 [f"as in {labels[values.index(v)]}" for v in sorted({*values})],
             )
@@ -139,10 +139,10 @@ class FieldStudy:
             # Wide shares hide in any coarse reading of each, so the last is read together with the others.
             *others, last = (self._name(field) for field in fields if field in joint)
             symbols = np.unique(self._joint.symbols, return_inverse=True)[1]
-            columns[last] = Column(
+            columns[last] = FieldColumn(
                 symbols, [f"class {n + 1} with {', '.join(others)}" for n in range(symbols.max() + 1)]
             )
-        roots = roots or {"secret": Column(self._secret, labels)}
+        roots = roots or {"secret": FieldColumn(self._secret, labels)}
         columns = {f"observed {name}" if name in roots else name: column for name, column in columns.items()}
         network = learn_network(roots, columns, self._limits.criteria.max_degree, tables=not self._echoes(fields))
         for node in network:
@@ -159,13 +159,13 @@ class FieldStudy:
                 seen.add(atom[start : start + 2 * ECHO_REACH] if isinstance(atom, bytes) else printed(atom))
         return any(map(self._redactor.shows_in, seen))
 
-    def _column(self, field: Field) -> Column:
+    def _column(self, field: Field) -> FieldColumn:
         _, first, symbols = np.unique(self._survey.fields[field].symbols, return_index=True, return_inverse=True)
         if self._table.variety(field) > FEW_VALUES:
-            return Column(symbols, [f"class {number + 1}" for number in range(len(first))])
+            return FieldColumn(symbols, [f"class {number + 1}" for number in range(len(first))])
         atoms = self._table.atoms(field)
         values = [atoms[row] for row in self._table.rows[first]]
         if field.position is not None:
             values = [bytes([value]) if isinstance(value, int) else value for value in values]
         names = ["absent" if value is None else value if isinstance(value, bytes) else str(value) for value in values]
-        return Column(symbols, [printable(name, 40) for name in names])
+        return FieldColumn(symbols, [printable(name, 40) for name in names])

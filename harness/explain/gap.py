@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pytest_leakage.harness.analysis.bets import Bets
+from pytest_leakage.harness.analysis.bets import NumberBets
 from pytest_leakage.harness.analysis.sample import Sample
 from pytest_leakage.harness.stats.capacity import Floats
 from pytest_leakage.harness.stats.counts import Ints
@@ -14,7 +14,7 @@ QUANTILES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.93
 CLIPPED_SHARE, CLIPPED_RUNS = 0.001, 10
 
 
-def proven_gap(sample: Sample, bets: Bets) -> Gap | None:
+def proven_gap(sample: Sample, bets: NumberBets) -> Gap | None:
     """The gap in the number on which a bet was won, if one was."""
     if not bets.proven:
         return None

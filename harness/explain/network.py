@@ -22,7 +22,7 @@ PARENT_COST = 2.0
 """Log odds that each parent must add, on top of the number of candidates."""
 
 
-class Column(NamedTuple):
+class FieldColumn(NamedTuple):
     """A variable's symbol in each run, and what to call each symbol."""
 
     symbols: Ints
@@ -30,7 +30,7 @@ class Column(NamedTuple):
 
 
 def learn_network(
-    parts: Mapping[str, Column], fields: Mapping[str, Column], max_degree: int, *, tables: bool
+    parts: Mapping[str, FieldColumn], fields: Mapping[str, FieldColumn], max_degree: int, *, tables: bool
 ) -> tuple[Variable, ...]:
     variables = [Variable(name, True, [], {}) for name in parts]
     earlier = dict(parts)
@@ -43,17 +43,19 @@ def learn_network(
     return tuple(variables)
 
 
-def _sets(columns: Mapping[str, Column], max_degree: int) -> list[tuple[str, ...]]:
+def _sets(columns: Mapping[str, FieldColumn], max_degree: int) -> list[tuple[str, ...]]:
     degrees = range(1, min(max_degree, len(columns)) + 1)
     every = (names for degree in degrees for names in islice(combinations(columns, degree), SETS_PER_SIZE))
     return [names for names in every if math.prod(len(columns[name].names) for name in names) < 2**40]
 
 
-def _joint(columns: Mapping[str, Column], names: Sequence[str]) -> Ints:
+def _joint(columns: Mapping[str, FieldColumn], names: Sequence[str]) -> Ints:
     return combine([columns[name].symbols for name in names], [len(columns[name].names) for name in names])
 
 
-def _fixing(child: Column, parts: Mapping[str, Column], evidence: Evidence, max_degree: int) -> tuple[str, ...]:
+def _fixing(
+    child: FieldColumn, parts: Mapping[str, FieldColumn], evidence: Evidence, max_degree: int
+) -> tuple[str, ...]:
     """The noiseless rule: the parents' mutual information with the child is all of its entropy."""
     for names in _sets(parts, max_degree):
         given = _joint(parts, names)
@@ -62,14 +64,14 @@ def _fixing(child: Column, parts: Mapping[str, Column], evidence: Evidence, max_
     return ()
 
 
-def _best_scoring(columns: Mapping[str, Column], evidence: Evidence, max_degree: int) -> tuple[str, ...]:
+def _best_scoring(columns: Mapping[str, FieldColumn], evidence: Evidence, max_degree: int) -> tuple[str, ...]:
     cost = math.log(len(columns)) + PARENT_COST
     scores = {names: evidence(_joint(columns, names)) - cost * len(names) for names in _sets(columns, max_degree)}
     best = max(scores, key=scores.__getitem__)
     return best if scores[best] > 0 else ()
 
 
-def _table(child: Column, parents: Mapping[str, Column]) -> dict[str, dict[str, float]]:
+def _table(child: FieldColumn, parents: Mapping[str, FieldColumn]) -> dict[str, dict[str, float]]:
     columns = [*parents.values(), child]
     if math.prod(len(column.names) for column in columns) > MAX_TABLE_CELLS:
         return {}

@@ -109,7 +109,7 @@ def _joint(secret: Ints, columns: Columns) -> Series:
     return Series(Observations(tuple(columns), rows), secret, rows.output)
 
 
-class Pairs:
+class ObservedPairs:
     """(secret, observation) pairs, read once."""
 
     def __init__(self, pairs: Iterable[tuple[Any, Any]], view: View) -> None:

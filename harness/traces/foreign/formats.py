@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pytest_leakage.harness.traces.foreign import leakiest
 from pytest_leakage.harness.traces.foreign.arff import read_arff
@@ -44,4 +45,5 @@ def read_traces(
     if leakiest.PAIR.fullmatch(first):
         return select(leakiest.read_observations(file), secret or 0, columns, typed=True)
     table = read_table(file, is_header, chosen=[secret, *(columns or ())], header=header, exact=True)
-    return select(table, secret, columns, typed=True, timed=timed)
+    last_line = file.text.rstrip().rpartition("\n")[2]
+    return replace(select(table, secret, columns, typed=True, timed=timed), semicolons=";" in last_line)

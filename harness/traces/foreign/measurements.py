@@ -25,7 +25,7 @@ UNTELLING_STEMS = ((), ("v",), ("x",), ("c",), ("col",), ("column",), ("var",), 
 NUMBER = re.compile(r"\W{0,3}\d")
 
 
-class Guess(NamedTuple):
+class Arrangement(NamedTuple):
     """How a table may be meant."""
 
     secret: int | None
@@ -34,7 +34,7 @@ class Guess(NamedTuple):
     """Whether no other reading makes sense. If one does, it still does not for a table that is said to hold times."""
 
 
-def guess(table: Table, positions: Sequence[int]) -> Guess | None:
+def guess(table: Table, positions: Sequence[int]) -> Arrangement | None:
     """The plain reading of these columns, if there is one."""
     if len(positions) == 2:
         for labels, numbers in (positions, positions[::-1]):
@@ -49,7 +49,7 @@ def holds_numbers(column: Column) -> bool:
     return 2 * sum(bool(NUMBER.match(value)) for value in values) >= len(values)
 
 
-def _labels_beside_numbers(table: Table, first: int, second: int) -> Guess | None:
+def _labels_beside_numbers(table: Table, first: int, second: int) -> Arrangement | None:
     labels, numbers = table.columns[first].map(str.strip), table.columns[second]
     count = len(labels.values)
     if not 2 <= count <= min(MOST_LABELS, len(labels.codes) / 2) or not holds_numbers(numbers):
@@ -58,34 +58,34 @@ def _labels_beside_numbers(table: Table, first: int, second: int) -> Guess | Non
     if label_name & (TIME_WORDS | {"output", "observation", "observed"}) or number_name & OTHER_WORDS - {"count"}:
         return None
     if label_name & LABEL_WORDS or (number_name & TIME_WORDS and not holds_numbers(labels)):
-        return Guess(first, sure=True)
+        return Arrangement(first, sure=True)
     if len(numbers.values) <= 2 * count:
         return None
     if not holds_numbers(labels):
         # Without a header the secret comes first, as it may well be a number. But no secret is tried only once.
         if table.names is None and first:
-            return Guess(first, sure=False) if (np.bincount(numbers.codes) == 1).mean() > 0.25 else None
-        return Guess(first, sure=True)
+            return Arrangement(first, sure=False) if (np.bincount(numbers.codes) == 1).mean() > 0.25 else None
+        return Arrangement(first, sure=True)
     counted = set(labels.values) in ({str(at + start) for at in range(count)} for start in (0, 1))
     if counted and np.nanmin(_numbers(numbers), initial=np.inf) > count and (table.names or not first):
-        return Guess(first, sure=bool(number_name & TIME_WORDS))
+        return Arrangement(first, sure=bool(number_name & TIME_WORDS))
     return None
 
 
-def _class_columns(table: Table, positions: Sequence[int]) -> Guess | None:
+def _class_columns(table: Table, positions: Sequence[int]) -> Arrangement | None:
     names, columns = [words(table.name(at)) for at in positions], [table.columns[at] for at in positions]
     differing = set().union(*names) - set(names[0]).intersection(*names)
     if differing & (LABEL_WORDS | TIME_WORDS | OTHER_WORDS) or not all(map(holds_numbers, columns)):
         return None
     stems = {tuple(name[:-1]) for name in names}
     if len(stems) == 1 and stems <= CLASS_STEMS:
-        return Guess(None, sure=True)
+        return Arrangement(None, sure=True)
     numbers = [values[np.isfinite(values)] for values in map(_numbers, columns)]
     if any(len(np.unique(values)) <= min(MOST_LABELS, len(values) / 2) or _counts_rows(values) for values in numbers):
         return None
     medians = [float(np.median(values)) for values in numbers]
     near = 0 < max(medians) <= NEAR_MEDIANS * min(medians)
-    return Guess(None, sure=False) if near or (len(stems) == 1 and stems.isdisjoint(UNTELLING_STEMS)) else None
+    return Arrangement(None, sure=False) if near or (len(stems) == 1 and stems.isdisjoint(UNTELLING_STEMS)) else None
 
 
 def _counts_rows(values: np.ndarray) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_leakage.harness.traces.foreign.measurements import Guess, guess, holds_numbers, stacked
+from pytest_leakage.harness.traces.foreign.measurements import Arrangement, guess, holds_numbers, stacked
 from pytest_leakage.tables import Column, Table, words
 
 _COLUMN_WORDS = {"secret", "input", "output", "observation", "observed", "observable", "stdout", "label"}
@@ -36,6 +36,8 @@ class TraceTable:
     """Why the secret may be another than the one taken. Such a table can fail, but not pass."""
     holds_times: bool = False
     """Whether it has the look of a timing tool's file: a header that names no secret, and very many numbers."""
+    semicolons: bool = False
+    """Whether they part its cells, as they do where a point marks thousands."""
 
 
 def is_header(names: list[str]) -> bool:
@@ -145,7 +147,7 @@ def _find_secret(
     )
 
 
-def _doubt(table: Table, likely: Guess) -> str:
+def _doubt(table: Table, likely: Arrangement) -> str:
     if likely.secret is None:
         return GUESSED.format(how=CLASS_COLUMNS, secret=HEADER)
     return GUESSED.format(how=f"it is {_describe(table, likely.secret)}", secret=likely.secret)

@@ -1,0 +1,229 @@
+import asyncio
+import itertools
+import json
+import random
+
+import pytest
+from programs import compiled, server
+
+from pytest_leakage import (
+    AnyOf,
+    CheckFailed,
+    Clock,
+    LeakageError,
+    Mask,
+    Persistent,
+    analyze_traces,
+    assert_constant_time,
+    measure_constant_time,
+    measure_leakage,
+)
+from pytest_leakage.harness.sampling.copies import fresh_copy
+from pytest_leakage.reports.html import render_html
+from pytest_leakage.reports.json_file import check_from_data, check_to_data
+from pytest_leakage.reports.results.audit import Audit
+from pytest_leakage.reports.text import describe
+
+SELF_TIMED = """
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+static volatile unsigned char key[4000], guess[4000];
+int main(void) {
+    char line[32];
+    struct timespec start, end;
+    while (fgets(line, sizeof line, stdin)) {
+        int wrong = atoi(line), at = 0;
+        guess[wrong] = 1;
+        clock_gettime(CLOCK_MONOTONIC, &start);
+        while (key[at] == guess[at]) at++;
+        clock_gettime(CLOCK_MONOTONIC, &end);
+        guess[wrong] = 0;
+        printf("%ld\\n", (end.tv_sec - start.tv_sec) * 1000000000L + end.tv_nsec - start.tv_nsec);
+        fflush(stdout);
+    }
+}
+"""
+
+
+@pytest.fixture
+def taking(monkeypatch):
+    """Makes a target that takes so many nanoseconds on a simulated clock, beyond noise, and returns its secret."""
+    now, coins = [1], random.Random(0)
+    monkeypatch.setattr("pytest_leakage.harness.targets.function.calls.perf_counter_ns", lambda: now[0])
+
+    def target(nanoseconds, step=1):
+        def run(secret):
+            now[0] += int(coins.gauss(5000, 200) + nanoseconds(secret)) // step * step
+            return secret
+
+        return run
+
+    return target
+
+
+def reporting(gap, seed=0):
+    """A target that returns its own cycles, which drift."""
+    coins, runs = random.Random(seed), itertools.count()
+    return lambda secret: round(coins.gauss(1000, 30)) + next(runs) // 20 % 100 + gap * secret
+
+
+def test_equal_times_pass_whatever_is_returned(taking):
+    result = assert_constant_time(taking(lambda secret: 0), ["a", "b", "c"], within=100e-9, seed=0)
+    assert 0 < result.shift_limit <= 100e-9
+    assert (result.runs >= 20_000, len(result.shifts), result.gap) == (True, 9, None)
+
+
+def test_a_proven_gap_fails_even_within_the_margin(taking):
+    target = taking(lambda secret: 40 * secret)
+    result = measure_constant_time(target, {"quick": 0, "slow": 1}, within=1e-3, seed=1, runs=20_000)
+    assert (result.verdict, result.gap.higher) == ("fail", "slow")
+    assert result.gap.median == pytest.approx(40e-9, abs=12e-9)
+    assert result.shift_limit > 40e-9
+    with pytest.raises(CheckFailed, match="slow is about"):
+        assert_constant_time(target, {"quick": 0, "slow": 1}, within=1e-3, seed=0)
+
+
+def test_a_rare_slow_run_is_found_in_the_tail(taking):
+    coins = random.Random(1)
+    target = taking(lambda secret: 3000 * (secret and coins.random() < 0.02))
+    result = measure_constant_time(target, [0, 1], within=1e-6, seed=0)
+    assert result.verdict == "fail"
+    assert (result.gap.quantile > 0.95, result.gap.size > 1e-6, abs(result.gap.median) < 1e-7) == (True,) * 3
+
+
+@pytest.mark.parametrize(
+    ("step", "options", "reason"),
+    [
+        (1, {}, "say what shift is harmless"),
+        (1, {"within": 10e-9}, "more runs may settle it"),
+        (1, {"within": 1.0, "max_runs": 100}, "too few runs"),
+        (2500, {"within": 1e-6}, "steps of 2.5 µs"),
+    ],
+)
+def test_what_is_not_shown_does_not_pass(taking, step, options, reason):
+    result = measure_constant_time(taking(lambda secret: 0, step), [0, 1], **{"max_runs": 2000, "seed": 0, **options})
+    assert result.verdict == "inconclusive"
+    assert reason in result.reason
+
+
+def test_a_size_is_zeros_against_random_bytes(taking):
+    result = measure_constant_time(taking(lambda secret: 20 * secret.count(0)), 32, seed=0)
+    assert (result.verdict, result.gap.higher, result.gap.lower) == ("fail", "zeros", "random")
+
+
+def test_work_that_is_awaited_is_timed():
+    async def wait(seconds):
+        await asyncio.sleep(seconds)
+
+    assert measure_constant_time(wait, [0, 0.003], within=1, seed=0).gap.higher == "0.003"
+
+
+@pytest.mark.parametrize(
+    ("target", "secrets", "options", "problem"),
+    [
+        (lambda secret: 1 / 0, [0, 1], {}, "every run failed"),
+        (str, [0, 1], {"expect": "ok"}, "expect= is false"),
+        (lambda secret: "soon", [0, 1], {"observe": Clock()}, "found no number"),
+        (lambda secret: secret and 5, [None, 1], {"observe": Clock(), "runs": 400}, "200 of 400 runs"),
+        (lambda secret: 0, [0, 1], {"observe": Clock(), "runs": 400}, "every time is 0"),
+        (str, [0, 1], {"observe": "stdout"}, "one time and nothing else"),
+        (str, [0, 1], {"within": 0}, "within must be"),
+        (str, [0, 1], {"bound": 0.1}, "for tracing a Native"),
+        (str, 0, {}, "as a size"),
+        (str, None, {}, "give the secrets"),
+        ("./program", [0, 1], {}, "cannot run a str"),
+    ],
+)
+def test_a_broken_set_up_is_an_error(target, secrets, options, problem):
+    with pytest.raises(LeakageError, match=problem):
+        measure_constant_time(target, secrets, **{"within": 1, **options})
+
+
+def test_a_program_that_always_crashes_is_an_error(tmp_path):
+    with pytest.raises(LeakageError, match="every run failed"):
+        measure_constant_time(server(tmp_path, "os._exit(3)"), [0, 1], within=1)
+
+
+def test_a_real_program_that_prints_its_time(tmp_path):
+    program = Persistent([compiled(tmp_path, SELF_TIMED)])
+    result = measure_constant_time(program, {"early": 0, "late": 3999}, observe="clock", within=100)
+    assert (result.verdict, result.unit, result.gap.higher) == ("fail", "units", "late")
+
+
+@pytest.mark.parametrize("gap", [0, 5])
+def test_saved_runs_give_the_same_findings(tmp_path, gap):
+    path = tmp_path / "runs.traces"
+    live = measure_constant_time(reporting(gap), [0, 1], observe=Clock(), within=20, seed=0, save_traces=path)
+    again = measure_constant_time(path, within=20)
+    assert live.verdict == ("fail" if gap else "pass")
+    assert (again.verdict, again.gap, again.shifts, again.runs) == (live.verdict, live.gap, live.shifts, live.runs)
+
+
+def test_saved_times_say_nothing_of_outputs(tmp_path, taking):
+    path = tmp_path / "runs.traces"
+    measure_constant_time(taking(lambda secret: 0), [0, 1], within=1, runs=600, seed=0, save_traces=path)
+    assert measure_constant_time(path, within=1).passed
+    with pytest.raises(LeakageError):
+        analyze_traces(path, bound=0.1, observe="stdout")
+
+
+@pytest.mark.parametrize("gap", [0, 30])
+def test_the_result_can_be_stored_and_shown(gap):
+    result = measure_constant_time(reporting(gap), {"<b>": 0, "b": 1}, observe=Clock(), within=50, runs=2000, seed=0)
+    assert check_from_data(json.loads(json.dumps(check_to_data(result)))) == result
+    page = render_html(Audit(checks=(result,)))
+    assert ("<b>" in page, "The shift at each decile" in page, "The gap" in page) == (False, True, bool(gap))
+    assert "time: raw; noise " in describe(result)
+
+
+@pytest.mark.parametrize("check", [measure_constant_time, measure_leakage])
+def test_no_two_timed_runs_share_their_secret(check):
+    fixed, seen = bytes(32), []
+    secrets = {"fixed": fixed, "drawn": AnyOf(lambda rng: bytes(32))}
+    check(seen.append, secrets, observe="time", runs=200, seed=0)
+    assert set(seen) == {fixed}
+    assert len({id(fixed), *map(id, seen)}) == len(seen) + 1
+
+
+def test_a_copy_is_equal_and_leaves_other_objects_alone():
+    handle, large, circle = object(), bytes(2**17), []
+    circle.append(circle)
+    value = {"key": (b"abc" * 3, [10**30, "text"]), "handle": handle}
+    copy = fresh_copy(value)
+    assert copy == value
+    assert copy["key"][1][0] is not value["key"][1][0]
+    assert (fresh_copy(large) is large, fresh_copy(circle) is circle) == (True, True)
+
+
+@pytest.mark.parametrize("observe", [None, Clock(), Clock(resolution=10)])
+@pytest.mark.parametrize("claim", [{"bound": 0}, {"bound": 0.001, "strict": True}], ids=["zero", "strict"])
+def test_the_bet_settles_a_leakage_check_that_allows_nothing(observe, claim):
+    result = measure_leakage(reporting(6), [0, 1], observe=observe, max_runs=6000, seed=0, **claim)
+    assert (result.verdict, result.gap.higher) == ("fail", "1")
+    assert "depends on the secret" in describe(result)
+
+
+def test_no_bet_is_placed_where_some_leak_is_allowed():
+    result = measure_leakage(reporting(6), [0, 1], observe=Clock(resolution=100), bound=0.1, runs=6000, seed=0)
+    assert (result.verdict, result.gap) == ("pass", None)
+
+
+def test_a_clock_may_drift_but_hides_no_leak_inside_a_tick():
+    assert measure_leakage(lambda s: (104, 834)[s], [0, 1], observe=Clock(resolution=1000), bound=0.1).verdict == "fail"
+    raw = measure_leakage(reporting(0), [0, 1], observe=Clock(), bound=0.1, seed=0)
+    assert (raw.verdict, "Clock(resolution=" in raw.reason) == ("inconclusive", True)
+    assert "Timing" in render_html(Audit(checks=(raw,)))
+
+
+def test_what_a_clock_cannot_read_is_seen_whole():
+    result = measure_leakage(lambda s: ("0", "error")[s], [0, 1], observe=Clock(resolution=10), bound=0.1)
+    assert result.verdict == "fail"
+
+
+def test_a_clock_beside_other_observers(tmp_path):
+    body = "print(json.dumps({'ok': False, 'cycles': coins.randrange(100, 140)}))"
+    program = server(tmp_path, body, "import json")
+    assert measure_leakage(program, [0, 1], observe=["json=ok", "clock=cycles@50"], bound=0.1, seed=0).passed
+    with pytest.raises(LeakageError, match="both time and a Clock"):
+        measure_leakage(program, [0, 1], observe=["time", Clock(), Mask("x")], bound=0.1)
