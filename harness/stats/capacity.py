@@ -29,7 +29,13 @@ TINY = 1e-300
 
 @dataclass(frozen=True)
 class Capacity:
-    """The capacity lies between `bits`, which `prior` achieves, and `bits + gap`."""
+    """The capacity of a known channel.
+
+    Attributes:
+        bits: What `prior` achieves.
+        gap: The capacity is at most so much above `bits`.
+        prior: A probability for each secret.
+    """
 
     bits: float
     gap: float
@@ -46,8 +52,13 @@ class Certificate(NamedTuple):
 def channel_capacity(matrix: ArrayLike, *, tolerance: float = 1e-9) -> Capacity:
     """The most that one output can tell about the secret, in bits, over all priors.
 
-    `matrix[s][o]` is the probability of output o given secret s. It is taken as exact: for
-    frequencies that were observed use `analyze_traces`, which allows for sampling error.
+    Args:
+        matrix: `matrix[s][o]` is the probability of output o given secret s. It is taken as exact: for frequencies
+            that were observed use `analyze_traces`, which allows for sampling error.
+        tolerance: How many bits the result may be below the capacity.
+
+    Returns:
+        The capacity, how far below the truth it may be, and the prior that achieves it.
 
     >>> round(channel_capacity([[0.75, 0.25], [0.25, 0.75]]).bits, 4)
     0.1887
@@ -62,7 +73,14 @@ def channel_capacity(matrix: ArrayLike, *, tolerance: float = 1e-9) -> Capacity:
 
 
 def min_entropy_leakage(matrix: ArrayLike) -> float:
-    """How many times likelier one output makes a first guess, in bits, at the worst prior."""
+    """How many times likelier one output makes a first guess, in bits, at the worst prior.
+
+    Args:
+        matrix: `matrix[s][o]` is the probability of output o given secret s. It is taken as exact.
+
+    >>> round(min_entropy_leakage([[0.75, 0.25], [0.25, 0.75]]), 4)
+    0.585
+    """
     return max(0.0, math.log2(as_channel(matrix).max(axis=0).sum()))
 
 

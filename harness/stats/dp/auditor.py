@@ -20,7 +20,8 @@ GROWTH = 0.15
 """A batch adds this part to the rounds of its pair."""
 LARGEST_GROWTH = 0.5
 """The same, while the pair shows too little promise for a verdict to be near."""
-GROWTH_NEAR_A_PASS = 0.02
+GROWTH_NEAR_A_FAIL = 0.05
+BATCH_NEAR_A_PASS = 4000
 EVEN_SHARE = 0.06
 """This part of the rounds is spread evenly over the pairs, so that a rare leak is found on a pair that looks dull."""
 WORTH_READING = 0.3
@@ -106,14 +107,7 @@ class Auditor:
             unproved = None if self.refuted else self._unproved_pair()
             if unproved is not None and rounds[unproved] < rounds[pair] / 2:
                 pair = unproved
-        if not rounds[pair]:
-            return pair, FIRST_BATCH
-        growth = (
-            LARGEST_GROWTH if self.refuted else max(GROWTH, LARGEST_GROWTH - 10 * rounds[pair] * self._promise[pair])
-        )
-        if self.tolerance and 1 < (self._uppers.get(pair, 1) - self.delta) / self.tolerance < 1.3:
-            growth = GROWTH_NEAR_A_PASS
-        return pair, min(LARGEST_BATCH, 1 + int(growth * rounds[pair]))
+        return pair, self._batch_size(pair)
 
     def add(self, pair: int, first: Outputs, second: Outputs) -> None:
         """Take fresh runs of the first and the second input of a pair, equally many of each."""
@@ -155,6 +149,17 @@ class Auditor:
         pair = int(np.argmax(self._gains if self._gains.max() > 0 else self._promise))
         learner = self._learners[pair]
         return find_witness(pair, learner, self.epsilon, self.delta) if learner.rounds else None
+
+    def _batch_size(self, pair: int) -> int:
+        """Batches are large to save time, and small where a verdict may be near."""
+        rounds = self._learners[pair].rounds
+        if not rounds:
+            return FIRST_BATCH
+        growth = max(GROWTH, LARGEST_GROWTH - 10 * rounds * self._promise[pair])
+        if self.evidence > 0.5:
+            growth = LARGEST_GROWTH if self.refuted else GROWTH_NEAR_A_FAIL
+        near_a_pass = self.tolerance and 1 < (self._uppers.get(pair, 1) - self.delta) / self.tolerance < 1.3
+        return min(BATCH_NEAR_A_PASS if near_a_pass else LARGEST_BATCH, 1 + int(growth * rounds))
 
     def _add(self, pair: int, batch: tuple[Outputs, Outputs]) -> None:
         learner, rounds = self._learners[pair], len(batch[0])

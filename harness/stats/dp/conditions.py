@@ -192,6 +192,7 @@ def _on_bits(quantity: Quantity, values: Floats, most: int) -> Iterator[Conditio
     bits = np.sort(lowest_bit(values))
     bits = bits[~np.isnan(bits)]
     if len(bits):
-        shares = 0.5 ** np.array([3, 5, 1, 7, 2, 4, 6, 9, 11])[:most]
-        for cut in dict.fromkeys(bits[(shares * len(bits)).astype(int)]):
-            yield Condition(quantity, "is at most", cut)
+        # Each lower bit is about half as common. The lowest seen is followed too, as it may be far below the rest.
+        middle = bits[len(bits) // 2]
+        cuts = [middle - 2, bits[0], *(middle - below for below in (4, 0, 3, 5, 1, 6, 7, 9, 11))]
+        yield from (Condition(quantity, "is at most", cut) for cut in dict.fromkeys(cuts[:most]) if cut >= bits[0])
