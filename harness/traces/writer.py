@@ -130,7 +130,7 @@ class TraceWriter:
             line = ValueLine(id=number, value=value_to_json(key[0]))
         else:
             line = RunLine(id=number, ending=key[0], channels=dict(zip(key[1], value_to_json(key[2]), strict=True)))
-        if self._redactor.has_secrets:
+        if self._redactor.hides_anything:
             line.hide = list(self._redactor.found_in(b"\n".join(texts_in(key[-1]))).items())
         self._write([line], flush=False)
         if len(self._ids) < REMEMBERED and size_of(key[-1]) <= REMEMBERED_BYTES:
