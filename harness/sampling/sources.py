@@ -55,9 +55,14 @@ class Source(Protocol):
 
 @contextmanager
 def opened(
-    target: Target, mode: Mode, schedule: Schedule | PairSchedule, max_runs: int, executor: Any
+    target: Target,
+    mode: Mode,
+    schedule: Schedule | PairSchedule,
+    max_runs: int,
+    executor: Any,
+    seconds: float = math.inf,
 ) -> Iterator[Source]:
-    """A source that is closed when the block ends."""
+    """A source that is closed when the block ends. A cluster may be without workers for `seconds`."""
     with ExitStack() as stack:
         if executor is None:
             yield stack.enter_context(closing(_Local(target, mode, schedule, max_runs)))
@@ -66,7 +71,7 @@ def opened(
                 target.require_copyable()
             # Threads cannot take signals, so this one listens for the processes that they start.
             stack.enter_context(closing(Children()))
-            pool, width = stack.enter_context(cluster.connected(executor))
+            pool, width = stack.enter_context(cluster.connected(executor, seconds))
             yield stack.enter_context(closing(_Remote(target, mode, schedule, max_runs, pool, width)))
 
 
