@@ -1,4 +1,7 @@
-"""`measure_dp` on real libraries, and its speed. Run it in an environment with requirements-mechanisms.txt."""
+"""`measure_dp` from end to end: on real libraries, its errors and its speed.
+
+The libraries need an environment with requirements-mechanisms.txt.
+"""
 
 import argparse
 import math
@@ -81,6 +84,21 @@ def libraries(trials):
         print(f"| {name} | {verdicts} | {figures} | {witness} |", flush=True)
 
 
+def errors(trials):
+    """Each check has 20,000 runs. A bit that is flipped with chance f has δ(ε) = 1 - f - f·e^ε."""
+    print("\n| truth | checks | pass | fail | a guard's alarm |\n" + "| --- " * 5 + "|")
+    tolerance, odds = 0.03, 1 + math.e
+    flips = {"exactly tight": 1 / odds, "just beyond the tolerance": (1 - 1.01 * tolerance) / odds}
+    flips["a fifth of slack in ε"] = 1 / (1 + math.exp(1 / 1.2))
+    for name, flip in flips.items():
+        mechanism = Batched(lambda bit, n, flip=flip: bit % 2 ^ (np.random.default_rng().random(n) < flip))
+        options = {"epsilon": 1, "tolerance": tolerance, "max_runs": 20_000}
+        results = [measure_dp(mechanism, [(0, 1), (1, 2)], **options) for _ in range(20 * trials)]
+        verdicts = Counter(result.verdict for result in results)
+        alarms = sum(any(guard.alarm for guard in result.guards) for result in results)
+        print(f"| {name} | {len(results)} | {verdicts['pass']} | {verdicts['fail']} | {alarms} |", flush=True)
+
+
 def speed(trials):
     print("\n| mechanism | pairs | CPU s for a million runs | of which the mechanism's own |\n" + "| --- " * 4 + "|")
     for name in TIMED:
@@ -96,11 +114,11 @@ def speed(trials):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", default=["libraries", "speed"], help="libraries, speed or both")
+    parser.add_argument("tables", nargs="*", default=["libraries", "errors", "speed"], help="any of those three")
     parser.add_argument("--trials", type=int, default=11)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     settings.register_profile("fresh", database=None)
     settings.load_profile("fresh")  # Each search starts from nothing.
     for table in arguments.tables:
-        {"libraries": libraries, "speed": speed}[table](arguments.trials)
+        {"libraries": libraries, "errors": errors, "speed": speed}[table](arguments.trials)

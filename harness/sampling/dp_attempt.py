@@ -152,7 +152,11 @@ class DpAttempt(Attempt[DpLimits]):
         if limits.failed:
             return Stop.SETTLED
         searched = self._recorder.runs >= SEARCH_RUNS or self._seconds >= SEARCH_SHARE * self._trial.budget.seconds
-        return Stop.SETTLED if searched and not limits.suspicious and limits.within_tolerance() else None
+        if not searched or limits.suspicious:
+            return None
+        # With no noise there is no pass, whatever the limits.
+        constant = len(self._recorder.untimed().observations.values) == 1 and all(limits.observed.auditor.rounds)
+        return Stop.SETTLED if constant or limits.within_tolerance() else None
 
     def _spent(self) -> Stop | None:
         budget = self._trial.budget

@@ -108,6 +108,11 @@ def test_a_mechanism_that_only_crashes_is_a_broken_set_up(mechanism):
         check(mechanism())
 
 
+def test_a_mechanism_with_no_noise_is_given_up_once_the_search_is_over():
+    result = check(Batched(lambda bit, n: np.zeros(n)), tolerance=None, max_runs=10**8)
+    assert (result.verdict, "no noise was seen" in result.reason, result.runs < 10**6) == ("inconclusive", True, True)
+
+
 def test_data_that_never_arrives_is_pointed_out():
     honest = response()
     assert "see that the data reaches" in check(lambda bit: honest(0)).notes[0]

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from noise import Noise, noisy_count, response
 
-from pytest_leakage import Batched, Command, LeakageError, Persistent, assert_dp, measure_dp
+from pytest_leakage import Batched, Command, LeakageError, Persistent, analyze_dp, assert_dp, measure_dp
 from pytest_leakage.errors import CheckFailed
 from pytest_leakage.reports.text import describe
 
@@ -42,12 +42,13 @@ def test_a_fail_has_a_witness_that_a_person_can_check():
     assert f"in {witness.hits[0]} of {witness.runs} runs" in describe(result)
 
 
-def test_without_a_tolerance_the_message_gives_a_line_that_passes():
-    result = check(noisy_count(), tolerance=None)
+def test_without_a_tolerance_the_message_gives_a_line_that_passes(tmp_path):
+    result = check(noisy_count(), tolerance=None, save_traces=tmp_path / "runs")
     line = re.search(r"would have supported (.*)\.$", result.reason)[1]
     options = {name: float(value) for name, value in (part.split("=") for part in line.split(", "))}
     assert (result.verdict, options["tolerance"]) == ("inconclusive", result.supported_tolerance)
-    assert check(noisy_count(), runs=10_000, max_runs=None, **options).passed
+    assert analyze_dp(tmp_path / "runs", **options).passed
+    assert not analyze_dp(tmp_path / "runs", **options | {"tolerance": 0.9 * options["tolerance"]}).passed
     with pytest.raises(CheckFailed, match="a pass needs tolerance="):
         assert_dp(noisy_count(), [(0, 1)], epsilon=1.1, max_runs=1000)
 
@@ -100,6 +101,7 @@ SHAPES = {
     "huge": lambda value: 10**400 * (value > 0.5),
     "nothing or not": lambda value: None if value > 0.5 else 0,
     "nan": lambda value: math.nan if value > 0.5 else 0.0,
+    "type alone": lambda value: 0.0 if value > 0.5 else 0,
     "binary": lambda value: bytes([0, min(max(int(value * 10) + 128, 0), 255)]),
     "crash": lambda value: 1 // (value > 0.5),
 }
@@ -129,7 +131,7 @@ def test_an_observer_narrows_what_is_seen():
 
 def test_an_executor_gives_the_same_verdicts():
     with ThreadPoolExecutor(1) as pool:
-        assert check(noisy_count(), neighbours=[(0, 1), (1, 2)], executor=pool, max_runs=30_000).passed
+        assert check(noisy_count(), neighbours=[(0, 1), (1, 2)], executor=pool, max_runs=100_000).passed
         assert set(check(noisy_count(), neighbours=[(0, 1), (1, 4)], executor=pool).witness.values) == {1, 4}
 
 
