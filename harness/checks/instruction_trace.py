@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain
+from numbers import Real
 from typing import Any
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import scope
 from pytest_leakage.harness.analysis.criteria import Criteria
-from pytest_leakage.harness.checks.native_secrets import RANDOM_VALUES, REPEAT, NativeSecrets
+from pytest_leakage.harness.checks.native_secrets import FEWEST_CALLS, RANDOM_VALUES, REPEAT, NativeSecrets
 from pytest_leakage.harness.checks.subject import choose_expectation
 from pytest_leakage.harness.decide import Findings, Standing, settle
 from pytest_leakage.harness.guards.base import REQUIRED, does_not_apply
@@ -72,7 +73,7 @@ def check_traces(
         raise LeakageError(problem)
     bound, expected = scope.chosen("bound", bound), choose_expectation(expect)
     criteria = Criteria(
-        bound if isinstance(bound, int | float) else None, confidence=float(scope.chosen("confidence", confidence))
+        float(bound) if isinstance(bound, Real) else None, confidence=float(scope.chosen("confidence", confidence))
     )
     max_runs, seconds = scope.chosen("max_runs", max_runs), float(scope.chosen("max_seconds", max_seconds))
     random_values = scope.chosen("runs", runs) or RANDOM_VALUES
@@ -82,22 +83,26 @@ def check_traces(
     with source.redactor.in_errors(), closing(native.start(Instrument.TRACER)) as child:
         deadline, candidates = time.monotonic() + seconds, iter(source)
         search = Search(child, next(candidates), random.Random(seed))
-        reach, tried, sorts = SecretReach(native, search.first.request), [], Counter[str]()
+        reach, tried, sorts, repeats = SecretReach(native, search.first.request), [], Counter[str](), 0
         for candidate, answer in search.sweep(chain([search.first], candidates), deadline, max_runs):
             if expected:
                 _require_expected(expected, native.outcome(answer), candidate)
             reach.note(candidate, answer)
-            if candidate.sort != REPEAT:
+            if candidate.sort == REPEAT:
+                repeats += 1
+            else:
                 tried.append(candidate)
                 sorts[candidate.sort] += 1
             show(max(sorts["random"] / random_values, 1 - (deadline - time.monotonic()) / seconds), "")
 
-        difference, rare_share, leakage, obstacles = search.difference, None, None, []
+        difference, rare_share, leakage = search.difference, None, None
         guards: Sequence[Guard] = [does_not_apply(name, "the traces were compared exactly") for name in REQUIRED]
+        complete = search.finished or (repeats > 0 and len(tried) + repeats >= FEWEST_CALLS)
+        cut_short = _cut_short(search.runs, max_runs)
         if difference:
             standing = Standing(refuted=_failure(difference))
         elif search.unexplained:
-            standing = Standing(doubt=UNEXPLAINED)
+            standing, complete, cut_short = Standing(), False, UNEXPLAINED
         elif search.noisy:
             from pytest_leakage.harness.checks.noisy_traces import NoisyTraces
 
@@ -106,15 +111,10 @@ def check_traces(
         else:
             rare_share = _rare_share(sorts["random"], criteria.confidence)
             standing = Standing(shown=_success(sorts, rare_share, criteria.confidence))
-        if not (standing.refuted or search.finished or search.unexplained):
-            budget = "max_runs" if search.runs >= max_runs else "max_seconds"
-            obstacles.append(
-                f"The budget ended after {search.runs:,} calls, which are too few to rule a difference out. "
-                f"Raise {budget}=, or try fewer: list them, or lower the number of random values with runs=."
-            )
-        if not standing.refuted and search.finished:
+        obstacles = [cut_short]
+        if complete and not standing.refuted:
             idle = "" if expected else reach.idle(generated=source.generated)
-            obstacles += [*escapes(search), *filter(None, [reach.unread(search), idle])]
+            obstacles = [*escapes(search), *filter(None, [reach.unread(search), idle])]
         decision = settle(standing, Findings(Criteria(0), 0, 0, guards, obstacles=obstacles))
         steps = search.reference.counts()
         return TraceFindings(
@@ -149,13 +149,21 @@ def _require_expected(expected: Callable[[Any], Any], outcome: Any, candidate: T
         )
 
 
+def _cut_short(calls: int, max_runs: int) -> str:
+    return (
+        f"The budget ended after {calls:,} calls, which are too few to rule a difference out. Raise "
+        f"{'max_runs' if calls >= max_runs else 'max_seconds'}=, or lower the number of random values with runs=."
+    )
+
+
 def _rare_share(random_values: int, confidence: float) -> float | None:
     """Were so large a share of all secrets to give another trace, n random ones would miss it with 1 − confidence."""
     return 1 - (1 - confidence) ** (1 / random_values) if random_values else None
 
 
 def _success(sorts: Counter[str], rare_share: float | None, confidence: float) -> str:
-    same = f"All {sorts.total():,} secrets gave the same branches, addresses and divisions."
+    secrets = "Both" if sorts.total() == 2 else f"All {sorts.total():,}"
+    same = f"{secrets} secrets gave the same branches, addresses and divisions."
     if rare_share is None:
         return f"{same} That says nothing of secrets that were not listed."
     return (

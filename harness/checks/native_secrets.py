@@ -12,8 +12,9 @@ import numpy as np
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.redaction import Redactor
-from pytest_leakage.harness.sampling.secrets import AnyOf, Secrets
+from pytest_leakage.harness.sampling.secrets import AnyOf, RandomBytes, Secrets
 from pytest_leakage.harness.targets.native import Native
+from pytest_leakage.harness.targets.native.child.messages import CallList, Request
 from pytest_leakage.harness.targets.native.edges import edge_values
 from pytest_leakage.harness.targets.native.search import TriedSecret
 
@@ -55,6 +56,7 @@ class NativeSecrets:
 
     def _prepared(self) -> Iterator[TriedSecret]:
         values = self._listed(self._given) if self._given else self._generated()
+        first = None
         for number, (label, sort, value) in enumerate(values):
             request = self._native.prepare((value,))
             if number < PREPARED_TWICE and request != self._native.prepare((value,)):
@@ -62,7 +64,8 @@ class NativeSecrets:
                     "args= or setup= gave other arguments for the same secret, so a difference between two traces "
                     "could not be laid to the secret. Draw a nonce once, outside that function."
                 )
-            yield TriedSecret(label, sort, request)
+            first = first or request
+            yield TriedSecret(label, sort, _sharing_buffers(request, first))
 
     def _generated(self) -> Iterator[tuple[str, str, bytes]]:
         rng = random.Random(self._seed)
@@ -78,6 +81,7 @@ class NativeSecrets:
                 classes.append((label, value))
             else:
                 yield _hex(value) if isinstance(value, bytes) and not given.labelled else label, "listed", value
+        first = None
         for number, (label, values) in zip(range(1, self._random_values + 1), cycle(classes), strict=False):
             drawn = values.draw(rng)
             given.redactor.add(drawn, label)
@@ -95,10 +99,17 @@ def fixed_arguments(native: Native, size: int) -> list[bytes]:
 def timing_classes(native: Native, size: int) -> dict[str, AnyOf]:
     """What `secrets=size` stands for by the clock: zeros, random bytes, and the contents of each fixed argument."""
     size = _checked_size(size)
-    classes = {"zeros": AnyOf([bytes(size)]), "random": AnyOf(lambda rng: rng.bytes(size))}
+    classes = {"zeros": AnyOf([bytes(size)]), "random": RandomBytes(size)}
     for number, fixed in enumerate(fixed_arguments(native, size), 1):
         classes[f"equal to fixed buffer {number}"] = AnyOf([fixed[:size].ljust(size, b"\0")])
     return classes
+
+
+def _sharing_buffers(request: Request, first: Request) -> Request:
+    """The same request. Thousands are kept, and a large fixed argument should be held only once."""
+    pairs = zip_longest(request.each.buffers, first.each.buffers[: len(request.each.buffers)])
+    each = CallList(request.each.invocations, tuple(known if known == buffer else buffer for buffer, known in pairs))
+    return Request(first.once if first.once == request.once else request.once, each, request.outputs, request.inputs)
 
 
 def _checked_size(size: Any) -> int:

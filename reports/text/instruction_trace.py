@@ -1,9 +1,11 @@
 """The findings of instruction traces as text."""
 
 from pytest_leakage.reports.results.instruction_trace import CodePlace, TraceFindings
+from pytest_leakage.reports.text.escaping import printable
 from pytest_leakage.reports.text.leakage import bits
 
 SHOWN_CALLERS = 4
+FUNCTION_CHARACTERS = 80
 
 
 def trace_lines(findings: TraceFindings) -> list[str]:
@@ -15,8 +17,9 @@ def trace_lines(findings: TraceFindings) -> list[str]:
         lines += [f"after a call with: {difference.after}"] * bool(difference.after)
         innermost, *callers = difference.places
         lines.append(f"{difference.kind} at {named(innermost)}: {difference.instruction}")
-        lines += [f"called from {named(caller)}" for caller in callers[:SHOWN_CALLERS]]
         place = difference.place
+        shown = [caller for depth, caller in enumerate(callers) if depth < SHOWN_CALLERS or caller is place]
+        lines += [f"called from {named(caller)}" for caller in shown]
         lines += [f"{'>' if number == place.line else ' '} {number:4} | {text}" for number, text in place.source]
     if findings.varying:
         lines.append(f"the trace of one secret changes from call to call, first at {named(findings.varying)}")
@@ -28,7 +31,7 @@ def trace_lines(findings: TraceFindings) -> list[str]:
 
 def named(place: CodePlace) -> str:
     """A place with its function, such as `mac.c:17 in verify`."""
-    return f"{place.short} in {place.function}" if place.function else place.short
+    return f"{place.short} in {printable(place.function, FUNCTION_CHARACTERS)}" if place.function else place.short
 
 
 def tried(findings: TraceFindings) -> str:

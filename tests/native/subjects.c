@@ -98,6 +98,11 @@ int one_in_256(bytes s) {
     if (s[13] == 0x5a) sink++; /* @one_in_256 */
     return fold(s, 32);
 }
+int late_thread_storage(bytes s) {
+    static __thread volatile uint8_t scratch[4096];
+    if (s[0] == 7) scratch[0]++; /* @late_thread_storage */
+    return fold(s, 32);
+}
 int only_all_ones(bytes s) {
     if (fold(s, 32) == 32 * 255) sink++; /* @only_all_ones */
     return 0;

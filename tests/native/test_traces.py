@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from pytest_leakage import AnyOf
+from pytest_leakage import AnyOf, Call, Native, measure_constant_time
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.checks.instruction_trace import check_traces
-from pytest_leakage.harness.targets.native import Call, Native
 from pytest_leakage.reports.text.instruction_trace import trace_lines
 
 check = functools.partial(check_traces, secrets=32, seed=0)
@@ -25,6 +24,7 @@ LEAKS = {
     "square_and_multiply": ("branch", None),
     "one_in_256": ("branch", None),
     "only_all_ones": ("branch", None),
+    "late_thread_storage": ("branch", None),
     "indirect": ("branch", None),
     "rep_store": ("branch", None),
     "blinded_with_rare_branch": ("branch", None),
@@ -52,6 +52,11 @@ CONSTANT = {
     "nine": "1,2,3,4,5,6,7,8,secret",
     "xor_into": "out:32,secret,32",
 }
+
+
+@pytest.fixture(autouse=True)
+def _few_repeats(monkeypatch):
+    monkeypatch.setattr("pytest_leakage.harness.checks.native_secrets.REPEATING_SECONDS", 0)
 
 
 def require_instructions(name):
@@ -82,6 +87,26 @@ def test_a_pass_says_what_was_tried_and_what_that_rules_out(subject):
     assert (1 - found.rare_share) ** 2000 == pytest.approx(0.01)
     assert "fewer than 1 random secret in 434" in found.reason
     assert (found.branches, found.addresses, found.divisions) == (34, 64, 0)
+
+
+def test_the_reports_show_the_source(subject, marked, pytester):
+    flags = {
+        "library": subject("table").library,
+        "function": "table",
+        "secrets": 32,
+        "report": "r.html",
+        "json": "r.json",
+    }
+    pytester.runpytest_inprocess(*(f"--leakage-{name}={value}" for name, value in flags.items())).assert_outcomes(
+        failed=1
+    )
+    assert "<mark><code>int table(bytes s) {" in (pytester.path / "r.html").read_text()
+    assert marked("table") in (pytester.path / "r.json").read_text()
+
+
+def test_a_slow_class_fails_by_the_clock_too(subject):
+    long_compare = subject("early_exit", lambda secret: (secret * 4096, b"a" * 4096, 4096))
+    assert measure_constant_time(long_compare, [b"a", b"b"], trace=False, seed=0).verdict == "fail"
 
 
 def test_the_two_secrets_of_a_failure_do_take_different_paths(subject):
@@ -189,6 +214,11 @@ def test_expect_says_which_results_are_right(subject):
 def test_too_few_secrets_are_inconclusive(subject, budget):
     found = check(subject("sum"), **budget)
     assert (found.verdict, next(iter(budget)) in found.reason) == ("inconclusive", True)
+
+
+def test_a_short_list_needs_only_a_small_budget(subject, monkeypatch):
+    monkeypatch.setattr("pytest_leakage.harness.checks.native_secrets.REPEATING_SECONDS", 600)
+    assert [quick(subject("sum"), max_runs=calls).verdict for calls in (20, 100)] == ["inconclusive", "pass"]
 
 
 def test_arguments_that_change_by_themselves_are_refused(subject):

@@ -6,7 +6,6 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from elftools.common.exceptions import DWARFError, ELFError
 from elftools.dwarf.ranges import BaseAddressEntry
 from elftools.elf.elffile import ELFFile
 
@@ -25,8 +24,8 @@ Frame = tuple[str, str, int]
 def places(path: str, offset: int) -> list[CodePlace]:
     """The place of the instruction so far from where a file was loaded, then of each call that was inlined there."""
     symbol, frames = "", []
-    # A place with no line is still a place, and the verdict does not depend on it.
-    with ExitStack() as stack, suppress(OSError, ELFError, DWARFError):
+    # Debug information comes in more forms than pyelftools reads, and a proven leak must not be lost for a line.
+    with ExitStack() as stack, suppress(Exception):
         library = ELFFile(stack.enter_context(Path(path).open("rb")))
         offset += min(segment["p_vaddr"] // 4096 * 4096 for segment in library.iter_segments("PT_LOAD"))
         apart = next(filter(Path.is_file, _debug_files(library, Path(path))), None)

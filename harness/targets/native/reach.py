@@ -1,5 +1,6 @@
 """Signs that equal traces mean nothing: the secret was not read, or the function gave up before its real work."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from pytest_leakage.errors import LeakageError
@@ -26,8 +27,7 @@ class SecretReach:
 
     def __init__(self, native: Native, first: Request) -> None:
         self._native, self._first = native, first
-        self._first_buffers = [int.from_bytes(buffer, "little") for buffer in first.each.buffers]
-        self._changed: dict[int, int] = {}
+        self._changed: dict[int, int] = defaultdict(int)
         """For each buffer, the bits in which some request differed from the first."""
         self._by_value = False
         self._others: list[Request] = []
@@ -39,8 +39,9 @@ class SecretReach:
         """Take a secret that was tried."""
         each, first = candidate.request.each, self._first.each
         for number, buffer in enumerate(each.buffers):
-            before = self._first_buffers[number] if number < len(first.buffers) else 0
-            self._changed[number] = self._changed.get(number, 0) | int.from_bytes(buffer, "little") ^ before
+            before = first.buffers[number] if number < len(first.buffers) else b""
+            if buffer != before:
+                self._changed[number] |= int.from_bytes(buffer, "little") ^ int.from_bytes(before, "little")
         self._by_value |= each.invocations[-1] != first.invocations[-1]
         if each != first and candidate.sort != "edge" and len(self._others) < WATCHED_SECRETS:
             self._others.append(candidate.request)

@@ -93,6 +93,7 @@ class Bench:
         for invocation in request.once.invocations:
             self._results.append(self._call(invocation, call_directly))
         self._run(request, call_directly, call_directly)
+        self._library.allocate_thread_storage()
 
     def run(self, request: Request, caller: Caller, setup_caller: Caller = call_directly) -> CallResult:
         """One run, with `caller` for the function under test."""

@@ -9,7 +9,8 @@ from pathlib import Path
 from .messages import Refusal
 
 NEW_NAMESPACE = -1
-RTLD_DI_LMID = 1
+RTLD_DI_LMID, RTLD_DI_TLS_MODID = 1, 9
+NEXT_IN_LINK_MAP = 24
 M_MXFAST, M_TRIM_THRESHOLD, M_MMAP_MAX = 1, -1, -4
 HOST_THREAD_KEYS = 64
 
@@ -34,13 +35,13 @@ class Library:
     """
 
     def __init__(self, name: str, *, apart: bool) -> None:
-        self._name = name
+        self._name, self._apart = name, apart
         self.address = functools.cache(self._address)
         try:
             if apart:
                 self._libc = _open_in(NEW_NAMESPACE, "libc.so.6")
                 _make_repeatable(self._libc)
-                self._library = _open_in(_namespace_of(self._libc), name)
+                self._library = _open_in(_about(self._libc._handle, RTLD_DI_LMID), name)
             else:
                 self._libc, self._library = _host, ctypes.CDLL(name, os.RTLD_NOW)
         except OSError as error:
@@ -69,6 +70,14 @@ class Library:
         if "/" in self._name and not (Path(path).exists() and Path(path).samefile(self._name)):
             raise Refusal(f"{function} is not in {self._name} but in {path}, which it uses. Name that library.")
         return path
+
+    def allocate_thread_storage(self) -> None:
+        """The loader would do it at the first use, which may be in a trace, and with Python's own `malloc`."""
+        handle = self._libc._handle if self._apart else None  # Under glibc a handle is a link in a list of all.
+        while handle:
+            if module := _about(handle, RTLD_DI_TLS_MODID):
+                _host["__tls_get_addr"]((ctypes.c_ulong * 2)(module, 0))
+            handle = ctypes.c_void_p.from_address(handle + NEXT_IN_LINK_MAP).value
 
     def flush(self) -> None:
         """Write out what `printf` holds back."""
@@ -104,10 +113,10 @@ def _open_in(namespace: int, name: str) -> ctypes.CDLL:
     return ctypes.CDLL(name, handle=handle)
 
 
-def _namespace_of(library: ctypes.CDLL) -> int:
-    namespace = ctypes.c_long()
-    _host.dlinfo(ctypes.c_void_p(library._handle), RTLD_DI_LMID, ctypes.byref(namespace))
-    return namespace.value
+def _about(handle: int, question: int) -> int:
+    answer = ctypes.c_long()
+    _host.dlinfo(ctypes.c_void_p(handle), question, ctypes.byref(answer))
+    return answer.value
 
 
 def _make_repeatable(libc: ctypes.CDLL) -> None:

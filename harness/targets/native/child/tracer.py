@@ -64,7 +64,10 @@ class Tracer:
 
     def disassembled(self, address: int, offset: int) -> str:
         """An instruction that was traced, as it would read at this offset."""
-        return f"{iced.Decoder(64, self._code[address], ip=offset).decode():xs}"
+        formatter = iced.Formatter(iced.FormatterSyntax.INTEL)
+        formatter.hex_prefix, formatter.hex_suffix, formatter.uppercase_hex = "0x", "", False
+        formatter.branch_leading_zeros = formatter.show_branch_size = False
+        return formatter.format(iced.Decoder(64, self._code[address], ip=offset).decode())
 
     def _instrument(self, vm: Any, analysis: Any, data: None) -> list[Any]:
         """QBDI calls this once for each instruction, in order, before it first runs the block."""
