@@ -81,7 +81,6 @@ class NativeSecrets:
                 classes.append((label, value))
             else:
                 yield _hex(value) if isinstance(value, bytes) and not given.labelled else label, "listed", value
-        first = None
         for number, (label, values) in zip(range(1, self._random_values + 1), cycle(classes), strict=False):
             drawn = values.draw(rng)
             given.redactor.add(drawn, label)
