@@ -10,7 +10,10 @@ from pytest_leakage.harness.observers.view import View
 from pytest_leakage.harness.targets.credentials import announce_cookies
 from pytest_leakage.harness.targets.function.laziness import is_unfinished
 from pytest_leakage.harness.targets.run import (
+    BODY,
     COOKIES,
+    EXIT,
+    STDERR,
     OK_STATUSES,
     PRINTED,
     RETURNED,
@@ -70,7 +73,7 @@ class Health:
 
     def _is_normal(self, run: Run) -> bool:
         if TRAFFIC in run[1]:
-            return bool(run.stdout)
+            return bool(run.stdout.strip(b"-; "))  # A connection on which nothing is sent is not enough.
         answered = run.ending in (Ending.REPLIED, Ending.QUIT) and run.stdout.endswith(b"\n")
         return answered or (run.ending is Ending.EXITED and run.exit in self._view.traits.ok_exits)
 
@@ -124,6 +127,11 @@ class Health:
         sees_something = view.time or view.looks_at(RETURNED) or self._printed or self.processes
         if RETURNED in view.traits.channels and not sees_something:
             return "this observer sees nothing of what a function returns. Leave out observe=, or give a function."
+        of_a_server = self.responses or not {BODY, TRAFFIC}.isdisjoint(view.traits.channels)
+        lacks = {STDERR, EXIT} if TRAFFIC in view.traits.channels else {STDERR}
+        channels = {one.channel if isinstance(one, Observer) else "" for one in view.observers.values()}
+        if of_a_server and channels <= lacks and not (view.time or self._printed):
+            return f"a response or traffic has no {min(channels)}, so this observer sees nothing. Leave out observe=."
         for index, (name, observer) in enumerate(view.observers.items()):
             if not isinstance(observer, Observer) and all(seen[index] is None for seen in observations):
                 return f"the function {name} in observe= returned None on every run. Return what it sees."

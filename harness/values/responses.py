@@ -114,6 +114,7 @@ def _of_werkzeug(response: Any) -> ResponseParts:
 
 READERS: dict[tuple[str, str], Callable[[Any], ResponseParts]] = {
     ("httpx", "Response"): _of_httpx,
+    ("httpx2", "Response"): _of_httpx,  # What Starlette's test client gives, if it is installed.
     ("requests", "Response"): _of_requests,
     ("django", "HttpResponseBase"): _of_django,
     ("werkzeug", "Response"): _of_werkzeug,

@@ -100,6 +100,8 @@ def test_form_brings_the_token_of_the_right_form(server):
     assert check(login("?tells=1", user="{secret}", password="guess")).verdict == "fail"
     with pytest.raises(LeakageError, match=r"no field named name.*csrf, password, user"):
         check(login(name="{secret}", password="guess"))
+    with pytest.raises(LeakageError, match="sent to /login"):
+        check(login("/mistyped", user="{secret}", password="guess"))
     with pytest.raises(LeakageError, match="requires password"):
         check(login(user="{secret}"))
 
@@ -121,6 +123,11 @@ def test_form_brings_the_token_of_the_right_form(server):
 def test_a_server_that_never_did_the_work_is_an_error(server, path, message, observe):
     with pytest.raises(LeakageError, match=message):
         check(Http("POST", server.url + path, data={"user": "{secret}"}), observe=observe, max_runs=400)
+
+
+def test_an_observer_of_a_stream_that_a_response_lacks_is_an_error(server):
+    with pytest.raises(LeakageError, match="has no stderr"):
+        check(Http("GET", f"{server.url}/echo?s={{secret}}"), observe="stderr")
 
 
 def test_an_odd_status_passes_once_it_is_called_normal(server):
@@ -147,6 +154,7 @@ def test_a_secret_that_is_never_sent_is_an_error(server, url):
         ("POST", "http://localhost/", {"data": {}, "json": {}}, "one body"),
         ("POST", "http://localhost/", {"form": "http://localhost:1/"}, "same server"),
         ("GET", "http://localhost/", {"ok_statuses": [503]}, "below 500"),
+        ("GET", "http://localhost/", {"form": "login"}, "form= takes"),
         ("GET", "http://localhost/", {"rate": 0}, "above 0"),
     ],
 )
@@ -190,6 +198,11 @@ def test_no_proxy_is_used(server, monkeypatch):
 def test_a_server_that_hangs_up_unannounced_is_not_taken_for_a_leak(server):
     result = check(Http("GET", f"{server.url}/same?hang_up=1&s={{secret}}"))
     assert (result.verdict, result.distinct_outputs) == ("pass", 1)
+
+
+def test_bytes_that_come_between_two_runs_are_an_error(server):
+    with pytest.raises(LeakageError, match="went on sending"):
+        check(Http("GET", f"{server.url}/overrun?s={{secret}}", rate=5))
 
 
 def test_a_response_past_the_limit_is_refused_even_if_it_comes_compressed(server):

@@ -95,6 +95,14 @@ def test_a_server_that_dies_or_fails_shows_its_log(service):
         check(target)
 
 
+def test_an_error_shows_nothing_that_an_earlier_check_sent(service):
+    with service() as app:
+        check(Http("GET", app.url + "/mirror?is=200&s={secret}"), secrets={"one": "earlier1", "other": "earlier2"})
+        with pytest.raises(LeakageError, match="closed early") as raised:
+            check(Http("GET", app.url + "/differ?in=closed&s=b&u={secret}"))
+    assert "earlier" not in str(raised.value)
+
+
 @pytest.mark.parametrize(("seed", "verdict"), [("system", "pass"), ("fixed", "inconclusive")])
 def test_the_replay_guard_compares_fresh_copies_and_leaves_the_server_as_it_was(service, seed, verdict):
     with service(seed) as app, ThreadPoolExecutor(1) as threads:

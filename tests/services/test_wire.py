@@ -177,6 +177,11 @@ def test_a_client_that_goes_round_the_relay_is_an_error(address, observe):
         check(Wire(lambda secret, port: say(address[1], secret.encode()), to=address), observe=observe)
 
 
+def test_a_client_that_only_connects_is_an_error(address):
+    with pytest.raises(LeakageError, match="through the port that it is given"):
+        check(Wire(lambda secret, port: say(port), to=address))
+
+
 def test_a_client_that_fails_is_an_error(address, server):
     def broken(secret, port):
         say(port, b"hello")

@@ -16,7 +16,7 @@ from urllib.parse import parse_qsl, urlsplit
 OK = b"HTTP/1.1 200 OK\r\n"
 CHUNKED = OK + b"Transfer-Encoding: chunked\r\n\r\n"
 PAGE = """<form action="/search"><input name="q"><input type="hidden" name="from" value="top"></form>
-<form method="post"><input type="hidden" name="csrf" value="{}"><input name="user" required>
+<form method="post" action="/login"><input type="hidden" name="csrf" value="{}"><input name="user" required>
 <input type="password" name="password" required></form>"""
 
 
@@ -94,6 +94,11 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(whole()[:-1])
         time.sleep(0.02 * (fields["s"] == "b"))
         return whole()[-1:]
+
+    def at_overrun(self, fields):
+        self.wfile.write(whole())
+        time.sleep(0.02)
+        return b"more"
 
     def at_coin(self, fields):
         return whole(b"%d" % self.server.coins.getrandbits(1))

@@ -80,7 +80,7 @@ class Wsgi(_Application):
         started, body = perf_counter_ns(), None
         try:
             for piece in (body := self._app(environ, start_response)):
-                arrival.pieces.append(piece)
+                arrival.pieces.append(bytes(memoryview(piece)))
                 if (size := size + len(piece)) > self._max_bytes:
                     break
             arrival.complete = True

@@ -7,6 +7,7 @@ several times the work of a quick server to the time of each run.
 import select
 import socket
 import ssl
+from contextlib import suppress
 from functools import lru_cache
 from time import perf_counter_ns
 
@@ -41,7 +42,7 @@ class Connection:
     def exchange(self, request: HttpRequest) -> Arrival:
         self._endpoint.wait_for_turn()
         if self._socket and self._events.poll(0):
-            self.rest()
+            self._give_up(self._socket)
         reused = self._socket is not None
         arrival, raw = self._exchange(self._socket or self._connect(), request)
         if arrival.complete and self._keeps_open and self._parser.our_state is self._parser.their_state is h11.DONE:
@@ -57,6 +58,17 @@ class Connection:
             return self.exchange(request)
         self._endpoint.require_alive()
         return arrival
+
+    def _give_up(self, connection: socket.socket) -> None:
+        """Something came between two requests, which should be no more than the end of the connection."""
+        connection.setblocking(False)
+        with suppress(OSError):
+            if connection.recv(1):
+                raise self.error(
+                    "the server went on sending after a response had ended, which cannot be credited to a run. "
+                    "Correct its Content-Length."
+                )
+        self.rest()
 
     def _connect(self) -> socket.socket:
         connection = self._endpoint.connect(self._timeout)

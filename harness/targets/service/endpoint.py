@@ -66,8 +66,7 @@ class Endpoint:
     def set_up(self) -> None:
         """Raise if the server is one of ours, and is gone."""
         if self.service:
-            self.service.close_spare()
-        self.require_alive()
+            self.service.begin_check()
 
     def habits(self) -> Habits:
         """What is known of the server."""

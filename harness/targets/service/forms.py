@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
-from urllib.parse import parse_qsl, unquote_to_bytes, urlencode, urljoin, urlsplit
+from urllib.parse import parse_qsl, unquote, unquote_to_bytes, urlencode, urljoin, urlsplit
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.credentials import announce, announce_cookies, credentials_in
@@ -76,8 +76,14 @@ def after_form(request: HttpRequest, page_url: str, client: Client, max_bytes: i
 def _with_hidden_fields(request: HttpRequest, page_url: str, forms: list[Form]) -> bytes:
     names = {name for name, _ in parse_qsl(request.body.decode("latin-1"), keep_blank_values=True)}
     path = request.target.decode().partition("?")[0]
-    form = max(forms, key=lambda f: (len(names & f.names), urlsplit(urljoin(page_url, f.action)).path == path))
-    # A form that is filled in wrongly is turned down for every secret alike, and with status 200.
+
+    def leads_here(form: Form) -> bool:
+        return unquote(urlsplit(urljoin(page_url, form.action)).path) == unquote(path)
+
+    form = max(forms, key=lambda form: (len(names & form.names), leads_here(form)))
+    # A form that is filled in wrongly is turned down for every secret alike, and often with status 200 or 302.
+    if urlsplit(form.action).path and not leads_here(form):
+        raise LeakageError(f"the form is sent to {printable(urlsplit(form.action).path)}. Make that the URL's path.")
     if unknown := names - form.names:
         raise LeakageError(
             f"the form has no field named {_listed(unknown)}, so the server would not read it. Its fields are "

@@ -105,6 +105,8 @@ class Http(Target):
         self._template = RequestTemplate(
             method.upper(), origin, target, json, content, params=params, data=data, headers=headers, cookies=cookies
         )
+        if isinstance(form, str) and not form.lower().startswith(("/", "http://", "https://")):
+            raise LeakageError("form= takes the URL of a page, its path from /, or true for the request's own URL.")
         form_origin, self._form = split_url(url if form is True else form) if form else (None, "")
         if form_origin and (form_origin.scheme, form_origin.netloc) != (origin.scheme, origin.netloc):
             raise LeakageError("the page in form= must be on the same server as the URL. Give its path alone.")

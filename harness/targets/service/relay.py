@@ -120,7 +120,6 @@ class Relay:
                 return
             number = len(self._sides) // 2
             self._passed.append(Passage(perf_counter_ns(), number, True, b""))
-            self._endpoint.wait_for_turn()
             client, server = _Leg(near, number, True), _Leg(self._endpoint.connect(self._timeout), number, False)
             stack.pop_all()
         near.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

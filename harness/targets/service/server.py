@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.base import ClockUse, Habits
-from pytest_leakage.harness.targets.credentials import Credentials, announce, credentials_in
+from pytest_leakage.harness.targets.credentials import Credentials, credentials_in
 from pytest_leakage.harness.targets.process.children import Children
 from pytest_leakage.harness.targets.process.command import Command
 from pytest_leakage.harness.targets.process.program import Argv, refuse_nul
@@ -90,6 +90,7 @@ class Service:
     def _forget(self) -> None:
         self.host, self._port, self._pid = LOOPBACK[0], 0, 0
         self._status: int | None = None
+        self._shown_from = 0
         self._spare: Service | None = None
         self._stack = ExitStack()
 
@@ -139,6 +140,8 @@ class Service:
         env = {b"PYTHONUNBUFFERED": b"1", **os.environb}
         env |= {os.fsencode(name): filled(value) for name, value in command.env.items()}
         with ExitStack() as stack, open(os.devnull, "rb") as nothing:  # noqa: PTH123
+            self._credentials = Credentials(credentials_in(command.env.items()))
+            stack.enter_context(self._credentials.listening())  # The log outlasts the check that sent them.
             self._log = stack.enter_context(tempfile.TemporaryFile("a+b"))
             self._children = stack.enter_context(closing(Children(signals=False)))
             streams = nothing.fileno(), self._log.fileno(), self._log.fileno()
@@ -182,17 +185,25 @@ class Service:
 
     def error(self, problem: str) -> LeakageError:
         """An error that states a problem, and shows the end of the server's log."""
-        given = credentials_in(self._command.env.items())
-        announce(given)
-        log = self._read_log(LOG_BYTES)
+        log = self._read_log(LOG_BYTES, self._shown_from)
         # Whole lines only: half of a secret would not be recognised, and so not be redacted.
-        lines = Credentials(given).hide(log).splitlines()[len(log) == LOG_BYTES :][-LOG_LINES:]
+        lines = self._credentials.hide(log).splitlines()[len(log) == LOG_BYTES :][-LOG_LINES:]
         shown = [printable(line) if len(line) <= LOG_LINE_BYTES else "(a long line)" for line in lines]
-        return LeakageError("\n    ".join([f"{problem} Its log {'ends:' if shown else 'is empty.'}", *shown]))
+        return LeakageError("\n    ".join([f"{problem} The server's log {'ends:' if shown else 'shows nothing.'}", *shown]))
 
-    def _read_log(self, most: int) -> bytes:
-        size = os.fstat(self._log.fileno()).st_size if self._port else 0
-        return os.pread(self._log.fileno(), min(size, most), max(size - most, 0)) if size else b""
+    def _read_log(self, most: int, start: int = 0) -> bytes:
+        size = self._log_size()
+        start = max(size - most, start)
+        return os.pread(self._log.fileno(), size - start, start) if size > start else b""
+
+    def _log_size(self) -> int:
+        return os.fstat(self._log.fileno()).st_size if self._port else 0
+
+    def begin_check(self) -> None:
+        """Raise if it has ended. Errors show no more of the log so far, which may hold another check's secrets."""
+        self.require_alive()
+        self._close_spare()
+        self._shown_from = self._log_size()
 
     def habits(self) -> Habits:
         """What its command suggests. A server may well read the clock, whatever its file shows."""
@@ -224,8 +235,7 @@ class Service:
         first, self._spare = pair
         return first
 
-    def close_spare(self) -> None:
-        """End the second of a pair of copies, if it was not used."""
+    def _close_spare(self) -> None:
         if spare := self._spare:
             self._spare = None
             spare.close()
@@ -236,7 +246,7 @@ class Service:
             del _running[self._port]
         try:
             with self._stack, suppress(LeakageError, OSError):
-                self.close_spare()
+                self._close_spare()
                 if self._port and self._alive(0):
                     os.killpg(self._pid, signal.SIGTERM)
                     self._alive(STOP_SECONDS)

@@ -53,7 +53,7 @@ class Wire(Target):
         settle: how many seconds of silence end a run, if the server leaves a connection open after the client is done.
         max_output: the most bytes that may pass in one run.
         allow_remote: whether the server may be on another host than loopback.
-        rate: the most connections a second. By default 5 for a remote host, and no limit for loopback.
+        rate: the most runs a second. By default 5 for a remote host, and no limit for loopback.
 
     >>> import socket, sys
     >>> def fetch(secret, port):
@@ -147,6 +147,7 @@ class _Captures(Session):
     def run(self, requests: Sequence[Inputs]) -> Iterator[Run]:
         for inputs in requests:
             request = self._client.prepare(inputs)
+            self._endpoint.wait_for_turn()
             with self._relay.capturing() as passed:
                 started = perf_counter_ns()
                 (outcome,) = self._session.run([request])
