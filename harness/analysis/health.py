@@ -9,19 +9,8 @@ from pytest_leakage.harness.observers.channels import FilesWritten
 from pytest_leakage.harness.observers.view import View
 from pytest_leakage.harness.targets.credentials import announce_cookies
 from pytest_leakage.harness.targets.function.laziness import is_unfinished
-from pytest_leakage.harness.targets.run import (
-    BODY,
-    COOKIES,
-    EXIT,
-    STDERR,
-    OK_STATUSES,
-    PRINTED,
-    RETURNED,
-    TRAFFIC,
-    Ending,
-    Run,
-    is_server_trouble,
-)
+from pytest_leakage.harness.targets.responses import OK_STATUSES, is_server_trouble
+from pytest_leakage.harness.targets.run import BODY, COOKIES, EXIT, PRINTED, RETURNED, STDERR, TRAFFIC, Ending, Run
 from pytest_leakage.harness.values import Frozen, as_text, freeze
 
 HOPELESS_TIME_OUTS = 8

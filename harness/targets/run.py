@@ -1,7 +1,6 @@
 """What one run leaves behind: named channels, each in the canonical form of a value."""
 
 import json
-import re
 import signal
 import subprocess
 from collections.abc import Mapping
@@ -9,8 +8,9 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Self
 
 from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.targets.responses import described, header_pairs
 from pytest_leakage.harness.values import Frozen, as_text, freeze, record, thaw
-from pytest_leakage.harness.values.responses import RESPONSE, SET_COOKIE, ResponseParts, read_response
+from pytest_leakage.harness.values.responses import RESPONSE, SET_COOKIE, Header, ResponseParts, read_response
 from pytest_leakage.reports.text.escaping import printable
 
 if TYPE_CHECKING:
@@ -28,15 +28,11 @@ TRAFFIC = "traffic"
 CONTENTS, ORDER, PAUSES = ("contents", "order", "pauses")
 STANDS_FOR = {BODY: STDOUT, TRAFFIC: STDOUT, STATUS: EXIT}
 """The channels that take the place of a process's, for observers and for the attributes of a `Run`."""
-OK_STATUSES = (*range(200, 300), 302, 303, 401)
-"""What a working endpoint answers. A wrong address, method, field or token gives one of the others to everyone."""
 
 FINISHED_PROCESS = "CompletedProcess"
 PROCESS_FIELDS = ("args", "returncode", "stdout", "stderr")
 SHOWN_LINES = 4
 SHOWN_BYTES = 400
-READ_BYTES = 2**14
-MARKUP = re.compile(rb"<(style|script)\b.*?(?:</\1>|\Z)|<[/!A-Za-z][^<>]*>", re.I | re.DOTALL)
 
 
 class Ending(StrEnum):
@@ -219,7 +215,8 @@ class Run(tuple[Ending, tuple[str, ...], tuple[Frozen, ...], Any]):
         if self.ending is Ending.RETURNED:
             return f"a returned {type(self.outcome()).__name__}"
         if self.is_response:
-            return Response.of(self.ending, self._parts()).described()
+            parts: Any = map(self.channel, HTTP)
+            return described(ResponseParts(*parts), complete=self.ending is Ending.REPLIED)
         if TRAFFIC in self[1]:
             return f"the traffic {printable(self.stdout, SHOWN_BYTES)}" if self.stdout else "no traffic"
         name, text = (STDERR, self.stderr) if self.stderr or not self.stdout else (STDOUT, self.stdout)
@@ -245,9 +242,8 @@ class Response(Run):
     __slots__ = ()
     status_code, body, content = Run.exit, Run.stdout, Run.stdout
 
-    def _lines(self, channel: str) -> list[tuple[bytes, bytes]]:
-        lines = (line.partition(b":") for line in as_text(self.channel(channel)).split(b"\n") if line)
-        return [(name, value.strip()) for name, _, value in lines]
+    def _lines(self, channel: str) -> list[Header]:
+        return header_pairs(as_text(self.channel(channel)))
 
     @property
     def headers(self) -> "httpx.Headers":
@@ -274,24 +270,3 @@ class Response(Run):
     def json(self) -> Any:
         """The body, read as JSON."""
         return json.loads(self.stdout)
-
-    def described(self) -> str:
-        """The status and the first words of the body, for an error message."""
-        transfer = as_text(self.channel(TRANSFER))
-        if self.ending is not Ending.REPLIED:
-            return f"no whole response: {_first_words(transfer.partition(b': ')[0])}"
-        moved = f" to {printable(where.partition('?')[0])}" if (where := self.headers.get("location")) else ""
-        return (
-            f"status {self.exit}{moved}; body: {_first_words(MARKUP.sub(b' ', self.stdout[:READ_BYTES])) or '(empty)'}"
-        )
-
-
-def is_server_trouble(status: int) -> bool:
-    """Whether a server that answers so has failed, or has turned the request away unread."""
-    return status >= 500 or status == 429
-
-
-def _first_words(text: bytes) -> str:
-    # Whole words only: half of a secret would not be recognised, and so not be redacted.
-    text = b" ".join(text.split())
-    return printable(text if len(text) <= SHOWN_BYTES else text[:SHOWN_BYTES].rpartition(b" ")[0] + " …".encode())

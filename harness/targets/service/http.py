@@ -14,7 +14,8 @@ from pytest_leakage.harness.targets.base import Habits, Inputs, Mode, Session, T
 from pytest_leakage.harness.targets.credentials import announce, announce_cookies
 from pytest_leakage.harness.targets.process.program import MAX_OUTPUT_BYTES, TIMEOUT_SECONDS, require_limits
 from pytest_leakage.harness.targets.process.templates import Template
-from pytest_leakage.harness.targets.run import HTTP, OK_STATUSES, Run, is_server_trouble
+from pytest_leakage.harness.targets.responses import OK_STATUSES, is_server_trouble
+from pytest_leakage.harness.targets.run import HTTP, Run
 from pytest_leakage.harness.targets.service.apps import Asgi, Wsgi, is_asgi
 from pytest_leakage.harness.targets.service.connection import Connection
 from pytest_leakage.harness.targets.service.endpoint import Endpoint

@@ -189,7 +189,8 @@ class Service:
         # Whole lines only: half of a secret would not be recognised, and so not be redacted.
         lines = self._credentials.hide(log).splitlines()[len(log) == LOG_BYTES :][-LOG_LINES:]
         shown = [printable(line) if len(line) <= LOG_LINE_BYTES else "(a long line)" for line in lines]
-        return LeakageError("\n    ".join([f"{problem} The server's log {'ends:' if shown else 'shows nothing.'}", *shown]))
+        problem += f" The server's log {'ends:' if shown else 'shows nothing.'}"
+        return LeakageError("\n    ".join([problem, *shown]))
 
     def _read_log(self, most: int, start: int = 0) -> bytes:
         size = self._log_size()

@@ -17,16 +17,8 @@ from pytest_leakage.harness.targets.function.target import Function
 from pytest_leakage.harness.targets.process.command import Command
 from pytest_leakage.harness.targets.process.program import MAX_OUTPUT_BYTES, TIMEOUT_SECONDS, require_limits
 from pytest_leakage.harness.targets.process.templates import Template, as_bytes
-from pytest_leakage.harness.targets.run import (
-    CONTENTS,
-    OK_STATUSES,
-    ORDER,
-    PAUSES,
-    RETURNED,
-    TRAFFIC,
-    Ending,
-    Run,
-)
+from pytest_leakage.harness.targets.responses import OK_STATUSES
+from pytest_leakage.harness.targets.run import CONTENTS, ORDER, PAUSES, RETURNED, TRAFFIC, Ending, Run
 from pytest_leakage.harness.targets.service.endpoint import Endpoint
 from pytest_leakage.harness.targets.service.relay import Relay
 from pytest_leakage.harness.targets.service.server import PORT, Service
