@@ -14,13 +14,13 @@ import web_server
 import werkzeug
 
 import pytest_leakage
-from pytest_leakage import Batched, Command, Native, Persistent, Run, analyze_traces, measure_leakage
+from pytest_leakage import Batched, Command, LeakageError, Native, Persistent, Run, analyze_traces, measure_leakage
 from pytest_leakage.harness.guards.base import REQUIRED
 from pytest_leakage.harness.observers import naming
 from pytest_leakage.harness.observers.base import Observer
 from pytest_leakage.harness.targets.base import Mode, Target
 from pytest_leakage.harness.targets.function import as_target
-from pytest_leakage.harness.targets.run import Ending
+from pytest_leakage.harness.targets.run import HTTP, TRAFFIC, Ending
 from pytest_leakage.harness.targets.service import Http, Service, Wire
 from pytest_leakage.harness.values import freeze
 
@@ -97,7 +97,15 @@ def test_the_lists_are_complete():
     classes = {one for one in exported if isinstance(one, type) and issubclass(one, Target | Observer)}
     covered = [make(True) for make in TARGETS.values()] + list(map(naming.resolved, OBSERVERS.values()))
     assert classes <= set(map(type, covered))
-    assert set(naming.NAMED) == {*OBSERVERS, "time"}
+    assert set(naming.NAMED) == {*OBSERVERS, *HTTP, TRAFFIC, "time"}
+
+
+@pytest.mark.parametrize("name", [*HTTP, TRAFFIC])
+def test_an_observer_of_a_part_of_a_service_sees_it_whole_or_refuses(name):
+    make = TARGETS["wire" if name == TRAFFIC else "http"]
+    assert (check(make(True), observe=name).verdict == "fail") == (name in ("body", TRAFFIC))
+    with pytest.raises(LeakageError, match=name):
+        check(TARGETS["command"](True), observe=name)
 
 
 @every_target

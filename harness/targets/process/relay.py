@@ -1,4 +1,4 @@
-"""Runs a command for subprocess-tee: relay.py SECONDS STDIN_FILE COMMAND...
+"""Runs a command for subprocess-tee: relay.py SECONDS STDIN_FILE CI_PATTERN COMMAND...
 
 subprocess-tee has no time-out, stops reading at a line that is not UTF-8, and leaves its child running when
 interrupted. This script escapes what is not plain text, and kills the command's process group when its
@@ -19,15 +19,17 @@ LINE_BYTES = 2**16
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def _copy(source: IO[bytes], sink: int) -> None:
+def _copy(source: IO[bytes], sink: int, ci_command: str) -> None:
     with suppress(OSError), open(sink, "wb", closefd=False) as out:
         while line := source.readline(LINE_BYTES):
             text = line.removesuffix(b"\n").decode(errors="backslashreplace")
-            out.write(CONTROL.sub(lambda char: ascii(char[0])[1:-1], text).encode() + b"\n")
+            text = CONTROL.sub(lambda char: ascii(char[0])[1:-1], text)
+            text = re.sub(ci_command, lambda found: f"{found[0][:-1]}\\x{ord(found[0][-1]):x}", text)
+            out.write(text.encode() + b"\n")
             out.flush()
 
 
-def main(seconds: str, stdin_file: str, *argv: str) -> int:
+def main(seconds: str, stdin_file: str, ci_command: str, *argv: str) -> int:
     signal.signal(signal.SIGINT, lambda *_: None)  # The parent decides, by closing our stdin.
     try:
         with Path(stdin_file).open("rb") as stdin:
@@ -46,7 +48,7 @@ def main(seconds: str, stdin_file: str, *argv: str) -> int:
 
     threading.Thread(target=kill_with_parent, daemon=True).start()
     pipes = (child.stdout, 1), (child.stderr, 2)
-    copies = [threading.Thread(target=_copy, args=pipe, daemon=True) for pipe in pipes]
+    copies = [threading.Thread(target=_copy, args=(*pipe, ci_command), daemon=True) for pipe in pipes]
     for copy in copies:
         copy.start()
     try:

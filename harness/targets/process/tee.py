@@ -11,6 +11,7 @@ from subprocess import CompletedProcess
 import subprocess_tee
 
 from pytest_leakage.errors import LeakageError
+from pytest_leakage.reports.text.escaping import CI_COMMAND
 
 BUILD_SECONDS = 3600
 RELAY = Path(__file__).with_name("relay.py")
@@ -31,7 +32,7 @@ def tee(
     ours, theirs = socket.socketpair()
     with ours:
         try:
-            relay = [sys.executable, "-I", str(RELAY), str(seconds), stdin_file, *argv]
+            relay = [sys.executable, "-I", str(RELAY), str(seconds), stdin_file, CI_COMMAND.pattern, *argv]
             return subprocess_tee.run(relay, cwd=cwd, env=dict(os.environb) | env, stdin=theirs)
         finally:
             # Tell the relay to kill what is left, and wait until it has gone.
