@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import httpx
 import pytest
@@ -82,6 +83,16 @@ def test_a_port_that_another_program_holds(server):
         pass
     with pytest.raises(LeakageError, match="never told its port"):
         Service(["true"])
+
+
+def test_servers_that_start_together_never_share_a_port(service, monkeypatch):
+    with socket.socket() as one, socket.socket() as other:
+        for free in (one, other):
+            free.bind(("127.0.0.1", 0))
+        ports = [free.getsockname()[1] for free in (one, other)]
+    monkeypatch.setattr("random.SystemRandom.sample", lambda *_: ports)
+    with ExitStack() as stack, ThreadPoolExecutor(2) as threads:
+        assert {app.port for app in threads.map(stack.enter_context, [service(), service()])} == set(ports)
 
 
 def test_a_server_that_dies_or_fails_shows_its_log(service):

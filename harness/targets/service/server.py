@@ -1,8 +1,8 @@
 """A server that the harness starts, waits for and always ends."""
 
 import copy
-import errno
 import os
+import random
 import signal
 import socket
 import tempfile
@@ -25,7 +25,9 @@ LOOPBACK = ("127.0.0.1", "::1")
 START_SECONDS = 30.0
 STOP_SECONDS = 2.0
 POLL_SECONDS = 0.01
-PORT_ATTEMPTS = 3
+PORTS = range(20_000, 30_000)
+"""Below those that the system hands out, so that none is given away while the server starts."""
+PORT_ATTEMPTS = 100
 LOG_LINES, LOG_BYTES, LOG_LINE_BYTES = 20, 2**14, 400
 
 _running: dict[int, "Service"] = {}
@@ -103,7 +105,7 @@ class Service:
 
     @property
     def url(self) -> str:
-        """Such as "http://127.0.0.1:41234"."""
+        """Such as "http://127.0.0.1:21234"."""
         return f"http://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}"
 
     @property
@@ -115,14 +117,8 @@ class Service:
         if self._port:
             raise LeakageError("the service is running already. Enter it once, or make a second Service.")
         self._command.set_up()
-        for attempts_left in reversed(range(PORT_ATTEMPTS)):
-            self._launch()
-            try:
-                self._wait_until_ready()
-                break
-            except _PortTaken:
-                if not attempts_left or self._fixed_port:
-                    raise
+        self._launch()
+        self._wait_until_ready()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -132,20 +128,17 @@ class Service:
         command = self._command
         if self._fixed_port and _accepting(self._fixed_port):
             raise LeakageError(f"another program listens on port {self._fixed_port}. End it, or use {{port}}.")
-        port = self._fixed_port or _free_port()
-
-        def filled(word: Template) -> bytes:
-            return as_bytes(word).replace(PORT, b"%d" % port)
-
-        env = {b"PYTHONUNBUFFERED": b"1", **os.environb}
-        env |= {os.fsencode(name): filled(value) for name, value in command.env.items()}
         with ExitStack() as stack, open(os.devnull, "rb") as nothing:  # noqa: PTH123
+            self._reservation = stack.enter_context(ExitStack())
+            port = self._fixed_port or _free_port(self._reservation)
             self._credentials = Credentials(credentials_in(command.env.items()))
             stack.enter_context(self._credentials.listening())  # The log outlasts the check that sent them.
             self._log = stack.enter_context(tempfile.TemporaryFile("a+b"))
             self._children = stack.enter_context(closing(Children(signals=False)))
             streams = nothing.fileno(), self._log.fileno(), self._log.fileno()
-            argv = list(map(filled, command.argv))
+            argv = [with_port(word, port) for word in command.argv]
+            env = {b"PYTHONUNBUFFERED": b"1", **os.environb}
+            env |= {os.fsencode(name): with_port(value, port) for name, value in command.env.items()}
             self._pid = self._children.start(command.path, argv, env, command.directory(), streams)
             self._port, self._stack = port, stack.pop_all()
 
@@ -159,9 +152,9 @@ class Service:
                         "that it uses the port that {port} gives it, or raise timeout=."
                     )
             if not self._alive(0):
-                error = self.error(f"the server {self._ending()} before it listened. It must stay in the foreground.")
-                taken = os.strerror(errno.EADDRINUSE).lower() in self.log.lower()
-                raise _PortTaken(*error.args) if taken else error
+                hint = "" if self._status else " It must stay in the foreground."
+                raise self.error(f"the server {self._ending()} before it listened.{hint}")
+            self._reservation.close()
             self.host, _running[self.port] = host, self
             if self._on_start:
                 self._on_start(self)
@@ -255,8 +248,9 @@ class Service:
             self._forget()
 
 
-class _PortTaken(LeakageError):
-    """Another program took the port between its choice and its use."""
+def with_port(word: Template, port: int) -> bytes:
+    """An argument with the port in place of its placeholder."""
+    return as_bytes(word).replace(PORT, b"%d" % port)
 
 
 def checked_port(port: object) -> int:
@@ -266,16 +260,21 @@ def checked_port(port: object) -> int:
     return port
 
 
-def _free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind((LOOPBACK[0], 0))
-        return int(probe.getsockname()[1])
+def _free_port(reservation: ExitStack) -> int:
+    """A free TCP port, which no `Service` of any process will pick until `reservation` is closed."""
+    for port in random.SystemRandom().sample(PORTS, PORT_ATTEMPTS):
+        with suppress(OSError), ExitStack() as stack, socket.socket() as probe:
+            # The lock is a UDP port. It has another number, as the server may want its own for UDP too.
+            stack.enter_context(socket.socket(type=socket.SOCK_DGRAM)).bind((LOOPBACK[0], port - len(PORTS)))
+            probe.bind((LOOPBACK[0], port))
+            reservation.push(stack.pop_all())
+            return port
+    raise LeakageError(f"found no free loopback port from {PORTS[0]} to {PORTS[-1]}. Pass port=.")
 
 
 def _accepting(port: int) -> str:
     """The loopback address at which this port accepts a connection, or nothing."""
     for host in LOOPBACK:
-        with suppress(OSError), socket.create_connection((host, port), 1) as probe:
-            if probe.getsockname() != probe.getpeername():  # TCP can connect a socket to itself.
-                return host
+        with suppress(OSError), socket.create_connection((host, port), 1):
+            return host
     return ""

@@ -21,7 +21,7 @@ from pytest_leakage.harness.targets.responses import OK_STATUSES
 from pytest_leakage.harness.targets.run import CONTENTS, ORDER, PAUSES, RETURNED, TRAFFIC, Ending, Run
 from pytest_leakage.harness.targets.service.endpoint import Endpoint
 from pytest_leakage.harness.targets.service.relay import Relay
-from pytest_leakage.harness.targets.service.server import PORT, Service
+from pytest_leakage.harness.targets.service.server import PORT, Service, with_port
 from pytest_leakage.harness.targets.service.traffic import CLIENT_HELLO, TICK_NANOSECONDS, channels_of
 from pytest_leakage.harness.values import as_text
 from pytest_leakage.harness.values.responses import read_response
@@ -132,7 +132,7 @@ class _Captures(Session):
             self._endpoint = stack.enter_context(wire.endpoint.used(fresh=mode.fresh))
             limits = wire.timeout, wire.settle, wire.max_output
             self._relay = stack.enter_context(closing(Relay(self._endpoint, *limits)))
-            self._client = _with_port(wire.client, self._relay.port)
+            self._client = _client_target(wire.client, self._relay.port)
             self._session = stack.enter_context(closing(self._client.open(Mode(frozenset(), timed=mode.timed))))
             self._stack = stack.pop_all()
 
@@ -173,7 +173,7 @@ class _Captures(Session):
         self._stack.close()
 
 
-def _with_port(client: Callable[..., Any] | Command, port: int) -> Target:
+def _client_target(client: Callable[..., Any] | Command, port: int) -> Target:
     """The client as a target of its own, which talks to this port."""
     if not isinstance(client, Command):
 
@@ -184,7 +184,7 @@ def _with_port(client: Callable[..., Any] | Command, port: int) -> Target:
         return Function(call)
 
     def filled(word: Template) -> Template:
-        return word if callable(word) else os.fsdecode(as_bytes(word).replace(PORT, b"%d" % port))
+        return word if callable(word) else os.fsdecode(with_port(word, port))
 
     command = copy.copy(client)
     command.argv = list(map(filled, client.argv))
