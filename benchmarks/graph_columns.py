@@ -5,18 +5,16 @@ python benchmarks/graph_columns.py --data DIR [--part made messages defences hon
 
 import argparse
 import gzip
-import multiprocessing
-import resource
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 import networkx as nx
 import numpy as np
 from graph_gate import header, row
+from peak_memory import in_fresh_process, peak_megabytes
 
 from pytest_leakage import anonymize, measure_reidentification
 
@@ -114,19 +112,16 @@ def write_log(folder, rows, people, shuffled_times):
 
 def gate_log(folder):
     cells = gate(published=folder / "release.csv", original=folder / "original.csv", truth=folder / "truth.csv")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return *cells, f"{peak:,.0f}"
+    return *cells, f"{peak_megabytes():,.0f}"
 
 
 def million(arguments):
     header(*COLUMNS, "peak MB")
-    # A fresh process for each step, so that the peak is the gate's alone.
-    pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1)
-    with pool, tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder:
         for people, shuffled_times in ((5000, False), (200_000, False), (200_000, True)):
-            pool.submit(write_log, Path(folder), 1_000_000, people, shuffled_times).result()
+            in_fresh_process(write_log, Path(folder), 1_000_000, people, shuffled_times)
             name = f"a million rows, {people:,} people{', times dealt out afresh' * shuffled_times}"
-            row(name, *pool.submit(gate_log, Path(folder)).result())
+            row(name, *in_fresh_process(gate_log, Path(folder)))
 
 
 def main():

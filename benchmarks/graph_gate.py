@@ -4,17 +4,14 @@ python benchmarks/graph_gate.py --data DIR [--part synthetic real alarms sweep s
 """
 
 import argparse
-import multiprocessing
-import resource
-import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 import networkx as nx
 import numpy as np
+from peak_memory import in_fresh_process, peak_megabytes
 
 from pytest_leakage.attacks.defences.anonymizing import anonymize
 from pytest_leakage.attacks.graph import Graph, adjacency, edge_list
@@ -129,17 +126,14 @@ def write_large_release(folder, edges):
 
 def gate_large_release(folder):
     cells = gate(folder / "release.csv", original=folder / "original.csv", truth=folder / "truth.csv")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return *cells, f"{peak:,.0f}"
+    return *cells, f"{peak_megabytes():,.0f}"
 
 
 def scale(arguments):
     header(*GATE_COLUMNS, "peak MB")
-    # A fresh process for each step, so that the peak is the gate's alone.
-    pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1)
-    with pool, tempfile.TemporaryDirectory() as folder:
-        pool.submit(write_large_release, Path(folder), arguments.edges).result()
-        row("power law, noise 0.1, from files", *pool.submit(gate_large_release, Path(folder)).result())
+    with tempfile.TemporaryDirectory() as folder:
+        in_fresh_process(write_large_release, Path(folder), arguments.edges)
+        row("power law, noise 0.1, from files", *in_fresh_process(gate_large_release, Path(folder)))
 
 
 def main():

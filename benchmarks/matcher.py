@@ -8,18 +8,15 @@ ids. Each run has a fresh process, and is timed after a small run that loads or 
 """
 
 import argparse
-import multiprocessing
-import resource
 import runpy
-import sys
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
+from peak_memory import in_fresh_process, peak_megabytes
 
 from pytest_leakage.attacks.defences.hay import hay_noise
 from pytest_leakage.attacks.graph import adjacency, edge_list
@@ -125,7 +122,7 @@ def measure(case: Case, name: str, options: argparse.Namespace) -> list[str]:
     wall, cpu = time.perf_counter(), time.process_time()
     partner, confidence = matcher(problem)
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    peak = peak_megabytes()
     right, confident = partner[truth[:, 0]] == truth[:, 1], confidence[truth[:, 0]] > CONFIDENT
     calibration = f"{right[confident].mean():.1%} of {confident.sum():,}" if confident.any() else ""
     return [f"{right.mean():.1%}", f"{wall:.2f}", f"{cpu:.2f}", f"{peak:.0f}", calibration]
@@ -143,13 +140,12 @@ def main() -> None:
         options.data /= "graphs"
     print("| graph | noise | known | matcher | accuracy | wall s | CPU s | peak MB | right above 0.9 |")
     print("| --- " * 9 + "|")
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-        for case in (case for part in options.parts for case in PARTS[part]):
-            peers = [peer for peer in case.peers if not options.alone and (peer != BASELINE or options.baseline)]
-            for name in ("belief", *peers):
-                figures = pool.submit(measure, case, name, options).result()
-                cells = [case.graph, f"{case.noise:g}", f"{case.known:.0%}", name, *figures]
-                print(f"| {' | '.join(cells)} |", flush=True)
+    for case in (case for part in options.parts for case in PARTS[part]):
+        peers = [peer for peer in case.peers if not options.alone and (peer != BASELINE or options.baseline)]
+        for name in ("belief", *peers):
+            figures = in_fresh_process(measure, case, name, options)
+            cells = [case.graph, f"{case.noise:g}", f"{case.known:.0%}", name, *figures]
+            print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

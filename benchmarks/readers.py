@@ -8,7 +8,6 @@ import csv
 import gzip
 import json
 import re
-import resource
 import subprocess
 import sys
 import tempfile
@@ -16,6 +15,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from peak_memory import peak_megabytes
 
 BATCH = 100_000
 
@@ -92,7 +92,7 @@ def measure(reader: str, path: str) -> None:
 
     start = time.process_time()
     read(path)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    peak = peak_megabytes()
     print(json.dumps([time.process_time() - start, peak]))
 
 

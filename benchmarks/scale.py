@@ -1,15 +1,12 @@
 """Time and peak memory of leakage checks at the usual size and ten times it, and the gain from a cluster."""
 
 import argparse
-import multiprocessing
-import resource
-import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
+from peak_memory import in_fresh_process, peak_megabytes
 
 from pytest_leakage import Command, Persistent, analyze_traces, measure_leakage
 
@@ -41,15 +38,14 @@ def live(secrets, runs, path=None):
 def measured(function, *args):
     started = time.perf_counter()
     result = function(*args)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    peak = peak_megabytes()
     return (
         f"{time.perf_counter() - started:.1f} | {peak:.0f} | {result.verdict}, {result.lower:.3f} to {result.upper:.3f}"
     )
 
 
 def row(name, function, *args):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-        print(f"| {name} | {fresh.submit(measured, function, *args).result()} |", flush=True)
+    print(f"| {name} | {in_fresh_process(measured, function, *args)} |", flush=True)
 
 
 def sizes(folder):
