@@ -1,7 +1,10 @@
 """How inner loops are compiled."""
 
+import inspect
+import zlib
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -36,9 +39,17 @@ def kernel(function: Function, *, allocates: bool = False) -> Function:
     """
     compile_ = partial(numba.njit, nogil=True, _nrt=allocates, **OPTIONS)
     try:
+        # The name is that of the cache's files. numba unpickles them before it sees that they are out of date, and
+        # an upgrade leaves them behind, so one that names a class of an earlier release must never be opened.
+        function.__qualname__ += f"_{_checksum(inspect.getfile(function)):08x}"
         return cast(Function, compile_(cache=True)(function))
-    except RuntimeError:  # No folder can be written to, as in a read-only container.
+    except (OSError, RuntimeError):  # There is no source, or no folder to write to, as in a read-only container.
         return cast(Function, compile_()(function))
+
+
+@cache
+def _checksum(path: str) -> int:
+    return zlib.crc32(Path(path).read_bytes())
 
 
 def allocating_kernel(function: Function) -> Function:
