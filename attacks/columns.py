@@ -38,7 +38,7 @@ _MONTH = re.compile(r"\d{4}-\d\d")
 
 
 @dataclass(frozen=True, eq=False)
-class Readings:
+class ColumnReadings:
     """The ways in which one column can be read."""
 
     codes: Keys
@@ -51,10 +51,10 @@ class Readings:
     """For an edge column, each number less the lowest at the row's first end, and at its second."""
     steps: tuple[Keys, ...] = ()
     """The same, less the next lower."""
-    parts: tuple["Readings", ...] = ()
+    parts: tuple["ColumnReadings", ...] = ()
     """If the cells are built alike from several numbers or words, as `POINT (4.9 52.4)` is, a column for each."""
 
-    def take(self, places: NDArray[np.integer]) -> "Readings":
+    def take(self, places: NDArray[np.integer]) -> "ColumnReadings":
         """The values at these places, and missing ones where a place is -1."""
 
         def pick(keys: Keys) -> Keys:
@@ -62,7 +62,7 @@ class Readings:
 
         groups = self.numbers, self.fragments, self.intervals, self.steps
         numbers, fragments, intervals, steps = (tuple(map(pick, group)) for group in groups)
-        return Readings(
+        return ColumnReadings(
             pick(self.codes), numbers, fragments, intervals, steps, tuple(part.take(places) for part in self.parts)
         )
 
@@ -72,16 +72,16 @@ class Readings:
         return len(np.unique(self.codes)) > 1
 
 
-def from_numbers(numbers: NDArray[np.number]) -> Readings:
+def from_numbers(numbers: NDArray[np.number]) -> ColumnReadings:
     keys = np.where(np.isfinite(numbers), numbers, np.nan).astype(np.float64)
-    return Readings(keys, (keys,))
+    return ColumnReadings(keys, (keys,))
 
 
-def read_columns(columns: Mapping[str, Sequence[object]]) -> dict[str, Readings]:
+def read_columns(columns: Mapping[str, Sequence[object]]) -> dict[str, ColumnReadings]:
     return {name: read_column(values) for name, values in columns.items()}
 
 
-def read_column(values: Sequence[object]) -> Readings:
+def read_column(values: Sequence[object]) -> ColumnReadings:
     """Every reading that fits these values, which may be numbers, dates, categories or free text."""
     with suppress(TypeError, ValueError, OverflowError):
         numbers = np.asarray(values, np.float64)
@@ -95,18 +95,18 @@ def read_column(values: Sequence[object]) -> Readings:
     return _read_texts(texts).take(np.where(present, np.cumsum(present) - 1, -1)[spread])
 
 
-def read_in_parts(values: Sequence[object]) -> Readings | None:
+def read_in_parts(values: Sequence[object]) -> ColumnReadings | None:
     """Only the numbers and words that the values are built from, or None if they are not built alike from several."""
     texts = list(map(str, values))
     parts = _parts(texts, _sample(texts))
-    return Readings(parts[0].codes, parts=parts) if parts else None
+    return ColumnReadings(parts[0].codes, parts=parts) if parts else None
 
 
 def _sample(texts: list[str]) -> list[str]:
     return texts[:: 1 + len(texts) // 100]
 
 
-def _with_compact_dates(readings: Readings) -> Readings:
+def _with_compact_dates(readings: ColumnReadings) -> ColumnReadings:
     """20200131 is a number, and a date too."""
     distinct, spread = np.unique(readings.codes, return_inverse=True)
     known = distinct[~np.isnan(distinct)]
@@ -117,30 +117,30 @@ def _with_compact_dates(readings: Readings) -> Readings:
     return readings
 
 
-def _read_texts(texts: list[str]) -> Readings:
+def _read_texts(texts: list[str]) -> ColumnReadings:
     if texts and all(map(_MONTH.fullmatch, texts)):
         texts = [f"{text}-01" for text in texts]
     sample = _sample(texts)
     looks_like_dates = sum(bool(_DATE.search(text)) for text in sample) >= MOSTLY * len(sample) > 0
     if looks_like_dates and (dates := tuple(_dates(texts))):
-        return Readings(dates[0], dates)
+        return ColumnReadings(dates[0], dates)
     encoded = [text.casefold().encode(errors="replace") for text in texts]
     plain = np.array([_number(text) for text in texts])
     codes = np.where(abs(plain) <= 2**53, plain, np.array([zlib.crc32(text) + 0.5 for text in encoded]))
     if _mostly(plain):
-        return Readings(codes, (plain,))
+        return ColumnReadings(codes, (plain,))
     if _mostly(np.array([_time_of_day(text) for text in sample])):
         clock = np.array([_time_of_day(text) for text in texts])
-        return Readings(clock, (clock,))
+        return ColumnReadings(clock, (clock,))
     if looks_like_dates:
         # The spelling of a date says far less than its value, and must not pass for an attack on it.
-        return Readings(codes)
+        return ColumnReadings(codes)
     if len(texts) < FEWEST_TEXTS:
-        return Readings(codes, tuple(_amounts(texts)))
-    return Readings(codes, tuple(_amounts(texts)), _fragments(encoded), parts=_parts(texts, sample))
+        return ColumnReadings(codes, tuple(_amounts(texts)))
+    return ColumnReadings(codes, tuple(_amounts(texts)), _fragments(encoded), parts=_parts(texts, sample))
 
 
-def _parts(texts: list[str], sample: list[str]) -> tuple[Readings, ...]:
+def _parts(texts: list[str], sample: list[str]) -> tuple[ColumnReadings, ...]:
     [(count, alike)] = Counter(len(_PART.findall(text)) for text in sample).most_common(1)
     if not 1 < count <= MOST_PARTS or alike < MOSTLY * len(sample):
         return ()

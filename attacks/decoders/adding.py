@@ -5,7 +5,7 @@ import numpy as np
 from pytest_leakage.attacks.decoders.cells import Cells, Tilt
 from pytest_leakage.attacks.decoders.screen import BLOCK_BYTES, BLOCK_CELLS, Grain, Screen, Tallies, tally_values
 from pytest_leakage.attacks.decoders.symbols import Ints, Reading, tally
-from pytest_leakage.attacks.decoders.table import Bytes, Floats, Table
+from pytest_leakage.attacks.decoders.table import Bytes, Floats, OutputTable
 
 FOLDS = 5
 MAX_WEIGHTS = 2**23
@@ -18,7 +18,7 @@ def most_columns(secrets: int) -> int:
     return MAX_WEIGHTS // (256 * secrets)
 
 
-def added_up(table: Table, screen: Screen, grain: Grain) -> tuple[Reading, Ints]:
+def added_up(table: OutputTable, screen: Screen, grain: Grain) -> tuple[Reading, Ints]:
     """The reading, and the symbol that each run of the table gets from the runs outside its fold.
 
     Leaving out single runs would not do: a run's own absence moves its score, which then gives its secret away.

@@ -4,15 +4,15 @@ from pytest_leakage.attacks.decoders import adding, constants, survey
 from pytest_leakage.attacks.decoders.columns import RARE
 from pytest_leakage.attacks.decoders.screen import ADDED_SECRETS, Screen
 from pytest_leakage.attacks.decoders.sheet import WIDEST
-from pytest_leakage.attacks.decoders.table import PACKED_BYTES, Field, Kind, Table
+from pytest_leakage.attacks.decoders.table import PACKED_BYTES, FeatureKind, Field, OutputTable
 
 
-def blind_spots(table: Table, screen: Screen) -> list[str]:
+def blind_spots(table: OutputTable, screen: Screen) -> list[str]:
     """Whole sentences. They name no field, as a name may be a piece of a secret."""
     sheet, secrets = screen.sheet, len(screen.per_secret)
     searched, short = (constants.searched_runs(table, secrets, piece) for piece in (4, 1))
     places = len(sheet.fields) + sum(map(len, sheet.varied_bytes(survey.PAIRED_FIELDS + 1).values()))
-    longest = max((table.distinct(Kind.LENGTH, Field(name)).max() for name in sheet.fields), default=0)
+    longest = max((table.distinct(FeatureKind.LENGTH, Field(name)).max() for name in sheet.fields), default=0)
     limits = {
         f"{sheet.rare_fields:,} fields that fewer than 1 in {RARE} outputs have were only searched for constants.": (
             sheet.rare_fields

@@ -11,7 +11,7 @@ from pytest_leakage.attacks.decoders.constants import constants
 from pytest_leakage.attacks.decoders.screen import Screen
 from pytest_leakage.attacks.decoders.survey import Survey
 from pytest_leakage.attacks.decoders.symbols import Ints, Reading
-from pytest_leakage.attacks.decoders.table import Kind, Table
+from pytest_leakage.attacks.decoders.table import FeatureKind, OutputTable
 
 MAX_TRAINING_RUNS = 8_000
 MODEL_RUNS = 200
@@ -21,20 +21,20 @@ BLIND_MODEL_RUNS = 600
 MODEL_SECRETS = 500
 
 
-class Candidate(NamedTuple):
+class CandidateReading(NamedTuple):
     reading: Reading
     secret: Ints
     symbols: Ints
     adds_up: bool = False
 
 
-def candidates(table: Table, secret: Ints, screen: Screen, *, with_models: bool) -> Iterator[Candidate]:
+def candidates(table: OutputTable, secret: Ints, screen: Screen, *, with_models: bool) -> Iterator[CandidateReading]:
     """Cheapest first, from runs in random order. There is always at least one."""
     train, test = np.split(np.arange(len(secret)), [min(len(secret) // 2, MAX_TRAINING_RUNS)])
     training, testing = table.part(train), table.part(test)
 
-    def judged(reading: Reading) -> Candidate:
-        return Candidate(reading, secret[test], reading.read(testing))
+    def judged(reading: Reading) -> CandidateReading:
+        return CandidateReading(reading, secret[test], reading.read(testing))
 
     survey = Survey(training, secret[train], screen)
     if strongest := survey.strongest(12):
@@ -48,7 +48,7 @@ def candidates(table: Table, secret: Ints, screen: Screen, *, with_models: bool)
         # A faint sign among very many columns is dear to fit, and would not yet be worth a bet.
         if tilt.evidence > math.log(screen.sheet.width):
             reading, symbols = added_up(table, screen, grain)
-            yield Candidate(reading, secret, symbols, adds_up=True)
+            yield CandidateReading(reading, secret, symbols, adds_up=True)
     if with_models and _models_may_help(survey, secret[train]):
         from pytest_leakage.attacks.decoders import models
 
@@ -62,5 +62,5 @@ def _models_may_help(survey: Survey, secret: Ints) -> bool:
     if len(secret) < MODEL_RUNS or not 2 <= len(np.unique(secret)) <= MODEL_SECRETS:
         return False
     telling = any(finding.evidence > survey.threshold for finding in survey.features.values())
-    numbers = sum(feature.kind is Kind.NUMBER for feature in survey.features)
+    numbers = sum(feature.kind is FeatureKind.NUMBER for feature in survey.features)
     return telling or (numbers > 1 and len(secret) >= BLIND_MODEL_RUNS)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_leakage.attacks.decoders.symbols import Ints, Reading, tally
-from pytest_leakage.attacks.decoders.table import Floats, Table
+from pytest_leakage.attacks.decoders.table import Floats, OutputTable
 
 Keys = NDArray[np.uint64]
 
@@ -24,7 +24,7 @@ MIXER = np.uint64(0x9E3779B97F4A7C15)
 MARGIN = 2.0
 
 
-def searched_runs(table: Table, secrets: int, piece: int = LENGTHS[-1]) -> int:
+def searched_runs(table: OutputTable, secrets: int, piece: int = LENGTHS[-1]) -> int:
     """How many of a table's runs are searched for pieces of this length. Short ones cost most, as all recur."""
     runs = len(table.rows)
     length = np.mean([len(table.columns.text(row)) for row in table.rows[:16].tolist()]) + 1
@@ -32,7 +32,7 @@ def searched_runs(table: Table, secrets: int, piece: int = LENGTHS[-1]) -> int:
     return min(runs, max(int(SEARCHED_BYTES / length), runs // share, LEAST_RUNS_PER_SECRET * secrets))
 
 
-def constants(table: Table, secret: Ints) -> Iterator[Reading]:
+def constants(table: OutputTable, secret: Ints) -> Iterator[Reading]:
     """For each length at which some pieces go with a secret, a reading that names that secret."""
     secret = np.unique(secret, return_inverse=True)[1]
     secrets = int(secret.max()) + 1
@@ -107,7 +107,7 @@ def _evidence(count: Ints, total: Ints, own: Ints, runs: int) -> Floats:
     return np.where(count * runs > total * own, joint - apart, 0)
 
 
-def _read(length: int, pieces: Keys, symbols: Ints, table: Table) -> Ints:
+def _read(length: int, pieces: Keys, symbols: Ints, table: OutputTable) -> Ints:
     """The symbol of the first of the pieces that each run holds, or the last symbol if it holds none."""
     known, rank = np.unique(pieces, return_index=True)
     # Nearly every piece of a text is none of those sought, which a small table shows faster than a search.

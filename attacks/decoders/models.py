@@ -11,14 +11,14 @@ from sklearn.linear_model import LogisticRegression
 
 from pytest_leakage.attacks.decoders.survey import Finding
 from pytest_leakage.attacks.decoders.symbols import Ints, Reading
-from pytest_leakage.attacks.decoders.table import Feature, Floats, Kind, Table
+from pytest_leakage.attacks.decoders.table import Feature, FeatureKind, Floats, OutputTable
 
 PREDICTED_CELLS = 2**21
 MAX_WEIGHTS = 200_000
 FOREST_FEATURES = 64
 
 
-def forest(table: Table, secret: Ints, features: Mapping[Feature, Finding]) -> Reading:
+def forest(table: OutputTable, secret: Ints, features: Mapping[Feature, Finding]) -> Reading:
     """Finds thresholds and interactions."""
     chosen = list(features)[:FOREST_FEATURES]
     model = RandomForestClassifier(
@@ -27,13 +27,13 @@ def forest(table: Table, secret: Ints, features: Mapping[Feature, Finding]) -> R
     return _guess(model, lambda runs: np.column_stack([runs.values(feature) for feature in chosen]), table, secret)
 
 
-def logistic(table: Table, secret: Ints, features: Mapping[Feature, Finding]) -> Reading:
+def logistic(table: OutputTable, secret: Ints, features: Mapping[Feature, Finding]) -> Reading:
     """Adds up many weak hints, such as a slight bias in every byte."""
     parts = [finding.reading for finding in features.values()]
     offsets = np.cumsum([0] + [part.size for part in parts])
     used = max(1, int(np.searchsorted(offsets * (int(secret.max()) + 1), MAX_WEIGHTS)) - 1)
 
-    def one_hot(runs: Table) -> Any:
+    def one_hot(runs: OutputTable) -> Any:
         columns = np.column_stack([part.read(runs) for part in parts[:used]]) + offsets[:used]
         starts = np.arange(0, columns.size + 1, used)
         return csr_matrix((np.ones(columns.size), columns.ravel(), starts), (len(columns), offsets[used]))
@@ -41,20 +41,20 @@ def logistic(table: Table, secret: Ints, features: Mapping[Feature, Finding]) ->
     return _guess(LogisticRegression(C=0.05, max_iter=30), one_hot, table, secret)
 
 
-def linear(table: Table, secret: Ints, features: Mapping[Feature, Finding]) -> Reading:
+def linear(table: OutputTable, secret: Ints, features: Mapping[Feature, Finding]) -> Reading:
     """The same for numbers, which need one weight each and so far fewer runs."""
-    numbers = [feature for feature in features if feature.kind is Kind.NUMBER] or list(features)
+    numbers = [feature for feature in features if feature.kind is FeatureKind.NUMBER] or list(features)
     chosen = numbers[: MAX_WEIGHTS // (int(secret.max()) + 1)]
     ordered = [np.sort(table.values(feature)) for feature in chosen]
 
-    def ranks(runs: Table) -> Floats:
+    def ranks(runs: OutputTable) -> Floats:
         columns = [seen.searchsorted(runs.values(feature)) for feature, seen in zip(chosen, ordered, strict=True)]
         return np.column_stack(columns) / len(secret) - 0.5
 
     return _guess(LogisticRegression(C=0.3, max_iter=30), ranks, table, secret)
 
 
-def _guess(model: Any, inputs: Callable[[Table], Any], table: Table, secret: Ints) -> Reading:
+def _guess(model: Any, inputs: Callable[[OutputTable], Any], table: OutputTable, secret: Ints) -> Reading:
     """The symbol is the likeliest secret, and how sure the model is of it."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # A model that has not converged is a weaker decoder, and still a valid one.
@@ -65,7 +65,7 @@ def _guess(model: Any, inputs: Callable[[Table], Any], table: Table, secret: Int
         )
     classes = len(model.classes_)
 
-    def predict(runs: Table) -> tuple[Ints, Floats]:
+    def predict(runs: OutputTable) -> tuple[Ints, Floats]:
         rows, step = inputs(runs), max(1, PREDICTED_CELLS // classes)
         chances = (model.predict_proba(rows[start : start + step]) for start in range(0, rows.shape[0], step))
         best, sure = zip(*((part.argmax(axis=1), part.max(axis=1)) for part in chances), strict=True)
@@ -74,7 +74,7 @@ def _guess(model: Any, inputs: Callable[[Table], Any], table: Table, secret: Int
     levels = 8 if classes <= 4 else 3
     edges = np.quantile(predict(table)[1], np.arange(1, levels) / levels)
 
-    def read(runs: Table) -> Ints:
+    def read(runs: OutputTable) -> Ints:
         best, sure = predict(runs)
         return best * levels + np.searchsorted(edges, sure)
 

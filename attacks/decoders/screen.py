@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pytest_leakage.attacks.decoders.cells import Cells, Tilt, fit_tilt
 from pytest_leakage.attacks.decoders.sheet import Sheet
 from pytest_leakage.attacks.decoders.symbols import Ints, tally
-from pytest_leakage.attacks.decoders.table import Bytes, Floats, Table
+from pytest_leakage.attacks.decoders.table import Bytes, Floats, OutputTable
 
 Tallies = NDArray[np.float32]
 
@@ -61,7 +61,7 @@ def tally_values(block: Bytes, secret: Ints, secrets: int) -> Tallies:
 
 
 class Screen:
-    def __init__(self, table: Table, secret: Ints) -> None:
+    def __init__(self, table: OutputTable, secret: Ints) -> None:
         self.sheet = Sheet(table)
         self.secret = np.unique(secret, return_inverse=True)[1]
         """The secrets of the runs, numbered without gaps."""

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_leakage.attacks.decoders.columns import Atom
-from pytest_leakage.attacks.decoders.table import MISSING, Bytes, Field, Kind, Table, grid
+from pytest_leakage.attacks.decoders.table import MISSING, Bytes, FeatureKind, Field, OutputTable, grid
 
 WIDEST = 32
 """A field's positions end at so many times its mean length. One huge output would otherwise widen all the rest."""
@@ -42,7 +42,7 @@ class Strip(NamedTuple):
     """Some adjacent columns of the sheet."""
 
     name: str
-    read: Callable[[Table], Bytes]
+    read: Callable[[OutputTable], Bytes]
     """A row for each distinct observation."""
     literal: bool = False
     """Whether column n is byte n of the field."""
@@ -51,7 +51,7 @@ class Strip(NamedTuple):
 class Sheet:
     """Its layout is chosen on one table, and can then be filled from any other."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: OutputTable) -> None:
         common = table.columns.common()
         self.rare_fields = len(table.columns) - len(common)
         self.cut_short: list[str] = []
@@ -101,16 +101,16 @@ class Sheet:
         if waiting:
             yield np.hstack(waiting)
 
-    def reader(self, columns: NDArray[np.integer]) -> Callable[[Table], Bytes]:
+    def reader(self, columns: NDArray[np.integer]) -> Callable[[OutputTable], Bytes]:
         """Reads these columns, given in rising order, from each run of a table."""
         strip = self.starts.searchsorted(columns, side="right") - 1
         wanted = [(self._strips[at].read, columns[strip == at] - self.starts[at]) for at in np.unique(strip)]
         return lambda table: np.hstack([read(table)[:, places] for read, places in wanted])[table.rows]
 
-    def _strips_of(self, table: Table, field: Field) -> Iterator[Strip]:
+    def _strips_of(self, table: OutputTable, field: Field) -> Iterator[Strip]:
         name = field.name
         if table.is_numeric(field):
-            numbers = table.distinct(Kind.NUMBER, field)
+            numbers = table.distinct(FeatureKind.NUMBER, field)
             known = np.sort(numbers[numbers != MISSING])
             if table.is_fractional(field):
                 yield Strip(name, partial(_last_bits, field))
@@ -152,24 +152,24 @@ def _changes(block: Bytes) -> NDArray[np.bool_]:
     return np.asarray(np.any(block != block[0], axis=0))
 
 
-def _texts(table: Table, field: Field) -> list[bytes]:
+def _texts(table: OutputTable, field: Field) -> list[bytes]:
     return [atom if isinstance(atom, bytes) else b"" for atom in table.atoms(field)]
 
 
-def _length(field: Field, table: Table) -> Bytes:
-    return table.distinct(Kind.LENGTH, field).astype(np.int64).astype(np.uint8)[:, None]
+def _length(field: Field, table: OutputTable) -> Bytes:
+    return table.distinct(FeatureKind.LENGTH, field).astype(np.int64).astype(np.uint8)[:, None]
 
 
-def _small_numbers(field: Field, least: float, table: Table) -> Bytes:
-    return (table.distinct(Kind.NUMBER, field) - least).clip(-1, 256).astype(np.int16).astype(np.uint8)[:, None]
+def _small_numbers(field: Field, least: float, table: OutputTable) -> Bytes:
+    return (table.distinct(FeatureKind.NUMBER, field) - least).clip(-1, 256).astype(np.int16).astype(np.uint8)[:, None]
 
 
-def _ranks(field: Field, edges: NDArray[np.float64], table: Table) -> Bytes:
-    return (edges.searchsorted(table.distinct(Kind.NUMBER, field)) * (256 // RANKS)).astype(np.uint8)[:, None]
+def _ranks(field: Field, edges: NDArray[np.float64], table: OutputTable) -> Bytes:
+    return (edges.searchsorted(table.distinct(FeatureKind.NUMBER, field)) * (256 // RANKS)).astype(np.uint8)[:, None]
 
 
-def _last_bits(field: Field, table: Table) -> Bytes:
-    return (table.distinct(Kind.NUMBER, field).view(np.uint64) % 16).astype(np.uint8)[:, None]
+def _last_bits(field: Field, table: OutputTable) -> Bytes:
+    return (table.distinct(FeatureKind.NUMBER, field).view(np.uint64) % 16).astype(np.uint8)[:, None]
 
 
 def _integer_bytes(atom: Atom) -> bytes:
@@ -180,7 +180,7 @@ def _integer_bytes(atom: Atom) -> bytes:
     return b"" if atom is None else abs(atom).to_bytes((atom.bit_length() + 7) // 8, "little")
 
 
-def _integer_grid(field: Field, width: int, table: Table) -> Bytes:
+def _integer_grid(field: Field, width: int, table: OutputTable) -> Bytes:
     return grid(list(map(_integer_bytes, table.atoms(field))), width)
 
 
@@ -203,7 +203,7 @@ def _encoded_stretches(block: Bytes) -> Iterator[tuple[int, int, int]]:
             left[start:end] = False
 
 
-def _decoded(field: Field, bits: int, start: int, end: int, table: Table) -> Bytes:
+def _decoded(field: Field, bits: int, start: int, end: int, table: OutputTable) -> Bytes:
     digits = ENCODINGS[bits][grid(_texts(table, field), end)[:, start:]] & (2**bits - 1)
     first = np.arange((end - start) * bits // 8) * 8
     # Three characters hold any one byte.

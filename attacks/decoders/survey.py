@@ -9,7 +9,15 @@ import numpy as np
 
 from pytest_leakage.attacks.decoders.screen import Screen
 from pytest_leakage.attacks.decoders.symbols import Evidence, Ints, Reading, combine, readings, together
-from pytest_leakage.attacks.decoders.table import FEW_VALUES, Feature, Field, Floats, Kind, Table, packed_length
+from pytest_leakage.attacks.decoders.table import (
+    FEW_VALUES,
+    Feature,
+    FeatureKind,
+    Field,
+    Floats,
+    OutputTable,
+    packed_length,
+)
 
 SET_SIZES = {2: 40, 3: 14, 4: 10, 5: 8}
 """For sets of each size, among how many fields they are sought."""
@@ -36,12 +44,12 @@ class Finding(NamedTuple):
 
 
 class Survey:
-    def __init__(self, table: Table, secret: Ints, screen: Screen) -> None:
+    def __init__(self, table: OutputTable, secret: Ints, screen: Screen) -> None:
         self._runs = len(secret)
         self._evidence = Evidence(secret)
         self.features: dict[Feature, Finding] = {}
         for feature in _features(table, screen):
-            if feature.kind is Kind.PACKED_LENGTH and not _worth_packing(table, secret, *feature.fields):
+            if feature.kind is FeatureKind.PACKED_LENGTH and not _worth_packing(table, secret, *feature.fields):
                 continue
             ways = readings(feature, table.values(feature))
             found = [Finding(self._evidence(symbols), reading, symbols) for reading, symbols in ways]
@@ -52,7 +60,7 @@ class Survey:
         for feature, finding in self.features.items():
             if len(feature.fields) == 1:
                 best = self.fields.setdefault(feature.fields[0], finding)
-                whole = feature.kind is not Kind.VALUE and table.variety(feature.fields[0]) <= FEW_VALUES
+                whole = feature.kind is not FeatureKind.VALUE and table.variety(feature.fields[0]) <= FEW_VALUES
                 if finding.evidence > best.evidence and not whole:
                     self.fields[feature.fields[0]] = finding
 
@@ -109,7 +117,7 @@ class Survey:
             start = best
 
 
-def _features(table: Table, screen: Screen) -> Iterator[Feature]:
+def _features(table: OutputTable, screen: Screen) -> Iterator[Feature]:
     sheet = screen.sheet
     picked = set(list(dict.fromkeys(map(sheet.source, screen.standing_out()[:4096].tolist())))[:STANDING_OUT])
     names = {*sheet.fields[:CLOSE_FIELDS], *(field.name for field in picked)}
@@ -125,25 +133,27 @@ def _features(table: Table, screen: Screen) -> Iterator[Feature]:
         bytes_left -= len(first)
         for byte in sorted({*first, *(f for f in picked if f.name == field.name and f != field)}):
             # The screen has already tried the other ways of reading a byte.
-            yield from (Feature(kind, (byte,)) for kind in (table.kinds(byte) if byte in picked else [Kind.VALUE]))
+            yield from (
+                Feature(kind, (byte,)) for kind in (table.kinds(byte) if byte in picked else [FeatureKind.VALUE])
+            )
         short = len(varied) <= PAIRED_FIELDS
-        binary = short and any(table.distinct(Kind.VALUE, byte).max() > 127 for byte in varied)
+        binary = short and any(table.distinct(FeatureKind.VALUE, byte).max() > 127 for byte in varied)
         paired += [field, *(varied if binary else [])]
     for pair in combinations(paired[:PAIRED_FIELDS], 2):
         if all(map(table.is_numeric, pair)):
-            yield from (Feature(kind, pair) for kind in (Kind.DIFFERENCE, Kind.SUM, Kind.XOR))
+            yield from (Feature(kind, pair) for kind in (FeatureKind.DIFFERENCE, FeatureKind.SUM, FeatureKind.XOR))
         elif all(field.position is None for field in pair):
-            yield Feature(Kind.XOR_OF_BYTES, pair)
+            yield Feature(FeatureKind.XOR_OF_BYTES, pair)
 
 
-def _worth_packing(table: Table, secret: Ints, field: Field) -> bool:
+def _worth_packing(table: OutputTable, secret: Ints, field: Field) -> bool:
     """Compressing is slow, so long texts must first show something on a sample of the runs."""
-    if table.distinct(Kind.LENGTH, field).mean() < LONG_TEXT:
+    if table.distinct(FeatureKind.LENGTH, field).mean() < LONG_TEXT:
         return True
     atoms, runs = table.atoms(field), max(LEAST_PACKED, len(secret) // PACKED_SHARE)
     packed = np.array([packed_length(atoms[row]) for row in table.rows[:runs].tolist()], np.float64)
     evidence = Evidence(secret[:runs])
-    return any(evidence(symbols) > 1 for _, symbols in readings(Feature(Kind.PACKED_LENGTH, (field,)), packed))
+    return any(evidence(symbols) > 1 for _, symbols in readings(Feature(FeatureKind.PACKED_LENGTH, (field,)), packed))
 
 
 def _strength(finding: Finding) -> float:

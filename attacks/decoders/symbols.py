@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.decoders.table import FEW_VALUES, UNORDERED, Feature, Field, Floats, Table
+from pytest_leakage.attacks.decoders.table import FEW_VALUES, UNORDERED, Feature, Field, Floats, OutputTable
 
 Ints = NDArray[np.integer]
 
@@ -22,7 +22,7 @@ class Reading:
 
     fields: tuple[Field, ...]
     size: int
-    read: Callable[[Table], Ints]
+    read: Callable[[OutputTable], Ints]
 
 
 def readings(feature: Feature, values: Floats) -> list[tuple[Reading, Ints]]:

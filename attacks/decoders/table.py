@@ -34,7 +34,7 @@ class Field(NamedTuple):
         return self.name if self.position is None else f"{self.name} byte {self.position + 1}"
 
 
-class Kind(Enum):
+class FeatureKind(Enum):
     VALUE = auto()
     NUMBER = auto()
     LOW_BITS = auto()
@@ -49,15 +49,15 @@ class Kind(Enum):
     XOR_OF_BYTES = auto()
 
 
-UNORDERED = {Kind.VALUE, Kind.LOW_BITS, Kind.XOR, Kind.XOR_OF_BYTES}
+UNORDERED = {FeatureKind.VALUE, FeatureKind.LOW_BITS, FeatureKind.XOR, FeatureKind.XOR_OF_BYTES}
 
 
 class Feature(NamedTuple):
-    kind: Kind
+    kind: FeatureKind
     fields: tuple[Field, ...]
 
 
-class Table:
+class OutputTable:
     """`columns` hold each distinct observation once, and `rows` says which one each run gave."""
 
     def __init__(self, columns: Columns, rows: NDArray[np.integer]) -> None:
@@ -67,7 +67,7 @@ class Table:
         self._grids: dict[tuple[str, int], Bytes] = {}
         self._varieties: dict[Field, int] = {}
 
-    def part(self, runs: NDArray[np.integer]) -> "Table":
+    def part(self, runs: NDArray[np.integer]) -> "OutputTable":
         """Some of the runs. What either table works out, the other need not."""
         part = copy.copy(self)
         part.rows = self.rows[runs]
@@ -80,7 +80,7 @@ class Table:
     def variety(self, field: Field) -> int:
         if field not in self._varieties:
             self._varieties[field] = len(
-                set(self.atoms(field) if field.position is None else self.distinct(Kind.VALUE, field).tolist())
+                set(self.atoms(field) if field.position is None else self.distinct(FeatureKind.VALUE, field).tolist())
             )
         return self._varieties[field]
 
@@ -90,25 +90,33 @@ class Table:
             return whole
         return [atom[at] if isinstance(atom, bytes) and at < len(atom) else None for atom in whole]
 
-    def kinds(self, field: Field) -> list[Kind]:
+    def kinds(self, field: Field) -> list[FeatureKind]:
         """The ways of reading a field that are worth trying on this data."""
         if field.position is not None:
-            return [Kind.VALUE, *([Kind.NUMBER, Kind.LOW_BITS] if self.variety(field) > FEW_VALUES else [])]
+            return [
+                FeatureKind.VALUE,
+                *([FeatureKind.NUMBER, FeatureKind.LOW_BITS] if self.variety(field) > FEW_VALUES else []),
+            ]
         if self.variety(field) <= 4:
-            return [Kind.VALUE]
+            return [FeatureKind.VALUE]
         if self.is_numeric(field):
-            return [Kind.VALUE, Kind.NUMBER, Kind.LOW_BITS, *([Kind.LAST_SET_BIT] if self.is_fractional(field) else [])]
-        long = self.distinct(Kind.LENGTH, field).max() >= 24
-        return [Kind.VALUE, Kind.LENGTH, *([Kind.PACKED_LENGTH] if long else [])]
+            return [
+                FeatureKind.VALUE,
+                FeatureKind.NUMBER,
+                FeatureKind.LOW_BITS,
+                *([FeatureKind.LAST_SET_BIT] if self.is_fractional(field) else []),
+            ]
+        long = self.distinct(FeatureKind.LENGTH, field).max() >= 24
+        return [FeatureKind.VALUE, FeatureKind.LENGTH, *([FeatureKind.PACKED_LENGTH] if long else [])]
 
     def is_numeric(self, field: Field) -> bool:
-        return bool(np.count_nonzero(self.distinct(Kind.NUMBER, field) != MISSING) > self.columns.size / 2)
+        return bool(np.count_nonzero(self.distinct(FeatureKind.NUMBER, field) != MISSING) > self.columns.size / 2)
 
     def is_fractional(self, field: Field) -> bool:
-        numbers = self.distinct(Kind.NUMBER, field)
+        numbers = self.distinct(FeatureKind.NUMBER, field)
         return bool(np.any(numbers != np.floor(numbers)))
 
-    def distinct(self, kind: Kind, *fields: Field) -> Floats:
+    def distinct(self, kind: FeatureKind, *fields: Field) -> Floats:
         """The feature of each distinct observation."""
         feature = Feature(kind, fields)
         if feature not in self._features:
@@ -116,7 +124,9 @@ class Table:
         return self._features[feature]
 
     def _is_small_integer(self, field: Field) -> bool:
-        return not self.is_fractional(field) and bool(np.abs(self.distinct(Kind.NUMBER, field)).max() <= EXACT_BITS)
+        return not self.is_fractional(field) and bool(
+            np.abs(self.distinct(FeatureKind.NUMBER, field)).max() <= EXACT_BITS
+        )
 
     def _bytes_at(self, name: str, position: int) -> Floats:
         """Or -1 where there is none. Neighbouring positions are usually wanted too, so they are cut out together."""
@@ -124,22 +134,22 @@ class Table:
         if (name, start) not in self._grids:
             cuts = [a[start : start + NEIGHBOURS] if isinstance(a, bytes) else b"" for a in self.atoms(Field(name))]
             self._grids[name, start] = grid(cuts, NEIGHBOURS)
-        present = self.distinct(Kind.LENGTH, Field(name)) > position
+        present = self.distinct(FeatureKind.LENGTH, Field(name)) > position
         return np.where(present, self._grids[name, start][:, position - start], -1.0)
 
-    def _compute(self, kind: Kind, fields: tuple[Field, ...]) -> Floats:
-        if kind in (Kind.DIFFERENCE, Kind.SUM):
-            combine = operator.sub if kind is Kind.DIFFERENCE else operator.add
-            return combine(*(self.distinct(Kind.NUMBER, field) for field in fields))  # type: ignore[no-any-return]
+    def _compute(self, kind: FeatureKind, fields: tuple[Field, ...]) -> Floats:
+        if kind in (FeatureKind.DIFFERENCE, FeatureKind.SUM):
+            combine = operator.sub if kind is FeatureKind.DIFFERENCE else operator.add
+            return combine(*(self.distinct(FeatureKind.NUMBER, field) for field in fields))  # type: ignore[no-any-return]
         if len(fields) == 1 and fields[0].position is not None:
-            if kind is Kind.VALUE:
+            if kind is FeatureKind.VALUE:
                 return self._bytes_at(fields[0].name, fields[0].position)
-            values = self.distinct(Kind.VALUE, *fields)
-            return values % 16 if kind is Kind.LOW_BITS else values
-        if kind in (Kind.LOW_BITS, Kind.XOR) and all(map(self._is_small_integer, fields)):
-            first, *second = (self.distinct(Kind.NUMBER, field).astype(np.int64) for field in fields)
+            values = self.distinct(FeatureKind.VALUE, *fields)
+            return values % 16 if kind is FeatureKind.LOW_BITS else values
+        if kind in (FeatureKind.LOW_BITS, FeatureKind.XOR) and all(map(self._is_small_integer, fields)):
+            first, *second = (self.distinct(FeatureKind.NUMBER, field).astype(np.int64) for field in fields)
             return ((first ^ second[0]) & EXACT_BITS if second else first % 16).astype(np.float64)
-        if kind is Kind.NUMBER:
+        if kind is FeatureKind.NUMBER:
             atoms = self.atoms(*fields)
             if _number(atoms[0]) != MISSING:  # Then all are numbers, more often than not.
                 with suppress(TypeError, ValueError, OverflowError):
@@ -199,13 +209,16 @@ def _bit_string(atom: Atom) -> int:
         return int.from_bytes(atom)
 
 
-_OF_ATOMS: dict[Kind, Callable[..., float]] = {
-    Kind.VALUE: _identity,
-    Kind.NUMBER: _number,
-    Kind.LOW_BITS: lambda atom: _integer(atom) % 16,
-    Kind.LAST_SET_BIT: _last_set_bit,
-    Kind.LENGTH: lambda atom: len(atom) if isinstance(atom, bytes) else -1,
-    Kind.PACKED_LENGTH: packed_length,
-    Kind.XOR: lambda a, b: _folded(_integer(a) ^ _integer(b)),
-    Kind.XOR_OF_BYTES: lambda a, b: _folded(_bit_string(a) ^ _bit_string(b)),
+_OF_ATOMS: dict[FeatureKind, Callable[..., float]] = {
+    FeatureKind.VALUE: _identity,
+    FeatureKind.NUMBER: _number,
+    FeatureKind.LOW_BITS: lambda atom: _integer(atom) % 16,
+    FeatureKind.LAST_SET_BIT: _last_set_bit,
+    FeatureKind.LENGTH: lambda atom: len(atom) if isinstance(atom, bytes) else -1,
+    FeatureKind.PACKED_LENGTH: packed_length,
+    FeatureKind.XOR: lambda a, b: _folded(_integer(a) ^ _integer(b)),
+    FeatureKind.XOR_OF_BYTES: lambda a, b: _folded(_bit_string(a) ^ _bit_string(b)),
 }
+
+
+Table = OutputTable

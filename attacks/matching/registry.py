@@ -11,7 +11,7 @@ from pytest_leakage.errors import LeakageError
 
 
 @dataclass(frozen=True)
-class Entry:
+class RegisteredAttack:
     module: str
     """Where its `match` is, under `attacks.matching`. It is imported on first use."""
     seeded: bool = False
@@ -21,11 +21,11 @@ class Entry:
 
 DEFAULT_ATTACK = "belief"
 ATTACKS = {
-    DEFAULT_ATTACK: Entry("belief", uses=PARTS),
-    "nk-svm": Entry("papers.nk_svm"),
-    "narayanan-shmatikov": Entry("papers.narayanan_shmatikov", seeded=True),
-    "nilizadeh": Entry("papers.nilizadeh", seeded=True),
-    "ji": Entry("papers.ji"),
+    DEFAULT_ATTACK: RegisteredAttack("belief", uses=PARTS),
+    "nk-svm": RegisteredAttack("papers.nk_svm"),
+    "narayanan-shmatikov": RegisteredAttack("papers.narayanan_shmatikov", seeded=True),
+    "nilizadeh": RegisteredAttack("papers.nilizadeh", seeded=True),
+    "ji": RegisteredAttack("papers.ji"),
 }
 
 

@@ -99,13 +99,13 @@ def _read_file(path: str | os.PathLike[str], columns: Sequence[str | int] | None
     return Table(
         table.source,
         None,
-        [user, moment[0], place.map(_as_it_looks)],
+        [user, moment[0], place.map(_normalized_place)],
         table.lines,
         (*table.notes, used, *user.lookalikes("user")),
     )
 
 
-def _as_it_looks(place: str) -> str:
+def _normalized_place(place: str) -> str:
     """One spelling of accents and spaces, so that a place is not split in two."""
     return " ".join(unicodedata.normalize("NFKC", place).split())
 

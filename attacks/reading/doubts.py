@@ -194,7 +194,7 @@ def _behave_as_one_kind(edges: NDArray[np.int32], numbers: NDArray[np.int64]) ->
     # Many files put the lower number first, or list each edge both ways.
     if 2 * _rarer_order(numbers[edges]) < _rarer_order(numbers[shuffled]):
         return True
-    return _answered(edges) > 2 * _answered(shuffled) + 6
+    return _mutual_pairs(edges) > 2 * _mutual_pairs(shuffled) + 6
 
 
 def _loops(edges: NDArray[np.int32]) -> tuple[int, float]:
@@ -207,7 +207,7 @@ def _rarer_order(ends: NDArray[np.int64]) -> int:
     return int(min(np.count_nonzero(ends[:, 0] < ends[:, 1]), np.count_nonzero(ends[:, 0] > ends[:, 1])))
 
 
-def _answered(edges: NDArray[np.int32]) -> int:
+def _mutual_pairs(edges: NDArray[np.int32]) -> int:
     """How many pairs occur in both orders."""
     first, second = edges.astype(np.int64).T
     keys = np.sort(np.minimum(first, second) << 32 | np.maximum(first, second) << 1 | (first < second))

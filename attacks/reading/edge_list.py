@@ -26,7 +26,7 @@ _NETWORKX_LINE = re.compile(r"^(\S+)[ \t](\S+)[ \t](\{.*\})(?=\s*$)", re.M)
 
 
 @dataclass(frozen=True)
-class Choices:
+class EdgeListOptions:
     """What the user has said about a table of edges. The first three are the arguments of `load_graph`."""
 
     columns: Sequence[str | int] | None = None
@@ -35,7 +35,7 @@ class Choices:
     has_node_table: bool = False
 
 
-def read_edge_list(file: TextFile, choices: Choices) -> Graph:
+def read_edge_list(file: TextFile, choices: EdgeListOptions) -> Graph:
     comments = opening_comments(file)
     from_networkx = _NETWORKX_LINE.match(file.text[len(comments) : len(comments) + 10_000].lstrip())
     if from_networkx:
@@ -51,7 +51,7 @@ def read_edge_list(file: TextFile, choices: Choices) -> Graph:
     return from_table(table, choices, comments, dictionaries=bool(from_networkx))
 
 
-def from_table(table: Table, choices: Choices, comments: str = "", dictionaries: bool = False) -> Graph:
+def from_table(table: Table, choices: EdgeListOptions, comments: str = "", dictionaries: bool = False) -> Graph:
     """The graph whose edges are the table's rows, or which it holds as a matrix."""
     if len(table.columns) < 2:
         raise table.error("an edge list has two columns or more, and this has one.")

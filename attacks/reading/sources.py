@@ -12,7 +12,7 @@ import scipy.sparse as sp
 
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.reading.declarations import NODE_TABLE, node_table_path, opening_comments
-from pytest_leakage.attacks.reading.edge_list import Choices, from_table, read_edge_list
+from pytest_leakage.attacks.reading.edge_list import EdgeListOptions, from_table, read_edge_list
 from pytest_leakage.attacks.reading.formats import adjacency_lists
 from pytest_leakage.attacks.reading.formats.dot import read_dot
 from pytest_leakage.attacks.reading.formats.gml import read_gml
@@ -82,7 +82,7 @@ def load_graph(
     if two_mode not in (None, True, False):
         raise LeakageError(f"two_mode= takes True or False, not {two_mode!r}.")
     tables = [] if nodes is None else list(nodes) if isinstance(nodes, list | tuple) else [nodes]
-    choices = Choices(columns, header, two_mode, bool(tables))
+    choices = EdgeListOptions(columns, header, two_mode, bool(tables))
     if isinstance(source, str | os.PathLike):
         content = read_file(source)
         tables += _declared_node_table(content, tables)
@@ -113,7 +113,7 @@ def _declared_node_table(content: FileContent, given: list[NodeSource]) -> list[
     return [path] if path.exists() and os.path.realpath(path) not in paths else []
 
 
-def _from_file(content: FileContent, choices: Choices) -> Graph:
+def _from_file(content: FileContent, choices: EdgeListOptions) -> Graph:
     if isinstance(content, Table):
         return from_table(content, choices)
     if isinstance(content, dict):
@@ -130,7 +130,7 @@ def _from_file(content: FileContent, choices: Choices) -> Graph:
     return reader(content)
 
 
-def _find_reader(file: TextFile, choices: Choices) -> Callable[[TextFile], Graph] | None:
+def _find_reader(file: TextFile, choices: EdgeListOptions) -> Callable[[TextFile], Graph] | None:
     """None for an edge list."""
     if _MATRIX_MARKET.match(file.text):
         return partial(read_matrix_market, two_mode=choices.two_mode)

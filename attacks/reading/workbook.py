@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from pytest_leakage.attacks.graph import Graph
-from pytest_leakage.attacks.reading.edge_list import Choices, read_edge_list
+from pytest_leakage.attacks.reading.edge_list import EdgeListOptions, read_edge_list
 from pytest_leakage.attacks.reading.ends import named_ends
 from pytest_leakage.attacks.reading.node_table import read_node_table, with_node_table
 from pytest_leakage.attacks.reading.remarks import with_graph_attributes
@@ -15,7 +15,7 @@ _NODE_SHEETS = {"nodes", "node", "vertices", "people"}
 _HEADER_LINES = 20
 
 
-def read_workbook(sheets: dict[str, TextFile], choices: Choices) -> Graph:
+def read_workbook(sheets: dict[str, TextFile], choices: EdgeListOptions) -> Graph:
     name = max(sheets, key=lambda name: _signs_of_edges(name, sheets[name], choices))
     others = {title: sheet for title, sheet in sheets.items() if title != name}
     has_node_table = choices.has_node_table or any(map(_is_table, others.values()))
@@ -41,12 +41,12 @@ def _is_table(sheet: TextFile) -> bool:
     return any("\t" in line.strip() for line in sheet.lines())
 
 
-def _signs_of_edges(name: str, sheet: TextFile, choices: Choices) -> tuple[bool, ...]:
+def _signs_of_edges(name: str, sheet: TextFile, choices: EdgeListOptions) -> tuple[bool, ...]:
     named = set(words(name))
     return _has_ends(sheet, choices), _is_table(sheet), bool(named & _EDGE_SHEETS), not named & _NODE_SHEETS
 
 
-def _has_ends(sheet: TextFile, choices: Choices) -> bool:
+def _has_ends(sheet: TextFile, choices: EdgeListOptions) -> bool:
     chosen = {str(column).casefold() for column in choices.columns or ("source", "target")}
     top = [line.strip().casefold().split("\t") for _, line in zip(range(_HEADER_LINES), sheet.lines(), strict=False)]
     by_name = not any(map(str.isdecimal, chosen))

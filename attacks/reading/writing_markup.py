@@ -18,7 +18,7 @@ _GML_RESERVED = {"node": {"id", "label"}, "edge": {"source", "target", "key"}}
 _PROLOGUE = '<?xml version="1.0" encoding="UTF-8"?>\n'
 
 
-class _Columns:
+class _MarkupAttributes:
     """The attributes of the nodes or of the edges, with a key for each name and type."""
 
     def __init__(self, columns: Mapping[str, Sequence[object]], prefix: str) -> None:
@@ -44,7 +44,7 @@ class _Columns:
 
 
 def write_graphml(graph: Graph, stream: BinaryIO) -> None:
-    nodes, edges = _Columns(graph.node_columns, "n"), _Columns(graph.edge_attributes, "e")
+    nodes, edges = _MarkupAttributes(graph.node_columns, "n"), _MarkupAttributes(graph.edge_attributes, "e")
     ids, data = [_xml(str(node)) for node in graph.ids], '<data key="{}">{}</data>'
 
     def lines() -> Iterator[str]:
@@ -65,10 +65,10 @@ def write_gexf(graph: Graph, stream: BinaryIO) -> None:
     others = dict(graph.edge_attributes)
     # Gephi looks for the weight on the edge itself.
     weights = others.pop("weight") if all(type(value) is float for value in others.get("weight", [None])) else None
-    nodes, edges = _Columns(graph.node_columns, "n"), _Columns(others, "e")
+    nodes, edges = _MarkupAttributes(graph.node_columns, "n"), _MarkupAttributes(others, "e")
     ids = [_xml(str(node)) for node in graph.ids]
 
-    def values(columns: _Columns, at: int) -> str:
+    def values(columns: _MarkupAttributes, at: int) -> str:
         inner = columns.values(at, '<attvalue for="{}" value="{}"/>')
         return inner and f"<attvalues>{inner}</attvalues>"
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pytest_leakage.attacks.risk.groups import Risks
-from pytest_leakage.attacks.risk.lessons import Lessons
-from pytest_leakage.attacks.risk.plan import Plan
-from pytest_leakage.attacks.risk.target import Target
+from pytest_leakage.attacks.risk.held_out import HeldOutModels
+from pytest_leakage.attacks.risk.plan import AttackPlan
+from pytest_leakage.attacks.risk.target import AttackedRelease
 from pytest_leakage.attacks.risk.trials import Trials
 from pytest_leakage.reports.results.graph import AttackerScore, GroupScore
 
@@ -29,7 +29,7 @@ class Assessment:
     attackers: tuple[AttackerScore, ...]
     risks: Risks
     """NaN for the nodes that do not count."""
-    lessons: Lessons
+    held_out: HeldOutModels
     cut_short: bool
 
     @property
@@ -43,8 +43,8 @@ class Assessment:
 
 
 def assess(
-    target: Target,
-    plan: Plan,
+    target: AttackedRelease,
+    plan: AttackPlan,
     seed: int,
     limit: float | None,
     progress: Callable[[float, str], None] = lambda fraction, note: None,
@@ -87,12 +87,12 @@ def assess(
         chance=chance,
         attackers=tuple(_score(target, plan, attacker, trials) for attacker, trials in by_attacker.items()),
         risks=np.where(groups.counted, np.fmax.reduce(by_node), np.nan),
-        lessons=versions[0].lessons[0],
+        held_out=versions[0].held_out[0],
         cut_short=any(trials.cut_short for trials in versions),
     )
 
 
-def _score(target: Target, plan: Plan, attacker: str, trials: list[Risks]) -> AttackerScore:
+def _score(target: AttackedRelease, plan: AttackPlan, attacker: str, trials: list[Risks]) -> AttackerScore:
     judged = [target.groups.worst(risks) for risks in trials]
     at = max(range(len(trials)), key=lambda at: judged[at][1])
     return AttackerScore(

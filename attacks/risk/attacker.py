@@ -23,7 +23,7 @@ def check_share(name: str, value: object) -> None:
         raise LeakageError(f"{name} is a share from 0 to 1, such as 0.05 for 5%, not {value!r}.")
 
 
-class Holding(NamedTuple):
+class AttackerGraph(NamedTuple):
     """One draw of the attacker's graph."""
 
     whole: Graph
@@ -91,9 +91,9 @@ class Knowledge:
         wrong = f", {self.known_wrong * 100:g}% of them wrongly" if self.known_wrong else ""
         return f"knows {amount} of the identities{wrong}"
 
-    def draw_graph(self, pairing: Pairing, rng: np.random.Generator) -> Holding:
+    def draw_graph(self, pairing: Pairing, rng: np.random.Generator) -> AttackerGraph:
         if self.is_exact:
-            return Holding(pairing.original, pairing.truth, np.arange(len(pairing.original.ids)))
+            return AttackerGraph(pairing.original, pairing.truth, np.arange(len(pairing.original.ids)))
         kept = _sample(len(pairing.original.ids), self.node_sample, rng)
         edges = edge_list(pairing.original.adjacency[kept][:, kept])
         edges = edges[_sample(len(edges), self.edge_sample, rng)]
@@ -113,9 +113,9 @@ class Knowledge:
                 "Raise node_sample, edge_sample or overlap."
             )
         edges = hay_noise(edges, len(kept), self.noise, rng)
-        return Holding(_with_edges(pairing.original, place, len(kept), edges, rng), truth, place)
+        return AttackerGraph(_with_edges(pairing.original, place, len(kept), edges, rng), truth, place)
 
-    def draw_known(self, holding: Holding, rng: np.random.Generator) -> Positions:
+    def draw_known(self, holding: AttackerGraph, rng: np.random.Generator) -> Positions:
         """Shape (k, 2): the pairs that the seeded attacker believes."""
         common = np.flatnonzero(holding.truth >= 0)
         count = int(self.known) if self._counts_known else math.ceil(round(self.known * len(common), 9))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_leakage.attacks.graph import Graph
-from pytest_leakage.attacks.risk.giveaways.finding import Finding
+from pytest_leakage.attacks.risk.giveaways.finding import FoundGiveaway
 from pytest_leakage.attacks.risk.groups import Risks
 from pytest_leakage.reports.results.graph import DegreeRisk, ExposedNode
 
@@ -35,7 +35,7 @@ def risk_by_degree(graph: Graph, risks: Risks) -> tuple[DegreeRisk, ...]:
 
 
 def most_exposed(
-    graph: Graph, risks: Risks, unique: NDArray[np.bool_], findings: Sequence[Finding], linked: Sequence[str]
+    graph: Graph, risks: Risks, unique: NDArray[np.bool_], findings: Sequence[FoundGiveaway], linked: Sequence[str]
 ) -> tuple[ExposedNode, ...]:
     """By risk; among equals, those who take the least knowledge to single out, then the best connected.
 

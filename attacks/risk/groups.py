@@ -22,7 +22,7 @@ FEWEST_NAMED = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Groups:
+class CountedGroups:
     members: dict[str, Members]
     """The first group is everyone who counts, and the others are parts of it."""
     chosen: bool = False
@@ -47,7 +47,7 @@ class Groups:
         return max([first, *judged], key=lambda group: group[1])
 
 
-def choose_groups(pairing: Pairing, people: People, present: Members | None = None) -> Groups:
+def choose_groups(pairing: Pairing, people: People, present: Members | None = None) -> CountedGroups:
     """The groups to judge among the `present` nodes, by default all: `people`, or else each that may be at risk."""
     graph = pairing.published
     everyone = np.ones(len(graph.ids), bool) if present is None else present
@@ -55,7 +55,7 @@ def choose_groups(pairing: Pairing, people: People, present: Members | None = No
         name, members = _chosen(pairing, people)
         if not (everyone & members)[pairing.common].any():
             raise LeakageError("none of people= is in both graphs. Make sure that the truth covers them.")
-        return Groups({name: everyone & members}, chosen=True)
+        return CountedGroups({name: everyone & members}, chosen=True)
     parts = {"people with more than one neighbour": np.diff(graph.adjacency.indptr) > 1}
     if (sides := _sides(pairing)) is not None:
         parts = {_side_name(pairing, side): sides == side for side in (0, 1)} | parts
@@ -63,7 +63,7 @@ def choose_groups(pairing: Pairing, people: People, present: Members | None = No
     for name, members in parts.items():
         if SMALLEST_GROUP <= np.count_nonzero(members & in_both) < np.count_nonzero(in_both):
             groups[name] = members & everyone
-    return Groups(groups)
+    return CountedGroups(groups)
 
 
 def _sides(pairing: Pairing) -> NDArray[np.int8] | None:

@@ -10,10 +10,10 @@ import numpy as np
 from pytest_leakage.attacks.columns import from_numbers, read_column, read_in_parts
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.inputs import Positions, has_direction
-from pytest_leakage.attacks.matching.learning.model import Learner, ReleaseModel
-from pytest_leakage.attacks.matching.learning.tables import ROW_ORDER, Tables
+from pytest_leakage.attacks.matching.learning.model import ReleaseLearner, ReleaseModel
+from pytest_leakage.attacks.matching.learning.tables import ROW_ORDER, GraphTables
 from pytest_leakage.attacks.picking import PickedColumns
-from pytest_leakage.attacks.risk.attacker import Holding
+from pytest_leakage.attacks.risk.attacker import AttackerGraph
 from pytest_leakage.attacks.risk.groups import Members
 from pytest_leakage.attacks.risk.row_order import follows_a_column
 from pytest_leakage.attacks.risk.scoring import is_copy
@@ -22,11 +22,16 @@ ORIGINAL_IDS, PUBLISHED_IDS = "the original id", "the published id"
 NODE_ORDER = "the order of the nodes"
 
 
-class Lessons:
-    """Each part is worked out on first use."""
+class HeldOutModels:
+    """A model of the release for each half of the people. Each part is worked out on first use."""
 
     def __init__(
-        self, published: Graph, original: Graph | None, holding: Holding, public: Positions, rng: np.random.Generator
+        self,
+        published: Graph,
+        original: Graph | None,
+        holding: AttackerGraph,
+        public: Positions,
+        rng: np.random.Generator,
     ) -> None:
         """`original` lends its ids as one more column. `public` are (published, held) pairs that both halves get."""
         self._published, self._original, self._holding, self._public = published, original, holding, public
@@ -42,10 +47,10 @@ class Lessons:
         self.scored: tuple[Members, Members] = first, ~first
 
     @cached_property
-    def learner(self) -> Learner:
-        published, held = Tables.of(self._published), Tables.of(self._holding.whole)
+    def learner(self) -> ReleaseLearner:
+        published, held = GraphTables.of(self._published), GraphTables.of(self._holding.whole)
         if self._original is None:
-            return Learner(published, held)
+            return ReleaseLearner(published, held)
         if self._original.node_attributes and (ids := read_in_parts(self._published.plain_ids)):
             # A code such as F-1984-17 is made of values.
             published.node_columns[PUBLISHED_IDS] = ids
@@ -56,7 +61,7 @@ class Lessons:
             names = PickedColumns({ORIGINAL_IDS: self._original.plain_ids}, people)[ORIGINAL_IDS]
             held.node_columns.setdefault(ORIGINAL_IDS, read_column(names))
             held.node_columns[NODE_ORDER] = from_numbers(np.where(people >= 0, people, np.nan))
-        learner = Learner(published, held)
+        learner = ReleaseLearner(published, held)
         if self._order_may_tell and follows_a_column(learner, self.truth):
             published.edge_columns[ROW_ORDER] = published.row_order
         return learner

@@ -14,7 +14,7 @@ MAX_TRIALS = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class AttackPlan:
     """Who attacks, how, and how often."""
 
     attack: str | Attack | None = None

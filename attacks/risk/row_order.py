@@ -4,13 +4,13 @@ import numpy as np
 from scipy.stats import rankdata
 
 from pytest_leakage.attacks.inputs import Positions
-from pytest_leakage.attacks.matching.learning.model import Learner
+from pytest_leakage.attacks.matching.learning.model import ReleaseLearner
 
 CLEAR, LEAST_CORRELATION = 6.0, 0.1
 """The standard errors by which a correlation must beat chance, and the least that could name anyone."""
 
 
-def follows_a_column(learner: Learner, truth: Positions) -> bool:
+def follows_a_column(learner: ReleaseLearner, truth: Positions) -> bool:
     """Whether the place of a pair's rows rises or falls with their mean in the original's order or any column."""
     ends = truth[learner.published.edges]
     rows = np.flatnonzero((ends >= 0).all(axis=1))

@@ -10,20 +10,20 @@ from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.inputs import IdIndex, Positions, sides_of
 from pytest_leakage.attacks.matching.base import DIRECTION, IDS, REPEATS
 from pytest_leakage.attacks.picking import PickedColumns
-from pytest_leakage.attacks.risk.giveaways.finding import Finding, Named, by_any
+from pytest_leakage.attacks.risk.giveaways.finding import FoundGiveaway, Named, by_any
 from pytest_leakage.attacks.risk.giveaways.search import find_giveaways
-from pytest_leakage.attacks.risk.groups import Groups
+from pytest_leakage.attacks.risk.groups import CountedGroups
 from pytest_leakage.attacks.risk.public import public_partners
 from pytest_leakage.attacks.risk.truth import Pairing
 from pytest_leakage.errors import LeakageError
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Target:
+class AttackedRelease:
     pairing: Pairing
     """Its published graph holds the rows of the earlier releases too."""
-    groups: Groups
-    findings: Sequence[Finding] = ()
+    groups: CountedGroups
+    findings: Sequence[FoundGiveaway] = ()
     alone: Graph | None = None
     """If there are earlier releases, the same nodes with the rows of this one only."""
     own: bool = False
@@ -80,7 +80,7 @@ def checked_ignore(ignore: str | Iterable[str] | None, graphs: Iterable[Graph]) 
     return names
 
 
-class Series:
+class ReleaseSeries:
     """A release and the earlier ones that share its pseudonyms. Its own nodes come first in their union."""
 
     def __init__(self, graphs: Sequence[Graph]) -> None:
@@ -106,7 +106,7 @@ class Series:
             return None
         return replace(self.union, edges=release.edges, edge_attributes=release.edge_attributes)
 
-    def giveaways(self, pairing: Pairing) -> list[Finding]:
+    def giveaways(self, pairing: Pairing) -> list[FoundGiveaway]:
         """Those of every release, as each has its own order. `pairing` is of the union."""
         findings = []
         for at, (graph, places) in enumerate(zip(self.graphs, self.places, strict=True)):

@@ -13,13 +13,13 @@ from pytest_leakage.attacks.matching.learning.meaning import MOSTLY_FALSE
 from pytest_leakage.attacks.matching.learning.tables import ROW_ORDER
 from pytest_leakage.attacks.matching.registry import parts_used, resolve_attack
 from pytest_leakage.attacks.matching.shuffled import NO_PAIRS, match_shuffled
-from pytest_leakage.attacks.risk.attacker import Holding
+from pytest_leakage.attacks.risk.attacker import AttackerGraph
 from pytest_leakage.attacks.risk.fingerprints import twin_classes
 from pytest_leakage.attacks.risk.groups import Risks
-from pytest_leakage.attacks.risk.lessons import Lessons
-from pytest_leakage.attacks.risk.plan import BLIND, SEEDED, Plan
+from pytest_leakage.attacks.risk.held_out import HeldOutModels
+from pytest_leakage.attacks.risk.plan import BLIND, SEEDED, AttackPlan
 from pytest_leakage.attacks.risk.scoring import classes_of, is_copy, score
-from pytest_leakage.attacks.risk.target import Target
+from pytest_leakage.attacks.risk.target import AttackedRelease
 from pytest_leakage.attacks.risk.truth import Pairing
 from pytest_leakage.attacks.seeding import generator
 
@@ -30,18 +30,18 @@ HUGE_EDGES = 500_000
 WORTH_COMBINING = 0.5
 """Values are matched again from what the edges alone found, if those name this share of what the values do."""
 LEARNING = 2
-"""The stream of random numbers that the lessons draw from, after those of the two attackers."""
+"""The stream of random numbers that the held-out models draw from, after those of the two attackers."""
 
 
 class Trials:
     """The trials against one published graph. `limit` is the share above which the verdict is certain."""
 
-    def __init__(self, target: Target, published: Graph, plan: Plan, seed: int, limit: float) -> None:
+    def __init__(self, target: AttackedRelease, published: Graph, plan: AttackPlan, seed: int, limit: float) -> None:
         self.target, self.published, self.plan, self.seed, self.limit = target, published, plan, seed, limit
         self.is_huge = max(len(published.edges), len(target.pairing.original.edges)) >= HUGE_EDGES
         self.cut_short = False
         """Whether an attack said that it could not use the columns in full."""
-        self.lessons: list[Lessons] = []
+        self.held_out: list[HeldOutModels] = []
         """One, or one for each trial if the attacker's graph is drawn."""
 
     def run(self, attacker: str, trial: int, progress: Callable[[float], None]) -> Risks:
@@ -51,10 +51,10 @@ class Trials:
         holding = knowledge.draw_graph(target.pairing, draws(0))
         drawn = knowledge.draw_known(holding, draws(1)) if attacker == SEEDED else NO_PAIRS
         public = holding.held(target.public_pairs)
-        if not (knowledge.is_exact and self.lessons):
+        if not (knowledge.is_exact and self.held_out):
             original = None if target.own else target.pairing.original
-            rng = generator(self.seed, LEARNING, len(self.lessons))
-            self.lessons.append(Lessons(self.published, original, holding, public, rng))
+            rng = generator(self.seed, LEARNING, len(self.held_out))
+            self.held_out.append(HeldOutModels(self.published, original, holding, public, rng))
         known = drawn
         if IDS in parts_used(self.plan.attack):
             known = np.vstack(
@@ -62,7 +62,7 @@ class Trials:
             )
 
         best, most = np.zeros(0), -1.0
-        for risks in self._ways(holding, known, attacker, trial, draws, progress):
+        for risks in self._matchings(holding, known, attacker, trial, draws, progress):
             risks[drawn[:, 0]] = np.nan
             if (share := self._share(risks)) > most:
                 best, most = risks, share
@@ -73,47 +73,49 @@ class Trials:
     def _share(self, risks: Risks) -> float:
         return self.target.groups.worst(risks)[1]
 
-    def _ways(
+    def _matchings(
         self,
-        holding: Holding,
+        holding: AttackerGraph,
         known: Positions,
         attacker: str,
         trial: int,
         draws: Callable[..., np.random.Generator],
         progress: Callable[[float], None],
     ) -> Iterator[Risks]:
-        lessons = self.lessons[-1]
+        held_out = self.held_out[-1]
         match = partial(
             match_shuffled, resolve_attack(self.plan.attack), self.published, holding.whole, known, cut_short=self._note
         )
 
         def informed(start: Matching | None) -> Risks:
             """Each half is scored by the model that was learned from the other."""
-            found = [match(draws(3, half), progress, model=lessons.model(half), start=start) for half in (0, 1)]
+            found = [match(draws(3, half), progress, model=held_out.model(half), start=start) for half in (0, 1)]
             scorings = (
-                np.where(lessons.scored[0], *(score(*classes, holding.truth, each.partner) for each in found))
-                for classes in _twins(lessons, known)
+                np.where(held_out.scored[0], *(score(*classes, holding.truth, each.partner) for each in found))
+                for classes in _twins(held_out, known)
             )
             return max(scorings, key=self._share)
 
-        is_plain = not self.plan.learns or all(model.is_plain for model in lessons.models)
+        is_plain = not self.plan.learns or all(model.is_plain for model in held_out.models)
         if not is_plain:
             yield (by_model := informed(None))
         lined_up = Pairing(self.published, holding.whole, holding.truth)
-        shared = 1.0 if lessons.is_bare_copy else lined_up.shared(holding.truth) / max(lined_up.most_shared, 1)
+        shared = 1.0 if held_out.is_bare_copy else lined_up.shared(holding.truth) / max(lined_up.most_shared, 1)
         found = match(draws(2), progress, shared_edges=shared)
         yield (by_edges := self._score_simple(holding, known, found, attacker))
         if not is_plain:
             if self._share(by_edges) > WORTH_COMBINING * self._share(by_model) and np.any(found.confidence > 0.5):
                 yield informed(found)
-        elif self.plan.learns and trial == 0 and self._share(by_edges) <= self.limit and lessons.model(0).says_anything:
+        elif (
+            self.plan.learns and trial == 0 and self._share(by_edges) <= self.limit and held_out.model(0).says_anything
+        ):
             # Before a pass, even plain noise is attacked as by someone who knows how much there is.
-            if not lessons.model(0).meaning.uniform:
+            if not held_out.model(0).meaning.uniform:
                 yield informed(None)
             elif attacker == self.plan.attackers[-1]:
                 yield informed(found)
 
-    def _score_simple(self, holding: Holding, known: Positions, found: Matching, attacker: str) -> Risks:
+    def _score_simple(self, holding: AttackerGraph, known: Positions, found: Matching, attacker: str) -> Risks:
         published = self.published.adjacency
         left, right = twin_classes(published, known[:, 0]), twin_classes(holding.graph, known[:, 1])
         if not self.plan.learns and parts_used(self.plan.attack) - {IDS}:
@@ -130,9 +132,9 @@ class Trials:
         self.cut_short = True
 
 
-def _twins(lessons: Lessons, known: Positions) -> Iterator[tuple[Positions, Positions]]:
+def _twins(held_out: HeldOutModels, known: Positions) -> Iterator[tuple[Positions, Positions]]:
     """For each graph, the classes of nodes that the models cannot tell apart."""
-    tables, models = (lessons.learner.published, lessons.learner.original), (lessons.model(0), lessons.model(1))
+    tables, models = (held_out.learner.published, held_out.learner.original), (held_out.model(0), held_out.model(1))
     directed = any(model.directed for model in models)
 
     def by_hashes(ours: Hashes, theirs: Hashes) -> tuple[Positions, Positions]:

@@ -157,7 +157,7 @@ def _is_random_graph(graph: Graph) -> bool:
     return bool(counted and bare and 0.7 < degrees.var() / degrees.mean() < 1.3)
 
 
-def cross_examine(pairing: Pairing, rng: np.random.Generator) -> None:
+def check_truth_by_edges(pairing: Pairing, rng: np.random.Generator) -> None:
     """Refuse a truth if the default attack lines the graphs up far better without it."""
     by_truth, most = pairing.shared(pairing.truth), pairing.most_shared
     tree = len(pairing.common)

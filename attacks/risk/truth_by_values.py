@@ -5,12 +5,12 @@ import numpy as np
 from pytest_leakage.attacks.columns import Keys
 from pytest_leakage.attacks.defences.pairs import Edges
 from pytest_leakage.attacks.inputs import Positions
-from pytest_leakage.attacks.matching.learning.model import Learner
+from pytest_leakage.attacks.matching.learning.model import ReleaseLearner
 from pytest_leakage.attacks.risk.truth import CHANCE_MARGIN
 from pytest_leakage.errors import LeakageError
 
 
-def check_truth_by_values(learner: Learner, truth: Positions) -> None:
+def check_truth_by_values(learner: ReleaseLearner, truth: Positions) -> None:
     """Refuse a truth if the rows of most nodes hold the very values of one original node, and it names another."""
     for name, column in learner.published.edge_columns.items():
         for source in learner.original.edge_columns.values():

@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 from scipy.special import entr
 from scipy.stats import rankdata
 
-from pytest_leakage.attacks.columns import Keys, Readings
+from pytest_leakage.attacks.columns import ColumnReadings, Keys
 from pytest_leakage.attacks.inputs import Positions
-from pytest_leakage.attacks.matching.learning.model import Learner
+from pytest_leakage.attacks.matching.learning.model import ReleaseLearner
 
 EXPLAINED = 0.25
 """The share of a column's entropy that a source of another name must account for."""
@@ -17,13 +17,13 @@ MUCH_CLOSER = 0.25
 """Independent noise differs between one node's rows about as much as between two nodes', and seldom by half that."""
 
 
-def is_explained(column: Readings, nats: float) -> bool:
+def is_explained(column: ColumnReadings, nats: float) -> bool:
     """Whether a link that says this much has found the column's source, and not just something related to it."""
     counts = np.unique_counts(column.codes[~np.isnan(column.codes)]).counts
     return bool(nats >= EXPLAINED * entr(counts / counts.sum()).sum())
 
 
-def has_noise_by_node(learner: Learner, truth: Positions, name: str, source: str) -> bool:
+def has_noise_by_node(learner: ReleaseLearner, truth: Positions, name: str, source: str) -> bool:
     """Whether the rows of each node were all shifted or scaled alike, so that the gaps between them survive."""
     ours, theirs = learner.published.edge_columns[name], learner.original.edge_columns.get(source)
     if theirs is None or not (ours.numbers and theirs.numbers):

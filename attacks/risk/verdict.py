@@ -8,8 +8,8 @@ import numpy as np
 
 from pytest_leakage.attacks.risk.assessment import Assessment
 from pytest_leakage.attacks.risk.coverage import NOT_ATTACKED, column_risks, parts_unused
-from pytest_leakage.attacks.risk.plan import Plan
-from pytest_leakage.attacks.risk.target import Target
+from pytest_leakage.attacks.risk.plan import AttackPlan
+from pytest_leakage.attacks.risk.target import AttackedRelease
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.reports.results.base import Verdict
 from pytest_leakage.reports.text.graph import share_of
@@ -37,14 +37,16 @@ class Allowance:
         return by_share or (self.exposed is not None and outcome.exposed > self.exposed)
 
 
-def not_attacked(target: Target, plan: Plan, outcome: Assessment, ignored: Collection[str] = ()) -> list[str]:
+def not_attacked(
+    target: AttackedRelease, plan: AttackPlan, outcome: Assessment, ignored: Collection[str] = ()
+) -> list[str]:
     """The names of what was published, was not attacked, and is not ignored."""
     columns = [column.name for column in column_risks(target, plan, outcome) if column.state == NOT_ATTACKED]
     return [name for name in [*columns, *parts_unused(target, plan, outcome)] if name not in ignored]
 
 
 def judge(
-    target: Target, outcome: Assessment, allowance: Allowance, unattacked: Sequence[str], complete_truth: bool
+    target: AttackedRelease, outcome: Assessment, allowance: Allowance, unattacked: Sequence[str], complete_truth: bool
 ) -> tuple[Verdict, str]:
     """The verdict, and the sentence that explains it."""
     limit, finding = allowance.share, _finding(target, outcome, allowance.share)
@@ -82,7 +84,7 @@ def _obstacle(outcome: Assessment) -> str:
     return "the original has nothing like it, or the attack cannot use all that it says"
 
 
-def _finding(target: Target, outcome: Assessment, limit: float | None) -> str:
+def _finding(target: AttackedRelease, outcome: Assessment, limit: float | None) -> str:
     share, strongest = f"{share_of(outcome.reidentified, limit)} of the {outcome.group}", outcome.strongest
     in_both = np.where(target.pairing.truth >= 0, 0, np.nan)
     for found in target.findings:

@@ -13,9 +13,9 @@ from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.risk.assessment import Assessment, assess
 from pytest_leakage.attacks.risk.coverage import column_risks
 from pytest_leakage.attacks.risk.giveaways.search import find_giveaways
-from pytest_leakage.attacks.risk.groups import Groups, choose_groups
-from pytest_leakage.attacks.risk.plan import Plan
-from pytest_leakage.attacks.risk.target import Target, without_columns
+from pytest_leakage.attacks.risk.groups import CountedGroups, choose_groups
+from pytest_leakage.attacks.risk.plan import AttackPlan
+from pytest_leakage.attacks.risk.target import AttackedRelease, without_columns
 from pytest_leakage.attacks.risk.truth import Pairing
 from pytest_leakage.attacks.risk.verdict import Allowance, judge, not_attacked
 from pytest_leakage.attacks.sweep.settings import Setting
@@ -35,9 +35,9 @@ class Draw:
     baseline: Baseline | None
     """To measure the utility against, if that is wanted."""
     setting: Setting
-    plan: Plan
+    plan: AttackPlan
     allowance: Allowance
-    people: Groups | None
+    people: CountedGroups | None
     """The original's nodes that count, if the user chose them."""
     ignored: tuple[str, ...]
     seed: int
@@ -72,7 +72,9 @@ def try_setting(draw: Draw) -> DrawOutcome:
     if draw.people is not None:
         groups = replace(draw.people, members={name: members[truth] for name, members in draw.people.members.items()})
     has_columns = bool(setting.kept or setting.coarsened)
-    target = Target(pairing, groups, find_giveaways(pairing) if has_columns and len(release.arrays.edges) else ())
+    target = AttackedRelease(
+        pairing, groups, find_giveaways(pairing) if has_columns and len(release.arrays.edges) else ()
+    )
     outcome = assess(target, draw.plan, draw.seed, draw.allowance.certain_above)
     verdict, _ = judge(target, outcome, draw.allowance, not_attacked(target, draw.plan, outcome, draw.ignored), True)
     return DrawOutcome(

@@ -24,7 +24,7 @@ from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.protocols.base import Protocol
 from pytest_leakage.protocols.channel import channel_of
 from pytest_leakage.reports.results.base import Verdict
-from pytest_leakage.reports.results.crossing import CrossingResult, Probe
+from pytest_leakage.reports.results.crossing import CrossingResult, TriedValue
 
 Over = range | tuple[float, float]
 
@@ -59,13 +59,13 @@ def find_crossing(
         raise LeakageError("a design is solved for one run, and repeats is configured. Set it to 1 for this test.")
     quantity, limit = _claim(criteria, "anonymity", anonymity, bound, metric)
     _require_function("design", design)
-    probes: dict[float, Probe] = {}
+    probes: dict[float, TriedValue] = {}
 
     def is_safe(value: float) -> bool:
         channel = channel_of(design(value))
         level = criteria.metric.exact(channel.matrix)[0] if anonymity is None else channel.anonymity()
         safe = (level - limit if anonymity is None else limit - level) <= ROUNDING
-        probes[value] = Probe(value, Verdict.PASS if safe else Verdict.FAIL, level, level)
+        probes[value] = TriedValue(value, Verdict.PASS if safe else Verdict.FAIL, level, level)
         return safe
 
     scanned = {value: is_safe(value) for value in span.grid(SCANNED_VALUES)}
@@ -119,7 +119,7 @@ def measure_crossing(
     seed, budget = lifecycle.choose_seed(seed), choose_budget(2, None, max_runs, max_seconds)
     seeds, deadline = np.random.default_rng(seed), time.monotonic() + budget.seconds
     most_probes = 2 + span.most_probes
-    probes: dict[float, Probe] = {}
+    probes: dict[float, TriedValue] = {}
     doubts: dict[float, str] = {}
 
     def is_safe(value: float) -> bool | None:
@@ -128,10 +128,10 @@ def measure_crossing(
         seconds = BUDGET_SHARE * (deadline - time.monotonic())
         bits = limit if average_anonymity is None else math.log2(len(tried) / limit)
         if bits < 0:  # Even a blind guess among so few senders is right too often.
-            probes[value] = Probe(value, Verdict.FAIL, 1.0, float(len(tried)))
+            probes[value] = TriedValue(value, Verdict.FAIL, 1.0, float(len(tried)))
             return False
         if not can_fail(replace(criteria, bits=bits, strict=False), len(tried)):
-            probes[value] = Probe(value, Verdict.PASS, 0.0, criteria.metric.ceiling(len(tried)) / BIT)
+            probes[value] = TriedValue(value, Verdict.PASS, 0.0, criteria.metric.ceiling(len(tried)) / BIT)
             return True
         if runs < len(tried) or seconds <= 0:
             doubts[value] = "The budget is spent; raise max_runs= or max_seconds=."
@@ -154,7 +154,7 @@ def measure_crossing(
         lower, upper = result.lower, result.upper
         if average_anonymity is not None:
             lower, upper = len(tried) / 2**upper, len(tried) / 2**lower
-        probes[value] = Probe(value, result.verdict, lower, upper, result.runs)
+        probes[value] = TriedValue(value, result.verdict, lower, upper, result.runs)
         if result.verdict is Verdict.INCONCLUSIVE:
             doubts[value] = result.reason
         return IS_SAFE[result.verdict]
@@ -201,7 +201,7 @@ def _require_function(name: str, given: object) -> None:
         raise LeakageError(f"{name} must be a function of the parameter, such as lambda p: Dining(heads=p).")
 
 
-def _safe_then_unsafe(one: Probe, other: Probe, quantity: str) -> tuple[float, float]:
+def _safe_then_unsafe(one: TriedValue, other: TriedValue, quantity: str) -> tuple[float, float]:
     if one.verdict is other.verdict:
         levels = " and ".join(f"{_level(probe)} at {probe.value:.6g}" for probe in (one, other))
         side = "kept" if one.verdict is Verdict.PASS else "broken"
@@ -211,7 +211,7 @@ def _safe_then_unsafe(one: Probe, other: Probe, quantity: str) -> tuple[float, f
     return (one.value, other.value) if one.verdict is Verdict.PASS else (other.value, one.value)
 
 
-def _level(probe: Probe) -> str:
+def _level(probe: TriedValue) -> str:
     return f"{probe.lower:.4g}" if probe.lower == probe.upper else f"{probe.lower:.3g} to {probe.upper:.3g}"
 
 

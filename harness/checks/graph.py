@@ -11,14 +11,20 @@ from pytest_leakage.attacks.matching.base import Attack
 from pytest_leakage.attacks.reading import GraphSource, TruthSource, load_truth
 from pytest_leakage.attacks.risk.assessment import assess
 from pytest_leakage.attacks.risk.attacker import Knowledge, check_share
-from pytest_leakage.attacks.risk.coverage import LINKED, column_risks, columns_set_aside, describe_lessons
+from pytest_leakage.attacks.risk.coverage import LINKED, column_risks, columns_set_aside, describe_models
 from pytest_leakage.attacks.risk.exposure import most_exposed, risk_by_degree
 from pytest_leakage.attacks.risk.fingerprints import twin_classes, unique_by_level
 from pytest_leakage.attacks.risk.groups import People, choose_groups
-from pytest_leakage.attacks.risk.plan import Plan
+from pytest_leakage.attacks.risk.plan import AttackPlan
 from pytest_leakage.attacks.risk.records import describe_files, describe_input
-from pytest_leakage.attacks.risk.target import Series, Target, checked_ignore, without_columns
-from pytest_leakage.attacks.risk.truth import Pairing, cross_examine, pair_by_ids, pair_by_truth, pair_with_itself
+from pytest_leakage.attacks.risk.target import AttackedRelease, ReleaseSeries, checked_ignore, without_columns
+from pytest_leakage.attacks.risk.truth import (
+    Pairing,
+    check_truth_by_edges,
+    pair_by_ids,
+    pair_by_truth,
+    pair_with_itself,
+)
 from pytest_leakage.attacks.risk.truth_by_values import check_truth_by_values
 from pytest_leakage.attacks.risk.verdict import Allowance, judge, not_attacked
 from pytest_leakage.attacks.seeding import generator
@@ -121,7 +127,7 @@ def measure_reidentification(
         release = load(published, "published", columns=columns, nodes=nodes, two_mode=two_mode)
         releases = [release, *(load(source, "earlier", columns=columns, two_mode=two_mode) for source in earlier)]
         ignored = checked_ignore(ignore, releases)
-        series = Series([without_columns(graph, ignored) for graph in releases])
+        series = ReleaseSeries([without_columns(graph, ignored) for graph in releases])
         if original is None:
             pairing = pair_with_itself(series.union)
         else:
@@ -131,14 +137,14 @@ def measure_reidentification(
         plan = choose_plan(pairing, known, **choices)
         groups = choose_groups(pairing, people, np.arange(len(pairing.truth)) < len(release.ids))
         findings = [] if original is None or pairing.coincidence else series.giveaways(pairing)
-        target = Target(pairing, groups, findings, series.alone, own=original is None)
+        target = AttackedRelease(pairing, groups, findings, series.alone, own=original is None)
         outcome = assess(target, plan, seed, allowance.certain_above, show)
         if not allowance.is_exceeded(outcome):
             refuse_in_doubt(*releases, pairing.original)
             show(1, "checking the truth")
-            cross_examine(pairing, generator(seed))
+            check_truth_by_edges(pairing, generator(seed))
             if original is not None and pairing.published.edge_attributes:
-                check_truth_by_values(outcome.lessons.learner, outcome.lessons.truth)
+                check_truth_by_values(outcome.held_out.learner, outcome.held_out.truth)
 
     unattacked = not_attacked(target, plan, outcome, ignored)
     verdict, reason = judge(target, outcome, allowance, unattacked, complete_truth)
@@ -181,7 +187,7 @@ def measure_reidentification(
         exposed=outcome.exposed,
         max_exposed=None if max_exposed is None else int(max_exposed),
         columns=read,
-        learned=() if original is None else tuple(describe_lessons(target, plan, outcome)),
+        learned=() if original is None else tuple(describe_models(target, plan, outcome)),
         edges_kept=None if original is None else pairing.edges_kept,
         files=describe_files(
             ("truth", truth),
@@ -234,7 +240,7 @@ def choose_plan(
     noise: float | None,
     counts_people: bool,
     **knowledge: Any,
-) -> Plan:
+) -> AttackPlan:
     """The attackers that the options describe. Known pairs are looked up only if there is a pairing."""
     if not isinstance(known, str | os.PathLike | Mapping):
         knowledge["known"] = known
@@ -243,10 +249,10 @@ def choose_plan(
         pairs = checked_pairs(load_truth(known), *indices, "known", "original")
         knowledge["known_pairs"] = tuple(map(tuple, pairs.tolist()))
     knows = Knowledge(noise=0.0 if noise is None else noise, **knowledge)
-    return Plan(attack=attack, attacker=attacker, trials=trials, knowledge=knows, counts_people=counts_people)
+    return AttackPlan(attack=attack, attacker=attacker, trials=trials, knowledge=knows, counts_people=counts_people)
 
 
-def _giveaways(target: Target) -> tuple[Giveaway, ...]:
+def _giveaways(target: AttackedRelease) -> tuple[Giveaway, ...]:
     counted = target.groups.counted & (target.pairing.truth >= 0)
     named = [(found, float(found.named[counted].sum())) for found in target.findings]
     return tuple(

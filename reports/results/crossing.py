@@ -3,7 +3,7 @@
 from pytest_leakage.reports.results.base import CheckResult, Record, Verdict
 
 
-class Probe(Record, frozen=True):
+class TriedValue(Record, frozen=True):
     """One value that was tried, and the limits on the quantity there. For a design the two are equal."""
 
     value: int | float
@@ -26,5 +26,5 @@ class CrossingResult(CheckResult, frozen=True, kw_only=True):
     confidence: float | None
     """For all probes at once. None for a design, which is solved exactly."""
     runs: int
-    probes: tuple[Probe, ...]
+    probes: tuple[TriedValue, ...]
     """In ascending order of value."""

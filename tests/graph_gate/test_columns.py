@@ -15,7 +15,7 @@ from pytest_leakage.attacks.matching.belief.informed import matcher
 from pytest_leakage.attacks.matching.shuffled import NO_PAIRS
 from pytest_leakage.attacks.reading import load_graph
 from pytest_leakage.attacks.risk.attacker import Knowledge
-from pytest_leakage.attacks.risk.lessons import Lessons
+from pytest_leakage.attacks.risk.held_out import HeldOutModels
 from pytest_leakage.attacks.risk.truth import pair_by_truth
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.checks.graph import measure_reidentification
@@ -66,15 +66,15 @@ def test_a_model_does_not_depend_on_the_truth_of_those_whom_it_scores():
     pairing = pair_by_truth(release["published"], release["original"], release["truth"])
     holding = Knowledge().draw_graph(pairing, None)
 
-    def lessons(truth):
-        return Lessons(pairing.published, None, holding._replace(truth=truth), NO_PAIRS, np.random.default_rng(0))
+    def held_out(truth):
+        return HeldOutModels(pairing.published, None, holding._replace(truth=truth), NO_PAIRS, np.random.default_rng(0))
 
-    right, wrong = lessons(holding.truth), holding.truth.copy()
+    right, wrong = held_out(holding.truth), holding.truth.copy()
     wrong[right.scored[0]] = np.roll(wrong[right.scored[0]], 1)
-    one, other = right.model(0), lessons(wrong).model(0)
+    one, other = right.model(0), held_out(wrong).model(0)
     assert (one.meaning, one.same_way) == (other.meaning, other.same_way)
     assert np.array_equal(one.edge_links[0].ratios(), other.edge_links[0].ratios())
-    assert not lessons(wrong).model(1).edge_links
+    assert not held_out(wrong).model(1).edge_links
 
 
 def test_unique_values_under_a_secret_code_name_nobody_and_block_a_pass():

@@ -14,11 +14,11 @@ from pytest_leakage.attacks.defences.hay import hay_noise
 from pytest_leakage.attacks.graph import adjacency
 from pytest_leakage.attacks.matching.base import Problem
 from pytest_leakage.attacks.matching.belief import inexact, match
-from pytest_leakage.attacks.matching.belief.crew import hire
 from pytest_leakage.attacks.matching.belief.exact import search
 from pytest_leakage.attacks.matching.belief.network import by_falling_degree
 from pytest_leakage.attacks.matching.belief.spreading import sweeps
 from pytest_leakage.attacks.matching.belief.starts import colours, hubs
+from pytest_leakage.attacks.matching.belief.threads import spare_threads
 
 SOCIAL = nx.powerlaw_cluster_graph(400, 5, 0.4, seed=1)
 
@@ -244,11 +244,11 @@ class TestThreads:
         assert [helped, *crowded] == [solve()] * 3
 
     def test_only_one_call_at_a_time_gets_helpers(self):
-        with hire() as first, hire() as second:
+        with spare_threads() as first, spare_threads() as second:
             assert (first.size, second.size) == (3, 1)
 
     @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
     def test_a_process_forked_while_helpers_are_out_gets_the_same_result(self):
         expected = solve()
-        with hire(), multiprocessing.get_context("fork").Pool(1) as pool:
+        with spare_threads(), multiprocessing.get_context("fork").Pool(1) as pool:
             assert pool.apply_async(solve).get(timeout=120) == expected

@@ -13,7 +13,7 @@ SPLIT_PASSES = 4
 def edit_to_degrees(edges: Edges, target: Degrees, rng: np.random.Generator) -> Edges | None:
     """A graph close to `edges` with exactly these degrees, or None if the search got stuck."""
     draft = _Draft(_without_surplus(edges, target, rng), target)
-    draft.link_those_in_need(rng)
+    draft.add_missing_edges(rng)
     for _ in range(SPLIT_PASSES):
         if any(draft.missing):
             draft.split_edges(rng)
@@ -47,7 +47,7 @@ class _Draft:
         keys = np.sort(np.fromiter(self.keys, np.int64, len(self.keys)))
         return np.column_stack(np.divmod(keys, self.nodes)).astype(np.int32)
 
-    def link_those_in_need(self, rng: np.random.Generator) -> None:
+    def add_missing_edges(self, rng: np.random.Generator) -> None:
         """The neediest node chooses first, as it is the hardest to satisfy."""
         needy = rng.permutation(np.flatnonzero(self.missing)).tolist()
         queue = deque(needy)

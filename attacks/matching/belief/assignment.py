@@ -9,13 +9,13 @@ from pytest_leakage.attacks.compiled import Floats, Ints, kernel
 from pytest_leakage.attacks.matching.belief.network import Network
 
 
-class Guess(NamedTuple):
+class Assignment(NamedTuple):
     partner: Ints
     """For each node of `a` its node of `b`, or -1."""
     belief: Floats
 
 
-def assign(a: Network, b: Network, beliefs: sp.csr_array, by_neighbours: bool = True) -> Guess:
+def assign(a: Network, b: Network, beliefs: sp.csr_array, by_neighbours: bool = True) -> Assignment:
     """The surest pairs choose first. Nodes left over, mostly twins, may be paired beside matched neighbours."""
     pairs = beliefs.tocoo()
     order = np.argsort(-pairs.data, kind="stable")
@@ -27,7 +27,7 @@ def assign(a: Network, b: Network, beliefs: sp.csr_array, by_neighbours: bool = 
     belief[nodes[taken]] = np.minimum(pairs.data[order[taken]], 1)
     if by_neighbours:
         _pair_leftovers(a.start, a.head, b.start, b.head, belief, partner, owner)
-    return Guess(partner, belief)
+    return Assignment(partner, belief)
 
 
 @kernel

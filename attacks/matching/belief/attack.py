@@ -13,12 +13,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from pytest_leakage.attacks.matching.base import Matching, Problem
-from pytest_leakage.attacks.matching.belief.crew import hire
 from pytest_leakage.attacks.matching.belief.exact.search import match_exactly
 from pytest_leakage.attacks.matching.belief.inexact import InexactMatcher
 from pytest_leakage.attacks.matching.belief.informed.matcher import match_informed
 from pytest_leakage.attacks.matching.belief.network import by_falling_degree
 from pytest_leakage.attacks.matching.belief.starts.seeds import one_to_one
+from pytest_leakage.attacks.matching.belief.threads import spare_threads
 
 KNOWN_BELIEF = 0.95
 """A known pair is strong evidence, but a few edges that disagree overrule it."""
@@ -44,8 +44,8 @@ def match(problem: Problem) -> Matching:
         guess = match_exactly(a, b, linked, problem.rng)
         same = guess is not None
         if guess is None:
-            with hire() as crew:
-                guess = InexactMatcher(a, b, linked, problem.rng, crew, shared).match(problem.progress)
+            with spare_threads() as threads:
+                guess = InexactMatcher(a, b, linked, problem.rng, threads, shared).match(problem.progress)
         partner[: a.size], confidence[: a.size] = guess
 
     unopposed = known.where((partner[known.nodes] < 0) & ~np.isin(known.partners, partner))

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from pytest_leakage.attacks.compiled import Floats, Ints
-from pytest_leakage.attacks.matching.belief.assignment import Guess
+from pytest_leakage.attacks.matching.belief.assignment import Assignment
 from pytest_leakage.attacks.matching.belief.network import Network, scramble
 from pytest_leakage.attacks.matching.belief.overlap import KEPT, arc_fates
 
@@ -17,7 +17,7 @@ NEAR_TWIN_OVERLAP, NEAR_TWIN_CONFIDENCE = 0.9, 0.8
 then be certain of the wrong one, by fitting the noise."""
 
 
-def calibrate(a: Network, b: Network, guess: Guess, known: Ints) -> Guess:
+def calibrate(a: Network, b: Network, guess: Assignment, known: Ints) -> Assignment:
     overcount = OVERCOUNT + np.log1p(a.weighted(a.triangles).sum(axis=1) / a.degree)
     confidence = np.minimum(guess.belief, expit(logit(guess.belief) / overcount))
     kept = arc_fates(a, b, guess.partner) == KEPT
@@ -26,7 +26,7 @@ def calibrate(a: Network, b: Network, guess: Guess, known: Ints) -> Guess:
     near_twins = unknown[overlap[unknown] > NEAR_TWIN_OVERLAP * kept.mean()]
     confidence[near_twins] = np.minimum(confidence[near_twins], NEAR_TWIN_CONFIDENCE)
     confidence[unknown] = np.minimum(confidence[unknown], 1 / _twins(a, kept, unknown))
-    return Guess(guess.partner, confidence)
+    return Assignment(guess.partner, confidence)
 
 
 def _closest_overlap(graph: Network) -> Floats:

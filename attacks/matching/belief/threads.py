@@ -19,7 +19,9 @@ _spare_cores = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Crew:
+class Threads:
+    """The calling thread and its helpers, `size` in all."""
+
     size: int = 1
     helpers: ThreadPoolExecutor | None = None
 
@@ -31,15 +33,16 @@ class Crew:
 
 
 @contextmanager
-def hire() -> Iterator[Crew]:
+def spare_threads() -> Iterator[Threads]:
+    """Helper threads if cores are free, and otherwise the calling thread alone."""
     size = min(MOST_THREADS, numba.config.NUMBA_NUM_THREADS)
     if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
         size = min(size, int(limit))
     if size < 2 or not _spare_cores.acquire(blocking=False):
-        yield Crew()
+        yield Threads()
         return
     try:
         with ThreadPoolExecutor(size - 1) as helpers:
-            yield Crew(size, helpers)
+            yield Threads(size, helpers)
     finally:
         _spare_cores.release()

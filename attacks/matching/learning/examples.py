@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.matching.learning.tables import Tables
+from pytest_leakage.attacks.matching.learning.tables import GraphTables
 from pytest_leakage.attacks.picking import unfold
 
 Places = NDArray[np.int64]
@@ -49,7 +49,7 @@ def node_examples(given: Places, rng: np.random.Generator) -> Examples:
 class RowFinder:
     """Finds the original's rows by their ends, whichever way round they are."""
 
-    def __init__(self, original: Tables) -> None:
+    def __init__(self, original: GraphTables) -> None:
         self.nodes = original.nodes
         first, second = original.edges.astype(np.int64).T
         keys = np.concatenate([first * self.nodes + second, second * self.nodes + first])

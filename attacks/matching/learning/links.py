@@ -13,7 +13,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.columns import FEWEST_TEXTS, Keys, Readings
+from pytest_leakage.attacks.columns import FEWEST_TEXTS, ColumnReadings, Keys
 from pytest_leakage.attacks.matching.learning import scales
 from pytest_leakage.attacks.matching.learning.examples import Examples
 from pytest_leakage.attacks.matching.learning.mixture import fit_mixture
@@ -72,19 +72,23 @@ class Link:
         return ratios
 
 
-def find_links(name: str, column: Readings, sources: Mapping[str, Readings], examples: Examples) -> list[Link]:
+def find_links(
+    name: str, column: ColumnReadings, sources: Mapping[str, ColumnReadings], examples: Examples
+) -> list[Link]:
     """The links from the source that best predicts this column, or from those that best predict each part of it."""
     sources = {**sources} | {
         f"part {at} of {source}": part for source, whole in sources.items() for at, part in enumerate(whole.parts, 1)
     }
     whole = _best_links(name, column, sources, examples)
     parts = [_best_links(name, part, sources, examples) for part in column.parts]
-    if sum(map(worth, parts)) > worth(whole) + WORTH_A_FIT:
+    if sum(map(joint_gain, parts)) > joint_gain(whole) + WORTH_A_FIT:
         return sorted((link for links in parts for link in links), key=lambda link: -link.gain)
     return whole
 
 
-def faint_links(columns: Mapping[str, Readings], sources: Mapping[str, Readings], examples: Examples) -> list[Link]:
+def faint_links(
+    columns: Mapping[str, ColumnReadings], sources: Mapping[str, ColumnReadings], examples: Examples
+) -> list[Link]:
     """Links that are each too weak to be told from chance, if together they are not."""
     if len(examples) < FEWEST_EXAMPLES or len(columns) < 2 or not sources:
         return []
@@ -107,7 +111,7 @@ def faint_links(columns: Mapping[str, Readings], sources: Mapping[str, Readings]
 
 
 def difference_links(
-    columns: Mapping[str, Readings], sources: Mapping[str, Readings], examples: Examples, found: list[Link]
+    columns: Mapping[str, ColumnReadings], sources: Mapping[str, ColumnReadings], examples: Examples, found: list[Link]
 ) -> list[Link]:
     """For columns that were moved together, as a start and an end often are, so that the gap between them survives."""
     if len(examples) < FEWEST_EXAMPLES:
@@ -115,9 +119,9 @@ def difference_links(
     pairs = [
         (name, source)
         for name, source in product(columns, sources)
-        if same_names(name, source) and _are_fine(columns[name], sources[source], examples)
+        if same_names(name, source) and _have_many_values(columns[name], sources[source], examples)
     ]
-    nats = {name: worth([link for link in found if link.column == name]) for name, _ in pairs}
+    nats = {name: joint_gain([link for link in found if link.column == name]) for name, _ in pairs}
     links = []
     for at, (name, source) in enumerate(pairs):
         fits = []
@@ -130,20 +134,22 @@ def difference_links(
     return links
 
 
-def _best_links(name: str, column: Readings, sources: Mapping[str, Readings], examples: Examples) -> list[Link]:
+def _best_links(
+    name: str, column: ColumnReadings, sources: Mapping[str, ColumnReadings], examples: Examples
+) -> list[Link]:
     """One link, several for text, or none."""
     best: list[Link] = []
     if len(examples) < FEWEST_EXAMPLES or not column.varies:
         return best
     for source, links in _from_all(column, sources, examples):
-        to_beat = (CLEARLY_BETTER if source == SEVERAL else 1) * worth(best) + WORTH_A_FIT
-        if worth(links) > max(SIGNIFICANT, to_beat) and _beats_a_shuffle(links[0], examples):
+        to_beat = (CLEARLY_BETTER if source == SEVERAL else 1) * joint_gain(best) + WORTH_A_FIT
+        if joint_gain(links) > max(SIGNIFICANT, to_beat) and _beats_a_shuffle(links[0], examples):
             best = [replace(link, column=name, source=source) for link in links]
     return best
 
 
 def _from_all(
-    column: Readings, sources: Mapping[str, Readings], examples: Examples
+    column: ColumnReadings, sources: Mapping[str, ColumnReadings], examples: Examples
 ) -> Iterator[tuple[str, list[Link]]]:
     for source, readings in sources.items():
         yield from ((source, links) for links in _candidates(column, readings, examples))
@@ -153,13 +159,13 @@ def _from_all(
         yield SEVERAL, [_fit_held_out(blend, column.numbers[0], amounts[0], examples, exact=False)]
 
 
-def worth(links: list[Link]) -> float:
+def joint_gain(links: list[Link]) -> float:
     """The gain of one column's links together. The fragments of one text, which share a source, say much the same."""
     repeats = Counter(link.source for link in links)
     return float(sum(link.gain / repeats[link.source] ** 0.75 for link in links))
 
 
-def _candidates(ours: Readings, theirs: Readings, examples: Examples) -> Iterator[list[Link]]:
+def _candidates(ours: ColumnReadings, theirs: ColumnReadings, examples: Examples) -> Iterator[list[Link]]:
     """From the simplest explanation to the most elaborate."""
     yield [equal := _fit(ours.codes, theirs.codes, examples, exact=True)]
     if equal.stray < 2 * LEAST_STRAY and equal.gain > SIGNIFICANT and np.isnan(ours.codes).mean() < 0.05:
@@ -178,7 +184,7 @@ def _candidates(ours: Readings, theirs: Readings, examples: Examples) -> Iterato
                 yield [_fit(*scale(published, original, examples), examples)]
             yield [by_rank]
             yield [_fit_held_out(scales.monotone, published, original, examples, exact=False)]
-    if _are_fine(ours, theirs, examples):
+    if _have_many_values(ours, theirs, examples):
         for published, original in product(ours.numbers, theirs.numbers):
             yield from ([_fit(*pair, examples)] for pair in scales.remainders(published, original))
     yield from ([link] for link in _between_rows(ours, ours.intervals, theirs.intervals, examples))
@@ -193,7 +199,9 @@ def _candidates(ours: Readings, theirs: Readings, examples: Examples) -> Iterato
         yield [_fit(np.isnan(ours.codes) * 1.0, np.isnan(theirs.codes) * 1.0, examples, exact=True)]
 
 
-def _between_rows(column: Readings, ours: Sequence[Keys], theirs: Sequence[Keys], examples: Examples) -> Iterator[Link]:
+def _between_rows(
+    column: ColumnReadings, ours: Sequence[Keys], theirs: Sequence[Keys], examples: Examples
+) -> Iterator[Link]:
     for own, original in zip(ours, theirs, strict=False):
         # The column may hold the intervals themselves, such as the days since the first visit.
         for published in (own, column.numbers[0]):
@@ -203,7 +211,7 @@ def _between_rows(column: Readings, ours: Sequence[Keys], theirs: Sequence[Keys]
                 yield _fit(*scales.linear(published, original, examples), examples)
 
 
-def _are_fine(ours: Readings, theirs: Readings, examples: Examples) -> bool:
+def _have_many_values(ours: ColumnReadings, theirs: ColumnReadings, examples: Examples) -> bool:
     """Whether both have so many values that a part of each could still tell items apart."""
     shown, held = ours.codes[examples.items], theirs.codes[examples.sources]
     return bool(ours.numbers and theirs.numbers) and min(len(np.unique(shown)), len(np.unique(held))) >= FEWEST_TEXTS
@@ -259,7 +267,7 @@ def same_names(one: str, other: str) -> bool:
     return one.strip().casefold() == other.strip().casefold()
 
 
-def comparable(name: str, ours: Readings, sources: Mapping[str, Readings]) -> bool:
+def comparable(name: str, ours: ColumnReadings, sources: Mapping[str, ColumnReadings]) -> bool:
     """Whether the original has values like these, so that finding no link shows that there is none."""
     shown = ours.codes[~np.isnan(ours.codes)]
     for source, theirs in sources.items():

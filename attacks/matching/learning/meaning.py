@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pytest_leakage.attacks.matching.learning.examples import MOST_PAIRS, Examples, Places, RowFinder
 from pytest_leakage.attacks.matching.learning.links import SIGNIFICANT, Link
 from pytest_leakage.attacks.matching.learning.mixture import fit_mixture
-from pytest_leakage.attacks.matching.learning.tables import Tables
+from pytest_leakage.attacks.matching.learning.tables import GraphTables
 from pytest_leakage.attacks.picking import unfold
 
 UNDIRECTED = 0.5
@@ -28,7 +28,7 @@ LEAST_FALSE, LEAST_WALK = 0.02, 0.05
 
 
 @dataclass(frozen=True)
-class Meaning:
+class RowOrigins:
     """The chances of the ways in which a published row can have come about. They add up to 1."""
 
     false: float
@@ -44,22 +44,24 @@ class Meaning:
     """The log-likelihood gained for each row, in nats."""
 
 
-def learn_direction(original: Tables, published: Tables, finder: RowFinder, ends: Places, people: Examples) -> float:
+def learn_direction(
+    original: GraphTables, published: GraphTables, finder: RowFinder, ends: Places, people: Examples
+) -> float:
     """The chance that a row runs the same way in both graphs. `ends` are original nodes, for published rows."""
     starts, sizes = finder.spans(*ends.T)
     turned = np.append(0, np.cumsum(finder.reversed))
     votes = np.sign(sizes - 2 * (turned[starts + sizes] - turned[starts]))
     one_way = (turned[starts + sizes] - turned[starts]) % np.maximum(sizes, 1) == 0
-    by_rows = _lean(votes[one_way], abs(votes[one_way]))
+    by_rows = _significant_slope(votes[one_way], abs(votes[one_way]))
     # Where no row survives, those who sent more than they received still do.
     ours, theirs = published.counts[:, people.items], original.counts[:, people.sources]
     size = np.sqrt(np.maximum(ours.sum(axis=0), 1))
     expected = (theirs[0] - theirs[1]) / np.maximum(theirs.sum(axis=0), 1) * size
-    lean = max(by_rows, _lean((ours[0] - ours[1]) / size, expected), key=abs)
+    lean = max(by_rows, _significant_slope((ours[0] - ours[1]) / size, expected), key=abs)
     return (1 + (float(np.sign(lean)) if abs(lean) > FULL_LEAN else lean)) / 2
 
 
-def _lean(seen: NDArray[np.number], expected: NDArray[np.number]) -> float:
+def _significant_slope(seen: NDArray[np.number], expected: NDArray[np.number]) -> float:
     """The slope of `seen` on `expected`, or 0 if signs drawn by a coin could give it."""
     products = np.multiply(seen, expected, dtype=np.float64)
     if abs(products.sum()) <= CLEAR_DIRECTION * np.sqrt(products @ products):
@@ -68,7 +70,9 @@ def _lean(seen: NDArray[np.number], expected: NDArray[np.number]) -> float:
     return slope if abs(slope) >= LEAST_LEAN else 0.0
 
 
-def learn_meaning(original: Tables, finder: RowFinder, rows: Places, ends: Places, links: list[Link]) -> Meaning:
+def learn_meaning(
+    original: GraphTables, finder: RowFinder, rows: Places, ends: Places, links: list[Link]
+) -> RowOrigins:
     """`rows` are published rows between given people, and `ends` the original nodes of those people."""
     degrees = original.counts.sum(axis=0)
     usable = (degrees[ends] > 0).all(axis=1)
@@ -91,7 +95,7 @@ def learn_meaning(original: Tables, finder: RowFinder, rows: Places, ends: Place
         if more - fit_mixture(ratios[tried])[1] > SIGNIFICANT and with_walks[4:].sum() > LEAST_WALK:
             weights, gain, explained = with_walks, more, len(walks)
     by_degree, evenly, rewired_share, kept_share, *walk_shares = ((1 - LEAST_FALSE) * weights).tolist()
-    return Meaning(
+    return RowOrigins(
         false=by_degree + evenly + LEAST_FALSE,
         rewired=rewired_share,
         kept=kept_share,

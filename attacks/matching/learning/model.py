@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.columns import Readings
+from pytest_leakage.attacks.columns import ColumnReadings
 from pytest_leakage.attacks.matching.learning.counts import CountLink, link_counts
 from pytest_leakage.attacks.matching.learning.examples import MOST_EXAMPLES, Examples, Places, RowFinder, node_examples
 from pytest_leakage.attacks.matching.learning.links import (
@@ -15,11 +15,11 @@ from pytest_leakage.attacks.matching.learning.links import (
     difference_links,
     faint_links,
     find_links,
+    joint_gain,
     same_names,
-    worth,
 )
-from pytest_leakage.attacks.matching.learning.meaning import UNDIRECTED, Meaning, learn_direction, learn_meaning
-from pytest_leakage.attacks.matching.learning.tables import Tables
+from pytest_leakage.attacks.matching.learning.meaning import UNDIRECTED, RowOrigins, learn_direction, learn_meaning
+from pytest_leakage.attacks.matching.learning.tables import GraphTables
 
 MOST_ROWS = 5 * MOST_EXAMPLES
 LEAST_KEPT, MOSTLY_WALKS = 0.05, 0.5
@@ -40,7 +40,7 @@ class ReleaseModel:
     node_links: tuple[Link, ...]
     edge_links: tuple[Link, ...]
     """The most telling first."""
-    meaning: Meaning
+    meaning: RowOrigins
     repeats: bool
     """Whether some pairs have more published rows than others."""
 
@@ -83,10 +83,10 @@ class ReleaseModel:
         )
 
 
-class Learner:
+class ReleaseLearner:
     """Learns how `published` was made from `original`, as often as asked and each time from other people."""
 
-    def __init__(self, published: Tables, original: Tables) -> None:
+    def __init__(self, published: GraphTables, original: GraphTables) -> None:
         self.published, self.original = published, original
         self.finder = RowFinder(original)
         self.node_sources = original.node_columns | (original.node_summaries() if published.node_columns else {})
@@ -124,7 +124,7 @@ class Learner:
         return replace(max(models, key=nats_each), node_links=tuple(node_links))
 
     def _from_rows(
-        self, original: Tables, finder: RowFinder, rows: Places, ends: Places, people: Examples, same_way: float
+        self, original: GraphTables, finder: RowFinder, rows: Places, ends: Places, people: Examples, same_way: float
     ) -> ReleaseModel:
         published, both = self.published, np.flatnonzero((ends >= 0).all(axis=1))[:MOST_ROWS]
         links: list[Link] = []
@@ -137,7 +137,7 @@ class Learner:
                 # One at a time, as each takes as much memory as a column of the rows.
                 for source in original.other_row_sources(not any(same_names(name, each) for each in sources)):
                     other = _edge_links(name, column, source, finder, rows[shown], ends[shown])
-                    found = other if worth(other) > CLEARLY_BETTER * worth(found) else found
+                    found = other if joint_gain(other) > CLEARLY_BETTER * joint_gain(found) else found
                 links += found
             examples = finder.examples(rows[both], *ends[both].T)
             links += difference_links(published.edge_columns, sources, examples, links)
@@ -159,14 +159,14 @@ class Learner:
         )
 
 
-def _if_present(given: Places, column: Readings) -> Places:
+def _if_present(given: Places, column: ColumnReadings) -> Places:
     """A column that few people have is learned from those few."""
     missing = np.isnan(column.codes)
     return np.where(missing, -1, given) if missing.mean() > 0.5 else given
 
 
 def _edge_links(
-    name: str, column: Readings, sources: dict[str, Readings], finder: RowFinder, rows: Places, ends: Places
+    name: str, column: ColumnReadings, sources: dict[str, ColumnReadings], finder: RowFinder, rows: Places, ends: Places
 ) -> list[Link]:
     both = (ends >= 0).all(axis=1)
     if links := find_links(name, column, sources, finder.examples(rows[both], *ends[both].T)):
@@ -175,5 +175,5 @@ def _edge_links(
     for end in (0, 1):
         given = ends[:, end] >= 0
         found = find_links(name, column, sources, finder.examples(rows[given], ends[given, end]))
-        links = max(links, found, key=worth)
+        links = max(links, found, key=joint_gain)
     return links

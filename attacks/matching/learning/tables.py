@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.columns import Keys, Readings, from_numbers, read_columns
+from pytest_leakage.attacks.columns import ColumnReadings, Keys, from_numbers, read_columns
 from pytest_leakage.attacks.graph import Graph, adjacency
 from pytest_leakage.attacks.hashing import Hashes, mix
 
@@ -17,15 +17,15 @@ ROW_ORDER = "the order of the rows"
 
 
 @dataclass(frozen=True, eq=False)
-class Tables:
+class GraphTables:
     nodes: int
     edges: NDArray[np.int32]
     """A row for each edge, with its direction. Loops and repeats are kept."""
-    node_columns: dict[str, Readings]
-    edge_columns: dict[str, Readings]
+    node_columns: dict[str, ColumnReadings]
+    edge_columns: dict[str, ColumnReadings]
 
     @classmethod
-    def of(cls, graph: Graph) -> "Tables":
+    def of(cls, graph: Graph) -> "GraphTables":
         columns = read_columns(graph.node_columns), read_columns(graph.edge_attributes)
         return cls(len(graph.ids), graph.edges, *columns)
 
@@ -50,7 +50,7 @@ class Tables:
         sizes = np.unique_counts(self.pair_keys(directed)[self.edges[:, 0] != self.edges[:, 1]]).counts
         return bool(len(sizes) and sizes.min() < sizes.max())
 
-    def merged(self, directed: bool) -> "Tables":
+    def merged(self, directed: bool) -> "GraphTables":
         """One row for each pair, with the summaries that a release would give of the pair's rows."""
         _, first, pair, sizes = np.unique(self.pair_keys(directed), True, True, True)
         columns = {
@@ -63,7 +63,7 @@ class Tables:
                 columns |= {f"the {kind} {name} of each pair": from_numbers(keys) for kind, keys in summaries.items()}
         return replace(self, edges=self.edges[first], edge_columns=columns)
 
-    def node_summaries(self) -> dict[str, Readings]:
+    def node_summaries(self) -> dict[str, ColumnReadings]:
         """What a release may have worked out from each node's rows, and published beside the node."""
         summaries = {"the degree": np.diff(self.adjacency.indptr), "the number of rows": self.counts.sum(axis=0)}
         summaries |= {f"the number of rows at the {END_NAMES[end]} end": self.counts[end] for end in (0, 1)}
@@ -77,17 +77,17 @@ class Tables:
         return {name: from_numbers(keys) for name, keys in summaries.items()}
 
     @property
-    def row_order(self) -> Readings:
+    def row_order(self) -> ColumnReadings:
         return from_numbers(np.arange(len(self.edges)))
 
-    def other_row_sources(self, with_nodes: bool) -> Iterator[dict[str, Readings]]:
+    def other_row_sources(self, with_nodes: bool) -> Iterator[dict[str, ColumnReadings]]:
         """What else a column of the rows may have been made from: their order, and the values at each end."""
         yield {ROW_ORDER: self.row_order}
         for name, column in self.node_columns.items() if with_nodes else ():
             for end, nodes in zip(END_NAMES, self.edges.T, strict=True):
                 yield {f"{name} at the {end} end": column.take(nodes)}
 
-    def with_intervals(self, name: str) -> Readings:
+    def with_intervals(self, name: str) -> ColumnReadings:
         """An edge column that is also read from other values at each end, which undoes a shift for each person."""
         column, intervals, gaps = self.edge_columns[name], [], []
         if column.numbers and not column.intervals:
@@ -106,7 +106,7 @@ class Tables:
     def fingerprints(self, directed: bool, by_order: bool = False) -> Hashes:
         """A hash for each node, equal for nodes with the same values and the same rows to the same nodes."""
 
-        def combined(columns: dict[str, Readings], size: int) -> Hashes:
+        def combined(columns: dict[str, ColumnReadings], size: int) -> Hashes:
             hashes = np.zeros(size, np.uint64)
             for column in columns.values():
                 hashes = mix(hashes + column.codes.view(np.uint64))

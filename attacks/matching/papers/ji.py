@@ -11,7 +11,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.sparse.csgraph import dijkstra
 
 from pytest_leakage.attacks.matching.base import Matching, Problem
-from pytest_leakage.attacks.matching.papers.pairing import Nodes, Pairing, Table, highest, unit_rows
+from pytest_leakage.attacks.matching.papers.pairing import Nodes, PartialMatching, Table, highest, unit_rows
 from pytest_leakage.attacks.matching.papers.two_hops import degrees
 from pytest_leakage.errors import LeakageError
 
@@ -35,7 +35,7 @@ def match(problem: Problem, *, candidates: int = 50) -> Matching:
     degree = [degrees(graph) for graph in graphs]
     references = min(REFERENCES, *map(len, degree))
     features = [_features(graph, references) for graph in graphs]
-    pairing = Pairing.of_known(problem)
+    pairing = PartialMatching.of_known(problem)
     landmarks = 0
     while pairing.share_done() < 1:
         if landmarks < LANDMARKS and len(matched := np.flatnonzero(pairing.partner >= 0)):
@@ -86,7 +86,7 @@ def _highest_neighbour_degrees(graph: sp.csr_array) -> Table:
 
 def _match_window(
     problem: Problem,
-    pairing: Pairing,
+    pairing: PartialMatching,
     left: Nodes,
     right: Nodes,
     similarity: Table,

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pytest_leakage.attacks.communities import find_communities
 from pytest_leakage.attacks.graph import edge_list
 from pytest_leakage.attacks.matching.base import Matching, Problem
-from pytest_leakage.attacks.matching.papers.pairing import Nodes, Pairing, Table, highest, mutual_best
+from pytest_leakage.attacks.matching.papers.pairing import Nodes, PartialMatching, Table, highest, mutual_best
 from pytest_leakage.attacks.matching.papers.propagation import THETA, propagate
 from pytest_leakage.attacks.matching.papers.two_hops import check_walks, degrees, walk_blocks
 
@@ -30,16 +30,16 @@ def match(problem: Problem, *, theta: float = THETA) -> Matching:
     # A group is a pair of matched communities, and has the label of the auxiliary one.
     groups = communities.partner[left], np.where(communities.owner[right] >= 0, right, -1)
 
-    pairing, fixed = Pairing.of_known(problem), problem.known[:, 0]
+    pairing, fixed = PartialMatching.of_known(problem), problem.known[:, 0]
     _enrich_seeds(graphs, groups, pairing)
     propagate(graphs, pairing, fixed, problem.rng, theta=theta, groups=groups)
     propagate(graphs, pairing, fixed, problem.rng, theta=theta, progress=problem.progress)
     return pairing.matching()
 
 
-def _match_communities(problem: Problem, left: Nodes, right: Nodes, theta: float) -> Pairing:
+def _match_communities(problem: Problem, left: Nodes, right: Nodes, theta: float) -> PartialMatching:
     """Pair the communities that share the most seeds, and propagate over the graphs of communities."""
-    pairing = Pairing(int(left.max()) + 1, int(right.max()) + 1)
+    pairing = PartialMatching(int(left.max()) + 1, int(right.max()) + 1)
     voted = np.column_stack([left[problem.known[:, 0]], right[problem.known[:, 1]]])
     pairs, votes = np.unique(voted, axis=0, return_counts=True)
     for one, other in pairs[np.argsort(-votes, kind="stable")]:
@@ -60,7 +60,9 @@ def _community_graph(graph: sp.csr_array, labels: Nodes) -> sp.csr_array:
     return counts / max(counts.max(), 1)
 
 
-def _enrich_seeds(graphs: tuple[sp.csr_array, sp.csr_array], groups: tuple[Nodes, Nodes], pairing: Pairing) -> None:
+def _enrich_seeds(
+    graphs: tuple[sp.csr_array, sp.csr_array], groups: tuple[Nodes, Nodes], pairing: PartialMatching
+) -> None:
     """Within each group, pair the leaders that stand out as alike in degree and clustering."""
     traits = [_degree_and_clustering(graph) for graph in graphs]
     ours, theirs = (

@@ -8,7 +8,7 @@ from sklearn.svm import LinearSVC
 
 from pytest_leakage.attacks.matching.base import Matching, Problem
 from pytest_leakage.attacks.matching.papers.nk_series import degree_bin, diversity, nk_series, popularity
-from pytest_leakage.attacks.matching.papers.pairing import Pairing, Table, highest, mutual_best, unit_rows
+from pytest_leakage.attacks.matching.papers.pairing import PartialMatching, Table, highest, mutual_best, unit_rows
 from pytest_leakage.attacks.matching.papers.two_hops import check_walks, degrees
 from pytest_leakage.errors import LeakageError
 
@@ -32,7 +32,7 @@ def match(
     diversities = [diversity(side) for side in series]
     vectors = [unit_rows(side) for side in series]
 
-    pairing = Pairing.of_known(problem)
+    pairing = PartialMatching.of_known(problem)
     while pairing.share_done() < 1:
         left, right = (
             highest(np.flatnonzero(other < 0), diverse + c * popularity(graph, other >= 0), group_size)

@@ -11,7 +11,7 @@ Nodes = NDArray[np.int64]
 Table = NDArray[np.floating]
 
 
-class Pairing:
+class PartialMatching:
     def __init__(self, published: int, auxiliary: int) -> None:
         self.partner = np.full(published, -1, np.int64)
         self.owner = np.full(auxiliary, -1, np.int64)

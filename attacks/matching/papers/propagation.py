@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from pytest_leakage.attacks.compiled import allocating_kernel, subroutine
-from pytest_leakage.attacks.matching.papers.pairing import Nodes, Pairing
+from pytest_leakage.attacks.matching.papers.pairing import Nodes, PartialMatching
 from pytest_leakage.attacks.matching.papers.two_hops import degrees
 
 THETA = 0.5
@@ -43,7 +43,7 @@ class _Side(NamedTuple):
 
 def propagate(
     graphs: tuple[sp.csr_array, sp.csr_array],
-    pairing: Pairing,
+    pairing: PartialMatching,
     fixed: Nodes,
     rng: np.random.Generator,
     *,

@@ -30,7 +30,7 @@ _RENAMED = "__in_file"
 def read_dot(file: TextFile) -> Graph:
     if len(file.text) > MAX_DOT_LENGTH:
         raise file.error(f"more than {MAX_DOT_LENGTH:,} characters, the limit for DOT. Save it as an edge list.")
-    scan, contents = _Scan(file.text), _Contents()
+    scan, contents = _DotScanner(file.text), _Contents()
     text = _TOKEN.sub(scan.mark, file.text)
     if scan.deepest > MAX_DOT_DEPTH:
         raise file.error(f"braces are nested more than {MAX_DOT_DEPTH} deep, the limit for DOT. Save it as GraphML.")
@@ -65,7 +65,7 @@ def _parse(file: TextFile, text: str) -> Mapping[str, Any]:
 
 
 @dataclass
-class _Scan:
+class _DotScanner:
     """Notes down comments and lines, which pydot forgets, and renames attributes that clash with its arguments."""
 
     text: str

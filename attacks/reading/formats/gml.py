@@ -16,7 +16,7 @@ _POSITION, _RENAMED = "positionInFile", "InFile"
 def read_gml(file: TextFile) -> Graph:
     import networkx as nx
 
-    scan = _Scan(file.text)
+    scan = _GmlScanner(file.text)
     try:
         parsed = nx.parse_gml(_TOKEN.sub(scan.mark, file.text), label=None)
     except (nx.NetworkXError, AttributeError, IndexError, RecursionError, TypeError, ValueError) as error:
@@ -37,7 +37,7 @@ def read_gml(file: TextFile) -> Graph:
 
 
 @dataclass
-class _Scan:
+class _GmlScanner:
     """networkx refuses repeated edges, and forgets their order, their orientation and all comments.
 
     `mark` changes the text so that it keeps the edges, and notes down the comments.

@@ -26,13 +26,13 @@ _MEMBERS = {"graph", "nodes", "edges", "node", "edge", "key", "attributes"}
 _NUMERIC = {"weight", "start", "end"}
 
 
-class _Key(NamedTuple):
+class _AttributeKey(NamedTuple):
     name: str
     type: str = ""
     default: str | None = None
 
 
-_Keys = dict[str, dict[str, _Key]]
+_Keys = dict[str, dict[str, _AttributeKey]]
 """The attributes declared for each kind of element, by their ids."""
 
 
@@ -146,11 +146,13 @@ def _declared_keys(root: Element) -> _Keys:
         name = key.get("attr.name") or key.get("yfiles.type") or key.get("id", "")
         for owner in ("node", "edge", "graph", "graphml"):
             if key.get("for", "all") in (owner, "all"):
-                declared = _Key(name, key.get("attr.type", ""), key.findtext("default"))
+                declared = _AttributeKey(name, key.get("attr.type", ""), key.findtext("default"))
                 keys.setdefault(owner, {})[key.get("id", "")] = declared
     for group in root.iterfind("graph/attributes"):
         for key in group.iterfind("attribute"):
-            declared = _Key(key.get("title") or key.get("id", ""), key.get("type", ""), key.findtext("default"))
+            declared = _AttributeKey(
+                key.get("title") or key.get("id", ""), key.get("type", ""), key.findtext("default")
+            )
             keys.setdefault(group.get("class", "node"), {})[key.get("id", "")] = declared
     return keys
 
@@ -168,22 +170,22 @@ def _attributes(element: Element, keys: _Keys) -> dict[str, object]:
     return found
 
 
-def _typed(key: _Key, text: str) -> object:
+def _typed(key: _AttributeKey, text: str) -> object:
     try:
         return _TYPES.get(key.type, str)(text)
     except ValueError:
         return text
 
 
-def _values(element: Element, declared: dict[str, _Key]) -> Iterator[tuple[_Key, str]]:
+def _values(element: Element, declared: dict[str, _AttributeKey]) -> Iterator[tuple[_AttributeKey, str]]:
     for name, text in element.items():
         if name not in _STRUCTURE.get(element.tag, ()):
-            yield _Key(name.rpartition("}")[2], "double" if name in _NUMERIC else ""), text
+            yield _AttributeKey(name.rpartition("}")[2], "double" if name in _NUMERIC else ""), text
     if text := _own_text(element).strip():
-        yield _Key("text"), text
+        yield _AttributeKey("text"), text
     for child in element:
         if child.tag == "data":
-            key = declared.get(child.get("key", "")) or _Key(child.get("key", ""))
+            key = declared.get(child.get("key", "")) or _AttributeKey(child.get("key", ""))
             if not len(child) or _own_text(child).strip():
                 yield key, _own_text(child)
             if len(child) or len(child.attrib) > 1:
@@ -191,7 +193,7 @@ def _values(element: Element, declared: dict[str, _Key]) -> Iterator[tuple[_Key,
         elif child.tag == "attvalues":
             for value in child:
                 name = value.get("for") or value.get("id") or value.tag
-                key = declared.get(name) or _Key(name)
+                key = declared.get(name) or _AttributeKey(name)
                 if "value" in value.attrib:
                     yield key, value.attrib["value"]
                 yield from _nested(value, key.name, {"for", "id", "value"})
@@ -199,17 +201,17 @@ def _values(element: Element, declared: dict[str, _Key]) -> Iterator[tuple[_Key,
             yield from _nested(child, child.tag, set())
 
 
-def _nested(element: Element, name: str, read: set[str], with_text: bool = True) -> Iterator[tuple[_Key, str]]:
+def _nested(element: Element, name: str, read: set[str], with_text: bool = True) -> Iterator[tuple[_AttributeKey, str]]:
     """Every text and XML attribute in an element, apart from those `read` already."""
     for part in element.iter():
         path = name if part is element else f"{name} {part.tag}"
         if (with_text or part is not element) and (text := _own_text(part).strip()):
-            yield _Key(path), text
+            yield _AttributeKey(path), text
         for attribute, text in sorted(part.items()):
             if part is not element or attribute not in read:
                 # An id such as 007 must not become a number.
                 numeric = not (text[:1] == "0" and text[1:2].isdigit()) and len(text) < 16 + 10 * ("." in text)
-                yield _Key(f"{path} {attribute.rpartition('}')[2]}", "double" if numeric else ""), text
+                yield _AttributeKey(f"{path} {attribute.rpartition('}')[2]}", "double" if numeric else ""), text
 
 
 def _own_text(element: Element) -> str:

@@ -30,13 +30,13 @@ _SHAPES = {"ellipse", "box", "diamond", "triangle", "cross", "empty", "house", "
 
 
 def read_pajek(file: TextFile) -> Graph:
-    reader = _Reader(file)
+    reader = _PajekReader(file)
     for number, line in enumerate(file.lines(), 1):
         reader.read(number, line)
     return reader.graph()
 
 
-class _Reader:
+class _PajekReader:
     """Takes a network or a project file line by line."""
 
     def __init__(self, file: TextFile) -> None:

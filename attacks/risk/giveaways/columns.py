@@ -20,7 +20,7 @@ BROAD_GROUP = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class CodedColumn:
     codes: Hashes
     """Equal for equal values, and 0 where there is none."""
     numbers: NDArray[np.float64] | None = None
@@ -44,19 +44,19 @@ def as_numbers(values: Sequence[object]) -> NDArray[np.float64] | None:
     return numbers + 0.0 if numbers.ndim == 1 and not (abs(numbers) > 2**53).any() else None
 
 
-def text_column(values: Iterable[object]) -> Column:
+def text_column(values: Iterable[object]) -> CodedColumn:
     hashes = (0 if value is None else hash(str(value).strip().casefold()) for value in values)
-    return Column(np.fromiter(hashes, np.int64).view(np.uint64))
+    return CodedColumn(np.fromiter(hashes, np.int64).view(np.uint64))
 
 
-def column(values: Sequence[object]) -> Column:
+def column(values: Sequence[object]) -> CodedColumn:
     """2, 2.0 and "2" are one value, as formats differ in which they keep."""
     if (numbers := as_numbers(values)) is None:
         return text_column(values)
-    return Column(np.where(np.isnan(numbers), np.uint64(0), mix(numbers.view(np.uint64))), numbers)
+    return CodedColumn(np.where(np.isnan(numbers), np.uint64(0), mix(numbers.view(np.uint64))), numbers)
 
 
-def singled_out(published: Column, original: Column, truth: Positions) -> Named:
+def singled_out(published: CodedColumn, original: CodedColumn, truth: Positions) -> Named:
     """Each item's chance of being named by looking its value up in the original: 1/k in a group of k."""
     same = (truth >= 0) & (published.codes != 0) & (published.codes == original.codes[truth])
     nobody = np.zeros(len(truth))

@@ -14,7 +14,7 @@ Named = NDArray[np.float64]
 """For each item, its chance of being named."""
 
 
-class Finding(NamedTuple):
+class FoundGiveaway(NamedTuple):
     name: str
     description: str
     fix: str

@@ -8,7 +8,7 @@ from pytest_leakage.attacks.columns import Keys, read_column
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.inputs import Positions
 from pytest_leakage.attacks.risk.giveaways.columns import as_numbers
-from pytest_leakage.attacks.risk.giveaways.finding import Finding, Named, at_ends, by_any, pair_keys
+from pytest_leakage.attacks.risk.giveaways.finding import FoundGiveaway, Named, at_ends, by_any, pair_keys
 from pytest_leakage.attacks.risk.giveaways.in_step import in_step
 from pytest_leakage.attacks.risk.truth import Pairing
 
@@ -16,7 +16,7 @@ MOST = 0.5
 """The share that must follow the order of a column. Sorting by a coarse form of it puts fewer in order."""
 
 
-def order_findings(pairing: Pairing, rows: Positions) -> Iterator[Finding]:
+def order_findings(pairing: Pairing, rows: Positions) -> Iterator[FoundGiveaway]:
     """`rows` holds each published edge's row in the original."""
     published, original = pairing.published, pairing.original
 
@@ -32,13 +32,13 @@ def order_findings(pairing: Pairing, rows: Positions) -> Iterator[Finding]:
         known = [(order, 0.0) for order in known_orders] + [(order, MOST) for order in column_orders]
         return by_any(in_step(order, other, least) for order in orders for other, least in known)
 
-    yield Finding(
+    yield FoundGiveaway(
         "id rank",
         "sorting the published ids puts people in the original's order, or that of one of its columns",
         "Hand out the ids in a random order.",
         following(*_distinct(_id_ranks(published))),
     )
-    yield Finding(
+    yield FoundGiveaway(
         "node order",
         "the nodes are listed in the original's order, or that of one of its columns",
         "Shuffle the nodes and the edges before writing them.",
@@ -52,7 +52,7 @@ def order_findings(pairing: Pairing, rows: Positions) -> Iterator[Finding]:
             edges_named = np.maximum(edges_named, in_step(listed, pair_keys(ranks[published.edges], nodes)))
     for ranks in _pair_ranks(original, edge_values):
         edges_named = np.maximum(edges_named, in_step(listed, np.where(rows >= 0, ranks[rows], -1), MOST))
-    yield Finding(
+    yield FoundGiveaway(
         "edge order",
         "the edges are listed in the original's order, or that of one of its columns",
         "Shuffle the edges, and the two ends of each, before writing them.",

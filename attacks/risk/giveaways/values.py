@@ -6,9 +6,9 @@ import numpy as np
 
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.inputs import Positions
-from pytest_leakage.attacks.risk.giveaways.columns import Column, column, singled_out, text_column
+from pytest_leakage.attacks.risk.giveaways.columns import CodedColumn, column, singled_out, text_column
 from pytest_leakage.attacks.risk.giveaways.disguises import computed, hashed, wrapped
-from pytest_leakage.attacks.risk.giveaways.finding import Finding, Named, at_ends, by_any
+from pytest_leakage.attacks.risk.giveaways.finding import FoundGiveaway, Named, at_ends, by_any
 from pytest_leakage.attacks.risk.truth import Pairing
 
 FRESH_IDS = "Give every node a fresh random id."
@@ -16,11 +16,11 @@ DROP_ATTRIBUTE = "Leave it out, or make its values coarser."
 FEW = 10
 
 
-def id_findings(pairing: Pairing) -> Iterator[Finding]:
+def id_findings(pairing: Pairing) -> Iterator[FoundGiveaway]:
     ids, original, truth = pairing.published.plain_ids, pairing.original, pairing.truth
     sources = [original.plain_ids, *original.node_attributes.values()]
     sided = pairing.published.sides is not None and original.sides is not None
-    yield Finding(
+    yield FoundGiveaway(
         "ids",
         "the published ids are taken from the original, as they were or hashed",
         FRESH_IDS,
@@ -32,7 +32,7 @@ def id_findings(pairing: Pairing) -> Iterator[Finding]:
             ]
         ),
     )
-    yield Finding(
+    yield FoundGiveaway(
         "id pattern",
         "the published ids hold a part of the original's, or are worked out from them",
         FRESH_IDS,
@@ -40,7 +40,7 @@ def id_findings(pairing: Pairing) -> Iterator[Finding]:
     )
 
 
-def node_findings(pairing: Pairing) -> Iterator[Finding]:
+def node_findings(pairing: Pairing) -> Iterator[FoundGiveaway]:
     published, original, truth = pairing.published, pairing.original, pairing.truth
     if not published.node_attributes:
         return
@@ -54,10 +54,12 @@ def node_findings(pairing: Pairing) -> Iterator[Finding]:
             ways += [hashed(shown, source, truth) for source in sources]
             if values.numbers is None:
                 ways += [wrapped(shown, source, truth) for source in sources]
-        yield Finding("node attribute", f"the node attribute {name!r} singles people out", DROP_ATTRIBUTE, by_any(ways))
+        yield FoundGiveaway(
+            "node attribute", f"the node attribute {name!r} singles people out", DROP_ATTRIBUTE, by_any(ways)
+        )
 
 
-def edge_findings(pairing: Pairing, rows: Positions) -> Iterator[Finding]:
+def edge_findings(pairing: Pairing, rows: Positions) -> Iterator[FoundGiveaway]:
     """`rows` holds each published edge's row in the original."""
     published, original = pairing.published, pairing.original
     if not published.edge_attributes:
@@ -65,19 +67,19 @@ def edge_findings(pairing: Pairing, rows: Positions) -> Iterator[Finding]:
     known = _columns(original.edge_attributes).values()
     for name, values in _columns(published.edge_attributes).items():
         named = at_ends(pairing, _looked_up(values, known, rows))
-        yield Finding("edge attribute", f"the edge attribute {name!r} singles people out", DROP_ATTRIBUTE, named)
+        yield FoundGiveaway("edge attribute", f"the edge attribute {name!r} singles people out", DROP_ATTRIBUTE, named)
 
 
-def _sided(graph: Graph, sided: bool) -> Column:
+def _sided(graph: Graph, sided: bool) -> CodedColumn:
     """The ids, with user 7 told from item 7 if `sided`."""
     ids = text_column(graph.plain_ids)
-    return Column(ids.codes + graph.sides.astype(np.uint64)) if sided and graph.sides is not None else ids
+    return CodedColumn(ids.codes + graph.sides.astype(np.uint64)) if sided and graph.sides is not None else ids
 
 
-def _columns(attributes: Mapping[str, Sequence[object]]) -> dict[str, Column]:
+def _columns(attributes: Mapping[str, Sequence[object]]) -> dict[str, CodedColumn]:
     return {name: column(values) for name, values in attributes.items()}
 
 
-def _looked_up(values: Column, known: Iterable[Column], truth: Positions) -> Named:
+def _looked_up(values: CodedColumn, known: Iterable[CodedColumn], truth: Positions) -> Named:
     """Names do not matter: an attribute may have been renamed."""
     return by_any([np.zeros(len(truth)), *(singled_out(values, other, truth) for other in known)])

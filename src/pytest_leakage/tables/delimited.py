@@ -12,7 +12,7 @@ from pytest_leakage.tables.columns import MAX_COLUMNS, Column, Table
 from pytest_leakage.tables.filler import without_empty_columns, without_empty_rows, without_repeated_header
 from pytest_leakage.tables.layout import KnownHeader, find_layout
 from pytest_leakage.tables.opening import SAMPLE_ROWS, Opening, read_opening
-from pytest_leakage.tables.rows import SPACE, Row, Splitter, long_cells
+from pytest_leakage.tables.rows import SPACE, Row, RowSplitter, long_cells
 from pytest_leakage.tables.separators import NAMES
 from pytest_leakage.tables.text import NO_ROWS, Remark, TextFile, plural
 
@@ -55,7 +55,7 @@ def read_table(
     return table
 
 
-def _top_rows(splitter: Splitter, width: int) -> list[Row]:
+def _top_rows(splitter: RowSplitter, width: int) -> list[Row]:
     file, rows, cells = splitter.file, [], 0
     filled = (row for row in splitter.rows(len(file.text), width) if "".join(row.cells).strip())
     for row in islice(filled, SAMPLE_ROWS):
@@ -78,7 +78,7 @@ def _header_is_commented(opening: Opening, top: list[Row], known: KnownHeader) -
     return bool(known(names)) or (splitter.exact and all(map(str.isidentifier, names)) and not known(first))
 
 
-def _read_below_titles(splitter: Splitter, titles: list[Row], first: Row, header: bool, width: int) -> Table:
+def _read_below_titles(splitter: RowSplitter, titles: list[Row], first: Row, header: bool, width: int) -> Table:
     notes = [f"skipped line {row.line} as a title" for row in titles]
     if titles:
         above = replace(splitter, skipped=splitter.skipped.copy())
@@ -95,7 +95,7 @@ def _read_below_titles(splitter: Splitter, titles: list[Row], first: Row, header
     return without_repeated_header(table, first.cells)
 
 
-def _read_rows(splitter: Splitter, names: list[str] | None, width: int) -> Table:
+def _read_rows(splitter: RowSplitter, names: list[str] | None, width: int) -> Table:
     file = splitter.file
     coders, lines = [Coder() for _ in range(width)], array("i")
     least = 2 if names and not splitter.exact and splitter.separator != SPACE else width
@@ -114,7 +114,7 @@ def _read_rows(splitter: Splitter, names: list[str] | None, width: int) -> Table
     return Table(file.name, names, [Column(*coder.finish()) for coder in coders], np.frombuffer(lines, np.int32))
 
 
-def _refitted(splitter: Splitter, row: Row, least: int, width: int) -> list[str]:
+def _refitted(splitter: RowSplitter, row: Row, least: int, width: int) -> list[str]:
     """A row that differs from `width` by empty cells only."""
     cells = row.cells
     too_short = len(cells) < least and "".join(cells).strip()

@@ -22,7 +22,7 @@ def words(name: str) -> list[str]:
     return [word.casefold() for word in _WORD.findall(name)]
 
 
-class Layout(NamedTuple):
+class HeaderLayout(NamedTuple):
     titles: int
     """How many rows come before the header or the data."""
     header: bool
@@ -30,11 +30,11 @@ class Layout(NamedTuple):
 
 def find_layout(
     file: TextFile, rows: list[Row], width: int, known: KnownHeader, header: bool | None, exact: bool
-) -> Layout:
+) -> HeaderLayout:
     """Lay out the first `rows` of a file, most of which have `width` cells."""
-    sample = _Sample([[cell.strip() for cell in row.cells] for row in rows])
+    sample = _FirstRows([[cell.strip() for cell in row.cells] for row in rows])
     if header is not False and (titles := sample.known_header(known)) is not None:
-        return Layout(titles, header=True)
+        return HeaderLayout(titles, header=True)
     titles = sample.count_titles(width)
     if header is None:
         header = sample.is_header(titles, exact)
@@ -46,10 +46,10 @@ def find_layout(
         )
     if titles and not header and not sample.are_titles_without_header(titles):
         titles = 0  # They are then reported as malformed rows.
-    return Layout(titles, bool(header))
+    return HeaderLayout(titles, bool(header))
 
 
-class _Sample:
+class _FirstRows:
     def __init__(self, rows: list[list[str]]) -> None:
         self.rows = rows
         self._top = range(min(len(rows), _MAX_TITLE_ROWS + 1))

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from pytest_leakage.tables.columns import check_size
-from pytest_leakage.tables.rows import COMMENT_MARKS, MAX_LINE_LENGTH, PLAIN_COMMENT, SPACE, Splitter
+from pytest_leakage.tables.rows import COMMENT_MARKS, MAX_LINE_LENGTH, PLAIN_COMMENT, SPACE, RowSplitter
 from pytest_leakage.tables.separators import choose_separator, fit
 from pytest_leakage.tables.text import NO_ROWS, TextFile
 
@@ -18,7 +18,7 @@ _LEADING_COMMENT = re.compile(r"[ \t\r]*\n|[ \t]*(?:[#%]|//).*\n?")
 
 
 class Opening(NamedTuple):
-    splitter: Splitter
+    splitter: RowSplitter
     """Placed after the opening comments."""
     width: int
     """How many cells most rows have."""
@@ -29,7 +29,7 @@ class Opening(NamedTuple):
 def read_opening(file: TextFile, exact: bool, separator: str | None = None) -> Opening:
     _check_line_lengths(file)
     declared = _SEPARATOR_LINE.match(file.text)
-    splitter = Splitter(file, SPACE, padded=False, exact=exact)
+    splitter = RowSplitter(file, SPACE, padded=False, exact=exact)
     if declared:
         splitter.offset, splitter.line = declared.end(), 2
     lines = _sample_lines(splitter)
@@ -53,7 +53,7 @@ def _check_line_lengths(file: TextFile) -> None:
         offset = end + 1
 
 
-def _sample_lines(splitter: Splitter) -> list[str]:
+def _sample_lines(splitter: RowSplitter) -> list[str]:
     """The first rows with their quoted cells emptied, and without possible comments if that leaves any."""
     file, offset = splitter.file, splitter.offset
     lines: list[str] = []
@@ -70,7 +70,7 @@ def _sample_lines(splitter: Splitter) -> list[str]:
     return [line for line in lines if not line.lstrip().startswith(COMMENT_MARKS)] or lines
 
 
-def _is_padded(splitter: Splitter, lines: list[str]) -> bool:
+def _is_padded(splitter: RowSplitter, lines: list[str]) -> bool:
     """Whether cells are typed as in `1, "a, b"`. Where spaces can be data, every row must show it."""
     separator = splitter.separator
     if not splitter.exact:
@@ -79,7 +79,7 @@ def _is_padded(splitter: Splitter, lines: list[str]) -> bool:
     return separator + ' "' in outside and not re.search(re.escape(separator) + r"\S", outside)
 
 
-def _skip_comments(splitter: Splitter, width: int) -> str:
+def _skip_comments(splitter: RowSplitter, width: int) -> str:
     """Returns the last of them."""
     comment, separator = "", splitter.separator
     while found := _LEADING_COMMENT.match(splitter.file.text, splitter.offset):

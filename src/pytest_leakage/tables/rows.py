@@ -41,7 +41,7 @@ def long_cells() -> Iterator[None]:
 
 
 @dataclass
-class Splitter:
+class RowSplitter:
     """Walks through a file once, and counts what it skips."""
 
     file: TextFile

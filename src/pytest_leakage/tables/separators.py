@@ -11,14 +11,14 @@ NAMES = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", SPACE: "sp
 NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d+)?|\.\d+)(?:[eE][-+]?\d+)?")
 
 
-class Fit(NamedTuple):
+class SeparatorFit(NamedTuple):
     rows: int
     """How many rows have the commonest number of cells above one."""
     width: int
     share: float
 
 
-def fit(lines: list[str], separator: str) -> Fit:
+def fit(lines: list[str], separator: str) -> SeparatorFit:
     if separator == SPACE:
         widths = [len(line.partition(" # ")[0].split()) for line in lines]
     else:
@@ -26,7 +26,7 @@ def fit(lines: list[str], separator: str) -> Fit:
     # Of equally common widths the latest wins, because titles come first.
     counts = Counter(width for width in reversed(widths) if width > 1)
     width, rows = counts.most_common(1)[0] if counts else (1, 0)
-    return Fit(rows, width, sum(counts.values()) / len(widths))
+    return SeparatorFit(rows, width, sum(counts.values()) / len(widths))
 
 
 def choose_separator(file: TextFile, lines: list[str], exact: bool) -> str:

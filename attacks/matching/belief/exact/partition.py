@@ -16,7 +16,7 @@ HASHED_ROUNDS = 3
 """Hashing reads the graph in order, which is much quicker while most cells still split."""
 
 
-class _Cells(NamedTuple):
+class _PartitionArrays(NamedTuple):
     """Nodes of `b` are numbered after those of `a`. Arrays of two rows have one for each graph."""
 
     start: Ints
@@ -44,7 +44,7 @@ class Partition:
         self.count = 1
         self.steps = 0
         everyone = np.arange(2 * nodes, dtype=np.int32)
-        self._cells = _Cells(
+        self._cells = _PartitionArrays(
             start=np.concatenate([a.start, b.start[1:] + len(a.head)]),
             head=np.concatenate([a.head, b.head + nodes]),
             members=everyone.reshape(2, nodes),
@@ -137,7 +137,7 @@ class Partition:
 
 
 @kernel
-def _refine(cells: _Cells, count: int, done: int, touched: int) -> tuple[bool, int, int]:
+def _refine(cells: _PartitionArrays, count: int, done: int, touched: int) -> tuple[bool, int, int]:
     """Split by the hits pending, then by the neighbours of each cell from `done` on, new cells included."""
     steps = 0
     balanced = True
@@ -170,7 +170,7 @@ def _refine(cells: _Cells, count: int, done: int, touched: int) -> tuple[bool, i
 
 
 @subroutine
-def _split(cells: _Cells, count: int, touched: int) -> tuple[bool, int]:
+def _split(cells: _PartitionArrays, count: int, touched: int) -> tuple[bool, int]:
     """Part the touched nodes from the rest of their cells. The smaller part is the new cell (Hopcroft)."""
     affected = 0
     for index in range(touched):
@@ -205,7 +205,7 @@ def _split(cells: _Cells, count: int, touched: int) -> tuple[bool, int]:
 
 
 @kernel
-def _merge(cells: _Cells, count: int, kept: int) -> None:
+def _merge(cells: _PartitionArrays, count: int, kept: int) -> None:
     for cell in range(count - 1, kept - 1, -1):
         parent = cells.parent[cell]
         for column in range(cells.first[cell], cells.first[cell] + cells.size[cell]):

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from pytest_leakage.attacks.compiled import Ints
-from pytest_leakage.attacks.matching.belief.assignment import Guess
+from pytest_leakage.attacks.matching.belief.assignment import Assignment
 from pytest_leakage.attacks.matching.belief.exact.invariants import invariants
 from pytest_leakage.attacks.matching.belief.exact.partition import Partition
 from pytest_leakage.attacks.matching.belief.network import Network
@@ -22,7 +22,7 @@ KNOWN_ORDERS = 8
 ORBIT_SAMPLES = 7
 
 
-def match_exactly(a: Network, b: Network, known: Seeds, rng: np.random.Generator) -> Guess | None:
+def match_exactly(a: Network, b: Network, known: Seeds, rng: np.random.Generator) -> Assignment | None:
     """An isomorphism that agrees with as many known pairs as it can, or None if none is found.
 
     A node's belief is one over the number of nodes that symmetry lets stand in for it.
@@ -33,23 +33,23 @@ def match_exactly(a: Network, b: Network, known: Seeds, rng: np.random.Generator
     if not partition.refine():
         return None
     # Nearly every graph is done without a dead end, so the invariants are not worked out until one is met.
-    if (guess := _attempt(_Search(partition, a, rng, effort=0), known)) is not None:
+    if (guess := _attempt(_IsomorphismSearch(partition, a, rng, effort=0), known)) is not None:
         return guess
     if not partition.split_by(np.concatenate([invariants(a), invariants(b)])):
         return None
     effort = BASE_STEPS + STEPS_PER_ARC * len(a.head)
-    if len(known.nodes) and (guess := _attempt(_Search(partition, a, rng, effort), known)) is not None:
+    if len(known.nodes) and (guess := _attempt(_IsomorphismSearch(partition, a, rng, effort), known)) is not None:
         return guess
-    return _attempt(_Search(partition, a, rng, effort), known.where(np.zeros(0, np.intp)))
+    return _attempt(_IsomorphismSearch(partition, a, rng, effort), known.where(np.zeros(0, np.intp)))
 
 
-def _attempt(search: "_Search", known: Seeds) -> Guess | None:
+def _attempt(search: "_IsomorphismSearch", known: Seeds) -> Assignment | None:
     partition = search.partition
     blind = partition.count
     for pair in _most_consistent(partition, known, search.rng):
         partition.pair(*pair)
     partner = search.complete()
-    guess = None if partner is None else Guess(partner, (1 / _orbit_sizes(search, partner)).astype(np.float32))
+    guess = None if partner is None else Assignment(partner, (1 / _orbit_sizes(search, partner)).astype(np.float32))
     partition.undo(blind)
     return guess
 
@@ -67,7 +67,7 @@ def _most_consistent(partition: Partition, known: Seeds, rng: np.random.Generato
     return best
 
 
-class _Search:
+class _IsomorphismSearch:
     def __init__(self, partition: Partition, a: Network, rng: np.random.Generator, effort: int) -> None:
         self.partition, self.a, self.rng = partition, a, rng
         self.limit = partition.steps + effort
@@ -119,7 +119,7 @@ class _Search:
         yield from map(int, self.rng.permutation(options[options != first]))
 
 
-def _orbit_sizes(search: _Search, partner: Ints) -> Ints:
+def _orbit_sizes(search: _IsomorphismSearch, partner: Ints) -> Ints:
     """Cells are unions of orbits. After a dead end they are too large, so sample the symmetries instead."""
     if not search.met_dead_end:
         return search.partition.cell_sizes()

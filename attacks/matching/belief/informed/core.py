@@ -8,7 +8,7 @@ from pytest_leakage.attacks.matching.belief.informed.evidence import NodeEvidenc
 from pytest_leakage.attacks.matching.belief.network import Network
 from pytest_leakage.attacks.matching.belief.starts.hubs import balance
 from pytest_leakage.attacks.matching.belief.starts.seeds import Seeds, mutual_best
-from pytest_leakage.attacks.matching.learning.meaning import Meaning, walk_ratios
+from pytest_leakage.attacks.matching.learning.meaning import RowOrigins, walk_ratios
 
 CORE_SIZE = 1000
 CELLS_AT_ONCE = 20_000_000
@@ -21,7 +21,7 @@ SETTLED = 0.002
 """The steps end when the table moves by less than this for each node."""
 
 
-def match_core(a: Network, b: Network, meaning: Meaning, nodes: NodeEvidence, pins: Seeds) -> Seeds:
+def match_core(a: Network, b: Network, meaning: RowOrigins, nodes: NodeEvidence, pins: Seeds) -> Seeds:
     """The nodes of both graphs are numbered by falling degree."""
     size = min(CORE_SIZE, a.size, b.size)
     core = np.arange(size, dtype=np.int32)
@@ -46,7 +46,7 @@ def match_core(a: Network, b: Network, meaning: Meaning, nodes: NodeEvidence, pi
     return mutual_best(table)
 
 
-def _ratios(b: Network, meaning: Meaning, size: int) -> Floats:
+def _ratios(b: Network, meaning: RowOrigins, size: int) -> Floats:
     """For each pair of the core, how much likelier than chance the release is to link it."""
     degree = np.maximum(b.degree[:size], 1).astype(np.float32)
     ratios = meaning.kept * len(b.head) * b.matrix[:size, :size].toarray() / np.outer(degree, degree)

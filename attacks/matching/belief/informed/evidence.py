@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_leakage.attacks.compiled import Doubles, Floats, Ints, allocating_kernel, kernel, subroutine
-from pytest_leakage.attacks.matching.belief.spreading.state import Arcs, Beliefs, Findings
+from pytest_leakage.attacks.matching.belief.spreading.state import Arcs, BeliefState, NeighbourEvidence
 
 FAINTEST_MESSAGE = 0.01
 KEPT_BELIEF = 0.02
@@ -133,10 +133,10 @@ def examine(
     alike: Ints,
     alike_spans: Ints,
     free: float,
-    old: Findings,
-    state: Beliefs,
+    old: NeighbourEvidence,
+    state: BeliefState,
     scratch: Scratch,
-    new: Findings,
+    new: NeighbourEvidence,
 ) -> None:
     """Fill a row of `new` for each node, with evidence that is relative to "none of these candidates".
 
@@ -147,7 +147,7 @@ def examine(
     absent = free + ABSENT
     for at in range(len(batch)):
         node = batch[at]
-        count, terms, base, heard, still_open = _hear_rows(node, arcs, rows, old, state, scratch)
+        count, terms, base, heard, still_open = _score_rows(node, arcs, rows, old, state, scratch)
         first, last = alike_spans[node, 0], alike_spans[node, 1]
         for index in range(first - slots - 1, last):
             if index >= first:
@@ -195,7 +195,9 @@ def examine(
 
 
 @subroutine
-def _shortlist(node: int, nominees: Ints, old: Findings, state: Beliefs, scratch: Scratch, chosen: Ints) -> None:
+def _shortlist(
+    node: int, nominees: Ints, old: NeighbourEvidence, state: BeliefState, scratch: Scratch, chosen: Ints
+) -> None:
     """The best nominees, given what other nodes would pay for them."""
     last, rank = len(chosen) - 1, scratch.rank
     for slot in range(last + 1):
@@ -214,8 +216,8 @@ def _shortlist(node: int, nominees: Ints, old: Findings, state: Beliefs, scratch
 
 
 @allocating_kernel
-def _hear_rows(
-    node: int, arcs: Arcs, rows: RowEvidence, old: Findings, state: Beliefs, scratch: Scratch
+def _score_rows(
+    node: int, arcs: Arcs, rows: RowEvidence, old: NeighbourEvidence, state: BeliefState, scratch: Scratch
 ) -> tuple[int, int, float, float, float]:
     """Score the options that any row supports.
 
@@ -249,9 +251,15 @@ def _hear_rows(
             near_low, near_high = low, high
             if value == value and high - low > FEW_ROWS:
                 reach = boxes.radii[0].max()
-                low, high = _from(boxes, low, high, value - reach, False), _from(boxes, low, high, value + reach, True)
+                low, high = (
+                    _first_row_from(boxes, low, high, value - reach, False),
+                    _first_row_from(boxes, low, high, value + reach, True),
+                )
                 if high - low > rows.widest:
-                    near_low, near_high = _from(boxes, low, high, value, False), _from(boxes, low, high, value, True)
+                    near_low, near_high = (
+                        _first_row_from(boxes, low, high, value, False),
+                        _first_row_from(boxes, low, high, value, True),
+                    )
             if high - low > rows.widest:
                 # Read the nearest, or any of the equally near, and take the rest for rows that say nothing.
                 centre = near_low + (row * 2654435761) % (near_high - near_low + 1)
@@ -288,7 +296,7 @@ def _hear_rows(
 
 
 @subroutine
-def _from(boxes: Boxes, low: int, high: int, value: float, beyond: bool) -> int:
+def _first_row_from(boxes: Boxes, low: int, high: int, value: float, beyond: bool) -> int:
     """The first of these rows whose telling value is at least `value`, or above it. Missing ones come last."""
     while low < high:
         middle = (low + high) // 2

@@ -13,7 +13,7 @@ from pytest_leakage.attacks.matching.belief.informed.layout import node_evidence
 from pytest_leakage.attacks.matching.belief.network import Network
 from pytest_leakage.attacks.matching.belief.progress import Progress
 from pytest_leakage.attacks.matching.belief.spreading.competition import adopt, compete
-from pytest_leakage.attacks.matching.belief.spreading.state import CANDIDATES, Arcs, Findings, seeded
+from pytest_leakage.attacks.matching.belief.spreading.state import CANDIDATES, Arcs, NeighbourEvidence, seeded
 from pytest_leakage.attacks.matching.belief.starts.seeds import Seeds, one_to_one
 from pytest_leakage.attacks.matching.learning.meaning import MOSTLY_FALSE
 from pytest_leakage.attacks.matching.learning.model import ReleaseModel
@@ -26,7 +26,7 @@ NODE_WORK, FEWEST_ALIKE = 100_000_000, 32
 FULL_SWEEPS, MOST_SWEEPS, AVERAGED_SWEEPS = 2, 60, 4
 LEAST_GROWTH = 0.005
 """Growing ends when a sweep settles fewer than this share of the nodes that it examined."""
-NEWS, NEWS_PER_EDGE, SETTLED = 0.2, 0.05, 0.99
+LEAST_MOVEMENT, MOVEMENT_PER_EDGE, SETTLED = 0.2, 0.05, 0.99
 FAINTEST_CHOICE = 1e-3
 MOST_LEFT_OVER = 1500
 """More nodes than this are paired in the order of their degrees."""
@@ -86,8 +86,8 @@ class _InformedSpreader:
         work = a.start + np.arange(a.size + 1)
         cuts = np.unique(np.searchsorted(work, np.linspace(0, work[-1], BATCHES + 1)))
         self.batches = np.split(np.arange(a.size, dtype=np.int32), cuts[1:-1])
-        self.fresh = Findings.blank(int(np.diff(cuts).max()), int(np.diff(a.start[cuts]).max()))
-        self.patience = NEWS + NEWS_PER_EDGE * a.degree
+        self.fresh = NeighbourEvidence.blank(int(np.diff(cuts).max()), int(np.diff(a.start[cuts]).max()))
+        self.movement_limit = LEAST_MOVEMENT + MOVEMENT_PER_EDGE * a.degree
         self.alike = min(max(NODE_WORK // (a.size * (2 + len(model.node_links))), FEWEST_ALIKE), b.size)
         terms = min(int(np.diff(self.rows.start_a).max()) * b.size, MOST_TERMS)
         self.scratch = Scratch(
@@ -138,7 +138,11 @@ class _InformedSpreader:
             unsure = state.belief[batch].max(axis=1) < SETTLED
             # Values are compared with other nodes in each sweep, if there are too many for one.
             searching = the_unsure or (bool(self.model.node_links) and self.alike < self.b.size)
-            due = batch[everyone | (unsure & searching) | (state.news[batch] > self.patience[batch] * (5 - 4 * unsure))]
+            due = batch[
+                everyone
+                | (unsure & searching)
+                | (state.movement[batch] > self.movement_limit[batch] * (5 - 4 * unsure))
+            ]
             offsets = np.cumsum(self.a.degree[due], dtype=np.int32) - self.a.degree[due]
             evidence = self.nodes, self.rows, *alike, free
             examine(due, offsets, self.arcs, *evidence, self.findings, state, self.scratch, self.fresh)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pytest_leakage.attacks.compiled import Doubles, Floats, Ints, kernel, prefetch, subroutine
-from pytest_leakage.attacks.matching.belief.spreading.state import Arcs, Beliefs, Findings
+from pytest_leakage.attacks.matching.belief.spreading.state import Arcs, BeliefState, NeighbourEvidence
 
 LARGEST_LOG, SMALLEST_LOG = 600.0, -50.0
 """Keep odds within what a double holds."""
@@ -16,7 +16,15 @@ BEFORE, LIKELIHOOD, WEIGHT = range(3)
 
 
 @kernel
-def adopt(nodes: Ints, offsets: Ints, arcs: Arcs, new: Findings, kept: Findings, state: Beliefs, work: Doubles) -> None:
+def adopt(
+    nodes: Ints,
+    offsets: Ints,
+    arcs: Arcs,
+    new: NeighbourEvidence,
+    kept: NeighbourEvidence,
+    state: BeliefState,
+    work: Doubles,
+) -> None:
     """Replace what is kept about these nodes by the new findings. A candidate that stays keeps its belief."""
     slots = new.candidate.shape[1]
     for row in range(len(nodes)):
@@ -40,11 +48,13 @@ def adopt(nodes: Ints, offsets: Ints, arcs: Arcs, new: Findings, kept: Findings,
         for edge in range(arcs.start_a[node + 1] - arcs.start_a[node]):
             for slot in range(slots):
                 kept.cavity[arcs.start_a[node] + edge, slot] = new.cavity[offsets[row] + edge, slot]
-        state.news[node] = 0
+        state.movement[node] = 0
 
 
 @kernel
-def compete(nodes: Ints, arcs: Arcs, kept: Findings, state: Beliefs, unmatched: float, work: Doubles) -> None:
+def compete(
+    nodes: Ints, arcs: Arcs, kept: NeighbourEvidence, state: BeliefState, unmatched: float, work: Doubles
+) -> None:
     """Share each node's belief among its candidates, and "none of them", whose log weight is `unmatched`."""
     slots = kept.candidate.shape[1]
     for row in range(len(nodes)):
@@ -84,9 +94,9 @@ def compete(nodes: Ints, arcs: Arcs, kept: Findings, state: Beliefs, unmatched: 
                 state.demand[option, 0] = max(claim, state.demand[option, 0])
                 state.price[option] = np.log(1 + state.demand[option, 0] + state.demand[option, 1])
         if change > FAINTEST_NEWS:
-            state.news[node] += change
+            state.movement[node] += change
             for arc in range(arcs.start_a[node], arcs.start_a[node + 1]):
-                state.news[arcs.head_a[arc]] += change
+                state.movement[arcs.head_a[arc]] += change
 
 
 @subroutine

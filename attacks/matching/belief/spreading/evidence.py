@@ -10,7 +10,7 @@ import numpy as np
 from pytest_leakage.attacks.compiled import Floats, Ints, kernel, prefetch, subroutine
 from pytest_leakage.attacks.matching.belief.network import Network
 from pytest_leakage.attacks.matching.belief.spreading.noise import Weights
-from pytest_leakage.attacks.matching.belief.spreading.state import CANDIDATES, Arcs, Beliefs, Findings
+from pytest_leakage.attacks.matching.belief.spreading.state import CANDIDATES, Arcs, BeliefState, NeighbourEvidence
 
 FAINTEST_MESSAGE = 0.01
 FAINTEST_VOTE = 0.05
@@ -26,7 +26,7 @@ LINE = 16
 """The numbers in one line of the processor's cache."""
 
 
-class Desk(NamedTuple):
+class Workspace(NamedTuple):
     """One thread's working space. Each node leaves it as it found it."""
 
     latest: Ints
@@ -50,7 +50,7 @@ class Desk(NamedTuple):
     backers: Ints
 
     @classmethod
-    def blank(cls, a: Network, b: Network) -> "Desk":
+    def blank(cls, a: Network, b: Network) -> "Workspace":
         messages = (int(a.degree.max()) + 1) * CANDIDATES
         return cls(
             latest=np.full(b.size, -1, np.int32),
@@ -74,27 +74,29 @@ def examine(
     offsets: Ints,
     arcs: Arcs,
     weights: Weights,
-    old: Findings,
-    state: Beliefs,
-    desk: Desk,
-    new: Findings,
+    old: NeighbourEvidence,
+    state: BeliefState,
+    workspace: Workspace,
+    new: NeighbourEvidence,
 ) -> None:
     """Fill a row of `new` for each node. Its rows of `new.cavity` begin at its offset."""
     for row in range(len(nodes)):
         node = nodes[row]
         if row + 2 < len(nodes):
-            _prefetch_messages(nodes[row + 1], nodes[row + 2], arcs, old, state, desk)
-        places = _listen(node, arcs, weights, old, state, desk)
-        nominees = _nominate(node, places, arcs, weights, old, state, desk)
-        _shortlist(node, nominees, arcs, weights, state, desk, new, row)
-        _weigh(node, arcs, weights, state, desk, new, row, offsets[row])
+            _prefetch_messages(nodes[row + 1], nodes[row + 2], arcs, old, state, workspace)
+        places = _collect_messages(node, arcs, weights, old, state, workspace)
+        nominees = _nominate(node, places, arcs, weights, old, state, workspace)
+        _shortlist(node, nominees, arcs, weights, state, workspace, new, row)
+        _weigh(node, arcs, weights, state, workspace, new, row, offsets[row])
         for index in range(places):
-            desk.latest[desk.places[index]] = -1
-            desk.strength[desk.places[index]] = 0
+            workspace.latest[workspace.places[index]] = -1
+            workspace.strength[workspace.places[index]] = 0
 
 
 @subroutine
-def _prefetch_messages(following: int, later: int, arcs: Arcs, old: Findings, state: Beliefs, desk: Desk) -> None:
+def _prefetch_messages(
+    following: int, later: int, arcs: Arcs, old: NeighbourEvidence, state: BeliefState, workspace: Workspace
+) -> None:
     """Ask for the beliefs around a later node, and for the likeliest places around the one before it."""
     for arc in range(arcs.start_a[later], arcs.start_a[later + 1]):
         other = arcs.head_a[arc]
@@ -104,13 +106,15 @@ def _prefetch_messages(following: int, later: int, arcs: Arcs, old: Findings, st
         prefetch(old.cavity, arcs.reverse_a[arc])
     for arc in range(arcs.start_a[following], arcs.start_a[following + 1]):
         place = old.candidate[arcs.head_a[arc], 0]
-        prefetch(desk.latest, place)
-        prefetch(desk.strength, place)
+        prefetch(workspace.latest, place)
+        prefetch(workspace.strength, place)
         prefetch(arcs.start_b, place)
 
 
 @subroutine
-def _listen(node: int, arcs: Arcs, weights: Weights, old: Findings, state: Beliefs, desk: Desk) -> int:
+def _collect_messages(
+    node: int, arcs: Arcs, weights: Weights, old: NeighbourEvidence, state: BeliefState, workspace: Workspace
+) -> int:
     """File each neighbour's beliefs by place, with this node's own influence on them taken out."""
     messages = places = 0
     for arc in range(arcs.start_a[node], arcs.start_a[node + 1]):
@@ -124,32 +128,40 @@ def _listen(node: int, arcs: Arcs, weights: Weights, old: Findings, state: Belie
             share = state.belief[other, slot] * old.cavity[back, slot] / total
             if share > FAINTEST_MESSAGE:
                 place = old.candidate[other, slot]
-                if desk.latest[place] < 0:
-                    desk.places[places] = place
+                if workspace.latest[place] < 0:
+                    workspace.places[places] = place
                     places += 1
                     prefetch(arcs.start_b, place)
-                desk.earlier[messages], desk.latest[place] = desk.latest[place], messages
-                desk.sender[messages], desk.odds[messages] = arc - arcs.start_a[node], gain * share
-                desk.strength[place] += share * weights.trust[arc] * np.sqrt(gain)
+                workspace.earlier[messages], workspace.latest[place] = workspace.latest[place], messages
+                workspace.sender[messages], workspace.odds[messages] = arc - arcs.start_a[node], gain * share
+                workspace.strength[place] += share * weights.trust[arc] * np.sqrt(gain)
                 messages += 1
     return places
 
 
 @subroutine
-def _nominate(node: int, places: int, arcs: Arcs, weights: Weights, old: Findings, state: Beliefs, desk: Desk) -> int:
+def _nominate(
+    node: int,
+    places: int,
+    arcs: Arcs,
+    weights: Weights,
+    old: NeighbourEvidence,
+    state: BeliefState,
+    workspace: Workspace,
+) -> int:
     """Each place votes for its neighbours: a rough, cheap stand-in for the evidence."""
     for index in range(places):
-        place = desk.places[index]
+        place = workspace.places[index]
         low, high = arcs.start_b[place], arcs.start_b[place + 1]
-        if desk.strength[place] < FAINTEST_VOTE and places > FEW_PLACES:
+        if workspace.strength[place] < FAINTEST_VOTE and places > FEW_PLACES:
             high = low
         elif high - low > WIDEST_VOTE:
-            arc = arcs.start_a[node] + desk.sender[desk.latest[place]]
+            arc = arcs.start_a[node] + workspace.sender[workspace.latest[place]]
             first, end = arcs.start_a[arcs.head_a[arc]], arcs.start_a[arcs.head_a[arc] + 1]
             centre = low + (high - low) * (arcs.reverse_a[arc] - first) // (end - first)
             low = min(max(centre - WIDEST_VOTE // 2, low), high - WIDEST_VOTE)
             high = low + WIDEST_VOTE
-        desk.spans[index, 0], desk.spans[index, 1] = low, high
+        workspace.spans[index, 0], workspace.spans[index, 1] = low, high
         for arc in range(low, high, LINE):
             prefetch(arcs.head_b, arc)
         prefetch(arcs.head_b, high - 1)
@@ -157,28 +169,39 @@ def _nominate(node: int, places: int, arcs: Arcs, weights: Weights, old: Finding
     count = 0
     for index in range(-1, places):
         if index + 1 < places:
-            for option in arcs.head_b[desk.spans[index + 1, 0] : desk.spans[index + 1, 1]]:
-                prefetch(desk.votes, option)
-        if index < 0 or desk.spans[index, 0] == desk.spans[index, 1]:
+            for option in arcs.head_b[workspace.spans[index + 1, 0] : workspace.spans[index + 1, 1]]:
+                prefetch(workspace.votes, option)
+        if index < 0 or workspace.spans[index, 0] == workspace.spans[index, 1]:
             continue
-        low, high, strength = desk.spans[index, 0], desk.spans[index, 1], desk.strength[desk.places[index]]
+        low, high, strength = (
+            workspace.spans[index, 0],
+            workspace.spans[index, 1],
+            workspace.strength[workspace.places[index]],
+        )
         vote = np.sqrt(strength) * np.log1p(strength * weights.rarity[(low + high) // 2])
         for option in arcs.head_b[low:high]:
-            desk.nominees[np.uint32(count)] = option
-            count += desk.votes[np.uint32(option)] == 0
-            desk.votes[np.uint32(option)] += vote
+            workspace.nominees[np.uint32(count)] = option
+            count += workspace.votes[np.uint32(option)] == 0
+            workspace.votes[np.uint32(option)] += vote
     for slot in range(-1, old.candidate.shape[1]):
         option = state.pin[node] if slot < 0 else old.candidate[node, slot]
         if option >= 0 and (slot < 0 or state.belief[node, slot] > KEPT_BELIEF):
-            desk.nominees[count] = option
-            count += desk.votes[option] == 0
-            desk.votes[option] += CERTAIN_VOTE
+            workspace.nominees[count] = option
+            count += workspace.votes[option] == 0
+            workspace.votes[option] += CERTAIN_VOTE
     return count
 
 
 @subroutine
 def _shortlist(
-    node: int, nominees: int, arcs: Arcs, weights: Weights, state: Beliefs, desk: Desk, new: Findings, row: int
+    node: int,
+    nominees: int,
+    arcs: Arcs,
+    weights: Weights,
+    state: BeliefState,
+    workspace: Workspace,
+    new: NeighbourEvidence,
+    row: int,
 ) -> None:
     """Keep the best nominees, in order, with their rough scores in place of evidence."""
     last = new.candidate.shape[1] - 1
@@ -187,20 +210,22 @@ def _shortlist(
     fit = weights.degree_fit[weights.level_a[node]]
     # Scoring has a loop of its own, since a branch on each score would wait for each read.
     for index in range(nominees):
-        option = np.uint32(desk.nominees[index])
-        desk.scores[index] = desk.votes[option] + fit[np.uint32(weights.level_b[option])] - state.price[option]
-        desk.votes[option] = 0
+        option = np.uint32(workspace.nominees[index])
+        workspace.scores[index] = (
+            workspace.votes[option] + fit[np.uint32(weights.level_b[option])] - state.price[option]
+        )
+        workspace.votes[option] = 0
     # Deal the nominees into a pile for each slot. One that is below the best of every pile cannot be kept.
     floor = np.float32(-NO_SCORE)
     for slot in range(last + 1):
         best = np.float32(NO_SCORE)
         for index in range(slot, nominees, last + 1):
-            best = max(best, desk.scores[np.uint32(index)])
+            best = max(best, workspace.scores[np.uint32(index)])
         floor = min(floor, best)
     for index in range(nominees):
-        score = desk.scores[index]
+        score = workspace.scores[index]
         if score >= floor and score > new.evidence[row, last]:
-            option = desk.nominees[index]
+            option = workspace.nominees[index]
             prefetch(arcs.start_b, option)
             slot = last
             while slot > 0 and new.evidence[row, slot - 1] < score:
@@ -212,7 +237,14 @@ def _shortlist(
 
 @subroutine
 def _weigh(
-    node: int, arcs: Arcs, weights: Weights, state: Beliefs, desk: Desk, new: Findings, row: int, offset: int
+    node: int,
+    arcs: Arcs,
+    weights: Weights,
+    state: BeliefState,
+    workspace: Workspace,
+    new: NeighbourEvidence,
+    row: int,
+    offset: int,
 ) -> None:
     """The evidence for each candidate: its degree, and a term for each edge that it would keep."""
     first = arcs.start_a[node]
@@ -226,7 +258,7 @@ def _weigh(
     for candidate in new.candidate[row]:
         # The span of -1, for an empty slot, runs backwards and so is empty.
         for place in arcs.head_b[arcs.start_b[candidate] : arcs.start_b[candidate + 1]][:WIDEST_VOTE]:
-            prefetch(desk.latest, place)
+            prefetch(workspace.latest, place)
     for slot in range(new.candidate.shape[1]):
         option = new.candidate[row, slot]
         if option < 0:
@@ -236,18 +268,18 @@ def _weigh(
         for arc in range(
             arcs.start_b[option], min(arcs.start_b[option + 1], arcs.start_b[option] + WIDEST_VOTE * degree)
         ):
-            message = desk.latest[arcs.head_b[arc]]
+            message = workspace.latest[arcs.head_b[arc]]
             while message >= 0:
-                edge = desk.sender[message]
-                desk.backers[backers] = edge
-                backers += desk.support[edge] == 0
-                desk.support[edge] += desk.odds[message] * weights.rarity[arc]
-                message = desk.earlier[message]
+                edge = workspace.sender[message]
+                workspace.backers[backers] = edge
+                backers += workspace.support[edge] == 0
+                workspace.support[edge] += workspace.odds[message] * weights.rarity[arc]
+                message = workspace.earlier[message]
         evidence = weights.degree_fit[weights.level_a[node], weights.level_b[option]]
         for index in range(backers):
-            edge = desk.backers[index]
-            term = weights.trust[first + edge] * np.log(np.float32(1) + desk.support[edge])
-            desk.support[edge] = 0
+            edge = workspace.backers[index]
+            term = weights.trust[first + edge] * np.log(np.float32(1) + workspace.support[edge])
+            workspace.support[edge] = 0
             new.cavity[offset + edge, slot] = np.exp(-term)
             evidence += term
         new.evidence[row, slot] = evidence + (state.pin_evidence[node] if option == state.pin[node] else 0)

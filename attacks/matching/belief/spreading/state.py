@@ -20,7 +20,7 @@ class Arcs(NamedTuple):
     head_b: Ints
 
 
-class Findings(NamedTuple):
+class NeighbourEvidence(NamedTuple):
     """What their neighbours say about some nodes of `a`."""
 
     candidate: Ints
@@ -31,7 +31,7 @@ class Findings(NamedTuple):
     """A row for each arc: the factor that takes that neighbour's part out of the evidence again."""
 
     @classmethod
-    def blank(cls, nodes: int, arcs: int) -> "Findings":
+    def blank(cls, nodes: int, arcs: int) -> "NeighbourEvidence":
         return cls(
             np.full((nodes, CANDIDATES), -1, np.int32),
             np.zeros((nodes, CANDIDATES), np.float32),
@@ -39,7 +39,7 @@ class Findings(NamedTuple):
         )
 
 
-class Beliefs(NamedTuple):
+class BeliefState(NamedTuple):
     belief: Floats
     """The chance of each candidate, given the evidence and the claims of other nodes."""
     doubt: Floats
@@ -50,23 +50,23 @@ class Beliefs(NamedTuple):
     """For each node of `b`, its largest claim and the sum of the rest, which it would round away."""
     price: Floats
     """For each node of `b`, log(1 + all claims)."""
-    news: Floats
+    movement: Floats
     """For each node of `a`, how far the beliefs around it have moved since it was last examined."""
     pin: Ints
     """For each node of `a`, a partner that is backed by evidence from outside, or -1."""
     pin_evidence: Floats
 
 
-def seeded(a: Network, b: Network, seeds: Seeds, pins: Seeds) -> tuple[Findings, Beliefs]:
+def seeded(a: Network, b: Network, seeds: Seeds, pins: Seeds) -> tuple[NeighbourEvidence, BeliefState]:
     """Seeds are only the first beliefs, and last if their neighbours bear them out. Pins count throughout."""
-    findings = Findings.blank(a.size, len(a.head))
-    state = Beliefs(
+    findings = NeighbourEvidence.blank(a.size, len(a.head))
+    state = BeliefState(
         belief=np.zeros((a.size, CANDIDATES), np.float32),
         doubt=np.ones(a.size, np.float32),
         claim=np.zeros((a.size, CANDIDATES)),
         demand=np.zeros((b.size, 2)),
         price=np.zeros(b.size, np.float32),
-        news=np.zeros(a.size, np.float32),
+        movement=np.zeros(a.size, np.float32),
         pin=np.full(a.size, -1, np.int32),
         pin_evidence=np.zeros(a.size, np.float32),
     )

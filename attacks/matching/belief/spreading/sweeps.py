@@ -6,18 +6,18 @@ import numpy as np
 import scipy.sparse as sp
 
 from pytest_leakage.attacks.compiled import Floats, Ints
-from pytest_leakage.attacks.matching.belief.crew import Crew
 from pytest_leakage.attacks.matching.belief.network import Network
 from pytest_leakage.attacks.matching.belief.progress import Progress
 from pytest_leakage.attacks.matching.belief.spreading.competition import adopt, compete
-from pytest_leakage.attacks.matching.belief.spreading.evidence import Desk, examine
+from pytest_leakage.attacks.matching.belief.spreading.evidence import Workspace, examine
 from pytest_leakage.attacks.matching.belief.spreading.noise import NoiseModel
-from pytest_leakage.attacks.matching.belief.spreading.state import CANDIDATES, Arcs, Findings, seeded
+from pytest_leakage.attacks.matching.belief.spreading.state import CANDIDATES, Arcs, NeighbourEvidence, seeded
 from pytest_leakage.attacks.matching.belief.starts.seeds import Seeds
+from pytest_leakage.attacks.matching.belief.threads import Threads
 
 FULL_SWEEPS = 2
-"""After these, only nodes with enough news are examined."""
-NEWS, NEWS_PER_EDGE = 0.2, 0.05
+"""After these, only nodes around which the beliefs have moved enough are examined."""
+LEAST_MOVEMENT, MOVEMENT_PER_EDGE = 0.2, 0.05
 FEWEST_GROWING_SWEEPS, MOST_GROWING_SWEEPS = 6, 1000
 LEAST_GROWTH = 0.02
 """Growing ends when a sweep settles fewer nodes than this share of those it examined."""
@@ -33,16 +33,16 @@ while the matching grows, when a wrong guess would spread."""
 
 
 class Spreader:
-    def __init__(self, a: Network, b: Network, pins: Seeds, crew: Crew) -> None:
-        self.a, self.b, self.pins, self.crew = a, b, pins, crew
+    def __init__(self, a: Network, b: Network, pins: Seeds, threads: Threads) -> None:
+        self.a, self.b, self.pins, self.threads = a, b, pins, threads
         self.model = NoiseModel(a, b)
         self.arcs = Arcs(a.start, a.head, a.reverse, b.start, b.head)
         cuts = np.unique(np.searchsorted(a.start, np.linspace(0, len(a.head), BATCHES + 1)))
         self.batches = np.split(np.arange(a.size, dtype=np.int32), cuts[1:-1])
-        self.desks = [Desk.blank(a, b) for _ in range(crew.size)]
-        self.fresh = Findings.blank(int(np.diff(cuts).max()), int(np.diff(a.start[cuts]).max()))
+        self.workspaces = [Workspace.blank(a, b) for _ in range(threads.size)]
+        self.fresh = NeighbourEvidence.blank(int(np.diff(cuts).max()), int(np.diff(a.start[cuts]).max()))
         self.work = np.zeros((3, CANDIDATES))
-        self.patience = (NEWS + NEWS_PER_EDGE * a.degree).astype(np.float32)
+        self.movement_limit = (LEAST_MOVEMENT + MOVEMENT_PER_EDGE * a.degree).astype(np.float32)
 
     def spread(self, seeds: Seeds, progress: Progress) -> sp.csr_array:
         """Beliefs for every node, averaged over the last sweeps since those of near twins keep swinging."""
@@ -84,7 +84,7 @@ class Spreader:
         unmatched = caution + float(np.log1p(np.exp(-state.price).sum()))
         for batch in self.batches:
             span = slice(batch[0], batch[-1] + 1)
-            due = batch if everyone else batch[state.news[span] > self.patience[span]]
+            due = batch if everyone else batch[state.movement[span] > self.movement_limit[span]]
             if len(due):
                 self._examine(due)
             compete(batch if all_compete else due, self.arcs, self.findings, state, unmatched, self.work)
@@ -94,11 +94,11 @@ class Spreader:
     def _examine(self, nodes: Ints) -> None:
         ends = np.cumsum(self.a.degree[nodes], dtype=np.int32)
         offsets = ends - self.a.degree[nodes]
-        shares = self.crew.size if ends[-1] >= FEWEST_ARCS_TO_SHARE else 1
+        shares = self.threads.size if ends[-1] >= FEWEST_ARCS_TO_SHARE else 1
         fresh, jobs = self.fresh, []
-        for share, desk in enumerate(self.desks[:shares]):
+        for share, workspace in enumerate(self.workspaces[:shares]):
             rows = slice(len(nodes) * share // shares, len(nodes) * (share + 1) // shares)
-            part = Findings(fresh.candidate[rows], fresh.evidence[rows], fresh.cavity)
+            part = NeighbourEvidence(fresh.candidate[rows], fresh.evidence[rows], fresh.cavity)
             jobs.append(
                 partial(
                     examine,
@@ -108,9 +108,9 @@ class Spreader:
                     self.weights,
                     self.findings,
                     self.state,
-                    desk,
+                    workspace,
                     part,
                 )
             )
-        self.crew.run(jobs)
+        self.threads.run(jobs)
         adopt(nodes, offsets, self.arcs, fresh, self.findings, self.state, self.work)

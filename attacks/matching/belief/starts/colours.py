@@ -15,7 +15,7 @@ def match_colours(a: Network, b: Network) -> Seeds:
     left, right = a.degree.astype(np.uint64), b.degree.astype(np.uint64)
     found = []
     for _ in range(DEEPEST):
-        (colours_a, alone_a), (colours_b, alone_b) = _alone(left), _alone(right)
+        (colours_a, alone_a), (colours_b, alone_b) = _unique_colours(left), _unique_colours(right)
         _, in_a, in_b = np.intersect1d(colours_a, colours_b, assume_unique=True, return_indices=True)
         pairs = np.array([alone_a[in_a], alone_b[in_b]], np.int32)
         left, right = a.deeper(left), b.deeper(right)
@@ -26,6 +26,6 @@ def match_colours(a: Network, b: Network) -> Seeds:
     return one_to_one(nodes, partners, np.full(len(nodes), BELIEF, np.float32))
 
 
-def _alone(colours: NDArray[np.uint64]) -> tuple[NDArray[np.uint64], NDArray[np.intp]]:
+def _unique_colours(colours: NDArray[np.uint64]) -> tuple[NDArray[np.uint64], NDArray[np.intp]]:
     values, nodes, counts = np.unique(colours, return_index=True, return_counts=True)
     return values[counts == 1], nodes[counts == 1]

@@ -6,11 +6,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from pytest_leakage.attacks.compiled import Floats
-from pytest_leakage.attacks.matching.belief.crew import Crew
 from pytest_leakage.attacks.matching.belief.network import Network
 from pytest_leakage.attacks.matching.belief.progress import Progress
 from pytest_leakage.attacks.matching.belief.starts.likeness import likeness
 from pytest_leakage.attacks.matching.belief.starts.seeds import Seeds, mutual_best
+from pytest_leakage.attacks.matching.belief.threads import Threads
 
 CORE_SIZE = 1000
 STEPS = 30
@@ -23,7 +23,7 @@ BALANCING_ROUNDS = 2
 LOWEST_LOG = -30.0
 
 
-def match_hubs(a: Network, b: Network, rng: np.random.Generator, crew: Crew, progress: Progress) -> Seeds:
+def match_hubs(a: Network, b: Network, rng: np.random.Generator, threads: Threads, progress: Progress) -> Seeds:
     size = min(CORE_SIZE, a.size, b.size)
     prior = LIKENESS_WEIGHT * likeness(a, b, (size, size), rng)
     core = np.arange(size, dtype=np.int32)
@@ -31,7 +31,7 @@ def match_hubs(a: Network, b: Network, rng: np.random.Generator, crew: Crew, pro
     prices = np.zeros(size, np.float32)
     table = balance(prior.copy(), prices)
     for step, sharpness in enumerate(np.geomspace(FIRST_SHARPNESS, LAST_SHARPNESS, STEPS, dtype=np.float32)):
-        from_a, from_b = crew.run(
+        from_a, from_b = threads.run(
             [partial(_support, trust_a, rarity_b, table), partial(_support, trust_b, rarity_a, table.T)]
         )
         table = DAMPING * table + (1 - DAMPING) * balance(prior + sharpness * (from_a + from_b.T), prices)

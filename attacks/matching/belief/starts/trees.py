@@ -15,11 +15,11 @@ import numpy as np
 from scipy.special import gammaln, logsumexp, softmax
 
 from pytest_leakage.attacks.compiled import Floats, Ints, kernel
-from pytest_leakage.attacks.matching.belief.crew import Crew
 from pytest_leakage.attacks.matching.belief.network import Network
 from pytest_leakage.attacks.matching.belief.progress import Progress
 from pytest_leakage.attacks.matching.belief.starts.seeds import Seeds, mutual_best
 from pytest_leakage.attacks.matching.belief.starts.sums import LANES, over_columns, over_rows
+from pytest_leakage.attacks.matching.belief.threads import Threads
 
 MOST_NODES, MOST_ARCS = 5500, 80_000
 LEAST_MEAN_DEGREE = 3
@@ -50,8 +50,8 @@ def looks_random(graph: Network) -> bool:
     )
 
 
-def match_trees(a: Network, b: Network, crew: Crew, progress: Progress) -> Seeds:
-    table = _Table(a, b, crew)
+def match_trees(a: Network, b: Network, threads: Threads, progress: Progress) -> Seeds:
+    table = _TreeTables(a, b, threads)
     for step in range(MOST_STEPS):
         table.step()
         progress((step + 1) / MOST_STEPS)
@@ -60,11 +60,11 @@ def match_trees(a: Network, b: Network, crew: Crew, progress: Progress) -> Seeds
     return mutual_best(np.asarray(table.ratio / b.size))
 
 
-class _Table:
+class _TreeTables:
     """Every table has a row for each node of `a` and a column for each node of `b`."""
 
-    def __init__(self, a: Network, b: Network, crew: Crew) -> None:
-        self.a, self.b, self.crew = a, b, crew
+    def __init__(self, a: Network, b: Network, threads: Threads) -> None:
+        self.a, self.b, self.threads = a, b, threads
         mean_degree = float(a.degree.mean() + b.degree.mean()) / 2
         self.saturation, self.curve = SATURATION / mean_degree, ECHO_CURVE / mean_degree
         self.echo = ECHO * SURVIVAL / ECHO_CURVE
@@ -148,10 +148,10 @@ class _Table:
 
     def _each_block(self, job: Callable[[slice], None]) -> None:
         def work(share: int) -> None:
-            for rows in self.blocks[share :: self.crew.size]:
+            for rows in self.blocks[share :: self.threads.size]:
                 job(rows)
 
-        self.crew.run([partial(work, share) for share in range(self.crew.size)])
+        self.threads.run([partial(work, share) for share in range(self.threads.size)])
 
 
 @kernel
