@@ -5,6 +5,7 @@ The libraries need an environment with requirements-mechanisms.txt.
 
 import argparse
 import math
+import tempfile
 import time
 import warnings
 from collections import Counter
@@ -120,5 +121,6 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     settings.register_profile("fresh", database=None)
     settings.load_profile("fresh")  # Each search starts from nothing.
-    for table in arguments.tables:
-        {"libraries": libraries, "errors": errors, "speed": speed}[table](arguments.trials)
+    with tempfile.TemporaryDirectory() as tempfile.tempdir:  # Checks watch it, and others write to the shared one.
+        for table in arguments.tables:
+            {"libraries": libraries, "errors": errors, "speed": speed}[table](arguments.trials)

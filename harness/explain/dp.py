@@ -90,7 +90,9 @@ def conclude_dp(
             epsilon_lower=float(claim.epsilon) if decision.culprit else bets.auditor.epsilon_lower,
             # A witness in a part of a run is one in the whole, but the upper limit is on what was observed alone.
             delta_upper=1.0 if through else auditor.delta_upper(),
-            proved=() if through else tuple(DpPoint(*point) for point in auditor.upper_curve()),
+            proved=()
+            if through or _seldom_repeat(sample.observed)
+            else tuple(DpPoint(*point) for point in auditor.upper_curve()),
             refuted=tuple(DpPoint(*map(float, point)) for point in bets.auditor.refuted_points()),
             witness=_witness(bets, pairs, sample, inputs) if bets.auditor.refuted else None,
             supported_tolerance=supported,

@@ -79,10 +79,12 @@ class _Batches(Session):
     def run(self, requests: Sequence[Request]) -> Iterable[Run]:
         alone = len(requests) if self._timed else min(self._opening, len(requests))
         self._opening = max(self._opening - len(requests), 0)
-        parts = self._singly(requests[:alone])
-        self.nanoseconds += self._calls.nanoseconds + [UNTIMED] * (len(requests) - alone)
         groups = [alone + places for places in _places_of_each(requests[alone:])]
-        parts += [part for places in groups for part in self._runs_of(requests[places[0]], len(places))]
+        self._calls.nanoseconds.clear()
+        with self._calls.capturing():  # Otherwise each call would redirect the streams anew.
+            parts = [self._call(request, 1) for request in requests[:alone]]
+            parts += [part for places in groups for part in self._runs_of(requests[places[0]], len(places))]
+        self.nanoseconds += self._calls.nanoseconds[:alone] + [UNTIMED] * (len(requests) - alone)
         made_at = np.empty(len(requests), np.intp)
         made_at[np.concatenate([np.arange(alone), *groups])] = np.arange(len(requests))
         arrays = [part for part in parts if isinstance(part, ArrayRuns)]
@@ -90,17 +92,11 @@ class _Batches(Session):
             return ArrayRuns(arrays[0].form, np.concatenate([part.rows for part in arrays])[made_at])
         return list(map(list(chain.from_iterable(parts)).__getitem__, made_at.tolist()))
 
-    def _singly(self, requests: Sequence[Request]) -> list[Runs]:
-        self._calls.nanoseconds.clear()
-        with self._calls.capturing():  # Otherwise each call would redirect the streams anew.
-            return [self._call(request, 1) for request in requests]
-
     def _runs_of(self, request: Request, count: int) -> Iterator[Runs]:
-        while count and id(request) not in self._one_by_one:
-            runs = self._call(request, min(count, self._most_rows))
+        while count:
+            runs = self._call(request, 1 if id(request) in self._one_by_one else min(count, self._most_rows))
             count -= len(runs)
             yield runs
-        yield from self._singly([request] * count)
 
     def _call(self, request: Request, count: int) -> Runs:
         """So many runs or, as one that crashes takes the others with it, that one alone."""
