@@ -27,10 +27,20 @@ IN_PLACE = re.compile(
 )
 """A credential that is known by where it stands. The stars and the patterns of a mask are none."""
 SET_VALUE = re.compile(rb"^set-cookie: [^=;\r\n]*=([^;\r\n]*)", re.I | re.MULTILINE)
-FIELD = re.compile(rb"""(?<![\w-])([\w\[\].-]{3,60})(=|"?: ?"?)([^&"\s;,]+)""")
-ARGUMENT_FIELD = re.compile(rb"""([\w\[\].-]+)(=|"\s*:\s*"?)((?<=")(?:[^"\\]|\\.)*|(?<==)[^&]*|[\d.]+)""")
-HEADER = re.compile(rb"([\w-]+)(:(?!//)\s*)(.*)", re.DOTALL)
-USER = re.compile(rb"://[^/?#]*@")
+FIELD = re.compile(rb"""(?<![\w-])([\w\[\].-]{3,60})(?:=|"?: ?"?)([^&"\s;,]+)""")
+NAME = rb"(?<![\w\[\].-])(?=[\w\[\].-]*?(?:%s))[\w\[\].-]+" % SENSITIVE.pattern.encode()
+IN_ARGUMENTS = tuple(
+    re.compile(pattern, re.I | re.DOTALL)
+    for pattern in (
+        rb"://([^/?#]*)@",
+        NAME + rb"=([^&]*)",
+        NAME + rb'"\s*:\s*"((?:[^"\\]|\\.)*)',
+        NAME + rb'"\s*:\s*([\d.]+)',
+        rb'(?:^|,)[\s"]*' + NAME + rb':(?!//)\s*(.*?)(?="?,[\s"]*[\w-]+:|\Z)',
+        rb"(?=--)" + NAME + rb"\s+(\S+)",
+    )
+)
+"""In a URL, a form, JSON text and numbers, a list of headers, and a command."""
 WORD = re.compile(rb"[\w+/%%-]{%d,}" % SHORTEST_COOKIE)
 PIECE_BYTES = 16
 """A long value is sought in pieces, so that it is found where it was cut short too."""
@@ -120,16 +130,17 @@ def credentials_in(named: Iterable[tuple[str | bytes, Any]]) -> list[bytes]:
 
 
 def hidden_in(argument: str) -> str:
-    """A URL, a header, a form or a JSON text without its credentials. A value with a placeholder stays."""
+    """Something that the user typed, without its credentials. A value that is a placeholder stays."""
 
-    def field(found: re.Match[bytes]) -> bytes:
-        hides = is_sensitive(found[1]) and not PLACEHOLDER.search(found[3])
-        return found[1] + found[2] + HIDDEN if hides else found[0]
+    def hide(found: re.Match[bytes]) -> bytes:
+        if PLACEHOLDER.fullmatch(found[1].rpartition(b" ")[2]):
+            return found[0]
+        return found.string[found.start() : found.start(1)] + HIDDEN + found.string[found.end(1) : found.end()]
 
     text = as_bytes(argument)
-    if header := HEADER.fullmatch(text):
-        return os.fsdecode(field(header))
-    return os.fsdecode(ARGUMENT_FIELD.sub(field, USER.sub(b"://" + HIDDEN + b"@", text)))
+    for pattern in IN_ARGUMENTS:
+        text = pattern.sub(hide, text)
+    return os.fsdecode(text)
 
 
 def announce(values: Iterable[bytes]) -> None:
@@ -149,4 +160,4 @@ def announce_in(text: bytes) -> None:
     if SENSITIVE.search(text.decode("latin-1")):
         announce_cookies(text)
         announce(found[found.lastindex or 0] for found in IN_PLACE.finditer(text) if not found[1])
-        announce(value for name, _, value in FIELD.findall(text) if is_sensitive(name))
+        announce(value for name, value in FIELD.findall(text) if is_sensitive(name))

@@ -96,6 +96,9 @@ def test_a_short_cookie_is_hidden_where_it_stands_and_a_plain_password_spoils_no
         ("http://ann:pw@localhost:1/a?api_key=k&b=c", "http://<hidden>@localhost:1/a?api_key=<hidden>&b=c"),
         ("Authorization: Bearer abc", "Authorization: <hidden>"),
         ("Accept: text/html", "Accept: text/html"),
+        ("Accept:a/b,X-Api-Key:k,l,X-User:{secret}", "Accept:a/b,X-Api-Key:<hidden>,X-User:{secret}"),
+        ("Authorization:Bearer {secret}", "Authorization:Bearer {secret}"),
+        ("app --port={port} --token abc --db-password=x", "app --port={port} --token <hidden> --db-password=<hidden>"),
     ],
 )
 def test_an_argument_without_its_credentials(given, shown):
