@@ -17,6 +17,7 @@ from scipy.stats import norm
 
 from pytest_leakage.harness.stats.dp import Auditor, Outputs
 from pytest_leakage.protocols.mechanisms import MECHANISMS
+from pytest_leakage.protocols.mechanisms.base import one_changed
 
 ALPHA = 0.05
 DEFAULT_RISK = 0.005
@@ -167,6 +168,7 @@ TIGHT = {
     "Laplace": (lambda x, n, coins: coins.laplace(x, 1, n), [(0, 1)], 1.0, 0.0),
     "unary encoding": (unary, [(0, 1)], 1.0, 0.0),
     "Gaussian, δ = 0.127": (lambda x, n, coins: coins.normal(x, 1, n), [(0, 1)], 1.0, gaussian_delta(1, 1)),
+    "five counts, 2 pairs": (lambda x, n, coins: coins.laplace(x, 10, (n, 5)), one_changed(5), 0.1, 0.0),
     "reveals 1 run in 100, δ = 0.01": (revealing(0.01, response), [(0, 1)], 1.0, 0.01),
 }
 """Each with its pairs, and an ε and δ that it meets exactly."""
@@ -199,10 +201,10 @@ def calibration(seeds, runs=20_000):
 
 
 def speed():
-    heading("CPU seconds for a million runs of a claim that is not refuted", "mechanism", "in all", "the mechanism")
-    for name in ("IntegerLaplace", "Laplace", "NoisyHist1", "ReportNoisyMax1", "SVT1", "NumericalSVT"):
+    heading("CPU seconds for a million runs", "mechanism", "in all", "the mechanism")
+    for name in ("IntegerLaplace", "Laplace", "NoisyHist1", "ReportNoisyMax1", "SVT1", "PrefixSum", "NumericalSVT"):
         mechanism, start = MECHANISMS[name](seed=FIRST_SEED), time.process_time()
-        audit(mechanism, mechanism.epsilon, 10**6).delta_upper()
+        audit(mechanism, mechanism.epsilon, 10**6, until=lambda auditor: False).delta_upper()
         middle = time.process_time()
         for _ in range(50):
             mechanism(mechanism.pairs[0][0], 20_000)

@@ -24,6 +24,8 @@ GROWTH_NEAR_A_FAIL = 0.05
 BATCH_NEAR_A_PASS = 4000
 EVEN_SHARE = 0.06
 """This part of the rounds is spread evenly over the pairs, so that a rare leak is found on a pair that looks dull."""
+LEAD = 0.5
+"""A pair whose rounds times promise is above this may take half of all runs, whatever a pass still needs."""
 WORTH_READING = 0.3
 """A pair learns from other pairs' runs of its inputs once they would cut its variance by this part."""
 MOMENTS = 32
@@ -60,7 +62,7 @@ class Auditor:
         _check_claim(pairs, epsilon, delta, tolerance)
         self.epsilon, self.delta, self.tolerance = epsilon, delta, tolerance
         self._upper_risk = upper_risk
-        self._claims = Claims(epsilon, delta, lower_risk)
+        self._claims = Claims(epsilon, delta, lower_risk, len(pairs))
         stores = {number: RunStore() for pair in pairs for number in pair}
         self._learners = [Learner((stores[first], stores[second]), low_bits) for first, second in pairs]
         self._counts = [OutputCounts() for _ in pairs]
@@ -86,7 +88,7 @@ class Auditor:
     @property
     def evidence(self) -> float:
         """How far the bets have got toward refuting the claim, from 0 to 1."""
-        return 1.0 if self.refuted else max(0.0, float(self._claims.wealth[0] / self._claims.needed[0]))
+        return self._claims.evidence
 
     @property
     def epsilon_lower(self) -> float:
@@ -104,7 +106,8 @@ class Auditor:
         pair = int(np.argmin(rounds))
         if rounds[pair] >= max(FIRST_BATCH, EVEN_SHARE * sum(rounds) / len(rounds)):
             pair = int(np.argmax(self._promise))
-            unproved = None if self.refuted else self._unproved_pair()
+            is_lead = rounds[pair] * self._promise[pair] > LEAD and rounds[pair] < sum(rounds) / 2
+            unproved = None if self.refuted or is_lead else self._unproved_pair()
             if unproved is not None and rounds[unproved] < rounds[pair] / 2:
                 pair = unproved
         return pair, self._batch_size(pair)
@@ -173,7 +176,8 @@ class Auditor:
         self._uppers.pop(pair, None)
         aim = max(self.epsilon, self.epsilon_lower)
         for number, other in enumerate(self._learners):
-            if other is learner or (other.rounds and other.unread > WORTH_READING):
+            shares_input = other.stores[0] in learner.stores or other.stores[1] in learner.stores
+            if other is learner or (shares_input and other.rounds and other.unread > WORTH_READING):
                 self._promise[number] = promise(other.update(max(aim, 0.01)), aim, self.delta)
 
     def _bet(self, pair: int, batch: tuple[Outputs, Outputs]) -> Floats | None:
@@ -189,7 +193,7 @@ class Auditor:
             if made := plan(learner.beliefs, chosen, claims.epsilon, claims.delta):
                 sides = (hits[moments, side, made.event] for side in (made.side, 1 - made.side))
                 path = made.bets.gain(next(sides), next(sides), rounds[moments, None, None])
-                claims.settle(made.claims, path)
+                claims.settle(pair, made.claims, path)
                 if made.claims[0] == 0:
                     self._gains[pair] = max(0.0, self._gains[pair] + (path.max() if self.refuted else path[-1, 0]))
         return np.asarray(hits[-1])

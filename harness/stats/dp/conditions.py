@@ -142,7 +142,7 @@ def _move_together(first: Floats, second: Floats) -> bool:
     first, second = first[both][:2000], second[both][:2000]
     if len(first) < 16 or len(np.unique(first)) < len(first) / 50:
         return False
-    agree = np.mean((first > np.median(first)) == (second > np.median(second)))
+    agree = np.mean((first > np.sort(first)[len(first) // 2]) == (second > np.sort(second)[len(first) // 2]))
     return bool(agree > 0.55 + 1 / np.sqrt(len(first)))
 
 

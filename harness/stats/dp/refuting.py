@@ -49,13 +49,15 @@ class Claims:
     EPSILON_STEP, DELTA_STEP = 1.02, 1.25
     WEAKER_SHARE = 0.04
     """The part of the risk that goes to the values of ε below the claim's."""
+    OWN_SHARE = 0.02
+    """The part that goes to a wealth of each pair's own, so that losses on many sound pairs cannot hide a bad one."""
     RESERVE = 0.55
     """The part of the capital that is paid in only as the runs grow, so that early losses are forgiven."""
     RELEASE = 0.25
     """What is left of the reserve falls as this power of the runs."""
     EARLY_RUNS = 200
 
-    def __init__(self, epsilon: float, delta: float, risk: float) -> None:
+    def __init__(self, epsilon: float, delta: float, risk: float, pairs: int) -> None:
         unit = epsilon or 0.01
         above = unit * self.EPSILON_STEP ** np.arange(1, max(2, math.log(16 / unit, self.EPSILON_STEP)))
         larger = delta + (1 - delta) * self.DELTA_STEP ** np.arange(-55.0, 0)
@@ -64,7 +66,10 @@ class Claims:
         self.delta = np.concatenate([np.full(1 + len(above), delta), larger, np.full(len(below), delta)])
         self._above, self._larger = np.flatnonzero(self.epsilon > epsilon), np.flatnonzero(self.delta > delta)
         self._below = np.flatnonzero(self.epsilon < epsilon)
-        self.needed = -np.log(risk * np.where(self.epsilon < epsilon, self.WEAKER_SHARE, 1 - self.WEAKER_SHARE))
+        share = np.where(self.epsilon < epsilon, self.WEAKER_SHARE, 1 - self.WEAKER_SHARE - self.OWN_SHARE)
+        self.needed, self.needed_alone = -np.log(risk * share), -math.log(risk * self.OWN_SHARE / pairs)
+        self.own_wealth = np.zeros(pairs)
+        """The logarithm of each pair's own wealth against the claim under test."""
         self.wealth = np.full(len(self.epsilon), math.log(1 - self.RESERVE))
         """The logarithm of each wealth, without the reserve."""
         self.refuted: Flags = np.zeros(len(self.epsilon), bool)
@@ -76,10 +81,20 @@ class Claims:
         if left < self._reserve:
             self.wealth, self._reserve = np.logaddexp(self.wealth, math.log(self._reserve - left)), left
 
-    def settle(self, claims: Integers, path: Floats) -> None:
+    def settle(self, pair: int, claims: Integers, path: Floats) -> None:
         """Take the gains of some claims from the start of a batch to several moments, the last being its end."""
         self.refuted[claims] |= self.wealth[claims] + path.max(axis=0) >= self.needed[claims]
         self.wealth[claims] += path[-1]
+        if claims[0] == 0:
+            self.refuted[0] |= self.own_wealth[pair] + path[:, 0].max() >= self.needed_alone
+            self.own_wealth[pair] += path[-1, 0]
+
+    @property
+    def evidence(self) -> float:
+        """How far the bets have got toward refuting the claim under test, from 0 to 1."""
+        if self.refuted[0]:
+            return 1.0
+        return float(max(0.0, self.wealth[0] / self.needed[0], self.own_wealth.max() / self.needed_alone))
 
     @property
     def epsilon_lower(self) -> float:
