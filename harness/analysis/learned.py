@@ -8,7 +8,7 @@ import numpy as np
 
 from pytest_leakage.attacks.decoders.candidates import MAX_TRAINING_RUNS, candidates
 from pytest_leakage.attacks.decoders.screen import Screen
-from pytest_leakage.attacks.decoders.table import Table
+from pytest_leakage.attacks.decoders.table import OutputTable
 from pytest_leakage.harness.analysis.observations import Observations
 from pytest_leakage.harness.observers.fields import Splitter
 from pytest_leakage.harness.stats.counts import Counts, Ints
@@ -33,7 +33,7 @@ class Screened(NamedTuple):
     """The runs that decoders study, in random order."""
 
     splitter: Splitter
-    table: Table
+    table: OutputTable
     secret: Ints
     screen: Screen
 

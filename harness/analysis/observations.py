@@ -6,7 +6,7 @@ from typing import overload
 
 import numpy as np
 
-from pytest_leakage.attacks.decoders.table import Table
+from pytest_leakage.attacks.decoders.table import OutputTable
 from pytest_leakage.harness.observers.fields import Splitter
 from pytest_leakage.harness.stats.counts import Counts, Ints
 from pytest_leakage.harness.values import Frozen
@@ -40,9 +40,9 @@ class Observations:
     def splitter(self, output: Ints) -> Splitter:
         return Splitter(self._columns(output[:: 1 + len(output) // SAMPLE]))
 
-    def table(self, splitter: Splitter, output: Ints) -> Table:
+    def table(self, splitter: Splitter, output: Ints) -> OutputTable:
         distinct, rows = np.unique(output, return_inverse=True)
-        return Table(splitter.split(self._columns(distinct)), rows)
+        return OutputTable(splitter.split(self._columns(distinct)), rows)
 
     def _columns(self, numbers: Ints) -> dict[str, Sequence[Frozen]]:
         if isinstance(self.values, Combinations):

@@ -202,11 +202,12 @@ class Recorder(dict[Run, int]):
             assumptions.append("The observer knows the public input; leakage is the average over its values.")
         watched = tuple(name for name in view.watched if len(self._sides[name]))
         unseen = [name for name in view.watched if name not in watched]
+        left_out = view.not_observed(processes=self.health.processes, responses=self.health.responses)
         sample = Sample(
             origin=origin,
             observed=self.observed(),
             untimed=self.untimed(),
-            coverage=Coverage(watched, view.ignored, (*view.not_observed(processes=self.health.processes), *unseen)),
+            coverage=Coverage(watched, view.ignored, (*left_out, *unseen)),
             probes=tuple(probes),
             watched=self.watched(),
             watched_runs={name: len(self._sides[name]) for name in watched},

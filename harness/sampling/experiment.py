@@ -76,8 +76,7 @@ class Experiment:
         while recorder.runs < goal and not (recorder.runs and self._spent()):
             started = time.perf_counter()
             self.seconds_seen.add(int(time.time()))
-            wanted = min(goal - recorder.runs, TIMED_CHUNK_RUNS) if recorder.ticker else goal - recorder.runs
-            plan, runs, nanoseconds = self._save(self._source.take(wanted))
+            plan, runs, nanoseconds = self._save(take_chunk(self._source, recorder, goal))
             recorder.add(plan.secret, runs, plan.public, nanoseconds)
             self.run_seconds = min(self.run_seconds, (time.perf_counter() - started) / len(plan.secret))
             self.seconds_seen.add(int(time.time()))
@@ -192,6 +191,18 @@ class Experiment:
         bound = limits.criteria.nats
         closing_in = bound / limits.upper if 0 < limits.upper < limits.ceiling else 0
         return max(spent, closing_in, limits.estimator.evidence(bound))
+
+
+def take_chunk(source: Source, recorder: Recorder, goal: int) -> Chunk:
+    """The next runs toward so many in all.
+
+    Timed runs are all made before any is looked at. A new reply takes longer to record than a known one, and that
+    would show in the time of the next run. Only a user's observer must still see each run before the next is made.
+    """
+    if not recorder.ticker:
+        return source.take(goal - recorder.runs)
+    chunk = source.take(min(goal - recorder.runs, TIMED_CHUNK_RUNS))
+    return chunk if recorder.view.has_functions else chunk._replace(runs=list(chunk.runs))
 
 
 def budget_spent(budget: Budget, recorder: Recorder, seconds: float) -> Stop | None:

@@ -7,10 +7,10 @@ from dataclasses import replace
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.time_limits import TimeLimits
-from pytest_leakage.harness.sampling.experiment import LEAST_RUNS_TO_PASS, budget_spent
+from pytest_leakage.harness.sampling.experiment import LEAST_RUNS_TO_PASS, budget_spent, take_chunk
 from pytest_leakage.harness.sampling.file_probe import Probed
 from pytest_leakage.harness.sampling.rehearsal import Rehearsal
-from pytest_leakage.harness.sampling.schedule import TIMED_CHUNK_RUNS, Schedule
+from pytest_leakage.harness.sampling.schedule import Schedule
 from pytest_leakage.harness.sampling.sources import Source
 from pytest_leakage.harness.sampling.trial import Attempt, Show, Taken, Trial
 from pytest_leakage.harness.targets.base import Mode
@@ -41,7 +41,7 @@ class TimingAttempt(Attempt[TimeLimits]):
         started, seconds_seen, stop = time.monotonic(), set(), None
         while not stop:
             goal = min(limits.next_look, budget.runs, budget.runs if limits.bet.proven_at else limits.bet.next_look)
-            plan, runs, nanoseconds = source.take(min(goal - recorder.runs, TIMED_CHUNK_RUNS))
+            plan, runs, nanoseconds = take_chunk(source, recorder, goal)
             runs = writer.passing(plan.secret, runs, plan.public, nanoseconds) if writer else runs
             recorder.add(plan.secret, runs, plan.public, nanoseconds)
             if recorder.runs >= LEAST_RUNS_TO_PASS and (problem := recorder.broken()):

@@ -227,3 +227,20 @@ def test_a_clock_beside_other_observers(tmp_path):
     assert measure_leakage(program, [0, 1], observe=["json=ok", "clock=cycles@50"], bound=0.1, seed=0).passed
     with pytest.raises(LeakageError, match="both time and a Clock"):
         measure_leakage(program, [0, 1], observe=["time", Clock(), Mask("x")], bound=0.1)
+
+
+def test_timed_runs_are_made_before_any_is_looked_at(tmp_path):
+    """The program says how many of its replies had been looked at."""
+    looked_at = tmp_path / "looked at"
+    looked_at.touch()
+    counts = []
+
+    def note(run):
+        counts.append(int(run.stdout))
+        looked_at.write_bytes(b"." * len(counts))
+        return True
+
+    program = server(tmp_path, f"print(os.path.getsize({str(looked_at)!r}))")
+    measure_constant_time(program, [0, 1], expect=note, runs=100, seed=0)
+    assert counts[::2] == counts[1::2]
+    assert counts[-1] > 0
