@@ -244,3 +244,13 @@ def test_timed_runs_are_made_before_any_is_looked_at(tmp_path):
     measure_constant_time(program, [0, 1], expect=note, runs=100, seed=0)
     assert counts[::2] == counts[1::2]
     assert counts[-1] > 0
+
+
+def test_the_set_up_comes_just_before_each_call_and_is_not_timed(taking):
+    states, slow = [], taking(lambda secret: 1000 * secret)
+    target = taking(lambda secret: 1000 * (states.pop() != secret))
+    result = measure_constant_time(
+        target, [0, 1], setup=lambda secret: states.append(slow(secret)), within=1e-6, runs=2000, seed=0
+    )
+    assert (result.verdict, states) == ("pass", [])
+    assert max(result.timing.medians.values()) < 5.2e-6
