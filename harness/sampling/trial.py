@@ -159,7 +159,7 @@ class Attempt(ABC, Generic[L]):
         with ExitStack() as stack:
             most_runs = trial.budget.runs + self._warm_up
             source = stack.enter_context(
-                sources.opened(trial.target, self._mode, self._rounds, most_runs, trial.executor)
+                sources.opened(trial.target, self._mode, self._rounds, most_runs, trial.executor, trial.budget.seconds)
             )
             header = self._origin, trial.view, self._criteria, self._warm_up, self._assumptions, self._saved_claim
             writer = stack.enter_context(TraceWriter(trial.save_to, *header)) if trial.save_to else None

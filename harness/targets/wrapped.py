@@ -9,6 +9,7 @@ import msgspec
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.base import Habits, Inputs, Mode, Session, Target, Traits
+from pytest_leakage.harness.targets.function.target import Function
 from pytest_leakage.harness.targets.run import Run
 from pytest_leakage.reports.results.leakage import Subject
 
@@ -84,6 +85,19 @@ class WrappedSession(Session):
         self._inner.close()
 
 
+class _JustInTime(Sequence[Any]):
+    """Requests that are each set up as they are taken, which a function's session does just before the call."""
+
+    def __init__(self, requests: Sequence[WithSecret], prepared: Callable[[WithSecret], Any]) -> None:
+        self._requests, self._prepared = requests, prepared
+
+    def __len__(self) -> int:
+        return len(self._requests)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._prepared(self._requests[int(index)])
+
+
 class WithSetup(Wrapped):
     """Calls the user's function with the secret before each run, outside its time and its channels."""
 
@@ -105,6 +119,13 @@ class WithSetup(Wrapped):
         return object()  # The secret may reach the program through the set-up alone.
 
     def open(self, mode: Mode) -> Session:
+        if isinstance(self.inner, Function) and mode.timed and not (mode.observed or mode.watched or mode.lock_step):
+            # Such calls go back to back, so that handling one's value does not show in the next one's time.
+            return WrappedSession(
+                self.inner.open(mode.alone()),
+                lambda session, requests: session.run(_JustInTime(requests, self._prepared)),
+            )
+
         def runs(session: Session, requests: Sequence[WithSecret]) -> Iterator[Run]:
             for request in requests:
                 inner = self._prepared(request)
