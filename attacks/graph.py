@@ -16,36 +16,38 @@ SIDE_ATTRIBUTE = "bipartite"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Graph:
+    """A graph with everything that its source holds, as `load_graph` returns it.
+
+    Attributes:
+        ids: node ids in order of first appearance. Those from a file are strings.
+        edges: a row of two positions in `ids` for each edge, in the order given, with loops and repeats kept.
+        directed: whether each edge runs from its first end to its second.
+        node_attributes: for each name a value per node, None where it is missing.
+        edge_attributes: for each name, such as "weight", a value per row of `edges`.
+        source: the file it was read from, if any.
+        notes: how the file was understood, such as a header that was skipped.
+        end_names: the header's names for the two columns that hold an edge's ends, if there was a header.
+        sides: in a two-mode graph, such as one of users and items, 0 or 1 for each node. In an edge list, side 0 is the
+            first column of ends. If the sides share ids, each id begins with "left " or "right ", and `plain_ids` has
+            them as the file spells them.
+        node_sources: the files of the node tables that were read with it, if any.
+        graph_attributes: what is published about the graph as a whole, comments included. Whatever part of it is about
+            single nodes is among `node_attributes` as well.
+        end_positions: the positions, from 0, of the two columns that hold an edge's ends.
+    """
+
     ids: Sequence[Hashable]
-    """Node ids in order of first appearance. Those from a file are strings."""
     edges: NDArray[np.int32]
-    """Shape (m, 2): positions in `ids`, in the order given, with loops and repeats kept."""
     directed: bool = False
     node_attributes: Mapping[str, Sequence[object]] = field(default_factory=dict)
-    """For each name a value per node, None where it is missing."""
     edge_attributes: Mapping[str, Sequence[object]] = field(default_factory=dict)
-    """For each name, such as "weight", a value per row of `edges`."""
     source: str = ""
-    """The file it was read from, if any."""
     notes: tuple[str, ...] = ()
-    """How the file was understood, such as a header that was skipped."""
     end_names: tuple[str, str] | None = None
-    """The header's names for the two columns that hold an edge's ends, if there was a header."""
     sides: NDArray[np.int8] | None = None
-    """In a two-mode graph, such as one of users and items, 0 or 1 for each node.
-
-    In an edge list, side 0 is the first column of ends. If the sides share ids, each id begins with
-    "left " or "right ", and `plain_ids` has them as the file spells them.
-    """
     node_sources: tuple[str, ...] = ()
-    """The files of the node tables that were read with it, if any."""
     graph_attributes: Mapping[str, object] = field(default_factory=dict)
-    """What is published about the graph as a whole, comments included.
-
-    Whatever part of it is about single nodes is among `node_attributes` as well.
-    """
     end_positions: tuple[int, int] = (0, 1)
-    """The positions, from 0, of the two columns that hold an edge's ends."""
 
     def __repr__(self) -> str:
         # pytest prints this in tracebacks, so it must not name anyone.
@@ -53,6 +55,7 @@ class Graph:
 
     @cached_property
     def adjacency(self) -> sp.csr_array:
+        """The simple undirected graph, as a symmetric sparse matrix of ones."""
         return adjacency(self.edges, len(self.ids))
 
     @cached_property

@@ -36,7 +36,23 @@ def render_json(audit: Audit) -> str:
 
 
 def read_audit(path: str | os.PathLike[str]) -> Audit:
-    """Open a file that --leakage-json wrote."""
+    """Open a file that --leakage-json wrote.
+
+    Args:
+        path: the file, from this release or an earlier one.
+
+    Returns:
+        The run. Its `checks` are the results that the checks returned, and its `incomplete` is empty unless some check
+            may be missing.
+
+    Raises:
+        LeakageError: if the file cannot be read, or holds something else.
+
+    >>> from pathlib import Path
+    >>> _ = Path("audit.json").write_text('{"format": 1, "incomplete": "The run was interrupted.", "checks": []}')
+    >>> read_audit("audit.json").incomplete
+    'The run was interrupted.'
+    """
     try:
         data = msgspec.json.decode(Path(path).read_bytes(), type=dict[str, Any])
         if data.get("format") != FORMAT:

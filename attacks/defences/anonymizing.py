@@ -33,24 +33,24 @@ def anonymize(
 ) -> Release:
     """Make a release of `graph`, under fresh ids and in a random order.
 
-    >>> import networkx as nx
-    >>> anonymize(nx.karate_club_graph(), "hay", noise=0.2)
-    <Release of 34 nodes and 78 edges>
-
     No method makes a release safe by itself: audit it with `assert_reidentification`.
 
     Args:
-        graph: The original, in any form that a check takes.
+        graph: the original, in any form that a check takes.
         method: "relabel", "hay", "switch", "k-degree", "random-walk" or "edge-dp".
-        seed: Makes the release repeatable. Whoever knows or guesses it can undo the release, so leave it out
-            for a real one: the draw then comes from the operating system.
-        attributes: The columns to publish as they are. With no edge column, the release is simple and undirected.
-        coarsen: Columns to publish with fewer values, each with the most that it may have.
-        strength: `noise=` for "hay" and "switch", `k=` for "k-degree", `steps=` for "random-walk" and
-            `epsilon=` for "edge-dp".
+        seed: makes the release repeatable. Whoever knows or guesses it can undo the release, so leave it out for a real
+            one: the draw then comes from the operating system.
+        attributes: the columns to publish as they are. With no edge column, the release is simple and undirected.
+        coarsen: columns to publish with fewer values, each with the most that it may have.
+        strength: `noise=` for "hay" and "switch", `k=` for "k-degree", `steps=` for "random-walk" and `epsilon=` for
+            "edge-dp".
 
     Returns:
         The graph to publish, and the truth, which must stay private.
+
+    >>> import networkx as nx
+    >>> anonymize(nx.karate_club_graph(), "hay", noise=0.2)
+    <Release of 34 nodes and 78 edges>
     """
     value = checked_strength(method, strength)
     check_seed(seed)

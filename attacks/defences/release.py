@@ -19,16 +19,21 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Release:
+    """What `anonymize` returns: a graph to publish, and the truth, which must stay private.
+
+    Attributes:
+        arrays: the published graph as arrays. Every check accepts it, and it is faster than `graph`.
+        truth: the original id of each published id. Whoever holds it undoes the anonymization.
+        notes: what the original had that the release leaves out, such as directions or attributes.
+        source: the file that the original came from, if any.
+        node_sources: the files of its node tables.
+    """
+
     arrays: Graph
-    """The published graph as arrays. Every check accepts it, and it is faster than `graph`."""
     truth: dict[Hashable, Hashable]
-    """Published id -> original id. Whoever holds it undoes the anonymization."""
     notes: tuple[str, ...]
-    """What the original had that the release leaves out, such as directions or attributes."""
     source: str
-    """The file that the original came from, if any."""
     node_sources: tuple[str, ...] = ()
-    """The files of its node tables."""
 
     @cached_property
     def graph(self) -> "nx.Graph":
@@ -36,7 +41,15 @@ class Release:
         return self.arrays.to_networkx()
 
     def write(self, graph_path: str | os.PathLike[str], truth_path: str | os.PathLike[str]) -> list[Path]:
-        """Write all files or none, and return their paths, the truth last. Only its owner can read the truth."""
+        """Write the release and its truth: all files, or none.
+
+        Args:
+            graph_path: the file for the release. Its ending gives the format, as in `write_graph`.
+            truth_path: the file for the truth, which only its owner can read.
+
+        Returns:
+            The files written, with the truth last.
+        """
         graph_file, truth_file = Path(graph_path), Path(truth_path)
         if _same_file(graph_file, truth_file):
             raise LeakageError(f"{graph_file} is named for both the graph and the truth. Give two paths.")

@@ -15,10 +15,15 @@ from pytest_leakage.attacks.seeding import check_seed, generator
 
 @dataclass(frozen=True, repr=False)
 class GraphMatch:
+    """What `match_graphs` returns.
+
+    Attributes:
+        pairs: the auxiliary node of each published node, one to one. Nodes that were not matched are left out.
+        confidence: for each key of `pairs`, a number from 0 to 1. It ranks the matches, and is no probability.
+    """
+
     pairs: dict[Hashable, Hashable]
-    """Published node -> auxiliary node, one to one. Nodes that were not matched are left out."""
     confidence: dict[Hashable, float]
-    """For each key of `pairs`, from 0 to 1. It ranks the matches, and is no probability."""
 
     def __repr__(self) -> str:
         # pytest prints this in tracebacks, so it must not name anyone.
@@ -35,16 +40,24 @@ def match_graphs(
 ) -> GraphMatch:
     """Guess which node of `auxiliary` each node of `published` is, from their edges alone.
 
-    `known` is a dict or two-column file of (published, auxiliary) pairs to start from. The graphs may differ
-    in size and overlap only in part. Ids, order, direction, weights and attributes play no part:
-    how to weigh them is learned from a truth, which only `measure_reidentification` has.
+    The graphs may differ in size and overlap only in part. Ids, order, direction, weights and attributes play no part,
+    because how to weigh them is learned from a truth. Unrelated graphs are matched too, wrongly. To score a match, and
+    to attack all that a release holds, use `measure_reidentification`.
+
+    Args:
+        published: the graph whose nodes are to be named, in any form that `load_graph` takes.
+        auxiliary: the graph that has the names.
+        attack: the matching method: a name, or a function from a `Problem` to a `Matching`.
+        known: a dict or two-column file of (published, auxiliary) pairs to start from.
+        seed: makes the match repeatable.
+
+    Returns:
+        The guessed `pairs`, and the `confidence` of each.
 
     >>> import networkx as nx
     >>> families = nx.florentine_families_graph()
     >>> match_graphs(nx.relabel_nodes(families, str.upper), families, seed=0).pairs["MEDICI"]
     'Medici'
-
-    Unrelated graphs are matched too, wrongly. To score a match, use `measure_reidentification`.
     """
     check_seed(seed)
     method = resolve_attack(attack)

@@ -17,42 +17,64 @@ PARTS = frozenset({COLUMNS, DIRECTION, REPEATS, IDS})
 
 
 class Matching(NamedTuple):
-    """An attack's answer."""
+    """What an attack returns: its guess at who each published node is.
+
+    Attributes:
+        partner: for each published node its auxiliary node, or -1 for no guess. No auxiliary node may be given twice.
+        confidence: for each published node, how sure the guess is, from 0 to 1.
+
+    >>> import numpy as np
+    >>> Matching(partner=np.array([1, 0, -1]), confidence=np.array([0.9, 0.9, 0.0])).partner
+    array([ 1,  0, -1])
+    """
 
     partner: NDArray[np.int64]
-    """For each published node its auxiliary node, or -1. One to one."""
     confidence: NDArray[np.float64]
-    """For each published node, from 0 to 1."""
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Two graphs to match, which may differ in size. Their nodes are numbered from 0 in a random order."""
+    """What an attack is given: two graphs to match, which may differ in size.
+
+    Their nodes are numbered from 0 in a random order. An attack is any function from a `Problem` to a `Matching`.
+
+    Attributes:
+        published: the release as a simple undirected graph: a symmetric sparse matrix of ones.
+        auxiliary: the attacker's graph, in the same form.
+        known: rows of (published, auxiliary) pairs that the attacker believes. Some may be wrong. For an attack that
+            uses "ids", they include the nodes that ids or order give away, such as public items.
+        rng: the source of the attack's random choices.
+        progress: a function to call with the share of the work that is done.
+        published_graph: the whole release, with its direction, repeats and columns. Its ids are the nodes' numbers.
+        auxiliary_graph: the attacker's whole graph, in the same form.
+        model: for the default attack, how the release was made, as learned from people who will not be scored.
+        start: with a model, an earlier answer to go on from.
+        shared_edges: the most that the attacker expects of the smaller graph's edges to be in the other. It spares
+            hopeless work.
+        cut_short: a function to call if the graphs were too large to use their columns in full. The check then cannot
+            pass.
+
+    >>> import networkx as nx
+    >>> import numpy as np
+    >>> def by_degree(problem: Problem) -> Matching:
+    ...     partner = np.full(problem.published.shape[0], -1)
+    ...     partner[problem.published.sum(axis=1).argmax()] = problem.auxiliary.sum(axis=1).argmax()
+    ...     return Matching(partner, 1.0 * (partner >= 0))
+    >>> match_graphs(nx.star_graph("abcd"), nx.star_graph("wxyz"), attack=by_degree).pairs
+    {'a': 'w'}
+    """
 
     published: sp.csr_array
-    """The release as a simple undirected graph, as `attacks.graph.adjacency` builds it."""
     auxiliary: sp.csr_array
-    """The attacker's graph, in the same form."""
     known: NDArray[np.int64]
-    """Shape (k, 2): (published, auxiliary) pairs that the attacker believes. Some may be wrong.
-
-    For an attack that uses "ids", it includes the nodes that ids or order give away, such as public items.
-    """
     rng: np.random.Generator
     progress: Callable[[float], None] = lambda fraction: None
-    """To be called with the share of the work that is done."""
     published_graph: Graph | None = None
-    """The whole release, with its direction, repeats and columns. Its ids are the nodes' numbers."""
     auxiliary_graph: Graph | None = None
-    """The attacker's whole graph, in the same form."""
     model: ReleaseModel | None = None
-    """For the default attack: how the release was made, as learned from people who will not be scored."""
     start: Matching | None = None
-    """With a model: an earlier answer to go on from."""
     shared_edges: float = 1.0
-    """The most that the attacker expects of the smaller graph's edges to be in the other. It spares hopeless work."""
     cut_short: Callable[[], None] = lambda: None
-    """To be called if the graphs were too large to use their columns in full. The check then cannot pass."""
 
 
 Attack = Callable[[Problem], Matching]

@@ -34,20 +34,29 @@ def contact_graph(
 ) -> Graph:
     """Join people who checked in at the same place within `window` seconds of each other.
 
-    `checkins` is a file, or rows of (user, time, place). A meeting of two people alone at a quiet
-    place weighs 1; company and a busy place each bring that down, and nobody with more than
-    `max_crowd` others around meets anyone. Pairs whose meetings add up to `min_weight` become edges.
+    A meeting of two people alone at a quiet place weighs 1. Company and a busy place each bring that down. The graph
+    holds who met whom and no more, so a pass for it says nothing about an attacker who knows where someone lives or
+    works. The last four arguments are needed only where a file leaves doubt.
 
-    Check-ins from `start` up to, but not at, `end` are used, and of those in time order the part
-    `span`: (0, 0.5) is the first half. `columns`, `header`, `dayfirst` and `unit` (the seconds that a
-    time of 1 stands for) are needed only where the file leaves doubt.
+    Args:
+        checkins: a file, or rows of (user, time, place).
+        window: the longest gap between two check-ins that still makes a meeting, in seconds or as a `timedelta`.
+        min_weight: what the meetings of two people must add up to for an edge.
+        max_crowd: nobody with more than so many others around meets anyone.
+        start: leave out the check-ins before this time.
+        end: leave out those at or after this time.
+        span: the part of the remaining check-ins to use, in time order. (0, 0.5) is the first half.
+        columns: the columns of the user, the time and the place, by name or by position from 0.
+        header: whether the first row names the columns.
+        dayfirst: whether a date such as 01/05/2024 begins with the day.
+        unit: the seconds that a time of 1 stands for, if times are numbers.
+
+    Returns:
+        The graph of contacts. Its `notes` say what was used and what was left out.
 
     >>> graph = contact_graph([("ann", "2024-05-01 09:00", "gym"), ("bo", "2024-05-01 09:20", "gym")])
     >>> graph.ids, graph.edges.tolist()
     (['ann', 'bo'], [[0, 1]])
-
-    The graph holds who met whom and no more. A pass for it says nothing about an attacker who knows
-    where someone lives or works.
     """
     window = window.total_seconds() if isinstance(window, timedelta) else window
     _check_options(span, window=window, min_weight=min_weight, max_crowd=max_crowd, unit=unit or 1)

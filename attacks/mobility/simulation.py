@@ -15,11 +15,24 @@ _LATENESS = 900
 def simulate_checkins(
     social: GraphSource, *, outings: float = 3, alone: float = 30, days: int = 180, seed: int | None = None
 ) -> list[tuple[Hashable, int, int]]:
-    """Rows of (user, seconds since 1970, place), in time order.
+    """Make up check-ins for the people of a social graph.
 
-    On average, each pair of friends goes out `outings` times, checking in up to 15 minutes apart, and
-    each person checks in `alone` times more. There are as many places as people, visited by Zipf's law,
-    so strangers often meet at the most popular ones.
+    Friends who go out together check in up to 15 minutes apart. There are as many places as people, visited by Zipf's
+    law, so strangers often meet at the most popular ones.
+
+    Args:
+        social: who is friends with whom, in any form that `load_graph` takes.
+        outings: how often each pair of friends goes out, on average.
+        alone: how often each person checks in alone, on average.
+        days: how many days the check-ins are spread over.
+        seed: makes the draw repeatable.
+
+    Returns:
+        Rows of (user, seconds since 1970, place), in time order.
+
+    >>> import networkx as nx
+    >>> sorted({user for user, time, place in simulate_checkins(nx.path_graph("abc"), seed=0)})
+    ['a', 'b', 'c']
     """
     graph, rng = load_graph(social), np.random.default_rng(seed)
     people, friends = len(graph.ids), edge_list(graph.adjacency)

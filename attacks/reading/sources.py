@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, Union
 
 import scipy.sparse as sp
 
@@ -29,9 +29,30 @@ from pytest_leakage.tables import Table, TextFile
 from pytest_leakage.tables.frames import as_frame, frame_table
 from pytest_leakage.tables.sources import FileContent, read_file
 
-GraphSource: TypeAlias = Any
+if TYPE_CHECKING:
+    import networkx as nx
+    from narwhals.typing import IntoFrame
+
+
+class HoldsGraph(Protocol):
+    """What is used of the result of `anonymize`."""
+
+    @property
+    def arrays(self) -> Graph: ...
+
+
+class IgraphGraph(Protocol):
+    """Stands for igraph's graphs, as igraph need not be installed."""
+
+    def get_edgelist(self) -> list[tuple[int, int]]: ...
+
+
+GraphSource: TypeAlias = Union[
+    str, os.PathLike[str], Graph, "nx.Graph", IgraphGraph, "IntoFrame", sp.sparray, sp.spmatrix, HoldsGraph
+]
 """A path, a `Graph`, a networkx or igraph graph, a data frame, a scipy sparse matrix, or the result of `anonymize`."""
-NodeSource: TypeAlias = Any
+NodeTable: TypeAlias = Union[str, os.PathLike[str], "IntoFrame"]
+NodeSource: TypeAlias = NodeTable | Sequence[NodeTable] | None
 """A node table as a path or a data frame, or a list of several."""
 
 MAX_MARKUP_LENGTH = 2**28
@@ -62,26 +83,32 @@ def load_graph(
     The options other than `nodes` are needed only where a table could mean two graphs, and an error then names them.
 
     Args:
-        source: A path, a networkx or igraph graph, a data frame of edges, a scipy sparse matrix,
-            the result of `anonymize`, or a `Graph`.
-        columns: The two columns of a table that hold an edge's ends, by name or by position from 0.
-        nodes: A node table, as a path or a data frame, or a list of several. Its columns become node attributes,
-            and its nodes are kept even if they have no edges.
-        two_mode: True if the two ends are different kinds of node, such as users and items. If these share ids,
-            they are named "left 1" and "right 1". False if the ends are of one kind.
-        header: Whether an edge list's first row names its columns.
+        source: a path, a networkx or igraph graph, a data frame of edges, a scipy sparse matrix, the result of
+            `anonymize`, or a `Graph`.
+        columns: the two columns of a table that hold an edge's ends, by name or by position from 0.
+        nodes: a node table, as a path or a data frame, or a list of several. Its columns become node attributes, and
+            its nodes are kept even if they have no edges.
+        two_mode: true if the two ends are different kinds of node, such as users and items. If these share ids, they
+            are named "left 1" and "right 1". False if the ends are of one kind.
+        header: whether an edge list's first row names its columns.
 
     Returns:
         The graph. Its `notes` say how the source was understood.
 
     Raises:
-        LeakageError: If the source cannot be read whole, has no edges, or could mean two graphs.
+        LeakageError: if the source cannot be read whole, has no edges, or could mean two graphs.
+
+    >>> from pathlib import Path
+    >>> _ = Path("calls.csv").write_text("source,target,minutes\\nann,bo,5\\nbo,cy,12\\n")
+    >>> graph = load_graph("calls.csv")
+    >>> graph.ids, graph.edges.tolist(), list(graph.edge_attributes)
+    (['ann', 'bo', 'cy'], [[0, 1], [1, 2]], ['minutes'])
     """
     if columns is not None and not isinstance(columns, Sequence):
         raise LeakageError(f"columns= takes two names or positions, such as (0, 1), not {columns!r}.")
     if two_mode not in (None, True, False):
         raise LeakageError(f"two_mode= takes True or False, not {two_mode!r}.")
-    tables = [] if nodes is None else list(nodes) if isinstance(nodes, list | tuple) else [nodes]
+    tables: list[Any] = [] if nodes is None else list(nodes) if isinstance(nodes, list | tuple) else [nodes]
     choices = EdgeListOptions(columns, header, two_mode, bool(tables))
     if isinstance(source, str | os.PathLike):
         content = read_file(source)
@@ -102,7 +129,7 @@ def load_graph(
     return graph if graph is source and two_mode is None else with_sides(graph, two_mode)
 
 
-def _declared_node_table(content: FileContent, given: list[NodeSource]) -> list[NodeSource]:
+def _declared_node_table(content: FileContent, given: list[NodeTable]) -> list[NodeTable]:
     """The table that `write_graph` put beside an edge list, unless it is `given` or another takes its place."""
     if not isinstance(content, TextFile) or NODE_TABLE not in opening_comments(content):
         return []
@@ -166,7 +193,7 @@ def _from_object(source: object, two_mode: bool | None) -> Graph:
     )
 
 
-def _with_nodes(graph: Graph, source: NodeSource) -> Graph:
+def _with_nodes(graph: Graph, source: NodeTable) -> Graph:
     if not isinstance(source, str | os.PathLike):
         if (frame := as_frame(source)) is None:
             raise LeakageError(f"nodes= takes a path or a data frame, not {type(source).__name__}.")

@@ -20,7 +20,17 @@ _NEUTRAL = {"id", "node", "name", "user", "source", "target", "from", "to"}
 
 
 def load_truth(source: TruthSource) -> dict[Hashable, Hashable]:
-    """Read published id → original id from a mapping or a two-column file. It must be one to one."""
+    """Read which original node each published node is.
+
+    Args:
+        source: a mapping from published id to original id, or a file with those two columns. It must be one to one.
+
+    Returns:
+        The original id of each published id. Ids from a file are strings.
+
+    >>> load_truth({"p1": "ann", "p2": "bo"})["p2"]
+    'bo'
+    """
     if isinstance(source, str | os.PathLike):
         return _read_file(source)
     if not isinstance(source, Mapping):

@@ -28,13 +28,17 @@ def write_graph(graph: GraphSource, path: str | os.PathLike[str]) -> list[Path]:
     """Write a graph with its direction, its sides and every node and edge attribute.
 
     Args:
-        graph: Anything that `load_graph` takes.
-        path: Its ending gives the format: `.graphml`, `.gexf`, `.gml`, `.csv`, or any other for tabs.
-            A further `.gz` compresses.
+        graph: anything that `load_graph` takes.
+        path: its ending gives the format: `.graphml`, `.gexf`, `.gml`, `.csv`, or any other for tabs. A further `.gz`
+            compresses.
 
     Returns:
         The files written: `path`, and after it the node table if an edge list needs one. That of `release.csv`
         is `release.nodes.csv`, and `load_graph` reads the two together.
+
+    >>> import networkx as nx
+    >>> [path.name for path in write_graph(nx.karate_club_graph(), "release.csv")]
+    ['release.csv', 'release.nodes.csv']
     """
     loaded, suffix = load_graph(graph), format_suffix(path)
     if suffix in _READ_ONLY:
@@ -61,8 +65,12 @@ def write_truth(truth: TruthSource, path: str | os.PathLike[str]) -> None:
     """Write published id, original id to a file that only its owner can read.
 
     Args:
-        truth: Anything that `load_truth` takes.
-        path: An ending of `.csv` gives commas and any other tabs. A further `.gz` compresses.
+        truth: anything that `load_truth` takes.
+        path: an ending of `.csv` gives commas and any other tabs. A further `.gz` compresses.
+
+    >>> write_truth({"p1": "ann", "p2": "bo"}, "truth.csv")
+    >>> load_truth("truth.csv")
+    {'p1': 'ann', 'p2': 'bo'}
     """
     pairs = load_truth(truth)
     published, original = _as_text(pairs), _as_text(pairs.values())

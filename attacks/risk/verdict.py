@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from pytest_leakage.attacks.risk.assessment import Assessment
 from pytest_leakage.attacks.risk.coverage import NOT_ATTACKED, column_risks, parts_unused
 from pytest_leakage.attacks.risk.plan import AttackPlan
 from pytest_leakage.attacks.risk.target import AttackedRelease
-from pytest_leakage.errors import LeakageError
 from pytest_leakage.reports.results.base import Verdict
 from pytest_leakage.reports.text.graph import share_of
 
@@ -21,11 +19,6 @@ class Allowance:
 
     share: float | None
     exposed: int | None = None
-
-    def __post_init__(self) -> None:
-        count = self.exposed
-        if count is not None and (isinstance(count, bool) or not isinstance(count, Integral) or count < 0):
-            raise LeakageError(f"max_exposed is a number of people, a whole number from 0 up, not {count!r}.")
 
     @property
     def certain_above(self) -> float | None:

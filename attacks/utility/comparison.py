@@ -20,7 +20,17 @@ NEGLIGIBLE = 0.01
 
 
 class Baseline:
-    """The original's side of the comparison. Make it once to compare many releases."""
+    """The original's side of `measure_utility`. Make it once to compare many releases.
+
+    Args:
+        original: the original, in any form that `load_graph` takes.
+        seed: fixes the samples from which the slow measures are estimated.
+
+    >>> import networkx as nx
+    >>> graph = nx.karate_club_graph()
+    >>> measure_utility(graph, Baseline(graph, seed=0)).edges_kept
+    1.0
+    """
 
     def __init__(self, original: GraphSource, *, seed: int | None = None) -> None:
         check_seed(seed)
@@ -43,10 +53,20 @@ def measure_utility(
     truth: TruthSource | None = None,
     seed: int | None = None,
 ) -> Utility:
-    """How much of `original` survives in `published`. Both are taken as simple and undirected.
+    """Measure how much of a graph survives in a release. Both are taken as simple and undirected.
 
-    `truth` maps published ids to original ids; by default equal ids are the same node. `seed` fixes the
-    samples, unless `original` is a `Baseline`, which has drawn them already.
+    Args:
+        published: the release, in any form that `load_graph` takes.
+        original: the original, or a `Baseline` made from it.
+        truth: a dict or two-column file of published id, original id. By default equal ids are the same node.
+        seed: fixes the samples, unless `original` is a `Baseline`, which has drawn them already.
+
+    Returns:
+        A `score` from 0 to 1, the share of `edges_kept`, and the `measures` that the score is the mean of.
+
+    >>> import networkx as nx
+    >>> measure_utility(nx.path_graph(4), nx.cycle_graph(4)).edges_kept
+    0.75
     """
     baseline = original if isinstance(original, Baseline) else Baseline(original, seed=seed)
     before = baseline.graph.adjacency

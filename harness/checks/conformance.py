@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from numbers import Real
 from typing import Any
@@ -11,8 +11,9 @@ import numpy as np
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import scope
-from pytest_leakage.harness.checks.design import name_of
-from pytest_leakage.harness.checks.lifecycle import check, choose_seed, progress, require_pass
+from pytest_leakage.harness.checks.argument_types import Runnable
+from pytest_leakage.harness.checks.design import Model, name_of
+from pytest_leakage.harness.checks.lifecycle import asserting, check, choose_seed, progress
 from pytest_leakage.harness.decide import guards_object
 from pytest_leakage.harness.observers.naming import Observe
 from pytest_leakage.harness.sampling.budget import choose_budget
@@ -32,9 +33,9 @@ OTHER_OUTPUTS = "(other outputs that the model lacks)"
 
 @check("conformance")
 def measure_conformance(
-    target: Any,
-    model: Any,
-    secrets: Any = None,
+    target: Runnable,
+    model: Model,
+    secrets: Iterable[object] | None = None,
     *,
     tolerance: float = 0.05,
     observe: Observe = None,
@@ -44,11 +45,27 @@ def measure_conformance(
     workers: int | None = None,
     seed: int | None = None,
 ) -> ConformanceResult:
-    """Test whether each secret's outputs follow `model`: a protocol, a channel or a matrix.
+    """Test whether each secret's outputs follow a model.
 
-    A program that follows it fails with probability at most 1 - confidence. A pass does not show that the
-    two are equal, only that no secret's outputs are further than `tolerance` from the model's, in total
-    variation distance.
+    A pass does not show that the two are equal, only that no secret's outputs are further than `tolerance` from the
+    model's.
+
+    Args:
+        target: a `Command` or another target, or a function of the secret.
+        model: a protocol, a channel, or a matrix with a row of the outputs' chances for each secret.
+        secrets: a sequence, or a mapping from label to value. By default they are the model's own.
+        tolerance: the largest total variation distance that a pass may leave open, which is the share of a secret's
+            runs that could differ from the model's.
+        observe: what is seen of a run. By default it is a program's reply without its line break, or a return value.
+        confidence: a program that follows the model fails with at most the remaining chance.
+        runs: how many runs to make. By default there are enough to show the tolerance.
+        max_seconds: the budget in time.
+        workers: how many runs are made side by side.
+        seed: for the harness's own randomness.
+
+    Returns:
+        The result, whatever the verdict. It is true only for a pass. Its `differences` are the outputs that stray most
+            from the model, and `distance_limit` is what is held to the tolerance.
 
     >>> from pytest_leakage.protocols import Dining
     >>> measure_conformance(Dining(heads=0.6), Dining(heads=0.5)).verdict.value
@@ -119,10 +136,7 @@ def measure_conformance(
     )
 
 
-def assert_conformance(target: Any, model: Any, secrets: Any = None, **options: Any) -> ConformanceResult:
-    """`measure_conformance`, failing the test unless the verdict is a pass."""
-    __tracebackhide__ = True
-    return require_pass(measure_conformance(target, model, secrets, **options))
+assert_conformance = asserting(measure_conformance, "assert_conformance")
 
 
 def _mismatch(counts: stats.Counts, expected: stats.Matrix, p_value: float, example: str) -> str:

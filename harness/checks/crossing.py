@@ -13,7 +13,9 @@ import numpy as np
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.checks import lifecycle
+from pytest_leakage.harness.checks.argument_types import Bound, Runnable
 from pytest_leakage.harness.checks.criteria import can_fail, choose_criteria
+from pytest_leakage.harness.checks.design import Model
 from pytest_leakage.harness.checks.leakage import measure_leakage
 from pytest_leakage.harness.observers.naming import Observe
 from pytest_leakage.harness.observers.view import Ignore
@@ -37,21 +39,37 @@ IS_SAFE = {Verdict.PASS: True, Verdict.FAIL: False, Verdict.INCONCLUSIVE: None}
 
 @lifecycle.check("crossing")
 def find_crossing(
-    design: Callable[[Any], Any],
+    design: Callable[[Any], Model],
     *,
     over: Over,
-    bound: Any = None,
+    bound: Bound = None,
     anonymity: float | None = None,
     metric: str | None = None,
     precision: float | None = None,
 ) -> CrossingResult:
-    """Where `design(value)`, a protocol, channel or matrix, crosses `bound` bits or stops being k-anonymous.
+    """Find, by exact calculation, the value of a parameter at which a design crosses a bound.
+
+    Two crossings that lie within a 32nd of the range can go unnoticed.
+
+    Args:
+        design: a function from the parameter's value to a protocol, a channel or a matrix.
+        over: the values to search: a `range` of whole numbers, or the lowest and the highest real number.
+        bound: the most that may leak, in bits, or a design to take that from.
+        anonymity: in place of `bound`, the k for which the design must stay k-anonymous.
+        metric: "capacity" or "min-entropy".
+        precision: how far apart the two values that enclose the crossing may be. By default it is a millionth of the
+            range, or 1 for whole numbers.
+
+    Returns:
+        The result. Its `safe` and `unsafe` are the nearest values that keep and break the bound, and `probes` lists
+            every value that was tried.
+
+    Raises:
+        LeakageError: if the bound is not crossed exactly once.
 
     >>> from pytest_leakage.protocols import Crowds
     >>> find_crossing(lambda corrupt: Crowds(20, corrupt, 0.75), over=range(1, 21), anonymity=2).safe
     8
-
-    Two crossings that lie within a 32nd of the range can go unnoticed.
     """
     span = Span.of(over, precision, default_share=1e-6)
     criteria = choose_criteria(bound, metric, None)
@@ -90,11 +108,11 @@ def find_crossing(
 
 @lifecycle.check("crossing")
 def measure_crossing(
-    target: Callable[[Any], Any],
-    secrets: Iterable[Any] | Callable[[Any], Iterable[Any]],
+    target: Callable[[Any], Runnable],
+    secrets: Iterable[object] | Callable[[Any], Iterable[object]],
     *,
     over: Over,
-    bound: Any = None,
+    bound: Bound = None,
     average_anonymity: float | None = None,
     metric: str | None = None,
     precision: float | None = None,
@@ -106,10 +124,39 @@ def measure_crossing(
     workers: int | None = None,
     seed: int | None = None,
 ) -> CrossingResult:
-    """Bracket where the black box `target(value)` crosses a bound. Confidence and budget cover all probes.
+    """Find, by running it, the values of a parameter between which a program crosses a bound.
 
-    `secrets` may be a function of the value. Only the values that were tried are certified: that the rest
-    of the range follows them is the caller's assumption.
+    Only the values that were tried are certified. That the rest of the range follows them is the caller's assumption.
+
+    Args:
+        target: a function from the parameter's value to a target, such as a `Command` or a function of the secret.
+        secrets: a sequence or a mapping from label to value, or a function from the parameter's value to one.
+        over: the values to search: a `range` of whole numbers, or the lowest and the highest real number.
+        bound: the most that may leak, in bits, or a design to take that from.
+        average_anonymity: in place of `bound`, the k for which a best guess at the secret may be right at most one time
+            in k.
+        metric: "capacity" or "min-entropy".
+        precision: how far apart the two values that enclose the crossing may be. By default it is a 16th of the range,
+            or 1 for whole numbers.
+        observe, ignore: what is seen of a run, and what may not fail a check, as in `measure_leakage`.
+        confidence: the chance that the verdicts at all the tried values are right.
+        max_runs: the budget in runs, for the whole search.
+        max_seconds: the budget in time, for the whole search.
+        workers: how many runs are made side by side.
+        seed: for the harness's own randomness.
+
+    Returns:
+        The result. Its `safe` and `unsafe` are the nearest values that keep and break the bound, and `probes` lists
+            every value that was tried. It is a pass if the search reached its precision.
+
+    Raises:
+        LeakageError: unless one end of `over` is shown to keep the bound and the other to break it.
+
+    >>> def low_bits(bits):
+    ...     return lambda secret: secret % 2**bits
+    >>> found = measure_crossing(low_bits, range(8), over=range(4), bound=1.5)
+    >>> found.safe, found.unsafe
+    (1, 2)
     """
     span = Span.of(over, precision, default_share=1 / 16)
     criteria = choose_criteria(bound, metric, confidence)
@@ -182,7 +229,7 @@ def measure_crossing(
     )
 
 
-def _claim(criteria: Criteria, name: str, k: float | None, bound: Any, metric: str | None) -> tuple[str, float]:
+def _claim(criteria: Criteria, name: str, k: float | None, bound: Bound, metric: str | None) -> tuple[str, float]:
     """The quantity to search on and its limit: the anonymity called `name` if `k` is given, else bits."""
     if k is None:
         if criteria.bits is None:

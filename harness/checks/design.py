@@ -1,10 +1,13 @@
 """A bound taken from a specification: the program leaks no more than this design should."""
 
 import math
+import typing
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
+
+from numpy.typing import ArrayLike
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.metrics import Metric
@@ -17,15 +20,34 @@ TOLERANCE_BITS = 0.005
 TOLERANCE_SHARE = 0.05
 
 
+class HasChannel(typing.Protocol):
+    """A protocol, or any other model that can work out its channel."""
+
+    def channel(self) -> Channel: ...
+
+
+Model: TypeAlias = HasChannel | Channel | ArrayLike
+"""A protocol, its channel, or a matrix with a row of the outputs' chances for each secret."""
+
+
 @dataclass(frozen=True)
 class Design:
-    """As `bound=`: what a protocol, channel or matrix leaks, plus `tolerance` bits.
+    """A bound that says: the program leaks no more than this design does. Pass it as `bound=`.
 
-    The default tolerance is 0.005 bit plus 5% of the design's leakage. Leaking no more than a design does
-    not mean behaving like it; `assert_conformance` tests that.
+    Leaking no more than a design does not mean behaving like it; `assert_conformance` tests that.
+
+    Args:
+        model: a protocol, a channel, or a matrix with a row of the outputs' chances for each secret.
+        tolerance: the bits that are allowed on top of the design's leakage. By default it is 0.005 bit plus 5% of that
+            leakage. It must be above 0, as a correct program could otherwise never pass.
+
+    >>> three_in_four = Design([[0.75, 0.25], [0.25, 0.75]], tolerance=0.01)
+    >>> result = measure_leakage(lambda secret: secret, [0, 1], bound=three_in_four)
+    >>> round(result.bound, 3), result.verdict.value
+    (0.199, 'fail')
     """
 
-    model: Any
+    model: Model
     tolerance: float | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:

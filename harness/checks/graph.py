@@ -1,16 +1,18 @@
 """The graph gate: how many people in a release can be named?"""
 
+import functools
+import inspect
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
 from pytest_leakage.attacks.inputs import IdIndex, checked_pairs, load, refuse_in_doubt
 from pytest_leakage.attacks.matching.base import Attack
-from pytest_leakage.attacks.reading import GraphSource, TruthSource, load_truth
+from pytest_leakage.attacks.reading import GraphSource, NodeSource, TruthSource, load_truth
 from pytest_leakage.attacks.risk.assessment import assess
-from pytest_leakage.attacks.risk.attacker import Knowledge, check_share
+from pytest_leakage.attacks.risk.attacker import Knowledge
 from pytest_leakage.attacks.risk.coverage import LINKED, column_risks, columns_set_aside, describe_models
 from pytest_leakage.attacks.risk.exposure import most_exposed, risk_by_degree
 from pytest_leakage.attacks.risk.fingerprints import twin_classes, unique_by_level
@@ -32,6 +34,9 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import scope
 from pytest_leakage.harness.checks import lifecycle
 from pytest_leakage.reports.results.graph import Giveaway, GraphResult, Uniqueness
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 NO_LIMIT = "Pass max_fraction=, or set --leakage-max-reidentified or the leakage_max_reidentified ini key."
 
@@ -59,52 +64,51 @@ def measure_reidentification(
     ignore: str | Iterable[str] | None = None,
     columns: Sequence[str | int] | None = None,
     original_columns: Sequence[str | int] | None = None,
-    nodes: Any = None,
-    original_nodes: Any = None,
+    nodes: NodeSource = None,
+    original_nodes: NodeSource = None,
     two_mode: bool | None = None,
     claim: str | None = None,
     seed: int | None = None,
 ) -> GraphResult:
     """Attack everything that a release publishes, and hold the share of people who are named to `max_fraction`.
 
-    >>> import networkx as nx
-    >>> measure_reidentification(nx.florentine_families_graph(), max_fraction=0.2).verdict
-    <Verdict.FAIL: 'fail'>
-
     A pass is evidence, not proof: it says that this attack failed, not that every attack would.
 
     Args:
-        published: The release: a file, a data frame, or a graph or sparse matrix in memory.
-        original: The graph that the attacker holds, with names. By default it is the release itself.
-        truth: A dict or two-column file of published id, original id. By default equal ids are the same node.
-        complete_truth: Vouches that the nodes which the truth leaves out are in one graph only.
-        max_fraction: The share of the worst group that may be named. By default it is the configured limit.
+        published: the release: a file, a data frame, or a graph or sparse matrix in memory.
+        original: the graph that the attacker holds, with names. By default it is the release itself.
+        truth: a dict or two-column file of published id, original id. By default equal ids are the same node.
+        complete_truth: vouches that the nodes which the truth leaves out are in one graph only.
+        max_fraction: the share of the worst group that may be named. By default it is the configured limit.
         attacker: "blind" or "seeded" tries only that attacker.
-        attack: The matching method: a name, or a function from a `Problem` to a `Matching`.
-        trials: How often each attacker is drawn and run. The worst trial counts.
-        noise: The share of the attacker's edges that are replaced at random.
-        node_sample: The share of the original's nodes that the attacker holds.
-        edge_sample: The share of its edges that the attacker holds.
-        overlap: The share of the attacker's nodes that are real.
-        known: The identities that the seeded attacker knows: a share, a count, or a dict or file like `truth`.
-        known_wrong: The share of the drawn identities that are mistaken.
-        people: The nodes that count: a list of ids, or one of the two columns that hold an edge's ends.
-        max_exposed: How many people may be named more likely than not.
-        earlier: One or several earlier releases under the same pseudonyms, which the attacker has too.
-        ignore: Published columns that are not to be attacked, and do not stand in the way of a pass.
-        columns: The two columns that hold an edge's ends, by name or position.
-        original_columns: The same for the original, if they are not `columns`.
-        nodes: A table with a row for each node of the release.
-        original_nodes: The same for the original.
-        two_mode: Whether the two ends of an edge are different kinds of node, such as users and items.
-        claim: What the check is meant to show, as a sentence for the reports.
-        seed: Makes the draws repeatable.
+        attack: the matching method: a name, or a function from a `Problem` to a `Matching`.
+        trials: how often each attacker is drawn and run. The worst trial counts.
+        noise: the share of the attacker's edges that are replaced at random.
+        node_sample: the share of the original's nodes that the attacker holds.
+        edge_sample: the share of its edges that the attacker holds.
+        overlap: the share of the attacker's nodes that are real.
+        known: the identities that the seeded attacker knows: a share, a count, or a dict or file like `truth`.
+        known_wrong: the share of the drawn identities that are mistaken.
+        people: the nodes that count: a list of ids, or one of the two columns that hold an edge's ends.
+        max_exposed: how many people may be named more likely than not. By default it is the configured limit.
+        earlier: one or several earlier releases under the same pseudonyms, which the attacker has too.
+        ignore: published columns that are not to be attacked, and do not stand in the way of a pass.
+        columns: the two columns that hold an edge's ends, by name or position.
+        original_columns: the same for the original, if they are not `columns`.
+        nodes: a table with a row for each node of the release.
+        original_nodes: the same for the original.
+        two_mode: whether the two ends of an edge are different kinds of node, such as users and items.
+        claim: what the check is meant to show, as a sentence for the reports.
+        seed: makes the draws repeatable.
 
     Returns:
         The verdict, the share that was named, who is exposed, and what each column gave away.
+
+    >>> import networkx as nx
+    >>> measure_reidentification(nx.florentine_families_graph(), max_fraction=0.2).verdict
+    <Verdict.FAIL: 'fail'>
     """
-    max_exposed = scope.chosen("max_exposed", max_exposed)
-    allowance, seed = Allowance(choose_limit(max_fraction), max_exposed), lifecycle.choose_seed(seed)
+    allowance, seed = choose_allowance(max_fraction, max_exposed), lifecycle.choose_seed(seed)
     if complete_truth not in (True, False):
         raise LeakageError(f"complete_truth is True or False, not {complete_truth!r}.")
     if original is None and any(option is not None for option in (truth, original_nodes, original_columns)):
@@ -117,7 +121,7 @@ def measure_reidentification(
         "known_wrong": known_wrong,
         **degrading,
     }
-    choices["counts_people"] = max_exposed is not None
+    choices["counts_people"] = allowance.exposed is not None
     # Bad options are refused before any file is read.
     choose_plan(None, known, **choices)
     earlier = list(earlier) if isinstance(earlier, list | tuple) else [] if earlier is None else [earlier]
@@ -185,7 +189,7 @@ def measure_reidentification(
         groups=outcome.groups,
         interval=outcome.interval,
         exposed=outcome.exposed,
-        max_exposed=None if max_exposed is None else int(max_exposed),
+        max_exposed=allowance.exposed,
         columns=read,
         learned=() if original is None else tuple(describe_models(target, plan, outcome)),
         edges_kept=None if original is None else pairing.edges_kept,
@@ -199,20 +203,22 @@ def measure_reidentification(
     )
 
 
-def assert_reidentification(
-    published: GraphSource, *, max_fraction: float | None = None, **options: Any
-) -> GraphResult:
-    """Do as `measure_reidentification` does, with the same arguments, and fail the test unless it is a pass."""
-    __tracebackhide__ = True
-    require_limit(max_fraction, options.get("max_exposed"))
-    return lifecycle.require_pass(measure_reidentification(published, max_fraction=max_fraction, **options))
+def needing_a_limit(measure: Callable[P, R]) -> Callable[P, R]:
+    """The same check, which raises before any work is done if it has no limit, as nothing could then pass."""
+
+    @functools.wraps(measure)
+    def checked(*args: P.args, **kwargs: P.kwargs) -> R:
+        __tracebackhide__ = True
+        limits = kwargs.get("max_fraction"), kwargs.get("max_exposed"), choose_allowance(None, None).certain_above
+        # With a misspelt argument, the check's own error says more.
+        if all(limit is None for limit in limits) and kwargs.keys() <= inspect.signature(measure).parameters.keys():
+            _refuse_without_limit()
+        return measure(*args, **kwargs)
+
+    return checked
 
 
-def require_limit(max_fraction: float | None, max_exposed: int | None) -> None:
-    """Raise before any work is done if no limit is given or configured, as nothing could then pass."""
-    settings = scope.current().settings
-    if all(limit is None for limit in (max_fraction, max_exposed, settings.max_reidentified, settings.max_exposed)):
-        _refuse_without_limit()
+assert_reidentification = lifecycle.asserting(needing_a_limit(measure_reidentification), "assert_reidentification")
 
 
 @lifecycle.check("graph")
@@ -221,13 +227,10 @@ def _refuse_without_limit() -> GraphResult:
     raise LeakageError(f"no limit to hold the check to. {NO_LIMIT}")
 
 
-def choose_limit(max_fraction: float | None) -> float | None:
-    """The argument, else the configured limit, else None."""
-    limit = scope.current().settings.max_reidentified if max_fraction is None else max_fraction
-    if limit is None:
-        return None
-    check_share("max_fraction", limit)
-    return float(limit)
+def choose_allowance(max_fraction: float | None, max_exposed: int | None) -> Allowance:
+    """Each limit is the argument, else the configured value, else None."""
+    share = scope.chosen("max_reidentified", max_fraction)
+    return Allowance(None if share is None else float(share), scope.chosen("max_exposed", max_exposed))
 
 
 def choose_plan(

@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.checks.graph import assert_reidentification, require_limit
-from pytest_leakage.harness.checks.lifecycle import require_pass
+from pytest_leakage.harness.checks.graph import assert_reidentification, needing_a_limit
+from pytest_leakage.harness.checks.lifecycle import asserting
 from pytest_leakage.harness.options import OPTIONS, Use
 
 
@@ -23,12 +23,8 @@ def graph_check(options: dict[str, Any], spelled: Callable[[str], str]) -> Calla
             )
         if not sweeps and not OPTIONS[name].use & Use.GRAPH:
             raise LeakageError(f"{spelled(name)} needs {spelled('sweep')}.")
-    return partial(_assert_sweep if sweeps else assert_reidentification, graph, **options)
-
-
-def _assert_sweep(graph: str, **options: Any) -> object:
-    __tracebackhide__ = True
+    if not sweeps:
+        return partial(assert_reidentification, graph, **options)
     from pytest_leakage.harness.checks.sweep import sweep_defences
 
-    require_limit(options.get("max_fraction"), options.get("max_exposed"))
-    return require_pass(sweep_defences(graph, **options))
+    return partial(asserting(needing_a_limit(sweep_defences), "sweep_defences"), graph, **options)

@@ -2,14 +2,13 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.inputs import load, refuse_in_doubt
 from pytest_leakage.attacks.matching.base import Attack
-from pytest_leakage.attacks.reading import GraphSource
+from pytest_leakage.attacks.reading import GraphSource, NodeSource
 from pytest_leakage.attacks.reading.declarations import node_table_path
 from pytest_leakage.attacks.risk.attacker import Knowledge
 from pytest_leakage.attacks.risk.groups import People, choose_groups
@@ -21,9 +20,9 @@ from pytest_leakage.attacks.sweep.draws import Draw
 from pytest_leakage.attacks.sweep.settings import LAST_RESORTS, Methods, list_settings
 from pytest_leakage.attacks.utility import Baseline
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness import scope
 from pytest_leakage.harness.checks import lifecycle
-from pytest_leakage.harness.checks.graph import NO_LIMIT, choose_limit, choose_plan
+from pytest_leakage.harness.checks.argument_types import Where
+from pytest_leakage.harness.checks.graph import NO_LIMIT, choose_allowance, choose_plan
 from pytest_leakage.harness.checks.sweep_search import SweepSearch
 from pytest_leakage.reports.results.base import Verdict
 from pytest_leakage.reports.results.sweep import SweepPoint, SweepResult
@@ -52,47 +51,50 @@ def sweep_defences(
     known: float = Knowledge.known,
     known_wrong: float = 0.0,
     columns: Sequence[str | int] | None = None,
-    nodes: Any = None,
+    nodes: NodeSource = None,
     two_mode: bool | None = None,
-    executor: Executor | str | None = None,
+    executor: Where = None,
     claim: str | None = None,
     seed: int | None = None,
-    **unknown: object,
 ) -> SweepResult:
     """Release `graph` under each setting of `anonymize`, attack it, and name the mildest one that passes.
 
-    Each setting gets one trial of each attacker. Those that pass are drawn afresh and attacked `trials` times,
-    highest utility first, until one passes again. Columns are kept, coarsened or dropped as the limit allows.
+    Each setting gets one trial of each attacker. Those that pass are drawn afresh and attacked `trials` times, highest
+    utility first, until one passes again. Columns are kept, coarsened or dropped as the limit allows.
+
+    Args:
+        graph: the original, in any form that `load_graph` takes.
+        methods: a list of names, or a dict of strengths such as {"hay": [0.2, 0.5]}. By default all are tried.
+        max_fraction: the share of the worst group that may be named. By default it is the configured limit.
+        max_exposed: how many people may be named more likely than not. By default it is the configured limit.
+        people: the nodes that count: ids of `graph`, or one of the two columns that hold an edge's ends.
+        ignore: columns that stay in the release and are not attacked.
+        write_release: a folder for the very release that passed, release.csv, and its private truth, truth.csv. It is
+            an error if either is there already.
+        attacker, attack, trials: who attacks, by which method and how often, as in `measure_reidentification`.
+        noise, node_sample, edge_sample, overlap: how the attacker's graph differs from the original, as there.
+        known: the identities that the seeded attacker knows, as a share or a count.
+        known_wrong: the share of those that are mistaken.
+        columns, nodes, two_mode: how to read `graph`, as in `load_graph`.
+        executor: where the settings are tried: an executor, a Dask client, or the address of a Dask scheduler.
+        claim: what the check is meant to show, as a sentence for the reports.
+        seed: makes the sweep repeatable, apart from the draws that may be written as a release.
+
+    Returns:
+        The result, whatever the verdict. Its `points` give the risk and the utility of each setting, `mildest` is the
+            one to use, and `written` lists the files of the release.
 
     >>> import networkx as nx
     >>> graph = nx.powerlaw_cluster_graph(300, 3, 0.3, seed=1)
-    >>> sweep_defences(graph, {"hay": [0.1, 0.95]}, max_fraction=0.1).mildest.options
+    >>> sweep_defences(graph, {"hay": [0.1, 0.95]}, max_fraction=0.1, trials=1, seed=0).mildest.options
     {'noise': 0.95}
-
-    The arguments that are not listed here are those of `measure_reidentification`.
-
-    Args:
-        graph: The original.
-        methods: A list of names, or a dict of strengths such as {"hay": [0.2, 0.5]}. By default all are tried.
-        people: The nodes that count: ids of `graph`, or one of the two columns that hold an edge's ends.
-        ignore: Columns that stay in the release and are not attacked.
-        write_release: A folder for the very release that passed, release.csv, and its private truth, truth.csv.
-            It is an error if either is there already.
-        executor: Where the settings are tried: an executor, or the address of a Dask scheduler.
-        seed: Makes the sweep repeatable, apart from the draws that may be written as a release.
-
-    Returns:
-        Each setting with its risk and its utility, the mildest one that passed, and the files written.
     """
-    if unknown:
-        raise LeakageError(f"sweep_defences takes no {', '.join(f'{name}=' for name in unknown)}. Check the spelling.")
-    max_exposed = scope.chosen("max_exposed", max_exposed)
-    allowance, seed = Allowance(choose_limit(max_fraction), max_exposed), lifecycle.choose_seed(seed)
+    allowance, seed = choose_allowance(max_fraction, max_exposed), lifecycle.choose_seed(seed)
     if isinstance(known, str | os.PathLike | Mapping):
         raise LeakageError("a sweep's releases have fresh ids, so known= is a share or a count here, not pairs.")
     degrading = {"node_sample": node_sample, "edge_sample": edge_sample, "overlap": overlap, "known_wrong": known_wrong}
     choices: dict[str, Any] = {"attack": attack, "attacker": attacker, "trials": trials, "noise": noise, **degrading}
-    plan = choose_plan(None, known, counts_people=max_exposed is not None, **choices)
+    plan = choose_plan(None, known, counts_people=allowance.exposed is not None, **choices)
     original = load(graph, "original", columns=columns, nodes=nodes, two_mode=two_mode)
     refuse_in_doubt(original)
     folder = None if write_release is None else _checked_folder(write_release, allowance)
@@ -133,7 +135,7 @@ def sweep_defences(
             "Each release has fresh ids. One with no edge columns is a simple undirected graph.",
             *([f"Ignored, as asked: {', '.join(map(repr, ignored))}."] if ignored else []),
         ),
-        max_exposed=None if max_exposed is None else int(max_exposed),
+        max_exposed=allowance.exposed,
         columns=tuple(search.column_risks.values()),
         files=describe_files(*(("node table", path) for path in original.node_sources)),
         written=describe_files(*written),

@@ -1,7 +1,6 @@
 """The order in which a sweep tries its settings: first the defence of the edges, then which columns can stay."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
 from dataclasses import replace
 from statistics import fmean
 
@@ -14,6 +13,7 @@ from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.seeding import generator
 from pytest_leakage.attacks.sweep.draws import Draw, try_setting
 from pytest_leakage.attacks.sweep.settings import Setting
+from pytest_leakage.harness.checks.argument_types import Where
 from pytest_leakage.harness.cluster import ordered_map
 from pytest_leakage.reports.results.graph import ColumnRisk
 from pytest_leakage.reports.results.sweep import SweepPoint
@@ -25,9 +25,7 @@ BANDS = (10, 3)
 class SweepSearch:
     """`template` is the draw that every other is a variation of. `real` is the graph to draw a real release from."""
 
-    def __init__(
-        self, template: Draw, real: Graph | None, executor: Executor | str | None, show: Callable[[float, str], None]
-    ) -> None:
+    def __init__(self, template: Draw, real: Graph | None, executor: Where, show: Callable[[float, str], None]) -> None:
         self._template, self._real, self._executor, self._show = template, real, executor, show
         self._columns = {**template.original.node_attributes, **template.original.edge_attributes}
         self._seeds = generator(template.seed)

@@ -4,7 +4,15 @@ from pytest_leakage.reports.results.base import CheckResult, Record, Verdict
 
 
 class TriedValue(Record, frozen=True):
-    """One value that was tried, and the limits on the quantity there. For a design the two are equal."""
+    """One value of the parameter that was tried.
+
+    Attributes:
+        value: the value.
+        verdict: whether the bound is kept there.
+        lower: the lower limit on the quantity there.
+        upper: the upper limit. For a design it equals `lower`.
+        runs: how many runs it took.
+    """
 
     value: int | float
     verdict: Verdict
@@ -14,17 +22,24 @@ class TriedValue(Record, frozen=True):
 
 
 class CrossingResult(CheckResult, frozen=True, kw_only=True):
-    """A pass says that the search reached its precision, not that any one value is safe."""
+    """What `find_crossing` and `measure_crossing` return.
+
+    A pass says that the search reached its precision, not that any one value is safe.
+
+    Attributes:
+        quantity: what `bound` limits: capacity or min-entropy, in bits; anonymity or average anonymity, in senders.
+        safe: the value nearest the crossing that was shown to keep the bound.
+        unsafe: the value nearest the crossing that was shown to break it.
+        confidence: the chance that the limits hold for all values at once. It is None for a design, which is solved
+            exactly.
+        runs: how many runs were made in all.
+        probes: the values that were tried, in ascending order.
+    """
 
     kind: str = "crossing"
     quantity: str
-    """What `bound` limits: capacity or min-entropy, in bits; anonymity or average anonymity, in senders."""
     safe: int | float
-    """The value nearest the crossing that was shown to keep the bound."""
     unsafe: int | float
-    """The value nearest the crossing that was shown to break it."""
     confidence: float | None
-    """For all probes at once. None for a design, which is solved exactly."""
     runs: int
     probes: tuple[TriedValue, ...]
-    """In ascending order of value."""

@@ -89,7 +89,7 @@ def test_the_executor_makes_no_difference(executor):
         ({"hay": [0.1, 2]}, {}, "hay takes noise="),
         ({"relabel": [1]}, {}, "takes no strength"),
         ([], {}, "nothing to sweep"),
-        ("hay", {"max_fraction": float("nan")}, "max_fraction is a share"),
+        ("hay", {"max_fraction": float("nan")}, "max_fraction must be a share"),
     ],
 )
 def test_bad_settings_are_refused_before_any_work(methods, options, message):
@@ -98,7 +98,7 @@ def test_bad_settings_are_refused_before_any_work(methods, options, message):
 
 
 def test_an_unknown_keyword_is_a_short_error():
-    with pytest.raises(LeakageError, match=r"^sweep_defences takes no nosie=\. Check the spelling\.$"):
+    with pytest.raises(LeakageError, match=r"^there is no argument 'nosie'\. Did you mean noise\?$"):
         sweep("hay", nosie=0.1)
 
 

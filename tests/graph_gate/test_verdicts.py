@@ -157,7 +157,7 @@ def test_a_share_never_reads_as_the_limit_or_as_none_or_all(share, text):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        *(({"max_fraction": limit}, "max_fraction is a share") for limit in (float("nan"), 5, -0.1, "0.1", True)),
+        *(({"max_fraction": limit}, "max_fraction must be a share") for limit in (float("nan"), 5, -0.1, "0.1", True)),
         ({"noise": float("nan")}, "noise is a share"),
         ({"attacker": "nosy"}, "attacker is"),
         ({"attack": "magic"}, "no attack called"),
