@@ -87,7 +87,7 @@ def one_of_each(text="x"):
         method=text, options={}, label=text, reidentified=0.02, passed=True, utility=0.6, measures={text: 0.6}
     )
     common = {"verdict": Verdict.PASS, "reason": text, "bound": 0.05}
-    probes = (crossing.Probe(0.6, Verdict.PASS, 0, 0.04, 9), crossing.Probe(0.7, Verdict.FAIL, 0.06, 0.1, 9))
+    probes = (crossing.TriedValue(0.6, Verdict.PASS, 0, 0.04, 9), crossing.TriedValue(0.7, Verdict.FAIL, 0.06, 0.1, 9))
     return (
         sweep.SweepResult(
             id=f"{text} sweep",
