@@ -179,9 +179,9 @@ def python_rsa(trials, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--trials", type=int, default=101, help="for each effect; ten times as many for each error")
+    parser.add_argument("--trials", type=int, default=101, help="for each effect; ten times as many with no leak")
     parser.add_argument("--seed", type=int, default=20_270_104)
-    parser.add_argument("parts", nargs="*", default=["files", "power", "errors", "rsa"])
+    parser.add_argument("parts", nargs="*", default=["files", "power", "errors", "limits", "rsa"])
     given = parser.parse_args()
     noise = np.loadtxt(given.data / "rtlf-2.csv", delimiter=",", skiprows=1, usecols=1)
     rng = np.random.default_rng(given.seed)
@@ -192,7 +192,8 @@ def main():
         power(noise, OTHER_EFFECTS, given.trials, rng)
     if "errors" in given.parts:
         false_alarms(noise, 10 * given.trials - 10, rng)
-        wrong_passes(noise, 10 * given.trials - 10, rng)
+    if "limits" in given.parts:
+        wrong_passes(noise, 2 * given.trials - 2, rng)
     if "rsa" in given.parts:
         python_rsa(11, given.seed)
 

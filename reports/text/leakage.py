@@ -39,8 +39,8 @@ def dependence(gap: Gap) -> str:
     figures = 3 if gap.quantile > 0.985 else 2
     at = "the median" if round(gap.quantile, 2) == 0.5 else f"percentile {min(100 * gap.quantile, 99.9):.{figures}g}"
     return (
-        f"The {gap.name} depends on the secret: {gap.higher} is about {amount(gap.size, gap.unit)} above {gap.lower} "
-        f"at {at}, where they differ most clearly."
+        f"The {gap.name} depends on the secret: it is about {amount(gap.size, gap.unit)} higher for "
+        f"{gap.higher} than for {gap.lower} at {at}, where they differ most clearly."
     )
 
 

@@ -12,6 +12,7 @@ from pytest_leakage import (
     Clock,
     LeakageError,
     Mask,
+    Native,
     Persistent,
     analyze_traces,
     assert_constant_time,
@@ -19,6 +20,7 @@ from pytest_leakage import (
     measure_leakage,
 )
 from pytest_leakage.harness.sampling.copies import fresh_copy
+from pytest_leakage.harness.targets.native import why_untraceable
 from pytest_leakage.reports.html import render_html
 from pytest_leakage.reports.json_file import check_from_data, check_to_data
 from pytest_leakage.reports.results.audit import Audit
@@ -80,7 +82,7 @@ def test_a_proven_gap_fails_even_within_the_margin(taking):
     assert (result.verdict, result.gap.higher) == ("fail", "slow")
     assert result.gap.median == pytest.approx(40e-9, abs=12e-9)
     assert result.shift_limit > 40e-9
-    with pytest.raises(CheckFailed, match="slow is about"):
+    with pytest.raises(CheckFailed, match="higher for slow than for quick"):
         assert_constant_time(target, {"quick": 0, "slow": 1}, within=1e-3, seed=0)
 
 
@@ -254,3 +256,20 @@ def test_the_set_up_comes_just_before_each_call_and_is_not_timed(taking):
     )
     assert (result.verdict, states) == ("pass", [])
     assert max(result.timing.medians.values()) < 5.2e-6
+
+
+@pytest.mark.skipif(bool(why_untraceable()), reason="needs instruction traces")
+def test_a_native_function_is_traced_and_then_timed(tmp_path):
+    source = """
+    int same(char *s) { return 0; }
+    int slow(char *s) { for (volatile int i = 0; i < 2000 * !s[0]; i++); return 0; }
+    """
+    library = compiled(tmp_path, source, "-g", "-shared", "-fPIC")
+    traced = measure_constant_time(Native(library, "slow"), [b"\0", b"\1"], within=1)
+    assert (traced.verdict, traced.timing, traced.location) == ("fail", None, traced.instructions.location)
+    assert traced.location
+    timed = measure_constant_time(Native(library, "slow"), [b"\0", b"\1"], within=1, trace=False)
+    assert (timed.verdict, timed.instructions) == ("fail", None)
+    both = measure_constant_time(Native(library, "same"), [b"\0", b"\1"], within=1, runs=20, seed=0)
+    assert (both.instructions.verdict, both.verdict) == ("pass", "inconclusive")
+    assert "too few runs" in render_html(Audit(checks=(traced, timed, both)))
