@@ -261,7 +261,7 @@ def test_the_set_up_comes_just_before_each_call_and_is_not_timed(taking):
 @pytest.mark.skipif(bool(why_untraceable()), reason="needs instruction traces")
 def test_a_native_function_is_traced_and_then_timed(tmp_path):
     source = """
-    int same(char *s) { return 0; }
+    int same(char *s) { return s[0] ^ 7; }
     int slow(char *s) { for (volatile int i = 0; i < 2000 * !s[0]; i++); return 0; }
     """
     library = compiled(tmp_path, source, "-g", "-shared", "-fPIC")
