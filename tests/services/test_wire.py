@@ -104,6 +104,15 @@ def test_records_are_found_wherever_the_stream_is_cut(seed):
     assert (b"hello" in channels["contents"], b"secret" in channels["contents"]) == (True, False)
 
 
+def test_a_pause_is_the_same_whether_records_are_read_together_or_apart():
+    hello, record = b"\x16\3\3\0\1\1", b"\x17\3\3\0\1x"
+    start = [Passage(0, 0, True, b""), Passage(1, 0, True, hello)]
+    together = [Passage(5_000_000, 0, False, 2 * record)]
+    apart = [Passage(5_000_000, 0, False, record), Passage(5_000_001, 0, False, record)]
+    assert channels_of(start + together, 0) == channels_of(start + apart, 0)
+    assert channels_of(start + apart, 0)["pauses"] == b"0 5 0"
+
+
 @pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3], ids=["1.2", "1.3"])
 def test_tls_fails_until_it_is_padded(version):
     with over_tls(0, version) as bare, over_tls(16, version) as padded:

@@ -49,7 +49,8 @@ def channels_of(passed: Sequence[Passage], phase: int) -> dict[str, Frozen]:
     pauses = {id(passage): now - before for passage, (before, now) in zip(passed[1:], pairwise(ticks), strict=True)}
 
     def timing(reads: Sequence[Passage]) -> bytes:
-        first, *later = (pauses.get(id(read), 0) for read in reads)
+        # Records that came in one read had no pause between them, so only the first of them takes it.
+        first, *later = (pauses.pop(id(read), 0) for read in reads)
         return b"%d+%d/%d" % (first, sum(later), max(later, default=0)) if any(later) else b"%d" % first
 
     flat = [piece for one in pieces for piece in one]
