@@ -8,9 +8,9 @@ from contextlib import closing
 from pytest_leakage import Native
 from pytest_leakage.harness.targets.native.child.messages import Instrument, Traced, TraceRuns
 
-REGISTERS = ("r8", "r9", "r10")
+REGISTERS = ("r8", "r9")
 SECRETS = [bytes(bits) for bits in itertools.product((0, 8), repeat=3)]
-PROGRAMS, LENGTH, JUMPS_TAKEN = 300, 14, 3
+PROGRAMS, LENGTH, JUMPS_TAKEN = 300, 10, 2
 # Each register points into the buffer at %rsi. A jump is taken for as long as %rcx lasts.
 ASSEMBLY = {
     "secret": "movzbl {n}(%rdi), %{a}d; add %rsi, %{a}",
@@ -24,7 +24,8 @@ ASSEMBLY = {
 
 
 def random_program(rng):
-    sorts = rng.choices(list(ASSEMBLY), weights=(2, 2, 1, 1, 1, 5, 2), k=LENGTH)
+    """It ends by jumping back with a secret, often into the middle of a block that has already run."""
+    sorts = [*rng.choices(list(ASSEMBLY), weights=(1, 2, 1, 1, 1, 7, 1), k=LENGTH - 2), "secret", "jump"]
     return [(sort, *rng.sample(REGISTERS, 2), rng.randrange(3), rng.randrange(LENGTH)) for sort in sorts]
 
 

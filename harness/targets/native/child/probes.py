@@ -51,7 +51,7 @@ Reader = Callable[[Any, Any], int | bytes]
 _factory = iced.InstructionInfoFactory()
 
 
-class Reading(NamedTuple):
+class SiteReading(NamedTuple):
     """One value to record, before the instruction or after it."""
 
     kind: SiteKind
@@ -78,24 +78,24 @@ def written_registers(instruction: iced.Instruction) -> set[RegisterNumber]:
     return {RegisterExt.full_register(use.register) for use in uses if use.access in WRITES}
 
 
-def probes(instruction: iced.Instruction) -> Iterator[Reading]:
+def probes(instruction: iced.Instruction) -> Iterator[SiteReading]:
     """All that the instruction shows of its data, apart from where it jumps."""
     yield from _addresses(instruction)
     mnemonic = instruction.mnemonic
     if instruction.is_string_instruction and (instruction.has_rep_prefix or instruction.has_repne_prefix):
-        yield from (Reading(SiteKind.BRANCH, _register(Register.RCX), after) for after in (False, True))
+        yield from (SiteReading(SiteKind.BRANCH, _register(Register.RCX), after) for after in (False, True))
     if Register.RSP in written_registers(instruction) and not _moves_stack_by_a_constant(instruction):
-        yield Reading(SiteKind.ADDRESS, _register(Register.RSP), after=True)
+        yield SiteReading(SiteKind.ADDRESS, _register(Register.RSP), after=True)
     if mnemonic in BIT_TESTS and (instruction.op0_kind, instruction.op1_kind) == (OpKind.MEMORY, OpKind.REGISTER):
         bit, width = _register(instruction.op1_register), 8 * RegisterExt.size(instruction.op1_register)
-        yield Reading(SiteKind.ADDRESS, lambda general, vectors: bit(general, vectors) // width)
+        yield SiteReading(SiteKind.ADDRESS, lambda general, vectors: bit(general, vectors) // width)
     if mnemonic in MASKED_MOVES:
         lane = 1 if mnemonic in (Mnemonic.MASKMOVDQU, Mnemonic.VMASKMOVDQU) else _element_size(instruction)
-        yield Reading(SiteKind.ADDRESS, _mask(instruction.op_register(2 if lane == 1 else 1), lane))
-    yield from (Reading(SiteKind.DIVISION, read) for read in _division_operands(instruction))
+        yield SiteReading(SiteKind.ADDRESS, _mask(instruction.op_register(2 if lane == 1 else 1), lane))
+    yield from (SiteReading(SiteKind.DIVISION, read) for read in _division_operands(instruction))
 
 
-def _addresses(instruction: iced.Instruction) -> Iterator[Reading]:
+def _addresses(instruction: iced.Instruction) -> Iterator[SiteReading]:
     operands = [(used.base, used.index, used.scale) for used in _factory.info(instruction).used_memory()]
     named = OpKind.MEMORY in map(instruction.op_kind, range(instruction.op_count))
     if named and not operands and instruction.mnemonic not in (Mnemonic.LEA, Mnemonic.NOP):  # Such as a prefetch.
@@ -104,9 +104,9 @@ def _addresses(instruction: iced.Instruction) -> Iterator[Reading]:
         # Every change to the stack pointer that is not a constant is recorded, so it adds nothing here.
         base = Register.NONE if base in (Register.RSP, Register.RIP, Register.EIP) else base
         if RegisterExt.is_vector_register(index):
-            yield Reading(SiteKind.ADDRESS, _gathered(instruction, base))
+            yield SiteReading(SiteKind.ADDRESS, _gathered(instruction, base))
         elif base or index:
-            yield Reading(SiteKind.ADDRESS, _sum(base, index, scale), terms=(base, index, scale))
+            yield SiteReading(SiteKind.ADDRESS, _sum(base, index, scale), terms=(base, index, scale))
 
 
 def _moves_stack_by_a_constant(instruction: iced.Instruction) -> bool:
