@@ -194,10 +194,11 @@ def test_a_secret_that_is_never_read_is_an_error(subject, name, options):
         ("sum", {"args": "state", "setup": "expand(state=out:32,secret,16)"}, "Only 16 of the 32 bytes"),
         ("checks_magic", {}, "Every call returned -22"),
         ("sum", {"args": bytearray}, "left its outputs as they were"),
+        ("ignores", {"args": lambda secret: secret[0]}, "gave the same result"),
         ("writes_to_kernel", {}, "system call 1"),
         ("sum", {"init": "start_pool"}, "has started a thread"),
     ],
-    ids=["short length", "short set-up", "error code", "no output", "system call", "thread"],
+    ids=["short length", "short set-up", "error code", "no output", "unused number", "system call", "thread"],
 )
 def test_equal_traces_that_show_too_little_are_inconclusive(subject, name, options, reason):
     found = check(subject(name, **options), runs=10)

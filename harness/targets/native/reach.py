@@ -100,14 +100,16 @@ class SecretReach:
         returned = self._only_result()
         if self._first.outputs and not self._wrote:
             sign = "left its outputs as they were"
-        elif self._wrote and len(self._outputs) == len(self._returned) == 1:
+        elif len(self._outputs) == 1 and (self._first.outputs or (self._wrote and len(self._returned) == 1)):
             sign = "gave the same outputs"
+        elif self._by_value and not self._changed and len(self._outputs) == len(self._returned) == 1:
+            sign = "gave the same result"  # Whether a register is used cannot be seen as reads of memory can.
         elif generated and returned is not None and returned in ERROR_CODES:
             sign = f"returned {returned}"
         else:
             return ""
         return (
-            f"Every call {sign}, so the function may have given up on an error before its real work. Correct its "
+            f"Every call {sign}, so the function may have ignored the secret, or given up on an error. Correct its "
             "arguments or set-up or, if that result is right, say so with expect=."
         )
 
