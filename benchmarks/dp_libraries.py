@@ -90,7 +90,6 @@ def errors(trials):
     print("\n| truth | checks | pass | fail | a guard's alarm |\n" + "| --- " * 5 + "|")
     tolerance, odds = 0.03, 1 + math.e
     flips = {"exactly tight": 1 / odds, "just beyond the tolerance": (1 - 1.01 * tolerance) / odds}
-    flips["a fifth of slack in ε"] = 1 / (1 + math.exp(1 / 1.2))
     for name, flip in flips.items():
         mechanism = Batched(lambda bit, n, flip=flip: bit % 2 ^ (np.random.default_rng().random(n) < flip))
         options = {"epsilon": 1, "tolerance": tolerance, "max_runs": 20_000}

@@ -18,8 +18,6 @@ from pytest_leakage.harness.stats.dp import Auditor, Outputs
 
 SUSPICIOUS = 0.5
 """While the bets have got so far toward a refutation, there is no pass."""
-NEAR_A_PASS, NEAR_A_PASS_ROUNDS = 1.3, 2000
-"""While the upper limit is within this factor of a pass, batches are shorter, down to so many rounds."""
 LEAST_BATCH_ROUNDS = 4
 GROWTH = 0.25
 """For batches that the auditor did not ask for: what each adds to the rounds so far."""
@@ -106,7 +104,7 @@ class DpLimits:
         self.pairs, self.claim = pairs, claim
         self.observed = PairBets(pairs, claim, observed, redactor, watch=False)
         self.watches: dict[str, PairBets] = {}
-        self.wanted = self._wanted()
+        self.wanted = self.observed.auditor.next_batch()
         """The pair that is best run next, and for how many rounds."""
         self._redactor = redactor
 
@@ -133,7 +131,7 @@ class DpLimits:
         self.observed.series = observed
         while rounds := self._next_batch(to_the_end):
             self.observed.take(rounds)
-            self.wanted = self._wanted()
+            self.wanted = self.observed.auditor.next_batch()
         for name, series in watched.items():
             if name not in self.watches:
                 self.watches[name] = PairBets(self.pairs, self.claim, series, self._redactor, watch=True)
@@ -141,14 +139,6 @@ class DpLimits:
             bets.series = series
             while (rounds := _unasked_batch(bets.rounds)) <= bets.waiting or (to_the_end and bets.waiting):
                 bets.take(min(rounds, bets.waiting))
-
-    def _wanted(self) -> tuple[int, int]:
-        auditor = self.observed.auditor
-        pair, rounds = auditor.next_batch()
-        goal = self.claim.delta + (self.claim.tolerance or 0)
-        if self.claim.tolerance and rounds > NEAR_A_PASS_ROUNDS and goal < auditor.delta_upper() < NEAR_A_PASS * goal:
-            return pair, max(NEAR_A_PASS_ROUNDS, rounds // 5)
-        return pair, rounds
 
     def _next_batch(self, to_the_end: bool) -> int:
         """The rounds of the next batch, if it is whole. An executor's runs may be of another pair than is wanted."""
