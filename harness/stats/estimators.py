@@ -152,11 +152,29 @@ class CapacityEstimator(Estimator):
         return found.low - float(bias)
 
 
-class MinEntropyEstimator(Estimator):
+class GuessEstimator(Estimator):
+    """ln V, where V is what the best guesses earn, as a multiple of what a blind guess does. The bets are on V."""
+
+    ONE_OUTPUT_SHARE = 0.1
+
+    @property
+    def lower(self) -> float:
+        return math.log(self.bettors.limit)
+
+    def evidence(self, leakage: float) -> float:
+        return self.bettors.evidence(math.exp(min(leakage, self.ceiling)))
+
+    def estimate(self, counts: Counts) -> float | None:
+        if counts.outputs_seen(1) > counts.runs / 4:
+            return None
+        # A guess scored on its own runs is too good, and on fresh runs too poor, by about as much.
+        return math.log((math.exp(self.observed(counts, 0)) + math.exp(self.held_out(Decoder(counts)))) / 2)
+
+
+class MinEntropyEstimator(GuessEstimator):
     """ln V, where V is the best guess's chance of being right, summed over the secrets."""
 
     STAKES = 2.0 ** np.arange(-8, 5)
-    ONE_OUTPUT_SHARE = 0.1
 
     def __init__(self, secrets: int, risk: float, lower_risk: float) -> None:
         super().__init__(secrets, risk)
@@ -171,13 +189,6 @@ class MinEntropyEstimator(Estimator):
     def _most_leakage(self, straying: float, per_input: bool) -> float:
         return math.log1p(straying)
 
-    @property
-    def lower(self) -> float:
-        return math.log(self.bettors.limit)
-
-    def evidence(self, leakage: float) -> float:
-        return self.bettors.evidence(math.exp(min(leakage, self.ceiling)))
-
     def bet(self, decoder: Decoder, batch: Counts) -> None:
         weights = batch.runs / np.maximum(batch.per_secret, 1)
         scores = weights[batch.secret] * decoder.hits(batch)
@@ -187,9 +198,3 @@ class MinEntropyEstimator(Estimator):
 
     def held_out(self, decoder: Decoder) -> float:
         return math.log(max(decoder.held_out_hits() * np.count_nonzero(decoder.uniform), 1))
-
-    def estimate(self, counts: Counts) -> float | None:
-        if counts.outputs_seen(1) > counts.runs / 4:
-            return None
-        # A guess scored on its own runs is too good, and on fresh runs too poor, by about as much.
-        return math.log((math.exp(self.observed(counts, 0)) + math.exp(self.held_out(Decoder(counts)))) / 2)

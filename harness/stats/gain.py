@@ -14,7 +14,7 @@ from pytest_leakage.harness.stats.betting import Bettors
 from pytest_leakage.harness.stats.capacity import Floats
 from pytest_leakage.harness.stats.counts import Counts, Ints
 from pytest_leakage.harness.stats.decoder import Decoder
-from pytest_leakage.harness.stats.estimators import Estimator
+from pytest_leakage.harness.stats.estimators import GuessEstimator
 from pytest_leakage.harness.stats.upper import share_upper
 
 MOST_CELLS = 2_000_000
@@ -33,12 +33,11 @@ def gain_leakage(worth: Floats, channel: Any) -> float:
     return max(0.0, math.log(earned))
 
 
-class GainEstimator(Estimator):
+class GainEstimator(GuessEstimator):
     """ln V, where V is what the best guesses earn."""
 
     STAKES = 2.0 ** np.arange(-7, 6)
     MOST_AT_RISK = 0.95
-    ONE_OUTPUT_SHARE = 0.1
 
     def __init__(self, worth: Floats, risk: float, lower_risk: float) -> None:
         super().__init__(worth.shape[1], risk)
@@ -59,13 +58,6 @@ class GainEstimator(Estimator):
     def _most_leakage(self, straying: float, per_input: bool) -> float:
         return math.log1p(straying * self._range / self.secrets)
 
-    @property
-    def lower(self) -> float:
-        return math.log(self.bettors.limit)
-
-    def evidence(self, leakage: float) -> float:
-        return self.bettors.evidence(math.exp(min(leakage, self.ceiling)))
-
     def bet(self, decoder: Decoder, batch: Counts) -> None:
         present, weights = batch.per_secret > 0, batch.runs / np.maximum(batch.per_secret, 1)
         # Taking off what each secret usually earns leaves the mean as it is, and removes the spread between secrets.
@@ -83,10 +75,7 @@ class GainEstimator(Estimator):
         return math.log(max(self._held_out_earnings(decoder).sum(), 1))
 
     def estimate(self, counts: Counts) -> float | None:
-        if counts.secrets != self.secrets or counts.outputs_seen(1) > counts.runs / 4:
-            return None
-        # A guess scored on its own runs is too good, and on fresh runs too poor, by about as much.
-        return math.log((math.exp(self.observed(counts, 0)) + math.exp(self.held_out(Decoder(counts)))) / 2)
+        return super().estimate(counts) if counts.secrets == self.secrets else None
 
     def _guesses(self, decoder: Decoder, outputs: Ints, without: Ints | None = None) -> Ints:
         """The best guess for each output, by the decoder's runs less one run of the secret in `without`."""

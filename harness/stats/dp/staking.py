@@ -17,7 +17,7 @@ MOST_AT_RISK = 0.95
 
 
 @dataclass(frozen=True)
-class Plan:
+class BetPlan:
     """The bets of a batch, with a row for each claim. Each is that `event` is too likely under the input `side`."""
 
     claims: Integers
@@ -34,7 +34,7 @@ def promise(beliefs: Beliefs, epsilon: float, delta: float) -> float:
     return float((squares * beliefs.mass / np.maximum(1 - beliefs.mass / 2, 0.3)).max())
 
 
-def plan(beliefs: Beliefs, claims: Integers, epsilon: Floats, delta: Floats) -> Plan | None:
+def plan(beliefs: Beliefs, claims: Integers, epsilon: Floats, delta: Floats) -> BetPlan | None:
     """The bets against those of the `claims` that seem false, if any does. They index `epsilon` and `delta`."""
     mean = (beliefs.shares * beliefs.careful).sum(axis=1)
     share = np.maximum(mean, 1 - mean)
@@ -54,7 +54,7 @@ def plan(beliefs: Beliefs, claims: Integers, epsilon: Floats, delta: Floats) -> 
     weight = (growth / np.maximum(growth[:, :1], 1e-300)) ** FOCUS
     weight /= np.maximum(weight.sum(axis=1, keepdims=True), 1)
     side = (mean < 0.5).astype(np.int64)
-    return Plan(claims, side[event[best]], event[best], Bets(epsilon, delta, stake, centre, weight))
+    return BetPlan(claims, side[event[best]], event[best], Bets(epsilon, delta, stake, centre, weight))
 
 
 def best_bets(rate: Floats, other_rate: Floats, epsilon: Floats, delta: Floats) -> tuple[Floats, Floats, Floats]:
