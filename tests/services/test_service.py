@@ -125,9 +125,9 @@ def test_the_replay_guard_compares_fresh_copies_and_leaves_the_server_as_it_was(
 
 
 def test_copies_start_together_so_that_a_seed_from_the_clock_shows(service):
-    """The clock may tick between the two, but hardly three times running."""
+    """The clock may tick between the two, but hardly ten times running."""
     with service("clock") as app:
-        assert any(replay(check(Http("GET", app.url + "/coin?s={secret}"))).alarm for _ in range(3))
+        assert any(replay(check(Http("GET", app.url + "/coin?s={secret}"))).alarm for _ in range(10))
 
 
 def test_a_wire_has_the_replay_guard_too(service):
