@@ -114,11 +114,12 @@ class ColumnReader:
             self._admit(names)
             kept = [at for at, name in enumerate(names) if name in self._numbers]
             columns = self._empty(len(codes))
-            columns[:, [self._numbers[names[at]] for at in kept]] = values[:, kept]
+            columns[:, [len(self._words) + self._numbers[names[at]] for at in kept]] = values[:, kept]
         else:
             distinct, rows, times = np.unique(codes, return_inverse=True, return_counts=True)
             columns = self._one_by_one(list(map(self._parts, distinct.tolist())), times.tolist())[rows]
-        return Outputs(codes.astype(np.int64), columns, (*self._numbers, *self._word_names))
+        # Of events that agree on every run, a witness names the first, and a word says more than a missing number.
+        return Outputs(codes.astype(np.int64), columns, (*self._word_names, *self._numbers))
 
     def _alike(self, codes: Ints) -> tuple[Sequence[str], Floats] | None:
         """The columns at one stroke, if all the observations are floats, or arrays of one form."""
@@ -149,9 +150,9 @@ class ColumnReader:
         columns = self._empty(len(parts))
         for row, each in zip(columns, parts, strict=True):
             for name in each.numbers.keys() & self._numbers.keys():
-                row[self._numbers[name]] = each.numbers[name]
+                row[len(self._words) + self._numbers[name]] = each.numbers[name]
             for word in filter(self._words.__contains__, each.words):
-                row[len(self._numbers) + self._words[word]] += 1
+                row[self._words[word]] += 1
         return columns
 
     def _admit(self, names: Sequence[str] | dict[str, float]) -> None:
@@ -161,7 +162,7 @@ class ColumnReader:
 
     def _empty(self, rows: int) -> Floats:
         columns = np.zeros((rows, len(self._numbers) + len(self._words)))
-        columns[:, : len(self._numbers)] = np.nan
+        columns[:, len(self._words) :] = np.nan
         return columns
 
     def _names_for(self, word: Word) -> Iterator[str]:

@@ -74,6 +74,7 @@ def crashes_on_ties(data, noise=Noise()):  # noqa: B008
 def test_a_search_bisects_for_an_edge_among_ties():
     witness = check(crashes_on_ties, Neighbours(records=st.integers(0, 10))).witness
     assert set(witness.inputs) == {"[0] * 2981", "[0] * 2982"}
+    assert "RuntimeError" in witness.event
 
 
 def test_a_search_shrinks_the_users_own_pairs_to_an_edge():
