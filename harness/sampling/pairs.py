@@ -5,7 +5,7 @@ import pickle
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, pairwise
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeGuard
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from pytest_leakage.harness.sampling.secrets import AnyOf, Secrets, listed
 from pytest_leakage.harness.targets.base import Target
 from pytest_leakage.harness.values import freeze
 from pytest_leakage.reports.text.escaping import printable
+
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
 
 MAX_PAIRS = 1000
 LABEL_CHARACTERS = 200
@@ -103,7 +106,7 @@ def checked_pair(pair: Any) -> tuple[Any, Any]:
     return pair[0], pair[1]
 
 
-def is_strategy(value: object) -> bool:
+def is_strategy(value: object) -> "TypeGuard[SearchStrategy[Any]]":
     """Whether it is a Hypothesis strategy. Hypothesis is slow to import, and whoever has a strategy has done so."""
     strategies = sys.modules.get("hypothesis.strategies")
     return strategies is not None and isinstance(value, strategies.SearchStrategy)
