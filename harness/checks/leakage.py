@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import msgspec
 
@@ -29,6 +29,9 @@ from pytest_leakage.harness.sampling.pairs import is_strategy
 from pytest_leakage.harness.sampling.secrets import Secrets
 from pytest_leakage.harness.sampling.trial import Trial, choose_mode
 from pytest_leakage.reports.results.leakage import LeakageResult
+
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
 
 
 @check("leakage")
@@ -128,7 +131,7 @@ def measure_leakage(
             target.set_up()
             found = search(
                 target,
-                secrets,
+                cast("SearchStrategy[object]", secrets),
                 view,
                 choose_mode(view, workers, None),
                 bound=criteria.fails_above / criteria.repeats,

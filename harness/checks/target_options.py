@@ -37,7 +37,7 @@ def target_opener(options: dict[str, Any], folder: Path, spelled: Spelled) -> Op
         if not TARGET_OPTIONS[name].use & kind and options[name] is not False:
             raise LeakageError(f"{spelled(name)} is not for {KINDS[kind]}.")
     if kind is Use.NATIVE:
-        return partial(nullcontext, _native(own))
+        return _ready(_native(own))
     # A cluster's workers are not in this folder, so a program is told of it in full.
     own["cwd"] = folder / own.get("cwd", "")
     make = partial(_http, spelled) if kind is Use.HTTP else partial(_wire, spelled) if wire else partial(_program, kind)
@@ -45,7 +45,7 @@ def target_opener(options: dict[str, Any], folder: Path, spelled: Spelled) -> Op
         for name in ("env", "build", "cwd") if kind is Use.HTTP else ():
             if name in options:
                 raise LeakageError(f"{spelled(name)} is for the server, and so needs {spelled('serve')}.")
-        return partial(nullcontext, make(own, None))
+        return _ready(make(own, None))
 
     from pytest_leakage.harness.targets.service import Service
 
@@ -57,6 +57,10 @@ def target_opener(options: dict[str, Any], folder: Path, spelled: Spelled) -> Op
             yield make(dict(own), service)
 
     return served
+
+
+def _ready(target: Target) -> Opener:
+    return lambda: nullcontext(target)
 
 
 def _program(kind: Use, own: dict[str, Any], service: Any) -> Target:
@@ -81,7 +85,9 @@ def _wire(spelled: Spelled, own: dict[str, Any], service: Any) -> Target:
     if bool(service) == ("to" in own):
         raise LeakageError(f"{spelled('wire')} needs one server: either {spelled('serve')} or {spelled('to')}.")
     host, _, port = own.pop("to", "").rpartition(":")
-    relay = {name: own.pop(name) for name in ("contents", "allow_remote", "rate", "settle") if name in own}
+    relay: dict[str, Any] = {
+        name: own.pop(name) for name in ("contents", "allow_remote", "rate", "settle") if name in own
+    }
     relay |= {name: own[name] for name in ("timeout", "max_output") if name in own}
     return Wire(Command(own.pop("command"), **own), to=service or (host.strip("[]"), int(port)), **relay)
 

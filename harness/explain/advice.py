@@ -46,29 +46,14 @@ def advise(limits: Limits, estimate: float, stop: Stop, study: FieldStudy) -> tu
 def _never_repeats(study: FieldStudy, reach: Reach) -> str:
     names = [leak.name for leak in study.leaks() if leak.never_repeats]
     what = f"{', '.join(names[:6])}{' and more' if len(names) > 6 else ''}" if names else "the output as a whole"
-    masks = study.masks()
     if reach.signs:
         fix = "There are signs that it depends on the secret, so take more runs with runs= before you mask it."
     elif PUBLIC in names:
         fix = "Give public= a few values only"
-    elif masks and set(masks) <= {"stdout", "stderr", "return value"}:
-        calls = [
-            f"Mask({', '.join(map(_literal, patterns))}{', stream=' + repr(source) if source == 'stderr' else ''})"
-            for source, patterns in masks.items()
-        ]
-        given = calls[0] if len(calls) == 1 else f"[{', '.join(calls)}]"
-        fix = f"If that tells nothing, let observe=Mask() learn it, or mask it: observe={given}"
     else:
-        fix = (
-            'If that tells nothing, pass observe=Mask(), which learns it. Or say what the observer sees, such as '
-            'observe="length" or observe=Number(0.5).'
-        )
+        fix = 'If that tells nothing, pass observe=Mask(). Or say what is seen, such as "length" or Number(0.5).'
     return (
         "No leak above the bound was found, but no number of runs can rule one out while values never repeat in "
         f"{what}. These runs would likely have shown {bits(reach.in_one_place / BIT, 'up')} bits in one byte or field, "
         f"or {bits(reach.spread / BIT, 'up')} spread over all, but not a leak that only shows in a combination. {fix}"
     )
-
-
-def _literal(pattern: str) -> str:
-    return repr(pattern) if "'" in pattern else f"r'{pattern}'"

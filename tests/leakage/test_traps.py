@@ -130,7 +130,10 @@ def test_a_nonce_is_inconclusive_and_the_suggested_mask_settles_it(tmp_path):
     result = check(server(tmp_path, body.format("0")))
     assert (result.verdict, result.stop, result.more_runs) == ("inconclusive", "outputs never repeat", None)
     assert [field.name for field in result.fields if field.never_repeats] == ["stdout word 4"]
-    mask = eval(result.reason.partition("observe=")[2], {"Mask": Mask})
+    assert "observe=Mask()" in result.reason
+    first, second = result.contrasts[0].runs
+    assert (first.before, len(first.differing), first.differing == second.differing) == ("status ok nonce ", 16, False)
+    mask = Mask()
     assert check(server(tmp_path, body.format("0")), observe=mask).passed
     assert check(server(tmp_path, body.format("secret")), observe=mask).verdict == "fail"
 
