@@ -47,17 +47,17 @@ def _weights(tilt: Tilt, counts: Tallies, per_secret: Ints) -> Tallies:
     """For each of these cells, by secret, column and group."""
     flat = counts.reshape(len(counts), -1)
     totals = flat.sum(axis=0).astype(np.int64)
-    base, runs = int(totals.max()) + 1, int(per_secret.sum())
     # Text leaves most byte values unused, so the rarest group comes first and stands for all that are.
     used = np.append(totals.argmin(), np.flatnonzero(totals))
     place = np.cumsum(totals > 0) * (totals > 0)
-    weights = np.zeros_like(flat)
+    distinct, rank = np.unique(totals[used], return_inverse=True)
+    weights, base, runs = np.zeros_like(flat), len(distinct), int(per_secret.sum())
     # Cells with the same count, total and runs of their secret are alike, and are worked out once.
     for size in np.unique(per_secret[per_secret > 0]):
         alike, step = np.flatnonzero(per_secret == size), max(1, BLOCK_CELLS // len(used))
         for secrets in np.split(alike, range(step, len(alike), step)):
-            keys, key_of = _numbered(flat[secrets].take(used, axis=1).astype(np.int64) * base + totals[used])
-            found = tilt.weights(Cells(keys // base, keys % base, np.array([size / runs]), runs))
+            keys, key_of = _numbered(flat[secrets].take(used, axis=1).astype(np.int64) * base + rank)
+            found = tilt.weights(Cells(keys // base, distinct[keys % base], np.array([size / runs]), runs))
             weights[secrets] = found.astype(np.float32).take(key_of).take(place, axis=1)
     return weights.reshape(counts.shape)
 

@@ -79,7 +79,8 @@ class Survey:
             sets, evidence = self._joint_evidence(narrow[:among], size)
             tried += len(sets)
             threshold = math.log(tried + 1) + MARGIN
-            found += [self.join([narrow[at] for at in members]) for members in sets[evidence > threshold]]
+            apart = np.array([max(finding.evidence, 0) for finding in narrow[:among]])[sets].sum(axis=1)
+            found += [self.join([narrow[at] for at in members]) for members in sets[evidence - apart > threshold]]
             if joint := [finding for finding in found if self._surplus(finding) > threshold]:
                 return sorted(joint, key=_strength, reverse=True)
         return []
