@@ -4,7 +4,7 @@ import numpy as np
 
 from pytest_leakage.attacks.decoders.cells import Cells, Tilt
 from pytest_leakage.attacks.decoders.screen import BLOCK_BYTES, BLOCK_CELLS, Grain, Screen, Tallies, tally_values
-from pytest_leakage.attacks.decoders.symbols import Ints, Reading, tally
+from pytest_leakage.attacks.decoders.symbols import Ints, SymbolReading, tally
 from pytest_leakage.attacks.decoders.table import Bytes, Floats, OutputTable
 
 FOLDS = 5
@@ -18,7 +18,7 @@ def most_columns(secrets: int) -> int:
     return MAX_WEIGHTS // (256 * secrets)
 
 
-def added_up(table: OutputTable, screen: Screen, grain: Grain) -> tuple[Reading, Ints]:
+def added_up(table: OutputTable, screen: Screen, grain: Grain) -> tuple[SymbolReading, Ints]:
     """The reading, and the symbol that each run of the table gets from the runs outside its fold.
 
     Leaving out single runs would not do: a run's own absence moves its score, which then gives its secret away.
@@ -40,7 +40,7 @@ def added_up(table: OutputTable, screen: Screen, grain: Grain) -> tuple[Reading,
         rest = grain.spread(_weights(tilt, counts - inside, per_secret - inside_per_secret))
         symbols[fold] = _symbols(rest, values[fold])
     weights = grain.spread(_weights(tilt, counts, per_secret))
-    return Reading((), secrets * (len(SURENESS) + 1), lambda runs: _symbols(weights, read(runs))), symbols
+    return SymbolReading((), secrets * (len(SURENESS) + 1), lambda runs: _symbols(weights, read(runs))), symbols
 
 
 def _weights(tilt: Tilt, counts: Tallies, per_secret: Ints) -> Tallies:

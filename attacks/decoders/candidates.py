@@ -10,7 +10,7 @@ from pytest_leakage.attacks.decoders.adding import added_up
 from pytest_leakage.attacks.decoders.constants import constants
 from pytest_leakage.attacks.decoders.screen import Screen
 from pytest_leakage.attacks.decoders.survey import Survey
-from pytest_leakage.attacks.decoders.symbols import Ints, Reading
+from pytest_leakage.attacks.decoders.symbols import Ints, SymbolReading
 from pytest_leakage.attacks.decoders.table import FeatureKind, OutputTable
 
 MAX_TRAINING_RUNS = 8_000
@@ -22,7 +22,7 @@ MODEL_SECRETS = 500
 
 
 class CandidateReading(NamedTuple):
-    reading: Reading
+    reading: SymbolReading
     secret: Ints
     symbols: Ints
     adds_up: bool = False
@@ -33,7 +33,7 @@ def candidates(table: OutputTable, secret: Ints, screen: Screen, *, with_models:
     train, test = np.split(np.arange(len(secret)), [min(len(secret) // 2, MAX_TRAINING_RUNS)])
     training, testing = table.part(train), table.part(test)
 
-    def judged(reading: Reading) -> CandidateReading:
+    def judged(reading: SymbolReading) -> CandidateReading:
         return CandidateReading(reading, secret[test], reading.read(testing))
 
     survey = Survey(training, secret[train], screen)
@@ -42,7 +42,7 @@ def candidates(table: OutputTable, secret: Ints, screen: Screen, *, with_models:
         for finding in [*strongest[:3], *(survey.grow(start, strongest) for start in starts)]:
             yield judged(finding.reading)
     else:
-        yield judged(Reading((), 1, lambda runs: np.zeros(len(runs.rows), np.int64)))
+        yield judged(SymbolReading((), 1, lambda runs: np.zeros(len(runs.rows), np.int64)))
     yield from map(judged, constants(training, secret[train]))
     for grain, tilt in screen.tilts.items():
         # A faint sign among very many columns is dear to fit, and would not yet be worth a bet.

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_leakage.attacks.decoders.symbols import Ints, Reading, tally
+from pytest_leakage.attacks.decoders.symbols import Ints, SymbolReading, tally
 from pytest_leakage.attacks.decoders.table import Floats, OutputTable
 
 Keys = NDArray[np.uint64]
@@ -32,7 +32,7 @@ def searched_runs(table: OutputTable, secrets: int, piece: int = LENGTHS[-1]) ->
     return min(runs, max(int(SEARCHED_BYTES / length), runs // share, LEAST_RUNS_PER_SECRET * secrets))
 
 
-def constants(table: OutputTable, secret: Ints) -> Iterator[Reading]:
+def constants(table: OutputTable, secret: Ints) -> Iterator[SymbolReading]:
     """For each length at which some pieces go with a secret, a reading that names that secret."""
     secret = np.unique(secret, return_inverse=True)[1]
     secrets = int(secret.max()) + 1
@@ -60,7 +60,7 @@ def constants(table: OutputTable, secret: Ints) -> Iterator[Reading]:
             telling = telling[np.argsort(-evidence[telling], kind="stable")]
             symbols = 2 * owner[telling] + (counts[telling] == totals[piece[telling]])
             read = partial(_read, length, keys[starts[piece[telling]]], np.append(symbols, 2 * secrets))
-            yield Reading((), 2 * secrets + 1, read)
+            yield SymbolReading((), 2 * secrets + 1, read)
 
 
 def _windows(texts: Sequence[bytes]) -> tuple[Keys, Keys, Ints]:

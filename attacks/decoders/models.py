@@ -10,7 +10,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 
 from pytest_leakage.attacks.decoders.survey import Finding
-from pytest_leakage.attacks.decoders.symbols import Ints, Reading
+from pytest_leakage.attacks.decoders.symbols import Ints, SymbolReading
 from pytest_leakage.attacks.decoders.table import Feature, FeatureKind, Floats, OutputTable
 
 PREDICTED_CELLS = 2**21
@@ -18,7 +18,7 @@ MAX_WEIGHTS = 200_000
 FOREST_FEATURES = 64
 
 
-def forest(table: OutputTable, secret: Ints, features: Mapping[Feature, Finding]) -> Reading:
+def forest(table: OutputTable, secret: Ints, features: Mapping[Feature, Finding]) -> SymbolReading:
     """Finds thresholds and interactions."""
     chosen = list(features)[:FOREST_FEATURES]
     model = RandomForestClassifier(
@@ -27,7 +27,7 @@ def forest(table: OutputTable, secret: Ints, features: Mapping[Feature, Finding]
     return _guess(model, lambda runs: np.column_stack([runs.values(feature) for feature in chosen]), table, secret)
 
 
-def logistic(table: OutputTable, secret: Ints, features: Mapping[Feature, Finding]) -> Reading:
+def logistic(table: OutputTable, secret: Ints, features: Mapping[Feature, Finding]) -> SymbolReading:
     """Adds up many weak hints, such as a slight bias in every byte."""
     parts = [finding.reading for finding in features.values()]
     offsets = np.cumsum([0] + [part.size for part in parts])
@@ -41,7 +41,7 @@ def logistic(table: OutputTable, secret: Ints, features: Mapping[Feature, Findin
     return _guess(LogisticRegression(C=0.05, max_iter=30), one_hot, table, secret)
 
 
-def linear(table: OutputTable, secret: Ints, features: Mapping[Feature, Finding]) -> Reading:
+def linear(table: OutputTable, secret: Ints, features: Mapping[Feature, Finding]) -> SymbolReading:
     """The same for numbers, which need one weight each and so far fewer runs."""
     numbers = [feature for feature in features if feature.kind is FeatureKind.NUMBER] or list(features)
     chosen = numbers[: MAX_WEIGHTS // (int(secret.max()) + 1)]
@@ -54,7 +54,7 @@ def linear(table: OutputTable, secret: Ints, features: Mapping[Feature, Finding]
     return _guess(LogisticRegression(C=0.3, max_iter=30), ranks, table, secret)
 
 
-def _guess(model: Any, inputs: Callable[[OutputTable], Any], table: OutputTable, secret: Ints) -> Reading:
+def _guess(model: Any, inputs: Callable[[OutputTable], Any], table: OutputTable, secret: Ints) -> SymbolReading:
     """The symbol is the likeliest secret, and how sure the model is of it."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # A model that has not converged is a weaker decoder, and still a valid one.
@@ -78,4 +78,4 @@ def _guess(model: Any, inputs: Callable[[OutputTable], Any], table: OutputTable,
         best, sure = predict(runs)
         return best * levels + np.searchsorted(edges, sure)
 
-    return Reading((), classes * levels, read)
+    return SymbolReading((), classes * levels, read)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_leakage.attacks.decoders.screen import Screen
-from pytest_leakage.attacks.decoders.symbols import Evidence, Ints, Reading, combine, readings, together
+from pytest_leakage.attacks.decoders.symbols import Evidence, Ints, SymbolReading, combine, readings, together
 from pytest_leakage.attacks.decoders.table import (
     FEW_VALUES,
     Feature,
@@ -39,7 +39,7 @@ MARGIN = 5.0
 
 class Finding(NamedTuple):
     evidence: float
-    reading: Reading
+    reading: SymbolReading
     symbols: Ints
 
 

@@ -17,7 +17,7 @@ QUANTILES = (2, 4, 16, 64)
 
 
 @dataclass(frozen=True)
-class Reading:
+class SymbolReading:
     """A map from observations to the symbols 0 to size − 1. It can be applied to runs it has never seen."""
 
     fields: tuple[Field, ...]
@@ -25,7 +25,7 @@ class Reading:
     read: Callable[[OutputTable], Ints]
 
 
-def readings(feature: Feature, values: Floats) -> list[tuple[Reading, Ints]]:
+def readings(feature: Feature, values: Floats) -> list[tuple[SymbolReading, Ints]]:
     """Ways to turn a feature into symbols, each with the symbols of these values."""
     distinct, counts = np.unique(values, return_counts=True)
     few = len(distinct) <= FEW_VALUES
@@ -38,8 +38,8 @@ def readings(feature: Feature, values: Floats) -> list[tuple[Reading, Ints]]:
             edges = np.unique(ordered[np.arange(1, bins) * len(ordered) // bins])
             coders.append((len(edges) + 1, edges.searchsorted))
 
-    def reading(size: int, code: Callable[[Floats], Ints]) -> tuple[Reading, Ints]:
-        return Reading(feature.fields, size, lambda table: code(table.values(feature))), code(values)
+    def reading(size: int, code: Callable[[Floats], Ints]) -> tuple[SymbolReading, Ints]:
+        return SymbolReading(feature.fields, size, lambda table: code(table.values(feature))), code(values)
 
     return [reading(*coder) for coder in coders]
 
@@ -49,10 +49,12 @@ def _category(categories: Floats, values: Floats) -> Ints:
     return np.where(np.append(categories, np.nan)[place] == values, place, len(categories))
 
 
-def together(parts: Sequence[Reading]) -> Reading:
+def together(parts: Sequence[SymbolReading]) -> SymbolReading:
     sizes = [part.size for part in parts]
     fields = tuple(dict.fromkeys(field for part in parts for field in part.fields))
-    return Reading(fields, int(np.prod(sizes)), lambda table: combine([part.read(table) for part in parts], sizes))
+    return SymbolReading(
+        fields, int(np.prod(sizes)), lambda table: combine([part.read(table) for part in parts], sizes)
+    )
 
 
 def combine(symbols: Sequence[Ints], sizes: Sequence[int]) -> Ints:

@@ -219,6 +219,3 @@ _OF_ATOMS: dict[FeatureKind, Callable[..., float]] = {
     FeatureKind.XOR: lambda a, b: _folded(_integer(a) ^ _integer(b)),
     FeatureKind.XOR_OF_BYTES: lambda a, b: _folded(_bit_string(a) ^ _bit_string(b)),
 }
-
-
-Table = OutputTable

@@ -43,6 +43,3 @@ class CrossingResult(CheckResult, frozen=True, kw_only=True):
     confidence: float | None
     runs: int
     probes: tuple[TriedValue, ...]
-
-
-Probe = TriedValue

@@ -26,7 +26,7 @@ LINE = 16
 """The numbers in one line of the processor's cache."""
 
 
-class Workspace(NamedTuple):
+class ThreadBuffers(NamedTuple):
     """One thread's working space. Each node leaves it as it found it."""
 
     latest: Ints
@@ -50,7 +50,7 @@ class Workspace(NamedTuple):
     backers: Ints
 
     @classmethod
-    def blank(cls, a: Network, b: Network) -> "Workspace":
+    def blank(cls, a: Network, b: Network) -> "ThreadBuffers":
         messages = (int(a.degree.max()) + 1) * CANDIDATES
         return cls(
             latest=np.full(b.size, -1, np.int32),
@@ -76,26 +76,26 @@ def examine(
     weights: Weights,
     old: NeighbourEvidence,
     state: BeliefState,
-    workspace: Workspace,
+    buffers: ThreadBuffers,
     new: NeighbourEvidence,
 ) -> None:
     """Fill a row of `new` for each node. Its rows of `new.cavity` begin at its offset."""
     for row in range(len(nodes)):
         node = nodes[row]
         if row + 2 < len(nodes):
-            _prefetch_messages(nodes[row + 1], nodes[row + 2], arcs, old, state, workspace)
-        places = _collect_messages(node, arcs, weights, old, state, workspace)
-        nominees = _nominate(node, places, arcs, weights, old, state, workspace)
-        _shortlist(node, nominees, arcs, weights, state, workspace, new, row)
-        _weigh(node, arcs, weights, state, workspace, new, row, offsets[row])
+            _prefetch_messages(nodes[row + 1], nodes[row + 2], arcs, old, state, buffers)
+        places = _collect_messages(node, arcs, weights, old, state, buffers)
+        nominees = _nominate(node, places, arcs, weights, old, state, buffers)
+        _shortlist(node, nominees, arcs, weights, state, buffers, new, row)
+        _weigh(node, arcs, weights, state, buffers, new, row, offsets[row])
         for index in range(places):
-            workspace.latest[workspace.places[index]] = -1
-            workspace.strength[workspace.places[index]] = 0
+            buffers.latest[buffers.places[index]] = -1
+            buffers.strength[buffers.places[index]] = 0
 
 
 @subroutine
 def _prefetch_messages(
-    following: int, later: int, arcs: Arcs, old: NeighbourEvidence, state: BeliefState, workspace: Workspace
+    following: int, later: int, arcs: Arcs, old: NeighbourEvidence, state: BeliefState, buffers: ThreadBuffers
 ) -> None:
     """Ask for the beliefs around a later node, and for the likeliest places around the one before it."""
     for arc in range(arcs.start_a[later], arcs.start_a[later + 1]):
@@ -106,14 +106,14 @@ def _prefetch_messages(
         prefetch(old.cavity, arcs.reverse_a[arc])
     for arc in range(arcs.start_a[following], arcs.start_a[following + 1]):
         place = old.candidate[arcs.head_a[arc], 0]
-        prefetch(workspace.latest, place)
-        prefetch(workspace.strength, place)
+        prefetch(buffers.latest, place)
+        prefetch(buffers.strength, place)
         prefetch(arcs.start_b, place)
 
 
 @subroutine
 def _collect_messages(
-    node: int, arcs: Arcs, weights: Weights, old: NeighbourEvidence, state: BeliefState, workspace: Workspace
+    node: int, arcs: Arcs, weights: Weights, old: NeighbourEvidence, state: BeliefState, buffers: ThreadBuffers
 ) -> int:
     """File each neighbour's beliefs by place, with this node's own influence on them taken out."""
     messages = places = 0
@@ -128,13 +128,13 @@ def _collect_messages(
             share = state.belief[other, slot] * old.cavity[back, slot] / total
             if share > FAINTEST_MESSAGE:
                 place = old.candidate[other, slot]
-                if workspace.latest[place] < 0:
-                    workspace.places[places] = place
+                if buffers.latest[place] < 0:
+                    buffers.places[places] = place
                     places += 1
                     prefetch(arcs.start_b, place)
-                workspace.earlier[messages], workspace.latest[place] = workspace.latest[place], messages
-                workspace.sender[messages], workspace.odds[messages] = arc - arcs.start_a[node], gain * share
-                workspace.strength[place] += share * weights.trust[arc] * np.sqrt(gain)
+                buffers.earlier[messages], buffers.latest[place] = buffers.latest[place], messages
+                buffers.sender[messages], buffers.odds[messages] = arc - arcs.start_a[node], gain * share
+                buffers.strength[place] += share * weights.trust[arc] * np.sqrt(gain)
                 messages += 1
     return places
 
@@ -147,21 +147,21 @@ def _nominate(
     weights: Weights,
     old: NeighbourEvidence,
     state: BeliefState,
-    workspace: Workspace,
+    buffers: ThreadBuffers,
 ) -> int:
     """Each place votes for its neighbours: a rough, cheap stand-in for the evidence."""
     for index in range(places):
-        place = workspace.places[index]
+        place = buffers.places[index]
         low, high = arcs.start_b[place], arcs.start_b[place + 1]
-        if workspace.strength[place] < FAINTEST_VOTE and places > FEW_PLACES:
+        if buffers.strength[place] < FAINTEST_VOTE and places > FEW_PLACES:
             high = low
         elif high - low > WIDEST_VOTE:
-            arc = arcs.start_a[node] + workspace.sender[workspace.latest[place]]
+            arc = arcs.start_a[node] + buffers.sender[buffers.latest[place]]
             first, end = arcs.start_a[arcs.head_a[arc]], arcs.start_a[arcs.head_a[arc] + 1]
             centre = low + (high - low) * (arcs.reverse_a[arc] - first) // (end - first)
             low = min(max(centre - WIDEST_VOTE // 2, low), high - WIDEST_VOTE)
             high = low + WIDEST_VOTE
-        workspace.spans[index, 0], workspace.spans[index, 1] = low, high
+        buffers.spans[index, 0], buffers.spans[index, 1] = low, high
         for arc in range(low, high, LINE):
             prefetch(arcs.head_b, arc)
         prefetch(arcs.head_b, high - 1)
@@ -169,26 +169,26 @@ def _nominate(
     count = 0
     for index in range(-1, places):
         if index + 1 < places:
-            for option in arcs.head_b[workspace.spans[index + 1, 0] : workspace.spans[index + 1, 1]]:
-                prefetch(workspace.votes, option)
-        if index < 0 or workspace.spans[index, 0] == workspace.spans[index, 1]:
+            for option in arcs.head_b[buffers.spans[index + 1, 0] : buffers.spans[index + 1, 1]]:
+                prefetch(buffers.votes, option)
+        if index < 0 or buffers.spans[index, 0] == buffers.spans[index, 1]:
             continue
         low, high, strength = (
-            workspace.spans[index, 0],
-            workspace.spans[index, 1],
-            workspace.strength[workspace.places[index]],
+            buffers.spans[index, 0],
+            buffers.spans[index, 1],
+            buffers.strength[buffers.places[index]],
         )
         vote = np.sqrt(strength) * np.log1p(strength * weights.rarity[(low + high) // 2])
         for option in arcs.head_b[low:high]:
-            workspace.nominees[np.uint32(count)] = option
-            count += workspace.votes[np.uint32(option)] == 0
-            workspace.votes[np.uint32(option)] += vote
+            buffers.nominees[np.uint32(count)] = option
+            count += buffers.votes[np.uint32(option)] == 0
+            buffers.votes[np.uint32(option)] += vote
     for slot in range(-1, old.candidate.shape[1]):
         option = state.pin[node] if slot < 0 else old.candidate[node, slot]
         if option >= 0 and (slot < 0 or state.belief[node, slot] > KEPT_BELIEF):
-            workspace.nominees[count] = option
-            count += workspace.votes[option] == 0
-            workspace.votes[option] += CERTAIN_VOTE
+            buffers.nominees[count] = option
+            count += buffers.votes[option] == 0
+            buffers.votes[option] += CERTAIN_VOTE
     return count
 
 
@@ -199,7 +199,7 @@ def _shortlist(
     arcs: Arcs,
     weights: Weights,
     state: BeliefState,
-    workspace: Workspace,
+    buffers: ThreadBuffers,
     new: NeighbourEvidence,
     row: int,
 ) -> None:
@@ -210,22 +210,20 @@ def _shortlist(
     fit = weights.degree_fit[weights.level_a[node]]
     # Scoring has a loop of its own, since a branch on each score would wait for each read.
     for index in range(nominees):
-        option = np.uint32(workspace.nominees[index])
-        workspace.scores[index] = (
-            workspace.votes[option] + fit[np.uint32(weights.level_b[option])] - state.price[option]
-        )
-        workspace.votes[option] = 0
+        option = np.uint32(buffers.nominees[index])
+        buffers.scores[index] = buffers.votes[option] + fit[np.uint32(weights.level_b[option])] - state.price[option]
+        buffers.votes[option] = 0
     # Deal the nominees into a pile for each slot. One that is below the best of every pile cannot be kept.
     floor = np.float32(-NO_SCORE)
     for slot in range(last + 1):
         best = np.float32(NO_SCORE)
         for index in range(slot, nominees, last + 1):
-            best = max(best, workspace.scores[np.uint32(index)])
+            best = max(best, buffers.scores[np.uint32(index)])
         floor = min(floor, best)
     for index in range(nominees):
-        score = workspace.scores[index]
+        score = buffers.scores[index]
         if score >= floor and score > new.evidence[row, last]:
-            option = workspace.nominees[index]
+            option = buffers.nominees[index]
             prefetch(arcs.start_b, option)
             slot = last
             while slot > 0 and new.evidence[row, slot - 1] < score:
@@ -241,7 +239,7 @@ def _weigh(
     arcs: Arcs,
     weights: Weights,
     state: BeliefState,
-    workspace: Workspace,
+    buffers: ThreadBuffers,
     new: NeighbourEvidence,
     row: int,
     offset: int,
@@ -258,7 +256,7 @@ def _weigh(
     for candidate in new.candidate[row]:
         # The span of -1, for an empty slot, runs backwards and so is empty.
         for place in arcs.head_b[arcs.start_b[candidate] : arcs.start_b[candidate + 1]][:WIDEST_VOTE]:
-            prefetch(workspace.latest, place)
+            prefetch(buffers.latest, place)
     for slot in range(new.candidate.shape[1]):
         option = new.candidate[row, slot]
         if option < 0:
@@ -268,18 +266,18 @@ def _weigh(
         for arc in range(
             arcs.start_b[option], min(arcs.start_b[option + 1], arcs.start_b[option] + WIDEST_VOTE * degree)
         ):
-            message = workspace.latest[arcs.head_b[arc]]
+            message = buffers.latest[arcs.head_b[arc]]
             while message >= 0:
-                edge = workspace.sender[message]
-                workspace.backers[backers] = edge
-                backers += workspace.support[edge] == 0
-                workspace.support[edge] += workspace.odds[message] * weights.rarity[arc]
-                message = workspace.earlier[message]
+                edge = buffers.sender[message]
+                buffers.backers[backers] = edge
+                backers += buffers.support[edge] == 0
+                buffers.support[edge] += buffers.odds[message] * weights.rarity[arc]
+                message = buffers.earlier[message]
         evidence = weights.degree_fit[weights.level_a[node], weights.level_b[option]]
         for index in range(backers):
-            edge = workspace.backers[index]
-            term = weights.trust[first + edge] * np.log(np.float32(1) + workspace.support[edge])
-            workspace.support[edge] = 0
+            edge = buffers.backers[index]
+            term = weights.trust[first + edge] * np.log(np.float32(1) + buffers.support[edge])
+            buffers.support[edge] = 0
             new.cavity[offset + edge, slot] = np.exp(-term)
             evidence += term
         new.evidence[row, slot] = evidence + (state.pin_evidence[node] if option == state.pin[node] else 0)

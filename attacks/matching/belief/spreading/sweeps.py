@@ -9,7 +9,7 @@ from pytest_leakage.attacks.compiled import Floats, Ints
 from pytest_leakage.attacks.matching.belief.network import Network
 from pytest_leakage.attacks.matching.belief.progress import Progress
 from pytest_leakage.attacks.matching.belief.spreading.competition import adopt, compete
-from pytest_leakage.attacks.matching.belief.spreading.evidence import Workspace, examine
+from pytest_leakage.attacks.matching.belief.spreading.evidence import ThreadBuffers, examine
 from pytest_leakage.attacks.matching.belief.spreading.noise import NoiseModel
 from pytest_leakage.attacks.matching.belief.spreading.state import CANDIDATES, Arcs, NeighbourEvidence, seeded
 from pytest_leakage.attacks.matching.belief.starts.seeds import Seeds
@@ -39,7 +39,7 @@ class Spreader:
         self.arcs = Arcs(a.start, a.head, a.reverse, b.start, b.head)
         cuts = np.unique(np.searchsorted(a.start, np.linspace(0, len(a.head), BATCHES + 1)))
         self.batches = np.split(np.arange(a.size, dtype=np.int32), cuts[1:-1])
-        self.workspaces = [Workspace.blank(a, b) for _ in range(threads.size)]
+        self.buffers_by_thread = [ThreadBuffers.blank(a, b) for _ in range(threads.size)]
         self.fresh = NeighbourEvidence.blank(int(np.diff(cuts).max()), int(np.diff(a.start[cuts]).max()))
         self.work = np.zeros((3, CANDIDATES))
         self.movement_limit = (LEAST_MOVEMENT + MOVEMENT_PER_EDGE * a.degree).astype(np.float32)
@@ -96,7 +96,7 @@ class Spreader:
         offsets = ends - self.a.degree[nodes]
         shares = self.threads.size if ends[-1] >= FEWEST_ARCS_TO_SHARE else 1
         fresh, jobs = self.fresh, []
-        for share, workspace in enumerate(self.workspaces[:shares]):
+        for share, buffers in enumerate(self.buffers_by_thread[:shares]):
             rows = slice(len(nodes) * share // shares, len(nodes) * (share + 1) // shares)
             part = NeighbourEvidence(fresh.candidate[rows], fresh.evidence[rows], fresh.cavity)
             jobs.append(
@@ -108,7 +108,7 @@ class Spreader:
                     self.weights,
                     self.findings,
                     self.state,
-                    workspace,
+                    buffers,
                     part,
                 )
             )
