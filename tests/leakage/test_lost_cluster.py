@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from pytest_leakage import LeakageError
+from pytest_leakage import LeakageError, measure_leakage
 from pytest_leakage.harness import cluster
 
 distributed = pytest.importorskip("distributed")
@@ -21,15 +21,20 @@ def one_worker(monkeypatch):
         yield local, client
 
 
-def test_waiting_for_a_worker_ends_with_the_budget(one_worker):
-    local, client = one_worker
-    with cluster.connected(client, 0.2) as (pool, width):
-        local.scale(0)
-        local.sync(local._correct_state)
-        with pytest.raises(LeakageError, match=r"last Dask worker has gone, and none came within 0\.2 s"):
-            list(cluster.in_order(pool, width, abs, range(10)))
-
-
 def test_a_job_may_take_longer_than_that_while_its_worker_lives(one_worker):
     with cluster.connected(one_worker[1], 0.1) as (pool, width):
         assert list(cluster.in_order(pool, width, time.sleep, [0.4])) == [None]
+
+
+def test_a_check_waits_no_longer_than_its_own_max_seconds(one_worker, monkeypatch):
+    local, client = one_worker
+    in_order = cluster.in_order
+
+    def after_the_last_worker_has_gone(*args):
+        local.scale(0)
+        local.sync(local._correct_state)
+        return in_order(*args)
+
+    monkeypatch.setattr(cluster, "in_order", after_the_last_worker_has_gone)
+    with pytest.raises(LeakageError, match=r"last Dask worker has gone, and none came within 0\.2 s"):
+        measure_leakage(abs, [0, 1], bound=0.1, max_seconds=0.2, executor=client)

@@ -7,7 +7,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from programs import compiled
 
+from pytest_leakage.harness.targets.native import why_untraceable
 from pytest_leakage.reports.text.escaping import printable
 
 PASSES = ["--leakage-bound=0.1", "--leakage-cmd=true {secret}", "--leakage-secrets=0,1"]
@@ -115,3 +117,17 @@ from pytest_leakage.attacks.risk.giveaways.in_step import in_step
 assert in_step(numpy.arange(100), numpy.arange(100)).all()
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_bound_counts_the_instruction_traces_of_a_library(pytester, run_pytest):
+    if problem := why_untraceable():
+        pytest.skip(problem)
+    library = compiled(pytester.path, "int first(const char *secret) { return secret[0]; }", "-shared", "-fPIC")
+    flags = [
+        f"--leakage-library={library}",
+        "--leakage-function=first",
+        "--leakage-args=secret",
+        "--leakage-secrets=a,b",
+    ]
+    result = run_pytest(*flags, "--leakage-constant-time", "--leakage-bound=0.1", spawn=True)
+    assert result.ret == 0
