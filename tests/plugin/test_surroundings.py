@@ -36,7 +36,7 @@ def test_outputs_labels_and_errors_stay_text_in_a_ci_log(pytester, run_pytest):
     pytester.makepyfile(
         """
         from pytest_leakage import Command, assert_leakage
-        LABELLED = {"::error::a": 0, "#" "#[error]b": 1}
+        LABELLED = {"##[error]a": 0, "##[error]b": 1}
         def test_leak(): assert_leakage(lambda s: f"##[error]{s}\\n::error::x", LABELLED, bound=0.1)
         def test_error():
             assert_leakage(Command(["sh", "-c", "echo '##[error]' >&2; exit 1", "{secret}"]), [0, 1], bound=0.1)
@@ -44,7 +44,7 @@ def test_outputs_labels_and_errors_stay_text_in_a_ci_log(pytester, run_pytest):
     )
     result = run_pytest()
     result.assert_outcomes(failed=2)
-    assert r"\x23#[error]b" in result.stdout.str()
+    assert r"for secret \x23#[error]" in result.stdout.str()
     assert ci_commands(result) == []
 
 
