@@ -82,7 +82,7 @@ def table(pool, names, trials, metric, cell=cell):
 GAINS = {
     "one of two, at odds of 3 to 2": (Gain(np.eye(2), [0.6, 0.4]), "flipped bit"),
     "a rare secret that is worth more": (Gain(np.diag([1, 9]), [0.9, 0.1]), "Z-channel"),
-    "a rare secret, and the other strays": (Gain(np.diag([9, 1]), [0.1, 0.9]), "Z-channel"),
+    "the secret that strays is worth less": (Gain(np.diag([3, 1])), "Z-channel"),
     "which half of 16": (Gain(np.kron(np.eye(2), np.ones(8))), "rare reveal of 16"),
     "near enough, of 16": (Gain(np.maximum(3 - abs(np.arange(16) - np.arange(16)[:, None]), 0)), "rare reveal of 16"),
     "guess, or abstain for a half": (Gain([[1, 0], [0, 1], [0.55, 0.55]]), "wide: 256 outputs"),
