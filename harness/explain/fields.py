@@ -41,7 +41,7 @@ class FieldStudy:
         if len(secret) > min(2 * wanted, MAX_SAMPLE_RUNS):
             sample = np.random.default_rng(0).choice(len(secret), wanted, replace=False)
             secret, output = secret[sample], output[sample]
-        self._splitter, self._table, self._secret, screen = screened(limits.observations, secret, output)
+        _, self._table, self._secret, screen = screened(limits.observations, secret, output)
         self._varied = screen.sheet.fields
         self._survey = Survey(self._table, self._secret, screen)
         self._fields = sorted(self._choose_fields(), key=lambda field: -self._strength(field))
@@ -88,16 +88,6 @@ class FieldStudy:
             singles[name] = once if once >= max(16, len(rows) / 100) else 0
         most = max(singles.values(), default=0)
         return [name for name, once in singles.items() if once > most / 20]
-
-    def masks(self) -> dict[str, list[str]] | None:
-        """For each stream, patterns for its fields that never repeat; None if one of them has no pattern."""
-        patterns: dict[str, list[str]] = {}
-        for name in self.unrepeated():
-            if name not in self._splitter.masks:
-                return None
-            source, pattern = self._splitter.masks[name]
-            patterns.setdefault(source, []).append(self._redactor.hide_text(pattern))
-        return patterns
 
     def leaks(self) -> tuple[FieldLeak, ...]:
         unrepeated = [Field(name) for name in self.unrepeated()]
