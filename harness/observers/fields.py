@@ -5,7 +5,7 @@ How an observation is split must not depend on the others beside it, or a decode
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import count
 from typing import Any
@@ -19,14 +19,11 @@ KEYED = re.compile(rb"([A-Za-z_][\w.-]{0,30})=([^=].*)")
 CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f\xf8-\xff]")
 STRUCTURE = b" \t\n\r\f\v,;={["
 SEPARATORS = bytes.maketrans(b",;", b"  ")
-JSON_VALUE = r'\s*("[^"]*"|[^\s,}\]]+)'
 NUMBERS = {int, float, bool}
 
 
 class Splitter:
     def __init__(self, sample: Mapping[str, Sequence[Frozen]]) -> None:
-        self.masks: dict[str, tuple[str, str]] = {}
-        """For a field of a text: the observation that it is part of, and a pattern that matches it."""
         self._binary = {name for name, values in sample.items() if _binary(values)}
         self._columns = Columns(0)
         self._row = 0
@@ -74,10 +71,7 @@ class Splitter:
                 value = value.ravel().tolist()
             if isinstance(value, Mapping):
                 inside = [(f"{name}.{key}", item) for key, item in value.items()]
-                for (field, _), key in zip(inside, value, strict=True):
-                    pieces.append(_encoded(str(key)))
-                    if field not in self.masks:
-                        self.masks[field] = self._root, f'"{re.escape(str(key))}":{JSON_VALUE}'
+                pieces += [_encoded(str(key)) for key in value]
                 waiting += reversed(inside)
             elif not isinstance(value, list | tuple):
                 atom = _atom(value)
@@ -94,22 +88,13 @@ class Splitter:
     def _words(self, text: bytes) -> None:
         name, columns = self._root, self._columns
         words: list[Any] = text.translate(SEPARATORS).split()
-        inside, between = (r"[^\s,;]", r"[\s,;]") if b"," in text or b";" in text else (r"\S", r"\s")
-
-        def names(start: int) -> Iterator[str]:
-            for index in count(start):
-                before = rf"^{between}*(?:{inside}+{between}+){{{index}}}" if index else rf"^{between}*"
-                self.masks.setdefault(field := f"{name} word {index + 1}", (name, f"{before}({inside}+)"))
-                yield field
-
         for index, word in enumerate(words if b"=" in text else ()):
             if keyed := KEYED.fullmatch(word):
                 field, words[index] = f"{name} {keyed[1].decode()}", None
                 columns.put(field, self._row, keyed[2])
-                if field not in self.masks:
-                    self.masks[field] = name, rf"\b{re.escape(keyed[1].decode())}=({inside}+)"
         if len(words) > 1:
-            columns.put_list(f"{name} word", self._row, words, names(columns.width(f"{name} word")))
+            names = (f"{name} word {index + 1}" for index in count(columns.width(f"{name} word")))
+            columns.put_list(f"{name} word", self._row, words, names)
         elif any(words):
             columns.put(name, self._row, words[0])
 
