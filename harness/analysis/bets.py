@@ -9,7 +9,7 @@ from pytest_leakage.harness.analysis.sample import Series, in_rounds
 from pytest_leakage.harness.observers.clock import reading_of
 from pytest_leakage.harness.stats.capacity import Floats
 from pytest_leakage.harness.stats.counts import Ints
-from pytest_leakage.harness.stats.paired import PairedBet
+from pytest_leakage.harness.stats.paired import MOST_BETTORS, PairedBet
 from pytest_leakage.harness.values import Frozen
 
 SUSPICIOUS = 0.25
@@ -17,6 +17,7 @@ SUSPICIOUS = 0.25
 OPENING_RUNS = 64
 """They tell which of the observed values are numbers that vary."""
 MOST_COLUMNS = 16
+MOST_PUBLIC_INPUTS = 16
 OPEN_TO_DRIFT = (
     "The rows were recorded one secret after the other, so they are open to drift: a change in the machine over time "
     "would look like a leak, or could hide one. Record the secrets in a random order."
@@ -33,9 +34,9 @@ class Bet:
         """After how many runs a dependence was proven."""
 
     @property
-    def suspicious(self) -> bool:
-        """Whether more runs may well give a proof."""
-        return self._bet.evidence > SUSPICIOUS
+    def evidence(self) -> float:
+        """The share of a proof that the bet has."""
+        return self._bet.evidence
 
     @property
     def next_look(self) -> int:
@@ -68,8 +69,31 @@ class Bet:
         return None
 
     def _add(self, secret: Ints, values: Floats, rows: Ints, runs: int) -> None:
-        self._bet.add(secret[rows], values[rows])
+        self._bet.add(self._classes(secret, rows), values[rows])
         self.proven_at = runs if self._bet.proven_at else None
+
+    def _classes(self, secret: Ints, rows: Ints) -> Ints:
+        return secret[rows]
+
+
+class BetByPublicInput(Bet):
+    """Each secret is another class for each public input, and only neighbours with the same public input are compared.
+
+    Attributes:
+        public: the number of each run's public input. It must be up to date when the bet follows the runs.
+    """
+
+    def __init__(self, secrets: int, risk: float) -> None:
+        super().__init__(secrets, risk)
+        self.public: Ints | None = None
+        self._groups = min(max(MOST_BETTORS // secrets, 1), MOST_PUBLIC_INPUTS)
+        self._bet = PairedBet(secrets * self._groups, risk)
+
+    def _classes(self, secret: Ints, rows: Ints) -> Ints:
+        assert self.public is not None
+        public = self.public[rows]
+        classes: Ints = (public % self._groups * self._secrets + secret[rows]) * (public[:, :1] == public[:, 1:])
+        return classes
 
 
 def is_open_to_drift(secret: Ints, values: Floats) -> bool:
@@ -134,7 +158,7 @@ class NumberBets:
     @property
     def suspicious(self) -> bool:
         """Whether more runs may well give a proof."""
-        return any(bet.suspicious for bet in self.placed.values())
+        return any(bet.evidence > SUSPICIOUS for bet in self.placed.values())
 
     def follow(self, series: Series) -> None:
         """Take the runs so far, which are in rounds."""

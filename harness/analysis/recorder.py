@@ -214,6 +214,7 @@ class Recorder(dict[Run, int]):
             ticker=self._ticker,
             notes=tuple(notes),
             assumptions=tuple(assumptions),
+            failed_share=self.health.failures / max(self.health.runs, 1),
             broken=self.health.problem(self._numbers.listed),
             excused=frozenset(self._readings.rests_of(self.with_stderr) if self._readings else self.with_stderr),
         )

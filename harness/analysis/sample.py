@@ -103,6 +103,8 @@ class Sample:
     assumptions: tuple[str, ...] = ()
     obstacles: tuple[str, ...] = ()
     """Reasons why these runs cannot give a pass, whatever they show."""
+    failed_share: float = 0.0
+    """Of the runs, how many crashed, raised or timed out."""
     broken: str = ""
     """Why the runs show a broken set-up. That is an error, unless they prove a leak."""
 

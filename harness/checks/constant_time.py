@@ -2,7 +2,9 @@
 
 import math
 import os
+import time
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -12,10 +14,11 @@ import msgspec
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import scope
 from pytest_leakage.harness.analysis.criteria import Criteria
+from pytest_leakage.harness.checks import sized_secrets
 from pytest_leakage.harness.checks.argument_types import Expectation, FilePath, PublicValues, Runnable, Setup
 from pytest_leakage.harness.checks.instruction_trace import check_traces
 from pytest_leakage.harness.checks.lifecycle import asserting, check, choose_seed, progress
-from pytest_leakage.harness.checks.native_secrets import MAX_SECRET_BYTES, timing_classes
+from pytest_leakage.harness.checks.native_secrets import timing_classes
 from pytest_leakage.harness.checks.recorded import Matrix, TableOptions, Traces, read_runs
 from pytest_leakage.harness.checks.subject import choose_expectation, choose_subject, choose_trace_path
 from pytest_leakage.harness.explain.constant_time import conclude_times
@@ -25,7 +28,7 @@ from pytest_leakage.harness.observers.naming import Observe, listed, resolved
 from pytest_leakage.harness.observers.view import TIME
 from pytest_leakage.harness.option_kinds import is_number
 from pytest_leakage.harness.sampling.budget import choose_budget
-from pytest_leakage.harness.sampling.secrets import RandomBytes, Secrets
+from pytest_leakage.harness.sampling.secrets import Secrets
 from pytest_leakage.harness.sampling.timing import TimingAttempt
 from pytest_leakage.harness.sampling.trial import Show, Trial
 from pytest_leakage.harness.targets.base import Target
@@ -35,11 +38,6 @@ from pytest_leakage.reports.results.base import Verdict
 from pytest_leakage.reports.results.constant_time import ConstantTimeResult
 from pytest_leakage.reports.results.instruction_trace import TraceFindings
 from pytest_leakage.reports.results.leakage import Stop
-
-ZEROS_AND_RANDOM = (
-    "Zeros and random bytes do not reach code that only a near match runs, as in a compare. For that, give one secret "
-    "that is wrong early and one that is wrong late."
-)
 
 
 @check("constant_time")
@@ -76,7 +74,7 @@ def measure_constant_time(
         target: a function of the secret, a `Persistent`, a `Command` or a `Native`; or times that were taken earlier,
             as a file or as (secret, time) pairs.
         secrets: a sequence, a mapping from label to value or `AnyOf`, or a size in bytes. The clock takes a size as
-            zeros against random bytes.
+            zeros against random bytes, and then tries each value of the first byte if runs are quick.
         within: the largest shift that is harmless: in seconds, or in the units of a `Clock` or a table. Without it,
             the clock can give a fail but no pass.
         observe: a `Clock`, for a target that reports its own time. By default the elapsed time is taken.
@@ -84,7 +82,8 @@ def measure_constant_time(
         bound: the bits that the traces of a `Native` may leak, if it draws randomness of its own.
         expect: a function of the run, or a regular expression for its output. A run that it rejects is an error.
         setup: a function of the secret, called before each run and not timed.
-        public: other inputs, drawn for each run: a sequence, a mapping from label to value, or an `AnyOf`.
+        public: other inputs, drawn for each run: a sequence, a mapping from label to value, or an `AnyOf`. The
+            secrets are compared for each of them, so a pass needs them to be few.
         claim: what the check is meant to show, as a sentence for the reports.
         confidence: a wrong pass and a wrong fail each have at most half of the remaining chance.
         runs: time exactly so many runs, and do not stop early; or, with no clock, trace so many random secrets.
@@ -117,25 +116,23 @@ def measure_constant_time(
         raise LeakageError("secret, columns and header are for tables. The secrets of a live check are secrets=.")
     seed = choose_seed(seed)
 
-    def timed(classes: Any, show: Show) -> ConstantTimeResult:
+    def timed(show: Show) -> ConstantTimeResult:
         subject, view = choose_subject(target, clock or Time(), (TIME, "printed"), setup)
-        chosen, save_to = Secrets(classes), choose_trace_path(save_traces)
+        chosen, save_to = Secrets(_classes(target, secrets)), choose_trace_path(save_traces)
         budget = choose_budget(len(chosen.values), runs, max_runs, max_seconds)
         subject.set_up()
         trial = Trial(
             subject, chosen, view, criteria, budget, seed, 1, public, None, save_to, choose_expectation(expect)
         )
-        sample, limits = trial.attempted(partial(TimingAttempt, within=within), show)
-        if isinstance(secrets, Integral) and not isinstance(target, Native) and not limits.bet.proven_at:
-            sample = sample.adding(notes=[ZEROS_AND_RANDOM])
-        result = conclude_times(sample, criteria, within, limits, fixed=sample.stop is Stop.ALL_RUNS)
-        return msgspec.structs.replace(result, traces=str(save_to or ""))
+        if isinstance(secrets, Integral) and not isinstance(target, Native):
+            return _of_a_size(trial, int(secrets), within, show)
+        return _of_timed_runs(trial, within, show)
 
     with progress("constant time") as show:
         if not isinstance(target, Native) or trace is False:
             if trace or bound is not None:
                 raise LeakageError("trace= and bound= are for tracing a Native. By the clock, give within=.")
-            return timed(_classes(target, secrets), show)
+            return timed(show)
         if setup or public is not None:
             raise LeakageError("a trace takes no public= or setup=. Use the Native's own setup=, or pass trace=False.")
         if within is None and (observe is not None or save_traces):
@@ -146,10 +143,37 @@ def measure_constant_time(
         )
         if within is None or found.verdict is Verdict.FAIL:
             return _of_traces(target, found, within, seed)
-        return _with_traces(timed(_classes(target, secrets), show), found)
+        return _with_traces(timed(show), found)
 
 
 assert_constant_time = asserting(measure_constant_time, "assert_constant_time")
+
+
+def _of_timed_runs(trial: Trial, within: float | None, show: Show) -> ConstantTimeResult:
+    sample, limits = trial.attempted(partial(TimingAttempt, within=within), show)
+    # A budget in seconds may end the runs too, and a single look with all of the risk would then be a second chance.
+    fixed = sample.stop is Stop.ALL_RUNS and trial.budget.seconds == math.inf
+    result = conclude_times(sample, trial.criteria, within, limits, fixed=fixed)
+    return msgspec.structs.replace(result, traces=str(trial.save_to or ""))
+
+
+def _of_a_size(trial: Trial, size: int, within: float | None, show: Show) -> ConstantTimeResult:
+    """Zeros against random bytes and then, if runs are quick, a search over the first byte, which can only fail."""
+    whole, started = trial.budget, time.monotonic()
+    if budget := sized_secrets.budget_for_first_bytes(whole, size):
+        rest = replace(whole, runs=whole.runs - budget.runs, seconds=whole.seconds - budget.seconds)
+        trial = replace(trial, budget=rest, criteria=replace(trial.criteria, share=1 - sized_secrets.FIRST_BYTE_SHARE))
+    result, note = _of_timed_runs(trial, within, show), sized_secrets.NOT_TRIED
+    if result.gap:
+        return result
+    if budget and (time.monotonic() - started) / result.runs * sized_secrets.LEAST_RUNS <= budget.seconds:
+        criteria = replace(trial.criteria, share=sized_secrets.FIRST_BYTE_SHARE)
+        secrets = Secrets(sized_secrets.first_bytes(size))
+        search = replace(trial, secrets=secrets, criteria=criteria, budget=budget, save_to=None)
+        if (found := _of_timed_runs(search, None, show)).gap:
+            return msgspec.structs.replace(found, bound=within)
+        note = sized_secrets.TRIED
+    return msgspec.structs.replace(result, notes=(note, *result.notes))
 
 
 def _of_traces(native: Native, found: TraceFindings, within: float | None, seed: int) -> ConstantTimeResult:
@@ -200,9 +224,7 @@ def _classes(target: object, secrets: Any) -> Any:
         return secrets
     if isinstance(target, Native):
         return timing_classes(target, int(secrets))
-    if isinstance(secrets, bool) or not 1 <= (size := int(secrets)) <= MAX_SECRET_BYTES:
-        raise LeakageError(f"as a size, secrets must be 1 to {MAX_SECRET_BYTES:,} bytes, not {secrets!r}.")
-    return {"zeros": bytes(size), "random": RandomBytes(size)}
+    return sized_secrets.zeros_and_random(secrets if isinstance(secrets, bool) else int(secrets))
 
 
 def _of_recorded_times(

@@ -1,16 +1,24 @@
 """How large a proven difference in a number is, and where in its distribution it lies."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
 from pytest_leakage.harness.analysis.bets import NumberBets
+from pytest_leakage.harness.analysis.pairing import by_secret
 from pytest_leakage.harness.analysis.sample import Sample
+from pytest_leakage.harness.analysis.time_limits import TimeLimits
 from pytest_leakage.harness.stats.capacity import Floats
 from pytest_leakage.harness.stats.counts import Ints
+from pytest_leakage.harness.stats.shifts import DECILES
+from pytest_leakage.harness.values import thaw
 from pytest_leakage.reports.results.leakage import UNITS, Gap
+from pytest_leakage.reports.text.escaping import printable
 
-QUANTILES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.999)
+TAILS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.07)
+QUANTILES = (*TAILS, *DECILES, *(1 - tail for tail in TAILS))
+MOST_PUBLIC_INPUTS = 256
 CLIPPED_SHARE, CLIPPED_RUNS = 0.001, 10
 
 
@@ -33,17 +41,35 @@ def gap_in_times(sample: Sample, proven_at: int) -> Gap:
     return _gap(ticker.secret, times, sample.origin.labels, "time", ticker.unit, proven_at)
 
 
+def gap_for_a_public_input(sample: Sample, limits: TimeLimits) -> Gap:
+    """The gap in the times for the public input, among the commonest, for which it is clearest."""
+    assert limits.public is not None
+    secret, times, labels = limits.ticker.secret, limits.ticker.in_units(limits.ticker.readings), sample.origin.labels
+    groups = sorted(by_secret(limits.public, np.arange(len(secret))), key=len, reverse=True)
+    mixed = islice((rows for rows in groups if len(rows) and np.ptp(secret[rows])), MOST_PUBLIC_INPUTS)
+    rows = max(mixed, key=lambda rows: np.ptp(_excesses(secret[rows], times[rows], len(labels))[1], axis=1).max())
+    (value,) = limits.public_inputs.numbering.listed[limits.public[rows[0]]]
+    name = f"time for the public input {printable(sample.origin.redactor.hide_text(str(thaw(value))), 40)}"
+    return _gap(secret[rows], times[rows], labels, name, limits.ticker.unit, limits.proven_at or 0)
+
+
+def _excesses(secret: Ints, values: Floats, secrets: int) -> tuple[Floats, Floats]:
+    """Some cuts, and by how many standard errors each secret has more than its share of the runs above each."""
+    cuts = np.unique(np.append(np.quantile(values, QUANTILES, method="lower"), values.min()))
+    if cuts[-1] == values.max():
+        cuts[-1] = values[values < cuts[-1]].max(initial=values.min())
+    runs = np.bincount(secret, minlength=secrets)
+    above = np.array([np.bincount(secret, values > cut, secrets) for cut in cuts])
+    share = above.sum(axis=1, keepdims=True) / len(values)
+    return cuts, (above - share * runs) / np.sqrt(np.maximum(share * (1 - share) * runs, 1e-12))
+
+
 def _gap(secret: Ints, values: Floats, labels: Sequence[str], name: str, unit: str, proven_at: int) -> Gap:
     """The two secrets, and the quantile, at which the shares of runs above that quantile differ most clearly."""
     known = np.isfinite(values)
     secret, values = secret[known], values[known]
-    cuts = np.unique(np.append(np.quantile(values, QUANTILES, method="lower"), values.min()))
-    if cuts[-1] == values.max():
-        cuts[-1] = values[values < cuts[-1]].max(initial=values.min())
+    cuts, excess = _excesses(secret, values, len(labels))
     runs = np.bincount(secret, minlength=len(labels))
-    above = np.array([np.bincount(secret, values > cut, len(labels)) for cut in cuts])
-    share = above.sum(axis=1, keepdims=True) / len(values)
-    excess = (above - share * runs) / np.sqrt(np.maximum(share * (1 - share) * runs, 1e-12))
     at = int(np.ptp(excess, axis=1).argmax())
     lower, *_, higher = (index for index in np.argsort(excess[at]).tolist() if runs[index])
     high, low = values[secret == higher], values[secret == lower]

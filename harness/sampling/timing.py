@@ -1,16 +1,20 @@
 """The runs of a constant-time check, taken until a dependence is proven, the shift is small, or the budget ends."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.analysis.bets import SUSPICIOUS
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.time_limits import TimeLimits
 from pytest_leakage.harness.sampling.experiment import LEAST_RUNS_TO_PASS, budget_spent, take_chunk
 from pytest_leakage.harness.sampling.file_probe import Probed
 from pytest_leakage.harness.sampling.rehearsal import Rehearsal
-from pytest_leakage.harness.sampling.schedule import Schedule
+from pytest_leakage.harness.sampling.schedule import TIMED_CHUNK_RUNS, Schedule
 from pytest_leakage.harness.sampling.sources import Source
 from pytest_leakage.harness.sampling.trial import Attempt, Show, Taken, Trial
 from pytest_leakage.harness.targets.base import Mode
@@ -32,8 +36,9 @@ class TimingAttempt(Attempt[TimeLimits]):
         mode = replace(mode.alone(), timed=True, observed=trial.view.observed_channels(), watched=frozenset())
         # Timed runs are never pipelined, so no second attempt needs a share of the risk.
         super().__init__(trial, rehearsal, mode, trial.criteria.share, show)
-        assert self._recorder.ticker
-        self._limits = TimeLimits(self._recorder.secrets, self._recorder.ticker, self._criteria.risk)
+        recorder = self._recorder
+        assert recorder.ticker
+        self._limits = TimeLimits(recorder.secrets, recorder.ticker, self._criteria.risk, recorder.untimed())
         self._within = within
 
     def _take_runs(self, source: Source, writer: TraceWriter | None) -> Taken:
@@ -46,7 +51,7 @@ class TimingAttempt(Attempt[TimeLimits]):
             recorder.add(plan.secret, runs, plan.public, nanoseconds)
             if recorder.runs >= LEAST_RUNS_TO_PASS and (problem := recorder.broken()):
                 raise LeakageError(problem)
-            limits.follow()
+            limits.follow(recorder.untimed())
             seconds = time.monotonic() - started
             seconds_seen.add(int(time.time()))
             self._show(max(recorder.runs / budget.runs, seconds / budget.seconds), f"{recorder.runs:,} runs")
@@ -59,11 +64,13 @@ class TimingAttempt(Attempt[TimeLimits]):
 
     def _settled(self, seconds: float) -> bool:
         limits, runs = self._limits, self._recorder.runs
-        if limits.bet.proven_at:
+        unread = runs >= LEAST_RUNS_TO_PASS and np.isnan(limits.ticker.readings[-TIMED_CHUNK_RUNS:]).any()
+        if limits.proven_at or unread:
             return True
         searched = runs >= SEARCH_RUNS or seconds >= SEARCH_SECONDS
-        shown = self._within is not None and runs == limits.runs and limits.limit <= self._within
-        return searched and shown and not limits.bet.suspicious
+        shown = self._within is not None and limits.limit <= self._within
+        stuck = limits.step == math.inf
+        return searched and runs == limits.runs and (shown or stuck) and limits.evidence <= SUSPICIOUS
 
     def _watch_files(self, probe: Callable[[Schedule, Criteria, int], Probed]) -> Probed:
         return Probed()

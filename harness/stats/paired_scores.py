@@ -16,10 +16,15 @@ BANDS = (*((at / 8, (at + 1) / 8) for at in range(8)), *((1 - 2.0**-at, 1 - 2.0 
 DELAYS = 2.0 ** np.arange(0.5, 5.1, 0.5)
 """In interquartile ranges above the median. A bump at each sees a slow path that only some runs take."""
 SPREADS = (1.0, 2.0)
+LONG_DELAYS = (6, 8, 10, 12, 14)
+"""The same for far slower paths, as powers of 2. The last band takes in all that are slower still."""
+SHORT_CUTS = (1.5, 4.0, 12.0)
+"""In interquartile ranges below the median. A step at each sees a quick path that only some runs take."""
+FURTHEST = 2.0 ** LONG_DELAYS[-1]
 
 MAIN_SCORES = 2
 """The first scores see a plain shift, which is the commonest leak. They get as much capital as all the rest."""
-COUNT = 2 + len(CLIPS) + len(RAMPS) + len(BANDS) + len(DELAYS) + len(SPREADS)
+COUNT = MAIN_SCORES + sum(map(len, (CLIPS, RAMPS, BANDS, DELAYS, SPREADS, LONG_DELAYS, SHORT_CUTS)))
 
 
 def scores(first: Floats, second: Floats, earlier: Floats) -> Floats:
@@ -44,7 +49,7 @@ def _levels(values: Floats, ordered: Floats) -> Floats:
     start, end = np.array(BANDS).T[:, :, None]
     lower, median, upper = _at(ordered, (0.25, 0.5, 0.75))
     spread = upper - lower or ordered[-1] - ordered[0] or 1.0
-    far = np.clip(values - median, -1e3 * spread, 1e3 * spread) / spread
+    far = np.clip(values - median, -FURTHEST * spread, FURTHEST * spread) / spread
     delays = DELAYS[:, None]
     return np.vstack(
         [
@@ -53,6 +58,8 @@ def _levels(values: Floats, ordered: Floats) -> Floats:
             (start < rank) & (rank <= end),
             np.clip(2 - np.abs(far - delays) / (0.3 + 0.1 * delays), 0, 1),
             np.minimum((far / np.array(SPREADS)[:, None]) ** 2, 1),
+            np.abs(np.log2(np.maximum(far, 1)) - np.array(LONG_DELAYS)[:, None]) < 1.25,
+            far < -np.array(SHORT_CUTS)[:, None],
         ]
     )
 

@@ -55,7 +55,7 @@ def taking(monkeypatch):
     monkeypatch.setattr("pytest_leakage.harness.targets.function.calls.perf_counter_ns", lambda: now[0])
 
     def target(nanoseconds, step=1):
-        def run(secret):
+        def run(secret, *public):
             now[0] += int(coins.gauss(5000, 200) + nanoseconds(secret)) // step * step
             return secret
 
@@ -101,6 +101,8 @@ def test_a_rare_slow_run_is_found_in_the_tail(taking):
         (1, {"within": 10e-9}, "more runs may settle it"),
         (1, {"within": 1.0, "max_runs": 100}, "too few runs"),
         (2500, {"within": 1e-6}, "steps of 2.5 µs"),
+        (1, {"within": 100}, "give it in seconds"),
+        (1, {"within": 1e-3, "public": AnyOf(range(10**9))}, "List a few of them"),
     ],
 )
 def test_what_is_not_shown_does_not_pass(taking, step, options, reason):
@@ -112,6 +114,70 @@ def test_what_is_not_shown_does_not_pass(taking, step, options, reason):
 def test_a_size_is_zeros_against_random_bytes(taking):
     result = measure_constant_time(taking(lambda secret: 20 * secret.count(0)), 32, seed=0)
     assert (result.verdict, result.gap.higher, result.gap.lower) == ("fail", "zeros", "random")
+
+
+def test_a_size_finds_an_early_exit_whatever_the_key(taking):
+    result = measure_constant_time(taking(lambda guess: 600 * (guess[:2] == b"\xa7\0")), 32, within=1e-7, seed=0)
+    assert (result.verdict, result.gap.higher) == ("fail", "first byte a7")
+
+
+@pytest.mark.parametrize(
+    ("readings", "reason"),
+    [
+        (lambda: itertools.repeat(200), "read the same in every run"),
+        (lambda: itertools.chain([20] * 700, [30], itertools.repeat(20)), "steps of 10"),
+        (lambda: (at / 1000 for at in itertools.count()), "only ever rise"),
+    ],
+    ids=["constant", "coarse", "counter"],
+)
+def test_a_clock_that_does_not_time_the_runs_gives_no_pass(readings, reason):
+    clock = readings()
+    result = measure_constant_time(lambda secret: next(clock), [0, 1], observe=Clock(), within=1, runs=2000, seed=0)
+    assert (result.verdict, reason in result.reason) == ("inconclusive", True)
+
+
+def test_a_counter_of_exact_cycles_passes_once_it_is_said_to_be_one():
+    assert measure_constant_time(lambda secret: 200, [0, 1], observe=Clock(resolution=1), within=1, runs=400).passed
+
+
+def test_runs_that_often_fail_give_no_pass(taking):
+    coins = random.Random(1)
+    target = taking(lambda secret: 1 / (coins.random() < 0.5))
+    result = measure_constant_time(target, [0, 1], within=1e-3, runs=1000, seed=0)
+    assert (result.verdict, "of the runs failed" in result.reason) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize(("gap", "verdict"), [(0, "pass"), (20, "fail")])
+def test_secrets_are_compared_for_each_public_input(tmp_path, gap, verdict):
+    """Over all public inputs together, every secret has the same times."""
+    noise, path = reporting(0), tmp_path / "runs.traces"
+
+    def target(secret, public):
+        return noise(0) + gap * (secret == public) * 10 + 30 * (public == "other")
+
+    options = {"observe": Clock(), "within": 80, "max_runs": 6000, "seed": 0, "save_traces": path}
+    live = measure_constant_time(target, ["a", "b"], public=["a", "b", "other"], **options)
+    again = measure_constant_time(path, within=80)
+    assert (live.verdict, again.verdict, again.gap) == (verdict, verdict, live.gap)
+    assert not gap or live.gap.name == f"time for the public input {live.gap.higher}"
+
+
+def test_the_limit_holds_for_each_public_input():
+    noise = reporting(0)
+    result = measure_constant_time(
+        lambda secret, public: noise(0) + 100 * (secret == public), [0, 1], public=[0, 1], observe=Clock(), runs=4000
+    )
+    assert result.shifts[4].estimate == pytest.approx(100, abs=20)
+
+
+def test_strong_signs_of_a_leak_rule_out_a_pass():
+    """A path is taken often enough to stand out, but not for a proof."""
+    coins = random.Random(0)
+    times = [(secret, coins.gauss(1000, 30)) for _ in range(2000) for secret in coins.sample([0, 1], 2)]
+    assert measure_constant_time(times, within=50).passed
+    quick = [at for at, (secret, _) in enumerate(times) if secret][50::100]
+    result = measure_constant_time([(s, t - 900 * (at in quick)) for at, (s, t) in enumerate(times)], within=50)
+    assert (result.verdict, "strong signs" in result.reason) == ("inconclusive", True)
 
 
 def test_work_that_is_awaited_is_timed():

@@ -26,6 +26,7 @@ def proven_at(secret, values, risk=0.005):
 def test_every_score_changes_its_sign_with_the_pair():
     rng = np.random.default_rng(0)
     first, second, earlier = *rng.standard_cauchy((2, 5000)).round(1), rng.standard_cauchy((5000, 2)).round(1)
+    first[:16] = 2.0 ** np.arange(1, 17)
     scores = paired_scores.scores(first, second, earlier)
     assert np.array_equal(scores, -paired_scores.scores(second, first, earlier[:, ::-1]))
     assert scores.shape == (paired_scores.COUNT, 5000)
@@ -71,6 +72,16 @@ def test_a_leak_is_proven(secrets, effect):
     rng = np.random.default_rng(3)
     secret = rounds(rng, 8200 // secrets, secrets)
     assert proven_at(secret, rng.normal(0, 1, len(secret)) + effect(secret, rng))
+
+
+@pytest.mark.parametrize("delay", [-100, 3000, 1e9])
+def test_a_path_that_one_run_in_250_takes_is_proven_among_wild_outliers(delay):
+    rng = np.random.default_rng(7)
+    secret = rounds(rng, 10_000, 2)
+    noise = rng.normal(0, 1, 20_000) + rng.exponential(1e5 if delay < 1e9 else 1e3, 20_000) * (
+        rng.random(20_000) < 0.005
+    )
+    assert proven_at(secret, noise + delay * secret * (np.arange(20_000) // 2 % 250 == 0))
 
 
 def test_a_small_shift_shows_through_a_large_drift():

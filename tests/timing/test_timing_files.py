@@ -76,6 +76,18 @@ def test_a_guess_that_could_be_wrong_gives_no_pass(write):
             analyze_traces(write(header, values, values), bound=0.1)
 
 
+@pytest.mark.parametrize(("slip", "problem"), [("x", "nearly the same"), ("X ", "nearly the same"), ("", "no label")])
+def test_a_label_that_may_be_a_slip_is_refused_until_it_is_confirmed(write, slip, problem):
+    secret, times = recording(0)
+    labels = named(secret).tolist()
+    labels[100] = slip
+    path = write("V1,V2", labels, times)
+    with pytest.raises(LeakageError, match=f"line 102.*{problem}"):
+        measure_constant_time(path, within=2000)
+    result = measure_constant_time(path, within=2000, secret=0)
+    assert (result.verdict, len(result.secrets), "has only 1" in result.reason) == ("inconclusive", 3, True)
+
+
 def test_a_clock_names_its_column(write):
     secret, times = recording(0)
     path = write("run,secret,Cycles", range(ROWS), secret, times)

@@ -8,6 +8,8 @@ import numpy as np
 
 from pytest_leakage.harness.traces.foreign.measurements import Arrangement, guess, holds_numbers, stacked
 from pytest_leakage.tables import Column, Table, words
+from pytest_leakage.tables.columns import loose_spelling
+from pytest_leakage.tables.text import excerpt
 
 _COLUMN_WORDS = {"secret", "input", "output", "observation", "observed", "observable", "stdout", "label"}
 _TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|mean|average):?", re.I)
@@ -63,6 +65,7 @@ def select(
     notes = [*table.notes, CLASS_COLUMNS if hidden is None else f"the secret is {_describe(table, hidden)}"]
     if indexed and columns is None and hidden != 0:
         notes.append("column 0 has no name and numbers the rows, so it is not observed")
+    in_columns = hidden is None
     if hidden is None:
         classes = positions if columns is None else [table.find(column, "columns") for column in columns]
         table, hidden, seen = stacked(table, classes), 0, [1]
@@ -81,6 +84,8 @@ def select(
                 chosen[at] = trimmed
             else:
                 notes.append(f"values in {_describe(table, at)} that differ only by spaces are kept apart")
+    if typed and secret is None and (timed or guessed):
+        _refuse_doubtful_labels(table, chosen[hidden], confirm=HEADER if in_columns else hidden)
     notes += chosen[hidden].lookalikes("secret")
     times = guessed and len(seen) == 1 and len(chosen[seen[0]].values) >= _MANY_NUMBERS
     return TraceTable(chosen.pop(hidden), {table.name(at): chosen[at] for at in chosen}, tuple(notes), doubt, times)
@@ -108,6 +113,18 @@ def _refuse_doubtful_rows(table: Table, secret: Column) -> None:
     last = secret.codes == secret.codes[-1]
     if last.sum() == 1 and _TOTAL.fullmatch(secret.values[-1].strip()):
         raise table.error("this row looks like a total and not a run. Remove it.", last)
+
+
+def _refuse_doubtful_labels(table: Table, labels: Column, confirm: str | int) -> None:
+    """Merging two labels could hide a leak, and keeping a slip of the hand would make a class of it."""
+    fix = f"Correct it or, if it is a class of its own, confirm that with secret={confirm!r}."
+    if (blank := labels.blank()).any():
+        raise table.error(f"this row has no label. {fix}", blank)
+    first: dict[str, str] = {}
+    for label in labels.values:
+        if (earlier := first.setdefault(loose_spelling(label), label)) != label:
+            problem = f"the label {excerpt(label)} is nearly the same as {excerpt(earlier)}."
+            raise table.error(f"{problem} {fix}", labels.equals(label))
 
 
 def _named_secrets(names: list[str]) -> list[int]:
