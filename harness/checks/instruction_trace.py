@@ -28,7 +28,8 @@ ASSUMPTIONS = (
     "The verdict covers this build, and the code that it chooses on this processor with AVX-512 turned off in glibc "
     "and OpenSSL.",
     "Apart from branches, addresses, divisions and square roots, an instruction takes the same time on all data.",
-    "The first call, and any set-up calls, were not traced.",
+    "The other arguments had only the values that were given. With others, the function may take another path.",
+    "The first two calls, and any set-up calls, were not compared.",
 )
 UNEXPLAINED = "Two traces differ, but the time ran out before that was shown to follow the secret. Raise max_seconds=."
 DEPENDS = {
@@ -152,7 +153,7 @@ def _require_expected(expected: Callable[[Any], Any], outcome: Any, candidate: T
 def _cut_short(calls: int, max_runs: int) -> str:
     return (
         f"The budget ended after {calls:,} calls, which are too few to rule a difference out. Raise "
-        f"{'max_runs' if calls >= max_runs else 'max_seconds'}=, or lower the number of random values with runs=."
+        f"{'max_runs' if calls >= max_runs else 'max_seconds'}=, or try fewer secrets: with runs=, or as a list."
     )
 
 

@@ -15,7 +15,7 @@ from pytest_leakage.harness.analysis.redaction import Redactor
 from pytest_leakage.harness.sampling.secrets import AnyOf, RandomBytes, Secrets
 from pytest_leakage.harness.targets.native import Native
 from pytest_leakage.harness.targets.native.child.messages import CallList, Request
-from pytest_leakage.harness.targets.native.edges import edge_values
+from pytest_leakage.harness.targets.native.edges import EdgeValue, edge_values
 from pytest_leakage.harness.targets.native.search import TriedSecret
 
 RANDOM_VALUES = 2000
@@ -71,8 +71,11 @@ class NativeSecrets:
         rng = random.Random(self._seed)
         edges = _distinct(edge_values(self._size, fixed_arguments(self._native, self._size), rng))
         randoms = (rng.randbytes(self._size) for _ in range(self._random_values))
-        for turn in zip_longest(edges, randoms):
-            yield from ((_hex(one), sort, one) for sort, one in zip(("edge", "random"), turn, strict=True) if one)
+        for edge, drawn in zip_longest(edges, randoms):
+            if edge:
+                yield edge.description or _hex(edge.value), "edge", edge.value
+            if drawn:
+                yield _hex(drawn), "random", drawn
 
     def _listed(self, given: Secrets) -> Iterator[tuple[str, str, Any]]:
         rng, classes = np.random.default_rng(self._seed), []
@@ -117,12 +120,12 @@ def _checked_size(size: Any) -> int:
     return int(size)
 
 
-def _distinct(values: Iterator[bytes]) -> Iterator[bytes]:
+def _distinct(edges: Iterator[EdgeValue]) -> Iterator[EdgeValue]:
     seen = set()
-    for value in values:
-        if (digest := hashlib.sha256(value).digest()) not in seen:
+    for edge in edges:
+        if (digest := hashlib.sha256(edge.value).digest()) not in seen:
             seen.add(digest)
-            yield value
+            yield edge
 
 
 def _hex(value: bytes) -> str:

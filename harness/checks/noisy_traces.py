@@ -21,6 +21,7 @@ from pytest_leakage.harness.targets.native.channel import (
     ever_repeats,
     most_telling,
     most_unusual,
+    noise_left_out,
 )
 from pytest_leakage.harness.targets.native.search import Search, TriedSecret
 from pytest_leakage.reports.results.base import Verdict
@@ -80,6 +81,8 @@ class NoisyTraces:
             difference = most_telling(self.search, measured, self.rng)
             where = f", at {named(difference.place)}" if difference else ""
             standing = Standing(refuted=f"{CHANGES}, and it leaks at least {bits(result.lower, 'down')} bits{where}.")
+        elif result.passed and (way := noise_left_out(self.search, measured, self.deadline, self.max_runs)):
+            standing = Standing(doubt=_left_out(named(self.search.locate(way)[1][0])))
         elif result.passed and bound:
             limit = f"It leaks at most {bits(leakage.upper, 'up')} bits, within the bound of {bound:g}."
             standing = Standing(shown=f"{CHANGES}. {limit}{_covered(len(measured), len(tried))}")
@@ -106,6 +109,13 @@ def _covered(measured: int, tried: int) -> str:
     return (
         f" That limit covers {measured} of the {tried:,} secrets: the first {FEW_SECRETS}, and those that differed "
         f"most in {SCREENING_RUNS} calls each."
+    )
+
+
+def _left_out(place: str) -> str:
+    return (
+        f"The trace changed at {place} while the secrets were first tried, but not when they were run again, so no "
+        "limit covers it. If the function keeps a cache or other state, clear that with setup=; or raise max_seconds=."
     )
 
 

@@ -35,8 +35,8 @@ class TraceDifference(Record, frozen=True, kw_only=True):
     """The first instruction at which the traces of two secrets differ.
 
     Attributes:
-        kind: "branch", "address" or "division".
-        secrets: the two secrets, by label or in hexadecimal.
+        kind: "branch", "address", "division" or "system call".
+        secrets: the two secrets, by label, in hexadecimal, or as they were made from another argument.
         instruction: the instruction, disassembled.
         places: where it lies, and then each call that led there, from the innermost outwards.
         after: the secret of the call before the second one, if the difference shows only after that call.

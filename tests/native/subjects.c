@@ -1,11 +1,14 @@
 /* Functions to trace. A comment such as "@table" marks the line at which that function leaks. */
 #define _GNU_SOURCE
+#include <fcntl.h>
 #include <immintrin.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -146,6 +149,27 @@ int mid_block(bytes s) {
                      : "+&r"(at), "+&r"(left) : "r"(later) : "cc");
     return 0;
 }
+/* The same, but the jump lands inside a five-byte compare, whose last four bytes are lea 0(%rdx), %rbx. */
+int mid_instruction(bytes s) {
+    uintptr_t at = (uintptr_t)lookup, later = at + s[0], left = 2;
+    __asm__ volatile("cmpb $0, (%0); .byte 61; 1: .long 0x5a8d48; cmpb $0, 1(%0); loop 1b" /* @mid_instruction */
+                     : "+&b"(at), "+&c"(left) : "d"(later) : "cc");
+    return 0;
+}
+int direction(bytes s) {
+    long to = (long)lookup + 512, n = 200, flag = (s[0] & 1) << 10;
+    __asm__ volatile("sub $128, %%rsp; pushf; or %2, (%%rsp); popf; rep stosb; cld; add $128, %%rsp" /* @direction */
+                     : "+D"(to), "+c"(n) : "r"(flag), "a"(0) : "memory", "cc");
+    return 0;
+}
+int zero_line(bytes s) {
+    __asm__ volatile("clzero" : : "a"(lookup + 64 + s[0]) : "memory"); /* @zero_line */
+    return 0;
+}
+int file_name(bytes s) {
+    char name[] = {'/', 'n', 'o', '/', 'a' + (s[0] & 15), 0};
+    return sink = open(name, O_RDONLY); /* @file_name */
+}
 int by_value(unsigned s) { return lookup[s & 255]; /* @by_value */ }
 
 __attribute__((target("avx2"))) int gather(bytes s, int leaks) {
@@ -156,6 +180,16 @@ __attribute__((target("avx2"))) int gather(bytes s, int leaks) {
 __attribute__((target("avx2"))) int masked_load(bytes s, int leaks) {
     __m256i mask = _mm256_set_epi32((unsigned)(s[0] * leaks) << 24 | s[1], -1, 0, -1, 0, -1, 0, -1);
     return sink = _mm256_maskload_epi32((int *)lookup, mask)[3] + fold(s, 32); /* @masked_load */
+}
+__attribute__((target("avx2"))) int gather_from_stack(bytes s) {
+    __m128i found, mask = _mm_set1_epi32(-(s[0] & 1));
+    __asm__ volatile("vpgatherdd %1, (%%rsp, %2, 4), %0" /* @gather_from_stack */
+                     : "=&x"(found), "+&x"(mask) : "x"(_mm_setzero_si128()));
+    return 0;
+}
+__attribute__((target("avx2"))) int gather_secret(bytes s) {
+    __m256i found = _mm256_i32gather_epi32((int *)s, _mm256_set_epi32(0, 1, 2, 3, 4, 5, 6, 7), 4);
+    return sink = found[0];
 }
 int avx512(bytes s) {
     if (s[0]) __asm__ volatile(".byte 0x62, 0xf1, 0x7d, 0x48, 0xef, 0xc0"); /* vpxord zmm0, zmm0, zmm0 */
@@ -173,6 +207,11 @@ int caches_first_key(bytes s) {
     static int known, total;
     if (!known++) total = fold(s, 32);
     return total;
+}
+int leaks_while_cold(bytes s) {
+    static int calls;
+    if (++calls < 4) sink = lookup[s[0]];
+    return fold(s, 32);
 }
 int blinded(bytes s) { return lookup[(s[0] ^ coin()) & 3] + fold(s, 32); }
 int badly_blinded(bytes s) { return lookup[(s[0] ^ (coin() & coin())) & 3] + fold(s, 32); /* @badly_blinded */ }
@@ -201,6 +240,22 @@ int ignores(bytes s) { return 0; }
 int checks_magic(bytes s) { return (fold(s, 32) >> 20) - 22; }
 int prints(bytes s) { return printf("%d", s[0]) < 0; }
 int writes_to_kernel(bytes s) { return write(-1, s, 32) + fold(s, 32); }
+static void *new_page(int permissions) { return mmap(0, 4096, permissions, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); }
+static void *guarded;
+static bytes current;
+static void on_fault(int number) { sink = table(current), mprotect(guarded, 4096, PROT_WRITE); }
+int in_handler(bytes s) {
+    if (!guarded) guarded = new_page(PROT_NONE), signal(SIGSEGV, on_fault);
+    current = s, mprotect(guarded, 4096, PROT_NONE);
+    *(volatile char *)guarded = 1;
+    return fold(s, 32);
+}
+int rewrites_code(bytes s) {
+    static void *code;
+    uint8_t load[] = {0x0f, 0xb6, 0x87, s[0], 0, 0, 0, 0xc3}; /* movzbl s[0](%rdi), %eax; ret */
+    if (!code) code = new_page(PROT_READ | PROT_WRITE | PROT_EXEC);
+    return ((int (*)(volatile uint8_t *))memcpy(code, load, sizeof load))(lookup) + fold(s, 32);
+}
 static void *work(void *s) { return (void *)(long)table(s); }
 int in_thread(bytes s) {
     pthread_t thread;

@@ -217,7 +217,7 @@ def test_a_size_out_of_range(subject, size):
 
 def test_edge_values_are_those_promised():
     key = bytes(range(1, 9))
-    edges = set(edge_values(8, [key], random.Random(0)))
+    edges = {edge.value for edge in edge_values(8, [key], random.Random(0))}
     assert {bytes(8), b"\xff" * 8, key, *((1 << bit).to_bytes(8) for bit in range(64))} <= edges
     assert all(len({edge[at] for edge in edges}) == 256 for at in range(8))
     assert {max(n for n in range(9) if edge[:n] == key[:n]) for edge in edges} == set(range(9))

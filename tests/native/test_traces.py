@@ -35,6 +35,10 @@ LEAKS = {
     "translate": ("address", None),
     "stack_size": ("address", None),
     "mid_block": ("address", None),
+    "mid_instruction": ("address", None),
+    "direction": ("address", None),
+    "zero_line": ("address", None),
+    "gather_from_stack": ("address", None),
     "by_value": ("address", lambda secret: secret[0]),
     "gather": ("address", "secret,1"),
     "masked_load": ("address", "secret,1"),
@@ -43,11 +47,13 @@ LEAKS = {
     "divisor_in_memory": ("division", None),
     "float_division": ("division", None),
 }
+NEEDS = {"gather": "avx2", "masked": "avx2", "zero": "clzero"}
 CONSTANT = {
     "public_division": None,
     "allocates": None,
     "thread_keys": None,
     "gather": "secret,0",
+    "gather_secret": None,
     "masked_load": "secret,0",
     "nine": "1,2,3,4,5,6,7,8,secret",
     "xor_into": "out:32,secret,32",
@@ -60,8 +66,9 @@ def _few_repeats(monkeypatch):
 
 
 def require_instructions(name):
-    if name in ("gather", "masked_load") and "avx2" not in Path("/proc/cpuinfo").read_text():
-        pytest.skip("the processor has no AVX2")
+    flag = NEEDS.get(name.partition("_")[0], "")
+    if flag not in Path("/proc/cpuinfo").read_text():
+        pytest.skip(f"the processor has no {flag}")
 
 
 @pytest.mark.parametrize("name", LEAKS)
@@ -102,6 +109,45 @@ def test_the_reports_show_the_source(subject, marked, pytester):
     )
     assert "<mark><code>int table(bytes s) {" in (pytester.path / "r.html").read_text()
     assert marked("table") in (pytester.path / "r.json").read_text()
+
+
+def test_a_spec_file_finds_its_files_beside_it_and_shows_no_key(pytester, marked):
+    folder = pytester.mkdir("crypto")
+    shutil.copy(Path(__file__).with_name("subjects.c"), folder)
+    (folder / "key.bin").write_bytes(KEY)
+    (pytester.path / "key.bin").write_bytes(bytes(32))
+    (folder / "compare.leakage.toml").write_text("""
+        [[check]]
+        name = "early"
+        build = "cc -g -shared -fPIC -pthread subjects.c -o built.so"
+        library = "./built.so"
+        function = "early_exit"
+        args = "secret,file:key.bin,32"
+        secrets = 32
+
+        [[check]]
+        name = "even"
+        library = "built.so"
+        function = "compare"
+        before = "expand(copy=out:32, secret, 32)"
+        args = "copy,file:key.bin,32"
+        secrets = 32
+        runs = 10
+    """)
+    result = pytester.runpytest_inprocess("crypto", "--leakage-report=r.html", "--leakage-json=r.json")
+    result.assert_outcomes(failed=1, passed=1)
+    result.stdout.fnmatch_lines([f"LEAK *::early: A branch * {marked('early_exit')} *", "*contents of fixed buffer 1"])
+    for shown in (result.stdout.str(), *((pytester.path / name).read_text() for name in ("r.html", "r.json"))):
+        assert (KEY[:8].hex() in shown, str(folder) in shown) == (False, False)
+
+
+@pytest.mark.parametrize(("size", "outcome"), [(32, "passed"), (16, "failed")])
+def test_the_command_line_passes_only_if_all_of_the_secret_is_read(subject, pytester, size, outcome):
+    flags = {"library": subject("sum").library, "function": "xor_into", "args": f"out:32,secret,{size}"}
+    flags |= {"secrets": 32, "returns": "void", "init": "count", "runs": 10}
+    result = pytester.runpytest_inprocess(*(f"--leakage-{name}={value}" for name, value in flags.items()))
+    result.assert_outcomes(**{outcome: 1})
+    assert ("Only 16 of the 32 bytes" in result.stdout.str()) == (size == 16)
 
 
 def test_a_slow_class_fails_by_the_clock_too(subject):
@@ -197,12 +243,23 @@ def test_a_secret_that_is_never_read_is_an_error(subject, name, options):
         ("ignores", {"args": lambda secret: secret[0]}, "gave the same result"),
         ("writes_to_kernel", {}, "system call 1"),
         ("sum", {"init": "start_pool"}, "has started a thread"),
+        ("in_handler", {}, "handles signal 11"),
     ],
-    ids=["short length", "short set-up", "error code", "no output", "unused number", "system call", "thread"],
+    ids=["short length", "short set-up", "error code", "no output", "unused number", "system call", "thread", "signal"],
 )
 def test_equal_traces_that_show_too_little_are_inconclusive(subject, name, options, reason):
     found = check(subject(name, **options), runs=10)
     assert (found.verdict, reason in found.reason) == ("inconclusive", True)
+
+
+def test_the_name_of_a_file_is_part_of_the_trace(subject, marked):
+    found = quick(subject("file_name"))
+    assert (found.verdict, found.difference.kind, found.location) == ("fail", "system call", marked("file_name"))
+
+
+def test_code_that_is_rewritten_is_refused(subject):
+    with pytest.raises(LeakageError, match="code that it has rewritten"):
+        quick(subject("rewrites_code"))
 
 
 def test_expect_says_which_results_are_right(subject):
@@ -237,6 +294,12 @@ def test_blinding_passes_only_within_a_bound(subject, monkeypatch):
     assert (found.verdict, found.leakage.lower, 0 < found.leakage.upper <= 0.4) == ("pass", 0, True)
     with pytest.raises(LeakageError, match="any program would pass"):
         two(bound=1)
+
+
+def test_a_change_that_never_comes_again_is_under_no_limit(subject, monkeypatch):
+    monkeypatch.setattr("pytest_leakage.harness.targets.native.channel.CALLS_FOR_NOISE", 100)
+    found = quick(subject("leaks_while_cold"), bound=0.4)
+    assert (found.verdict, "no limit covers it" in found.reason) == ("inconclusive", True)
 
 
 def test_biased_blinding_fails_at_its_line(subject, marked):

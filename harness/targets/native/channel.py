@@ -18,6 +18,7 @@ from pytest_leakage.reports.results.leakage import Subject
 SHARE_SEEN = 0.5
 """A run is two calls with one secret, of which one is seen. So it shows at least this share of what either leaks."""
 CALLS_FOR_A_REPEAT = 500
+CALLS_FOR_NOISE = 20_000
 SCREENING_RUNS = 24
 MOST_STEPS_TO_LOCATE = 2_000_000
 MOST_RUNS_TO_LOCATE = 1000
@@ -79,6 +80,20 @@ def ever_repeats(search: Search, deadline: float) -> bool:
         if len(digests) < calls or time.monotonic() > deadline:
             break
     return len(digests) < calls
+
+
+def noise_left_out(search: Search, candidates: Sequence[TriedSecret], deadline: float, max_runs: int) -> list[int]:
+    """The way to a noisy site that no longer changes among these candidates; or nothing.
+
+    Limits on them say nothing of such a site. It may leak only while a cache is cold, or only for other secrets.
+    """
+    last_run, unchanged = min(max_runs, search.runs + CALLS_FOR_NOISE), set(search.noisy)
+    first = Steps(search.trace(candidates[:1], whole=True)[0].trace)
+    while unchanged and search.runs < last_run and time.monotonic() < deadline:
+        for run in search.trace(candidates, whole=True):
+            if run.trace != first.packed:
+                unchanged -= first.differing(Steps(run.trace))
+    return [min(unchanged)] if unchanged else []
 
 
 def most_unusual(

@@ -1,5 +1,6 @@
 """Arguments and calls as text, for the command line and spec files: `secret,hex:00ff,32,out:64`."""
 
+import functools
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -79,7 +80,7 @@ class Notation:
         def call(inputs: Inputs) -> Call:
             return Call(function, *(term(inputs) for term in terms))
 
-        return call if self._mentions > before else _Constant(call(()))
+        return call if self._mentions > before else _Constant(lambda: call(()))
 
     def _value(self, word: str) -> Term:
         if word in self._names:
@@ -91,20 +92,24 @@ class Notation:
             self.mentioned.add(form)
             self._mentions += 1
             return _input(form, rest.lower())
+        if form == "file":
+            return _Constant(lambda: _contents(rest))
         try:
-            return _Constant(CONSTANTS[form](rest) if form in CONSTANTS else _integer(word))
-        except (ValueError, OSError) as error:
+            value = CONSTANTS[form](rest) if form in CONSTANTS else _integer(word)
+        except ValueError:
             # Only its form is quoted, as the rest may be a key.
-            cause = f": {error.strerror}" if isinstance(error, OSError) else ""
-            raise LeakageError(f"cannot read the argument that starts {form[:12]!r}{cause}. Write {FORMS}.") from None
+            raise LeakageError(f"cannot read the argument that starts {form[:12]!r}. Write {FORMS}.") from None
+        return _Constant(lambda: value)
 
 
 class _Constant:
-    def __init__(self, value: Any) -> None:
-        self._value = value
+    """Made at its first use, so that a file is read after the build and from the folder in which the check runs."""
+
+    def __init__(self, make: Callable[[], Any]) -> None:
+        self._value = functools.cache(make)
 
     def __call__(self, inputs: Inputs) -> Any:
-        return self._value
+        return self._value()
 
 
 def _input(name: str, conversion: str) -> Term:
@@ -127,6 +132,17 @@ def _hexadecimal(text: str) -> bytes:
     return bytes.fromhex(text.lower().removeprefix("0x"))
 
 
+def _contents(path: str) -> bytes:
+    try:
+        with Path(path).open("rb") as file:
+            contents = file.read(MAX_BUFFER_BYTES + 1)
+    except OSError as error:
+        raise LeakageError(f"cannot read the argument file:{path}: {error.strerror}. Correct its path.") from None
+    if len(contents) > MAX_BUFFER_BYTES:
+        raise LeakageError(f"the argument file:{path} has more than {MAX_BUFFER_BYTES:,} bytes. Give a shorter file.")
+    return contents
+
+
 def _empty_buffer(size: str) -> bytearray:
     if not 0 < _integer(size) <= MAX_BUFFER_BYTES:
         raise ValueError
@@ -143,7 +159,6 @@ CONSTANTS: dict[str, Callable[[str], Any]] = {
     "null": lambda rest: None,
     "hex": _hexadecimal,
     "text": str,
-    "file": lambda path: Path(path).read_bytes(),
     "out": _empty_buffer,
     "inout": lambda rest: bytearray(_hexadecimal(rest)),
 }

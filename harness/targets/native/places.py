@@ -38,7 +38,7 @@ def places(path: str, offset: int) -> list[CodePlace]:
             library=Path(path).name or "code made at run time",
             offset=offset,
             function=function or symbol,
-            file=file,
+            file=_shown(file),
             line=line,
             source=_source(file, line),
         )
@@ -140,6 +140,12 @@ def _path(unit: Any, program: Any, number: int) -> str:
     root = getattr(unit.get_top_DIE().attributes.get("DW_AT_comp_dir"), "value", b"")
     parts = [part.decode(errors="backslashreplace") for part in (root, folder, file.name) if isinstance(part, bytes)]
     return str(Path(*parts))
+
+
+def _shown(file: str) -> str:
+    """So that a report does not show the folders above the project."""
+    here = Path.cwd()
+    return str(Path(file).relative_to(here)) if here.name and Path(file).is_relative_to(here) else file
 
 
 def _source(file: str, line: int) -> tuple[tuple[int, str], ...]:

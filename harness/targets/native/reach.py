@@ -136,3 +136,8 @@ def escapes(search: Search) -> Iterator[str]:
         yield (
             f"The library has started a thread, whose work cannot be traced. Set it up to use none, or {TIME_INSTEAD}."
         )
+    for number in unseen.handled_signals[:1]:
+        yield (
+            f"The library handles signal {number}, and a handler's work cannot be traced. Set it up to handle none, or "
+            f"{TIME_INSTEAD}."
+        )

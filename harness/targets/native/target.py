@@ -87,10 +87,9 @@ class Native(Target):
         self._path = ""
         self._built = False
         self._notation = Notation()
-        once = self._steps(init, "init")
+        self._init = self._steps(init, "init")
         if callable(init) or self._notation.mentioned:
             raise LeakageError("the calls of init= are made only once, so they cannot take the secret. Use setup=.")
-        self._init = list(once(()))
         self._setup = self._steps(setup, "setup")
         if callable(args):
             self._args = _applied(args, "args")
@@ -156,7 +155,8 @@ class Native(Target):
         return [".", *filter(None, [self.env.get("TMPDIR")]), tempfile.gettempdir()]
 
     def prepare(self, inputs: Inputs) -> Request:
-        return as_request(self._init, _as_calls(self._setup(inputs), "setup"), Call(self.function, *self._args(inputs)))
+        setup = _as_calls(self._setup(inputs), "setup")
+        return as_request(self._init(()), setup, Call(self.function, *self._args(inputs)))
 
     def outcome(self, answer: CallResult) -> Any:
         """What a call returned or, if it has outputs, a tuple of that and their contents."""

@@ -4,7 +4,9 @@
 import ctypes
 import functools
 import os
+import signal
 from pathlib import Path
+from typing import NamedTuple
 
 from .messages import Refusal
 
@@ -13,9 +15,11 @@ RTLD_DI_LMID, RTLD_DI_TLS_MODID = 1, 9
 NEXT_IN_LINK_MAP = 24
 M_MXFAST, M_TRIM_THRESHOLD, M_MMAP_MAX = 1, -1, -4
 HOST_THREAD_KEYS = 64
+MAPS = Path("/proc/self/maps")
 
 _host = ctypes.CDLL(None)
 _host.dlerror.restype = ctypes.c_char_p
+_handler_of = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.c_int)(("PyOS_getsig", ctypes.pythonapi))
 
 
 class _AddressInfo(ctypes.Structure):
@@ -60,7 +64,7 @@ class Library:
                 f"{self._name} exports no function {function!r}; nm -D lists those that it has. The function must "
                 'not be static or hidden, and in C++ or Rust it needs extern "C" or its mangled name.'
             )
-        if not _is_code(address):
+        if MAPS.exists() and "x" not in region(address).permissions:
             raise Refusal(f"{function} in {self._name} is data, so it can never be entered. Name a function.")
         return address
 
@@ -92,16 +96,27 @@ def holder(address: int) -> tuple[str, int]:
     return os.fsdecode(info.path), address - info.base
 
 
-def _is_code(address: int) -> bool:
-    maps = Path("/proc/self/maps")
-    if not maps.exists():
-        return True
-    for line in maps.read_bytes().splitlines():
-        span, permissions = line.split()[:2]
-        start, end = (int(number, 16) for number in span.split(b"-"))
-        if start <= address < end:
-            return b"x" in permissions
-    return False
+class Region(NamedTuple):
+    """A stretch of this process's memory, with permissions such as `r-xp`."""
+
+    addresses: range
+    permissions: str
+    from_file: bool
+
+
+def region(address: int) -> Region:
+    """The region that holds an address. It is empty if there is none."""
+    for line in MAPS.read_bytes().splitlines():
+        span, permissions, _, _, inode = line.split()[:5]
+        if address in (addresses := range(*(int(number, 16) for number in span.split(b"-")))):
+            return Region(addresses, permissions.decode(), int(inode) != 0)
+    return Region(range(0), "", from_file=False)
+
+
+def signal_handlers() -> dict[int, int]:
+    """The address of the handler of each signal that has one."""
+    handlers = {number: _handler_of(number) for number in signal.valid_signals()}
+    return {number: handler for number, handler in handlers.items() if handler not in (signal.SIG_DFL, signal.SIG_IGN)}
 
 
 def _open_in(namespace: int, name: str) -> ctypes.CDLL:

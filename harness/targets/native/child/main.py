@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from .bench import Bench, RoughStopwatch
-from .library import Library, holder
+from .library import Library, holder, signal_handlers
 from .messages import (
     CallResult,
     DigestReads,
@@ -71,7 +71,9 @@ class Worker:
             case Locate():
                 return list(map(self._instruction, order.addresses))
             case Escapes():
-                return Unseen(self._tracer.unseen_system_calls, len(list(Path("/proc/self/task").iterdir())) - 1)
+                threads = len(list(Path("/proc/self/task").iterdir())) - 1
+                handled = sorted(int(number) for number, _ in signal_handlers().items() - self._own_handlers.items())
+                return Unseen(self._tracer.unseen_system_calls, threads, handled)
 
     def _start(self, instrument: Instrument) -> None:
         self._traced = instrument is Instrument.TRACER
@@ -79,7 +81,7 @@ class Worker:
         if instrument is Instrument.TRACER:
             from .tracer import Tracer
 
-            self._tracer = Tracer(self._progress)
+            self._tracer, self._own_handlers = Tracer(self._progress), signal_handlers()
         elif instrument is Instrument.STOPWATCH:
             from .stopwatch import CompiledStopwatch
 

@@ -175,6 +175,7 @@ class Unseen(Message, frozen=True):
     system_calls: dict[int, int]
     """By number, each with the address of an instruction that made it."""
     threads: int
+    handled_signals: list[int]
 
 
 class Reply(Message, frozen=True):

@@ -4,6 +4,7 @@
 import ctypes
 import struct
 import threading
+from array import array
 from collections.abc import Callable, Iterator
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -40,14 +41,18 @@ BIT_TESTS = _mnemonics("BT BTC BTR BTS")
 MASKED_MOVES = _mnemonics("VMASKMOVPS VMASKMOVPD VPMASKMOVD VPMASKMOVQ MASKMOVDQU VMASKMOVDQU")
 FLOAT_DIVISIONS = _mnemonics("DIVSS DIVSD DIVPS DIVPD VDIVSS VDIVSD VDIVPS VDIVPD")
 SQUARE_ROOTS = _mnemonics("SQRTSS SQRTSD SQRTPS SQRTPD VSQRTSS VSQRTSD VSQRTPS VSQRTPD")
-UNREADABLE = _mnemonics("FDIV FDIVP FDIVR FDIVRP FIDIV FIDIVR FSQRT FPREM FPREM1 MASKMOVQ SYSENTER")
-"""Their operands lie in registers that are not read here, or they enter the kernel by another door."""
+LINE_OPERATIONS = _mnemonics("CLZERO MONITORX UMONITOR")
+"""They take the address of a cache line in a register, and iced does not count that as a use of memory."""
+UNREADABLE = _mnemonics("FDIV FDIVP FDIVR FDIVRP FIDIV FIDIVR FSQRT FPREM FPREM1 MASKMOVQ SYSENTER WRFSBASE WRGSBASE")
+"""Their operands lie in registers that are not read here, they enter the kernel by another door, or move a segment."""
+DIRECTION_FLAG = 1 << 10
 
 RegisterNumber = Any
 """A constant of `Register`."""
 Terms = tuple[RegisterNumber, RegisterNumber, int]
 Reader = Callable[[Any, Any], int | bytes]
 """A value, from QBDI's general and vector registers."""
+Lanes = Callable[[Any, Any], list[int]]
 _factory = iced.InstructionInfoFactory()
 
 
@@ -84,13 +89,16 @@ def probes(instruction: iced.Instruction) -> Iterator[SiteReading]:
     mnemonic = instruction.mnemonic
     if instruction.is_string_instruction and (instruction.has_rep_prefix or instruction.has_repne_prefix):
         yield from (SiteReading(SiteKind.BRANCH, _register(Register.RCX), after) for after in (False, True))
+        yield SiteReading(SiteKind.ADDRESS, lambda general, vectors: general.eflags & DIRECTION_FLAG)
+    if mnemonic in LINE_OPERATIONS:
+        yield SiteReading(SiteKind.ADDRESS, _register(instruction.op0_register or Register.RAX))
     if Register.RSP in written_registers(instruction) and not _moves_stack_by_a_constant(instruction):
         yield SiteReading(SiteKind.ADDRESS, _register(Register.RSP), after=True)
     if mnemonic in BIT_TESTS and (instruction.op0_kind, instruction.op1_kind) == (OpKind.MEMORY, OpKind.REGISTER):
         bit, width = _register(instruction.op1_register), 8 * RegisterExt.size(instruction.op1_register)
         yield SiteReading(SiteKind.ADDRESS, lambda general, vectors: bit(general, vectors) // width)
     if mnemonic in MASKED_MOVES:
-        lane = 1 if mnemonic in (Mnemonic.MASKMOVDQU, Mnemonic.VMASKMOVDQU) else _element_size(instruction)
+        lane = 1 if mnemonic in (Mnemonic.MASKMOVDQU, Mnemonic.VMASKMOVDQU) else element_size(instruction)
         yield SiteReading(SiteKind.ADDRESS, _mask(instruction.op_register(2 if lane == 1 else 1), lane))
     yield from (SiteReading(SiteKind.DIVISION, read) for read in _division_operands(instruction))
 
@@ -104,7 +112,7 @@ def _addresses(instruction: iced.Instruction) -> Iterator[SiteReading]:
         # Every change to the stack pointer that is not a constant is recorded, so it adds nothing here.
         base = Register.NONE if base in (Register.RSP, Register.RIP, Register.EIP) else base
         if RegisterExt.is_vector_register(index):
-            yield SiteReading(SiteKind.ADDRESS, _gathered(instruction, base))
+            yield SiteReading(SiteKind.ADDRESS, _packed(gathered(instruction)))
         elif base or index:
             yield SiteReading(SiteKind.ADDRESS, _sum(base, index, scale), terms=(base, index, scale))
 
@@ -125,16 +133,15 @@ def _division_operands(instruction: iced.Instruction) -> list[Reader]:
     return [_operand(instruction, operand, size) for operand in operands]
 
 
+def _fixed_part(instruction: iced.Instruction) -> int:
+    """What is added to the registers of an address. Under glibc, a thread's identifier is the base of its segment."""
+    return instruction.memory_displacement + threading.get_ident() * (instruction.memory_segment == Register.FS)
+
+
 def _operand(instruction: iced.Instruction, operand: int, size: int) -> Reader:
     if instruction.op_kind(operand) == OpKind.MEMORY:
-        fixed = instruction.is_ip_rel_memory_operand
-        terms = _sum(
-            Register.NONE if fixed else instruction.memory_base,
-            instruction.memory_index,
-            instruction.memory_index_scale,
-        )
-        # Under glibc, a thread's identifier is the base of its FS segment.
-        start = instruction.memory_displacement + threading.get_ident() * (instruction.memory_segment == Register.FS)
+        base = Register.NONE if instruction.is_ip_rel_memory_operand else instruction.memory_base
+        start, terms = _fixed_part(instruction), _sum(base, instruction.memory_index, instruction.memory_index_scale)
         return lambda general, vectors: ctypes.string_at((start + terms(general, vectors)) & WORD, size)
     register = instruction.op_register(operand)
     if RegisterExt.is_gpr(register):
@@ -166,7 +173,8 @@ def _vector(register: RegisterNumber) -> Callable[[Any], bytes]:
     return lambda vectors: b"".join(getattr(vectors, half) for half in halves)
 
 
-def _element_size(instruction: iced.Instruction) -> int:
+def element_size(instruction: iced.Instruction) -> int:
+    """The bytes of memory that one lane of the instruction takes."""
     return iced.MemorySizeExt.element_size(instruction.memory_size)
 
 
@@ -176,13 +184,18 @@ def _mask(register: RegisterNumber, lane: int) -> Callable[[Any, Any], bytes]:
     return lambda general, vectors: bytes(top >> 7 for top in vector(vectors)[lane - 1 :: lane])
 
 
-def _gathered(instruction: iced.Instruction, base: RegisterNumber) -> Reader:
-    start, indices, scale = _register(base), _vector(instruction.memory_index), instruction.memory_index_scale
-    mask, layout = _mask(instruction.op2_register, _element_size(instruction)), "q" if instruction.is_vsib64 else "i"
+def gathered(instruction: iced.Instruction) -> Lanes:
+    """The address that each lane of a gather loads, and 0 for a lane that is masked out."""
+    fixed, base = _fixed_part(instruction), _register(instruction.memory_base)
+    indices, scale = _vector(instruction.memory_index), instruction.memory_index_scale
+    mask, layout = _mask(instruction.op2_register, element_size(instruction)), "q" if instruction.is_vsib64 else "i"
 
-    def read(general: Any, vectors: Any) -> bytes:
+    def read(general: Any, vectors: Any) -> list[int]:
         lanes = zip(struct.iter_unpack(layout, indices(vectors)), mask(general, vectors), strict=False)
-        addresses = [(start(general, vectors) + index * scale) * used & WORD for (index,), used in lanes]
-        return struct.pack(f"{len(addresses)}Q", *addresses)
+        return [(fixed + base(general, vectors) + index * scale) * used & WORD for (index,), used in lanes]
 
     return read
+
+
+def _packed(lanes: Lanes) -> Reader:
+    return lambda general, vectors: array("Q", lanes(general, vectors)).tobytes()

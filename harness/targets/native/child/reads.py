@@ -1,14 +1,18 @@
 """What a run reads. It is slower than a trace, and is used on a few runs to see that the secret arrives."""
 # ruff: noqa: TID251
 
+import ctypes
 import hashlib
 import os
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+import iced_x86 as iced
 import pyqbdi
 
+from . import probes
 from .bench import Bench, call_directly
 from .machine import Machine
 from .messages import Request
@@ -22,6 +26,7 @@ class BytesRead:
         self._machine.vm.recordMemoryAccess(pyqbdi.MEMORY_READ)
         self._machine.vm.addVMEventCB(pyqbdi.SEQUENCE_EXIT, self._note, None)
         self._spans: set[tuple[int, int]] = set()
+        _on_gathers(self._machine, lambda instruction, address, size: self._spans.add((address, size)))
 
     def of(self, request: Request, *, with_setup: bool) -> list[bytes]:
         """For each buffer, 1 at each byte that was read and 0 elsewhere."""
@@ -48,6 +53,7 @@ class ValuesRead:
     def __init__(self, bench: Bench) -> None:
         self._bench, self._machine = bench, Machine()
         self._machine.vm.addMemAccessCB(pyqbdi.MEMORY_READ, self._note, None)
+        _on_gathers(self._machine, self._load)
         self._memory = os.open("/proc/self/mem", os.O_RDONLY)
         self._values: dict[int, hashlib.blake2b] = defaultdict(hashlib.blake2b)
 
@@ -59,6 +65,29 @@ class ValuesRead:
 
     def _note(self, vm: Any, general: Any, vectors: Any, data: None) -> Any:
         for access in vm.getInstMemoryAccess():
-            with suppress(OSError, OverflowError):  # QBDI gives a thread's own variables by their offset alone.
-                self._values[access.instAddress].update(os.pread(self._memory, access.size, access.accessAddress))
+            self._load(access.instAddress, access.accessAddress, access.size)
         return pyqbdi.CONTINUE
+
+    def _load(self, instruction: int, address: int, size: int) -> None:
+        with suppress(OSError, OverflowError):  # QBDI gives a thread's own variables by their offset alone.
+            self._values[instruction].update(os.pread(self._memory, size, address))
+
+
+def _on_gathers(machine: Machine, note: Callable[[int, int, int], None]) -> None:
+    """QBDI does not report what a gather loads. `note` is given the instruction, and each address and size."""
+
+    def instrument(vm: Any, analysis: Any, data: None) -> list[Any]:
+        at = analysis.address
+        instruction = iced.Decoder(64, ctypes.string_at(at, analysis.instSize), ip=at).decode()
+        if not instruction.is_vsib or probes.why_unsupported(instruction):
+            return []
+        lanes, size = probes.gathered(instruction), probes.element_size(instruction)
+
+        def record(vm: Any, general: Any, vectors: Any, data: None) -> Any:
+            for address in filter(None, lanes(general, vectors)):
+                note(at, address, size)
+            return pyqbdi.CONTINUE
+
+        return [pyqbdi.InstrRuleDataCBK(record, None, pyqbdi.PREINST)]
+
+    machine.vm.addInstrRule(instrument, pyqbdi.ANALYSIS_INSTRUCTION, None)

@@ -7,6 +7,7 @@ the same block used them. Two calls have equal traces just if they would with ev
 # ruff: noqa: TID251
 
 import ctypes
+import mmap
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,7 @@ import iced_x86 as iced
 import pyqbdi
 
 from . import probes
+from .library import Region, region
 from .machine import Machine
 from .messages import INSTRUCTIONS_SEEN, KINDS, TIME_INSTEAD, Refusal, SiteKind, Trace
 
@@ -22,7 +24,11 @@ HARMLESS_SYSTEM_CALLS = {
     **{9: 6, 10: 3, 11: 2, 12: 1, 28: 3, 149: 2, 150: 2},  # mmap, mprotect, munmap, brk, madvise, mlock, munlock
     **{39: 0, 96: 2, 186: 0, 228: 2},  # getpid, gettimeofday, gettid, clock_gettime
 }
-"""The calls in which the kernel is given no data to work on, by number, each with how many arguments it takes."""
+"""The calls whose arguments say all that the kernel does, by number, each with how many it takes."""
+PATH_REGISTERS = {2: "rdi", 257: "rsi", 262: "rsi"}
+"""For those that take the name of a file, where it is."""
+SETTING_PERMISSIONS = {9, 10}
+"""mmap and mprotect. They are not harmless if they make code, which may replace some that QBDI has translated."""
 NEW_TASKS = {56, 57, 58, 59, 322, 435}
 """clone, fork, vfork, execve, execveat and clone3."""
 SYSTEM_CALL_REGISTERS = ("rdi", "rsi", "rdx", "r10", "r8", "r9")
@@ -30,6 +36,10 @@ MAX_STEPS = 20_000_000
 TOO_LONG = (
     f"one call took more than {MAX_STEPS:,} steps, so it never returns or is too long to trace. Check its arguments, "
     f"or trace a part of it, or {TIME_INSTEAD}."
+)
+REWRITTEN = (
+    "the function runs code that it has rewritten, which cannot be traced. Set the library up to make no code at run "
+    f"time, or {TIME_INSTEAD}."
 )
 
 Callback = Callable[[Any, Any, Any, Any], Any]
@@ -48,11 +58,12 @@ class Tracer:
         self._refusal = ""
         self._code: dict[int, bytes] = {}
         self._callbacks: dict[int, list[tuple[Callback, bool]]] = {}
+        self._region = Region(range(0), "", from_file=False)
         self._next_address = 0
         self._recorded: dict[probes.Terms, list[int]] = {}
         """The addresses that this block has recorded, each with the instructions since it was last used."""
         self._on_entry: dict[int, dict[probes.Terms, Callback]] = {}
-        """What a jump into the middle of a block must record, because it passes over the instructions that would."""
+        """What a way into the middle of a block must record, because it passes over the instructions that would."""
 
     def call(self, function: int, arguments: list[int]) -> int:
         """Call the function, and give the word that it returns."""
@@ -75,19 +86,28 @@ class Tracer:
         self._progress[INSTRUCTIONS_SEEN] += 1
         if address not in self._callbacks:
             self._code[address] = code = ctypes.string_at(address, analysis.instSize)
-            self._callbacks[address] = self._plan(iced.Decoder(64, code, ip=address).decode())
+            checks = [(self._unchanged(address, code), False)] if self._may_change(address) else []
+            self._callbacks[address] = checks + self._plan(iced.Decoder(64, code, ip=address).decode())
         return [
             pyqbdi.InstrRuleDataCBK(callback, None, pyqbdi.POSTINST if after else pyqbdi.PREINST)
             for callback, after in self._callbacks[address]
         ]
 
+    def _may_change(self, address: int) -> bool:
+        if address not in self._region.addresses:
+            self._region = region(address)
+        return not (self._region.from_file and self._region.permissions == "r-xp")
+
+    def _unchanged(self, address: int, code: bytes) -> Callback:
+        """QBDI translates an instruction once, and would go on running the old one."""
+        return lambda *_: CONTINUE if ctypes.string_at(address, len(code)) == code else self._refuse(REWRITTEN)
+
     def _plan(self, instruction: iced.Instruction) -> list[tuple[Callback, bool]]:
         address = instruction.ip
         if address != self._next_address:
             self._recorded.clear()
-        # Some code jumps over a lock prefix, so that two instructions lead to the next one.
-        ends_block = instruction.flow_control != iced.FlowControl.NEXT or instruction.has_lock_prefix
-        self._next_address = 0 if ends_block else instruction.next_ip
+        goes_on = instruction.flow_control == iced.FlowControl.NEXT
+        self._next_address = instruction.next_ip if goes_on else 0
         if sort := probes.why_unsupported(instruction):
             refusal = (
                 f"the function uses {sort} that cannot be traced: {instruction}. Build or configure the library "
@@ -114,6 +134,8 @@ class Tracer:
                 del self._recorded[terms]
         if instruction.flow_control in probes.JUMPS:
             callbacks.append((self._jump(address * KINDS + probes.JUMPS[instruction.flow_control]), True))
+        elif instruction.next_ip in self._on_entry:  # It overlaps another instruction, as after a jump over a prefix.
+            callbacks += [(record, True) for record in self._on_entry[instruction.next_ip].values()]
         return callbacks
 
     def _recorder(self, site: int, read: probes.Reader) -> Callback:
@@ -148,10 +170,12 @@ class Tracer:
                     "the function starts a thread or a process, whose work cannot be traced. Trace the part that "
                     f"does the work, or {TIME_INSTEAD}."
                 )
-            if number not in HARMLESS_SYSTEM_CALLS:
+            if number not in HARMLESS_SYSTEM_CALLS or (number in SETTING_PERMISSIONS and general.rdx & mmap.PROT_EXEC):
                 self.unseen_system_calls[number] = address
             for register in ("rax", *SYSTEM_CALL_REGISTERS[: HARMLESS_SYSTEM_CALLS.get(number, 0)]):
                 self.trace.extend((site, getattr(general, register)))
+            if number in PATH_REGISTERS and (path := getattr(general, PATH_REGISTERS[number])):
+                self.trace.extend((site, ctypes.string_at(path)))
             return CONTINUE
 
         return record
