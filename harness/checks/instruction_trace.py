@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain
@@ -32,6 +32,12 @@ ASSUMPTIONS = (
     "The first two calls, and any set-up calls, were not compared.",
 )
 UNEXPLAINED = "Two traces differ, but the time ran out before that was shown to follow the secret. Raise max_seconds=."
+SECRETS_FOR_CONDITIONS = 256
+UNTAKEN = "The branch at {} tests a value that depends on the secret, though every secret tried sent it the same way."
+UNTAKEN_ADVICE = (
+    "That is so when a compare stops at the first word that differs. If no secret can send it the other way, or so "
+    "rare a branch is harmless, give the secrets as a list or as AnyOf, which are judged by their traces alone."
+)
 DEPENDS = {
     "branch": "A branch depends",
     "address": "A memory address depends",
@@ -112,17 +118,25 @@ def check_traces(
         else:
             rare_share = _rare_share(sorts["random"], criteria.confidence)
             standing = Standing(shown=_success(sorts, rare_share, criteria.confidence))
-        obstacles = [cut_short]
+        obstacles, calls, untaken = [cut_short], search.runs, list[str]()
         if complete and not standing.refuted:
             idle = "" if expected else reach.idle(generated=source.generated)
             obstacles = [*escapes(search), *filter(None, [reach.unread(search), idle])]
+        if standing.shown and not obstacles:
+            conditions = _conditions_searched(search, tried, deadline, max_runs, seed)
+            calls += conditions.runs
+            untaken = [UNTAKEN.format(named(conditions.difference.place))] if conditions.difference else []
+            if source.generated and untaken:
+                obstacles = [f"{untaken.pop()} {UNTAKEN_ADVICE}"]
+            elif source.generated and (conditions.unexplained or not conditions.finished):
+                obstacles = [_cut_short(calls, max_runs)]
         decision = settle(standing, Findings(Criteria(0), 0, 0, guards, obstacles=obstacles))
         steps = search.reference.counts()
         return TraceFindings(
             verdict=decision.verdict,
             reason=decision.reason,
             confidence=criteria.confidence,
-            runs=search.runs,
+            runs=calls,
             edge_values=sorts["edge"],
             random_values=sorts["random"],
             listed_values=sorts["listed"],
@@ -133,7 +147,7 @@ def check_traces(
             difference=difference,
             varying=search.locate(search.first_noisy[:1])[1][0] if search.noisy else None,
             leakage=leakage,
-            notes=tuple(_failure_notes(difference, search) if standing.refuted else reach.notes()),
+            notes=tuple(_failure_notes(difference, search) if standing.refuted else [*untaken, *reach.notes()]),
             assumptions=ASSUMPTIONS,
         )
 
@@ -148,6 +162,15 @@ def _require_expected(expected: Callable[[Any], Any], outcome: Any, candidate: T
             f"expect= {problem} for the secret {candidate.label}. The set-up is broken, so the traces would say "
             "nothing of the real work. Correct it, or what is expected."
         )
+
+
+def _conditions_searched(
+    done: Search, tried: Sequence[TriedSecret], deadline: float, max_runs: int, seed: int
+) -> Search:
+    """All traces were equal, so a difference in this search is a branch that tests the secret and went one way."""
+    search = Search(done.child, done.first, random.Random(seed), conditions=True)
+    deque(search.sweep(tried[:SECRETS_FOR_CONDITIONS], deadline, max_runs - done.runs), maxlen=0)
+    return search
 
 
 def _cut_short(calls: int, max_runs: int) -> str:

@@ -55,6 +55,15 @@ long nine(long a, long b, long c, long d, long e, long f, long g, long h, bytes 
 void xor_into(uint8_t *out, bytes s, size_t n) {
     for (size_t i = 0; i < n; i++) out[i] ^= s[i];
 }
+int carries(bytes s) {
+    long total = -1, words = 4;
+    __asm__("clc; 1: adc (%2), %0; lea 8(%2), %2; dec %1; jnz 1b" : "+r"(total), "+r"(words), "+r"(s) : : "cc");
+    return total;
+}
+int counts_calls(bytes s) {
+    static volatile int calls;
+    return ++calls == -5 ? sink : fold(s, 32);
+}
 int is_first(bytes s, int tells) { return (s[0] == 'a') * tells; }
 int count(void) {
     static int calls;
@@ -100,6 +109,13 @@ int float_division(bytes s) { return 1e6 / (s[3] + 1.0); /* @float_division */ }
 int one_in_256(bytes s) {
     if (s[13] == 0x5a) sink++; /* @one_in_256 */
     return fold(s, 32);
+}
+/* No secret is ever seen to get past the first word. */
+int word_by_word(bytes s) {
+    uint64_t tag = fold(s, 32);
+    for (int i = 0; i < 4; i++)
+        if ((tag = tag * 0x9e3779b97f4a7c15 + 1) != (uint64_t)sink) return 0; /* @word_by_word */
+    return 1;
 }
 int late_thread_storage(bytes s) {
     static __thread volatile uint8_t scratch[4096];

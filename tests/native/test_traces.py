@@ -252,6 +252,18 @@ def test_equal_traces_that_show_too_little_are_inconclusive(subject, name, optio
     assert (found.verdict, reason in found.reason) == ("inconclusive", True)
 
 
+def test_a_branch_on_the_secret_that_none_took_is_no_pass(subject, marked):
+    found = check(subject("word_by_word"), runs=10)
+    assert (found.verdict, f"The branch at {marked('word_by_word')}" in found.reason) == ("inconclusive", True)
+    found = quick(subject("word_by_word"))
+    assert (found.verdict, marked("word_by_word") in found.notes[0]) == ("pass", True)
+
+
+@pytest.mark.parametrize("name", ["carries", "counts_calls"])
+def test_a_branch_on_a_counter_does_not_test_the_secret(subject, name):
+    assert check(subject(name), runs=10).verdict == "pass"
+
+
 def test_the_name_of_a_file_is_part_of_the_trace(subject, marked):
     found = quick(subject("file_name"))
     assert (found.verdict, found.difference.kind, found.location) == ("fail", "system call", marked("file_name"))

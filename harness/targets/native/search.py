@@ -44,7 +44,7 @@ class TriedSecret(NamedTuple):
 
 
 class Search:
-    """Traces secrets in one child.
+    """Traces secrets in one child. With `conditions`, a trace also holds what each branch tested.
 
     Attributes:
         runs: how many calls were traced.
@@ -57,8 +57,8 @@ class Search:
         lengths_differ: whether those two have buffers of different lengths.
     """
 
-    def __init__(self, child: Child, first: TriedSecret, rng: random.Random) -> None:
-        self.child, self.first, self._rng = child, first, rng
+    def __init__(self, child: Child, first: TriedSecret, rng: random.Random, *, conditions: bool = False) -> None:
+        self.child, self.first, self._rng, self._conditions = child, first, rng, conditions
         self.runs = 0
         self.finished = self.unexplained = self.lengths_differ = False
         self.noisy: frozenset[int] = frozenset()
@@ -74,7 +74,7 @@ class Search:
         A digest leaves out the noisy sites. With `noisy_too` it covers them, and their first values are sent.
         """
         skipped, sampled = (frozenset[int](), self.noisy) if noisy_too else (self.noisy, frozenset[int]())
-        order = TraceRuns([one.request for one in candidates], skipped, whole, expected, sampled)
+        order = TraceRuns([one.request for one in candidates], skipped, whole, expected, sampled, self._conditions)
         try:
             runs: list[Traced] = self.child.ask(order, list[Traced])
         except CallFailed as failure:

@@ -38,6 +38,7 @@ from .messages import (
 )
 
 if TYPE_CHECKING:
+    from .conditions import ConditionTracer
     from .reads import BytesRead, ValuesRead
 
 SAMPLED_VALUES = 32
@@ -50,6 +51,7 @@ class Worker:
 
     def __init__(self, progress: memoryview) -> None:
         self._progress = progress
+        self._code: dict[int, bytes] = {}
 
     def do(self, order: AnyOrder) -> Any:
         """The value to reply with."""
@@ -81,7 +83,7 @@ class Worker:
         if instrument is Instrument.TRACER:
             from .tracer import Tracer
 
-            self._tracer, self._own_handlers = Tracer(self._progress), signal_handlers()
+            self._tracer, self._own_handlers = Tracer(self._progress, self._code), signal_handlers()
         elif instrument is Instrument.STOPWATCH:
             from .stopwatch import CompiledStopwatch
 
@@ -95,7 +97,7 @@ class Worker:
     def _record(self, order: TraceRuns) -> list[Traced]:
         import hashlib
 
-        tracer, runs = self._tracer, []
+        tracer, runs = self._condition_tracer if order.conditions else self._tracer, []
         self._bench.warm_up(order.requests[0])
         for request in order.requests:
             answer = self._bench.run(request, tracer.call)
@@ -116,6 +118,12 @@ class Worker:
     def _instruction(self, address: int) -> Instruction:
         path, offset = holder(address)
         return Instruction(self._tracer.disassembled(address, offset), path, offset)
+
+    @cached_property
+    def _condition_tracer(self) -> "ConditionTracer":
+        from .conditions import ConditionTracer
+
+        return ConditionTracer(self._progress, self._code)
 
     @cached_property
     def _bytes_read(self) -> "BytesRead":

@@ -74,6 +74,7 @@ class SiteKind(IntEnum):
     ADDRESS = 3
     DIVISION = 4
     SYSTEM_CALL = 5
+    CONDITION = 6
 
 
 KINDS = 8
@@ -125,6 +126,8 @@ class TraceRuns(Order, frozen=True):
     """Stop after the first run that has another digest, and send its trace whole."""
     sampled: frozenset[int] = frozenset()
     """Send the first values that these sites record."""
+    conditions: bool = False
+    """Record what each branch tested too."""
 
 
 class Traced(Message, frozen=True):

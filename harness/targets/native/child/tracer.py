@@ -47,16 +47,15 @@ CONTINUE = pyqbdi.CONTINUE
 
 
 class Tracer:
-    """`call` is a `Caller`, after which `trace` holds what it did."""
+    """`call` is a `Caller`, after which `trace` holds what it did. It puts each instruction that it sees in `code`."""
 
-    def __init__(self, progress: memoryview) -> None:
-        self._progress = progress
+    def __init__(self, progress: memoryview, code: dict[int, bytes]) -> None:
+        self._progress, self._code = progress, code
         self.trace: Trace = []
         self.unseen_system_calls: dict[int, int] = {}
         self._machine = Machine()
         self._machine.vm.addInstrRule(self._instrument, pyqbdi.ANALYSIS_INSTRUCTION, None)
         self._refusal = ""
-        self._code: dict[int, bytes] = {}
         self._callbacks: dict[int, list[tuple[Callback, bool]]] = {}
         self._region = Region(range(0), "", from_file=False)
         self._next_address = 0
