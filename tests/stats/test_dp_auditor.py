@@ -40,6 +40,7 @@ def test_runs_go_to_the_pair_that_breaks_the_claim():
     auditor = dp.audit(mechanism, 1.8, 200_000)
     assert auditor.refuted
     assert auditor.witness().pair == 2
+    assert auditor.witness(2) == auditor.witness() != auditor.witness(0)
     assert auditor.rounds[2] > auditor.runs / 4
 
 

@@ -147,9 +147,13 @@ class Auditor:
             points.insert(0, (self.epsilon, self._claims.delta_lower))
         return points
 
-    def witness(self) -> Witness | None:
-        """The event that shows best that the claim is false. Until that is proved, it is only a lead."""
-        pair = int(np.argmax(self._gains if self._gains.max() > 0 else self._promise))
+    def witness(self, pair: int | None = None) -> Witness | None:
+        """The event that shows best that the claim is false. Until that is proved, it is only a lead.
+
+        It is sought in `pair`, or by default in the pair whose bets have gained most.
+        """
+        if pair is None:
+            pair = int(np.argmax(self._gains if self._gains.max() > 0 else self._promise))
         learner = self._learners[pair]
         return find_witness(pair, learner, self.epsilon, self.delta) if learner.rounds else None
 
