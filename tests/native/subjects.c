@@ -112,7 +112,7 @@ int one_in_256(bytes s) {
 }
 /* No secret is ever seen to get past the first word. */
 int word_by_word(bytes s) {
-    uint64_t tag = fold(s, 32);
+    uint64_t tag = allocates(s);
     for (int i = 0; i < 4; i++)
         if ((tag = tag * 0x9e3779b97f4a7c15 + 1) != (uint64_t)sink) return 0; /* @word_by_word */
     return 1;

@@ -1,7 +1,6 @@
 """The verdicts of instruction traces, on C functions whose leaks are known."""
 
 import functools
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -63,6 +62,7 @@ CONSTANT = {
 @pytest.fixture(autouse=True)
 def _few_repeats(monkeypatch):
     monkeypatch.setattr("pytest_leakage.harness.checks.native_secrets.REPEATING_SECONDS", 0)
+    monkeypatch.setattr("pytest_leakage.harness.checks.instruction_trace.SECRETS_FOR_CONDITIONS", 16)
 
 
 def require_instructions(name):
@@ -111,32 +111,36 @@ def test_the_reports_show_the_source(subject, marked, pytester):
     assert marked("table") in (pytester.path / "r.json").read_text()
 
 
-def test_a_spec_file_finds_its_files_beside_it_and_shows_no_key(pytester, marked):
+def test_a_spec_file_finds_its_files_beside_it_and_shows_no_key(pytester):
     folder = pytester.mkdir("crypto")
-    shutil.copy(Path(__file__).with_name("subjects.c"), folder)
+    (folder / "mac.c").write_text(
+        "int early(char *a, char *b, int n) { while (n--) if (a[n] != b[n]) return 0; return 1; }\n"
+        "int even(char *a, char *b, int n) { int d = 0; while (n--) d |= a[n] ^ b[n]; return d; }\n"
+        "void copy(char *to, char *from, int n) { while (n--) to[n] = from[n]; }\n"
+    )
     (folder / "key.bin").write_bytes(KEY)
     (pytester.path / "key.bin").write_bytes(bytes(32))
     (folder / "compare.leakage.toml").write_text("""
         [[check]]
         name = "early"
-        build = "cc -g -shared -fPIC -pthread subjects.c -o built.so"
+        build = "cc -g -shared -fPIC mac.c -o built.so"
         library = "./built.so"
-        function = "early_exit"
+        function = "early"
         args = "secret,file:key.bin,32"
         secrets = 32
 
         [[check]]
         name = "even"
         library = "built.so"
-        function = "compare"
-        before = "expand(copy=out:32, secret, 32)"
-        args = "copy,file:key.bin,32"
+        function = "even"
+        before = "copy(tag=out:32, secret, 32)"
+        args = "tag,file:key.bin,32"
         secrets = 32
         runs = 10
     """)
     result = pytester.runpytest_inprocess("crypto", "--leakage-report=r.html", "--leakage-json=r.json")
     result.assert_outcomes(failed=1, passed=1)
-    result.stdout.fnmatch_lines([f"LEAK *::early: A branch * {marked('early_exit')} *", "*contents of fixed buffer 1"])
+    result.stdout.fnmatch_lines(["LEAK *::early: A branch * mac.c:1 *", "*contents of fixed buffer 1"])
     for shown in (result.stdout.str(), *((pytester.path / name).read_text() for name in ("r.html", "r.json"))):
         assert (KEY[:8].hex() in shown, str(folder) in shown) == (False, False)
 
@@ -181,8 +185,9 @@ def test_a_stripped_library_gives_an_offset_and_its_separate_debug_file_the_line
 
 
 def test_a_missing_source_file_still_gives_the_line(tmp_path):
-    source = shutil.copy(Path(__file__).with_name("subjects.c"), tmp_path / "gone.c")
-    build = ["cc", "-g", "-shared", "-fPIC", "-pthread", source, "-o", tmp_path / "gone.so"]
+    source = tmp_path / "gone.c"
+    source.write_text("char lookup[256]; int table(unsigned char *s) { return lookup[*s]; }")
+    build = ["cc", "-g", "-shared", "-fPIC", source, "-o", tmp_path / "gone.so"]
     native = Native(tmp_path / "gone.so", "table", build=build)
     native.set_up()
     source.unlink()
@@ -259,8 +264,8 @@ def test_a_branch_on_the_secret_that_none_took_is_no_pass(subject, marked):
     assert (found.verdict, marked("word_by_word") in found.notes[0]) == ("pass", True)
 
 
-@pytest.mark.parametrize("name", ["carries", "counts_calls"])
-def test_a_branch_on_a_counter_does_not_test_the_secret(subject, name):
+@pytest.mark.parametrize("name", ["carries", "counts_calls", "allocates"])
+def test_a_branch_on_a_counter_or_within_free_does_not_test_the_secret(subject, name):
     assert check(subject(name), runs=10).verdict == "pass"
 
 

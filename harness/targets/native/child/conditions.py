@@ -1,13 +1,14 @@
 """A trace that also holds what each branch tested, to find a branch on the secret that no secret has taken."""
 # ruff: noqa: TID251
 
+from collections.abc import Container
 from typing import Any
 
 import iced_x86 as iced
 from iced_x86 import RflagsBits
 
 from .messages import KINDS, SiteKind
-from .tracer import Callback, Tracer
+from .tracer import CONTINUE, Callback, Tracer
 
 FLAG_BITS: dict[Any, int] = {
     RflagsBits.CF: 0,
@@ -24,11 +25,15 @@ class ConditionTracer(Tracer):
     """Before each conditional jump, it records all the flags of the instruction that decides the jump.
 
     Two words that are never equal still give other signs, carries and parities as they change. Flags that another
-    instruction left are not recorded: a loop's counter may well be tested while a secret carry is kept.
+    instruction left are not recorded: a loop's counter may well be tested while a secret carry is kept. Nor are
+    those within `free`, which compares a word of each block with a random one to find a block that is freed twice.
     """
 
-    def __init__(self, progress: memoryview, code: dict[int, bytes]) -> None:
+    def __init__(self, progress: memoryview, code: dict[int, bytes], freeing: Container[int | None]) -> None:
         super().__init__(progress, code)
+        self._freeing = freeing
+        self._freeing_frame = 0
+        """The stack pointer at the entry to `free`, until it returns."""
         self._writers: dict[int, int] = {}
         """For each flag that this block has computed, the address of the instruction that did so."""
 
@@ -36,12 +41,16 @@ class ConditionTracer(Tracer):
         if instruction.ip != self._next_address:
             self._writers.clear()
         callbacks = super()._plan(instruction)
+        if instruction.ip in self._freeing:
+            callbacks.append((self._entered_free, False))
+        if instruction.flow_control == iced.FlowControl.RETURN:
+            callbacks.append((self._returning, False))
         deciding = {writer for flag, writer in self._writers.items() if flag & instruction.rflags_read}
         if deciding and instruction.flow_control == iced.FlowControl.CONDITIONAL_BRANCH:
             mask = sum(1 << FLAG_BITS[flag] for flag, writer in self._writers.items() if writer in deciding)
 
             def flags(general: Any, vectors: Any) -> Any:
-                return general.eflags & mask
+                return 0 if self._freeing_frame else general.eflags & mask
 
             callbacks.append((self._recorder(instruction.ip * KINDS + SiteKind.CONDITION, flags), False))
         for flag in FLAG_BITS:
@@ -50,3 +59,12 @@ class ConditionTracer(Tracer):
             elif flag & instruction.rflags_modified:
                 self._writers.pop(flag, None)
         return callbacks
+
+    def _entered_free(self, vm: Any, general: Any, vectors: Any, data: None) -> Any:
+        self._freeing_frame = self._freeing_frame or general.rsp
+        return CONTINUE
+
+    def _returning(self, vm: Any, general: Any, vectors: Any, data: None) -> Any:
+        if general.rsp >= self._freeing_frame:
+            self._freeing_frame = 0
+        return CONTINUE

@@ -83,6 +83,10 @@ class Library:
                 _host["__tls_get_addr"]((ctypes.c_ulong * 2)(module, 0))
             handle = ctypes.c_void_p.from_address(handle + NEXT_IN_LINK_MAP).value
 
+    def freeing_functions(self) -> set[int | None]:
+        """The addresses of the C library's functions that take a block of memory back."""
+        return {ctypes.cast(self._libc[name], ctypes.c_void_p).value for name in ("free", "realloc")}
+
     def flush(self) -> None:
         """Write out what `printf` holds back."""
         self._libc.fflush(None)

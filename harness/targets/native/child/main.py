@@ -59,7 +59,7 @@ class Worker:
             case Start():
                 return self._start(order.instrument)
             case Load():
-                library = Library(order.library, apart=self._traced)
+                self._library = library = Library(order.library, apart=self._traced)
                 self._bench = Bench(library, self._progress)
                 return library.file_of(order.function)
             case TimeRuns():
@@ -123,7 +123,7 @@ class Worker:
     def _condition_tracer(self) -> "ConditionTracer":
         from .conditions import ConditionTracer
 
-        return ConditionTracer(self._progress, self._code)
+        return ConditionTracer(self._progress, self._code, self._library.freeing_functions())
 
     @cached_property
     def _bytes_read(self) -> "BytesRead":
