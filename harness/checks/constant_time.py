@@ -99,7 +99,7 @@ def measure_constant_time(
     >>> measure_constant_time(lambda size: sum(range(size)), [10, 10_000], within=1e-6).verdict.value
     'fail'
     """
-    within, clock = _choose_within(within), _choose_clock(observe)
+    within, clock = _choose_within(within), _choose_clock(observe, target)
     criteria = Criteria(0.0, confidence=float(scope.chosen("confidence", confidence)))
     layout = TableOptions(secret, columns, header)
     if not isinstance(target, Target) and not callable(target):
@@ -204,18 +204,23 @@ def _choose_within(within: float | None) -> float | None:
     return None if within is None else float(within)
 
 
-def _choose_clock(observe: Observe) -> Time | Clock | None:
-    """A configured observer is meant for leakage checks too, so only its clock is taken."""
-    chosen = scope.chosen("observe", observe)
+def configured_clock() -> Clock | None:
+    """The `Clock` among the configured observers. They are meant for leakage checks too, so the rest are left out."""
+    chosen = scope.chosen("observe")
     observers = [] if chosen is None else [resolved(one) for _, one in listed(chosen)]
-    clocks = [one for one in observers if isinstance(one, Time | Clock)]
-    if observe is not None and not len(clocks) == len(observers) == 1:
+    return next((one for one in observers if isinstance(one, Clock)), None)
+
+
+def _choose_clock(observe: Observe, target: object) -> Time | Clock | None:
+    """A configured clock is not taken for a function, or any number that it returns would pass for its time."""
+    if observe is None:
+        return configured_clock() if isinstance(target, Target) or not callable(target) else None
+    observers = [resolved(one) for _, one in listed(scope.chosen("observe", observe))]
+    if len(observers) != 1 or not isinstance(observers[0], Time | Clock):
         raise LeakageError(
             "a constant-time check observes one time and nothing else. Give observe= a Clock, or leave it out."
         )
-    if observe is None:
-        return next((one for one in clocks if isinstance(one, Clock)), None)
-    return clocks[0]
+    return observers[0]
 
 
 def _classes(target: object, secrets: Any) -> Any:

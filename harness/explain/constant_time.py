@@ -104,7 +104,7 @@ def _unusable(readings: Floats) -> str:
     if len(missing := np.flatnonzero(np.isnan(readings))):
         return (
             f"the Clock found no number in {len(missing):,} of {len(readings):,} runs, first in run "
-            f"{missing[0] + 1:,}. No run may be left out, so have each one give a plain number."
+            f"{missing[0] + 1:,}. No run may be left out, so each must give, or its cell hold, a plain number."
         )
     return "" if readings.any() else "every time is 0, so the clock does not run or is too coarse. Use a finer one."
 

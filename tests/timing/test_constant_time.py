@@ -339,3 +339,18 @@ def test_a_native_function_is_traced_and_then_timed(tmp_path):
     both = measure_constant_time(Native(library, "same"), [b"\0", b"\1"], within=1, runs=20, seed=0)
     assert (both.instructions.verdict, both.verdict) == ("pass", "inconclusive")
     assert "too few runs" in render_html(Audit(checks=(traced, timed, both)))
+
+
+@pytest.mark.parametrize(
+    "configured", ["leakage_observe = clock=1e-6", "leakage_observe = stdout\nleakage_ignore = time"]
+)
+def test_what_is_configured_for_other_checks_hides_no_time(pytester, configured):
+    pytester.makeini(f"[pytest]\n{configured}")
+    pytester.makepyfile("""
+        from pytest_leakage import measure_constant_time
+
+        def test_it():
+            result = measure_constant_time(lambda size: min(range(5, size)), [10, 10_000], within=1e-3, seed=0)
+            assert (result.verdict, result.unit) == ("fail", "seconds")
+    """)
+    pytester.runpytest_inprocess().assert_outcomes(passed=1)

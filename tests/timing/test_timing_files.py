@@ -35,6 +35,7 @@ LAYOUTS = {
     "numbered classes": lambda write, s, t: write("class,cycles", s, t),
     "no header": lambda write, s, t: write("", s, t),
     "decimal commas": lambda write, s, t: write("a;b", named(s), [f"{one},0" for one in t], separator=";"),
+    "an empty column": lambda write, s, t: write("class,,cycles", named(s), [""] * ROWS, t),
     "a row index": lambda write, s, t: write(",V1,V2", range(ROWS), named(s), t),
 }
 
@@ -86,6 +87,13 @@ def test_a_label_that_may_be_a_slip_is_refused_until_it_is_confirmed(write, slip
         measure_constant_time(path, within=2000)
     result = measure_constant_time(path, within=2000, secret=0)
     assert (result.verdict, len(result.secrets), "has only 1" in result.reason) == ("inconclusive", 3, True)
+
+
+@pytest.mark.parametrize("cell", ["", "NA", "inf"])
+def test_a_missing_time_is_an_error(write, cell):
+    secret, times = recording(0)
+    with pytest.raises(LeakageError, match="no number in 1 of 6,000 runs, first in run 6"):
+        measure_constant_time(write("class,cycles", named(secret), [*times[:5], cell, *times[6:]]), within=2000)
 
 
 def test_a_clock_names_its_column(write):

@@ -6,7 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_leakage.harness.traces.foreign.measurements import Arrangement, guess, holds_numbers, stacked
+from pytest_leakage.harness.traces.foreign.measurements import (
+    LABEL_WORDS,
+    NUMBER,
+    TIME_WORDS,
+    Arrangement,
+    guess,
+    holds_numbers,
+    stacked,
+)
 from pytest_leakage.tables import Column, Table, words
 from pytest_leakage.tables.columns import loose_spelling
 from pytest_leakage.tables.text import excerpt
@@ -43,6 +51,9 @@ class TraceTable:
 
 
 def is_header(names: list[str]) -> bool:
+    said = {word for name in names for word in words(name)}
+    if said & LABEL_WORDS and said & TIME_WORDS and not any(map(NUMBER.match, names)):
+        return True
     return any(_is_secret(name) or " ".join(words(name)) in _COLUMN_WORDS for name in names)
 
 
@@ -59,7 +70,7 @@ def select(
     A `timed` table is one that the user has said to hold times.
     """
     indexed = len(table.columns) > 2 and _is_row_index(table)
-    positions = range(indexed, len(table.columns))
+    positions = [at for at in range(indexed, len(table.columns)) if not _is_filler(table, at)]
     hidden, doubt = _find_secret(table, secret, positions, timed=timed)
     guessed = secret is None and table.names is not None and not _named_secrets(table.names)
     notes = [*table.notes, CLASS_COLUMNS if hidden is None else f"the secret is {_describe(table, hidden)}"]
@@ -176,6 +187,12 @@ def _is_row_index(table: Table) -> bool:
     if not table.names or table.names[0] or len(index.values) < len(index.codes):
         return False
     return all(map(str.isdecimal, index.values)) and bool((np.diff(np.array(index.values, float)) == 1).all())
+
+
+def _is_filler(table: Table, position: int) -> bool:
+    """Whether a column has neither a name nor a value, as a separator at the end of each line gives."""
+    unnamed = table.names is not None and not table.names[position].strip()
+    return unnamed and len(table.columns) > 2 and not any(map(str.strip, table.columns[position].values))
 
 
 def _describe(table: Table, position: int) -> str:
