@@ -7,10 +7,22 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.observers.base import Observer
 from pytest_leakage.harness.observers.channels import FilesWritten
 from pytest_leakage.harness.observers.view import View
-from pytest_leakage.harness.targets.credentials import announce_cookies
+from pytest_leakage.harness.targets.credentials import announce_cookies, announce_given_out
 from pytest_leakage.harness.targets.function.laziness import is_unfinished
 from pytest_leakage.harness.targets.responses import OK_STATUSES, is_server_trouble
-from pytest_leakage.harness.targets.run import BODY, COOKIES, EXIT, PRINTED, RETURNED, STDERR, TRAFFIC, Ending, Run
+from pytest_leakage.harness.targets.run import (
+    BODY,
+    COOKIES,
+    EXIT,
+    HEADERS,
+    PRINTED,
+    RETURNED,
+    STDERR,
+    TRAFFIC,
+    TRANSFER,
+    Ending,
+    Run,
+)
 from pytest_leakage.harness.values import Frozen, as_text, freeze
 
 HOPELESS_TIME_OUTS = 8
@@ -40,6 +52,7 @@ class Health:
         """Take a run. One that is equal to an earlier run that did not fail may be left out."""
         if is_response := run[0] is not Ending.RETURNED and run.is_response:
             announce_cookies(as_text(run.channel(COOKIES)))  # It may come from a file, or from another process.
+            announce_given_out(b"\n".join(as_text(run.channel(name)) for name in (HEADERS, BODY, TRANSFER)))
         if self._expect:
             self._require_expected(self._expect, run)
         ending = run[0]

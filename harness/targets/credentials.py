@@ -41,6 +41,13 @@ IN_ARGUMENTS = tuple(
     )
 )
 """In a URL, a form, JSON text and numbers, a list of headers, and a command."""
+GIVEN_OUT = re.compile(
+    rb"""(?:%s)[\w-]{0,40}["']?(?:\s+(?:value|content)=|\s?[=:]\s?)["']?(?:bearer )?([\w+/%%=.~-]{%d,})"""
+    % (SENSITIVE.pattern.encode().replace(rb"\bpin", b"pin"), SHORTEST_COOKIE)
+)
+"""In lower case: a header, a JSON or URL field, or a tag of a page, with a name that holds a credential."""
+NO_WORDS = re.compile(rb"\d|[A-Z][A-Z][a-z]")
+"""What tells a token from an error code such as `user_not_found`."""
 WORD = re.compile(rb"[\w+/%%-]{%d,}" % SHORTEST_COOKIE)
 PIECE_BYTES = 16
 """A long value is sought in pieces, so that it is found where it was cut short too."""
@@ -153,6 +160,12 @@ def announce(values: Iterable[bytes]) -> None:
 def announce_cookies(lines: bytes) -> None:
     """`announce` the values in some Set-Cookie lines."""
     announce(value for value in SET_VALUE.findall(lines) if len(value) >= SHORTEST_COOKIE)
+
+
+def announce_given_out(text: bytes) -> None:
+    """`announce` the tokens in the headers or the body of a response."""
+    values = (text[slice(*found.span(1))] for found in GIVEN_OUT.finditer(text.lower()))
+    announce(filter(NO_WORDS.search, values))
 
 
 def announce_in(text: bytes) -> None:

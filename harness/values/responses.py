@@ -11,6 +11,8 @@ RESPONSE = "HTTP response"
 """The name of its record."""
 SET_COOKIE = b"set-cookie"
 CODED_LENGTH = re.compile(rb"^coded as .* in (\d+) bytes$", re.MULTILINE)
+RELATIVE_LENGTH = b" bytes beside zlib"
+"""Ends that line once an echo has been taken out of the length."""
 
 Header = tuple[bytes, bytes]
 
@@ -47,7 +49,7 @@ def coded_length(coding: bytes, length: int) -> bytes:
 
 def earlier(parts: ResponseParts) -> bytes:
     """The lines of `transfer` for a response that came before the last, such as a redirect that was followed."""
-    return b"after %d %s\n%s%s%s" % (parts.status, parts.transfer, parts.headers, parts.cookies, parts.body)
+    return b"after %d %s\n%s%s\n%s" % (parts.status, parts.transfer, parts.headers, parts.cookies, parts.body)
 
 
 def read_response(value: object) -> ResponseParts | None:

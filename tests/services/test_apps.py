@@ -164,3 +164,11 @@ def test_the_responses_of_frameworks(make, streams):
     assert check(respond).verdict == check(lambda secret: [respond(secret)]).verdict == "fail"
     assert check(respond, observe=JsonField("n")).passed
     assert check(respond, observe=Mask(r'"user": "(\w)')).leaks_through == "masked"
+
+
+def test_the_pieces_in_which_an_application_streams_are_seen_as_chunks():
+    def app(environ, start_response):
+        start_response("200 OK", [])
+        return [b"de", b"nied"] if environ["PATH_INFO"] == "/a" else [b"den", b"ied"]
+
+    assert measure_leakage(Http("GET", "/{secret}", app=app), ["a", "b"], bound=0.3).verdict == "fail"

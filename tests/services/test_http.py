@@ -219,3 +219,21 @@ def test_https(tmp_path):
         assert check(Http("GET", url, verify=tmp_path / "ca.pem")).verdict == "fail"
         with pytest.raises(LeakageError, match=r"handshake failed.*verify="):
             once(Http("GET", url))
+
+
+@pytest.mark.parametrize("setup", [None, id], ids=["in batches", "one by one"])
+def test_a_server_that_hangs_up_unannounced_for_one_secret_fails(server, setup):
+    target = Http("GET", f"{server.url}/same", params=lambda secret: {"hang_up" if secret == "b" else "stay": 1})
+    assert check(target, setup=setup).verdict == "fail"
+
+
+def test_a_form_page_that_is_given_the_secret_is_observed(server):
+    target = Http("GET", f"{server.url}/same?s={{secret}}", form="/differ?in=body&s={secret}")
+    assert check(target).verdict == "fail"
+    assert check(Http("GET", f"{server.url}/same?s={{secret}}", form="/echo?s=to+{secret}"), ignore="time,echo").passed
+
+
+def test_a_pass_on_redirects_says_that_the_next_page_was_not_seen(server):
+    result = check(Http("GET", f"{server.url}/status?is=302&s={{secret}}"))
+    assert result.passed
+    assert sum("Redirects were not followed" in note for note in result.notes) == 1

@@ -36,6 +36,8 @@ DIFFERENCES = {
     "body": (whole(), whole(b"sane")),
     "header order": (whole(headers=b"A: 1\r\nB: 2\r\n"), whole(headers=b"B: 2\r\nA: 1\r\n")),
     "header case": (whole(headers=b"Vary: 1\r\n"), whole(headers=b"vary: 1\r\n")),
+    "header spacing": (whole(headers=b"Vary: 1\r\n"), whole(headers=b"Vary:1\r\n")),
+    "line ends": (whole(headers=b"Vary: 1\r\n"), whole(headers=b"Vary: 1\n")),
     "cookie value": (whole(headers=b"Set-Cookie: a=1\r\n"), whole(headers=b"Set-Cookie: a=2\r\n")),
     "cookie place": (whole(headers=b"Set-Cookie: a=1\r\nB: 2\r\n"), whole(headers=b"B: 2\r\nSet-Cookie: a=1\r\n")),
     "compressed length": (zipped(0), zipped(9)),
@@ -131,7 +133,8 @@ class Handler(BaseHTTPRequestHandler):
         cookie = fields["s"].encode().hex().encode() + b"c00k1e5ecret"
         shown = [self.path, self.body.decode(), *self.headers.values()]
         print(*shown, cookie, file=sys.stderr)
-        body = b" ".join([cookie, *(word.encode() for text in shown for word in text.split() if "Cred" in word)])
+        given = b'{"access_token": "Cred8given%s"}' % fields["s"].encode()
+        body = b" ".join([given, cookie, *(word.encode() for text in shown for word in text.split() if "Cred" in word)])
         return whole(body, b"Set-Cookie: id=%s; HttpOnly\r\n" % cookie, b"HTTP/1.1 %s OK\r\n" % fields["is"].encode())
 
     def log_message(self, *_):

@@ -52,6 +52,12 @@ class _Application:
         elif not arrival.complete:
             arrival.transfer.append(b"the connection was closed early")
 
+    def _sent_on(self, arrival: Arrival) -> Arrival:
+        """With no length given, a server sends each piece as a chunk."""
+        if all(name.lower() != b"content-length" for name, _ in arrival.headers):
+            arrival.note_chunks([len(piece) for piece in arrival.pieces if piece])
+        return arrival
+
     def error(self, problem: str) -> LeakageError:
         if self._raised is None:
             return LeakageError(problem)
@@ -89,7 +95,7 @@ class Wsgi(_Application):
         arrival.nanoseconds = perf_counter_ns() - started
         if close := getattr(body, "close", None):
             close()
-        return arrival
+        return self._sent_on(arrival)
 
     def _environ(self, request: HttpRequest) -> dict[str, Any]:
         path, _, query = request.target.partition(b"?")
@@ -156,7 +162,7 @@ class Asgi(_Application):
         arrival = self._call(self._exchange(request))
         if sum(map(len, arrival.pieces)) > self._max_bytes:
             raise too_large(self._max_bytes)
-        return arrival
+        return self._sent_on(arrival)
 
     async def _exchange(self, request: HttpRequest) -> Arrival:
         arrival, done, size = Arrival(), asyncio.Event(), 0

@@ -4,12 +4,12 @@ httpx's client would drop interim responses, trailers, chunk sizes and whatever 
 several times the work of a quick server to the time of each run.
 """
 
+import re
 import select
 import socket
 import ssl
-from contextlib import suppress
 from functools import lru_cache
-from time import perf_counter_ns
+from time import monotonic, perf_counter_ns
 
 import h11
 
@@ -20,6 +20,12 @@ from pytest_leakage.harness.values.responses import earlier, parts_of
 
 READ_BYTES = 2**16
 HEAD_BYTES = 2**20
+CLOSING_MILLISECONDS = 20
+IDLE_SECONDS = 1.0
+"""A connection that ends later than this after a response has merely been idle for too long."""
+HEAD_END = re.compile(rb"\n\r?\n")
+USUAL_HEAD = re.compile(rb"[^\r\n]*\r\n(?:[^\s:]+: (?:\S(?:[^\r\n]*\S)?)?\r\n)*\r\n")
+SPACING = re.compile(rb"[^\s:]*(:?[ \t]*)(?:.*\S)?(\s*)", re.DOTALL)
 END = h11.EndOfMessage()
 SENT_AGAIN = (
     "The server closed a connection that it had left open, so one request was sent again, and each later one had a "
@@ -37,38 +43,60 @@ class Connection:
         self._notes = notes
         self._socket: socket.socket | None = None
         self._keeps_open = True
+        self._answered = 0.0
         self.error = endpoint.error
 
     def exchange(self, request: HttpRequest) -> Arrival:
-        self._endpoint.wait_for_turn()
-        if self._socket and self._events.poll(0):
-            self._give_up(self._socket)
+        endpoint = self._endpoint
+        endpoint.wait_for_turn()
+        self._was_closed(0)
         reused = self._socket is not None
         arrival, raw = self._exchange(self._socket or self._connect(), request)
-        if arrival.complete and self._keeps_open and self._parser.our_state is self._parser.their_state is h11.DONE:
+        if arrival.complete and self._parser.our_state is self._parser.their_state is h11.DONE:
             self._parser.start_next_cycle()
-        else:
-            self.rest()
+            self._answered = monotonic()
+            if not endpoint.closes_unannounced:
+                endpoint.has_kept_open |= reused
+            elif self._was_closed(CLOSING_MILLISECONDS) == endpoint.has_kept_open:
+                # Only what is unusual for this server is noted, as the earlier runs were not waited for.
+                arrival.transfer.append(b"then closed" if endpoint.has_kept_open else b"then left open")
+            if self._keeps_open:
+                return arrival
+        self.close()
         if arrival.complete:
             return arrival
         if reused and not raw and not arrival.timed_out:
             # It may have closed before this request came. To retry every time would thin out real resets.
             self._keeps_open = False
+            self._note_closing()
             self._notes += [SENT_AGAIN] * (SENT_AGAIN not in self._notes)
             return self.exchange(request)
-        self._endpoint.require_alive()
+        endpoint.require_alive()
         return arrival
 
-    def _give_up(self, connection: socket.socket) -> None:
-        """Something came between two requests, which should be no more than the end of the connection."""
-        connection.setblocking(False)
-        with suppress(OSError):
-            if connection.recv(1):
-                raise self.error(
-                    "the server went on sending after a response had ended, which cannot be credited to a run. "
-                    "Correct its Content-Length."
-                )
-        self.rest()
+    def _was_closed(self, milliseconds: int) -> bool:
+        """Wait so long for what comes after a response, which should be no more than the end of the connection."""
+        if not (self._socket and self._events.poll(milliseconds)):
+            return False
+        self._socket.setblocking(False)
+        try:
+            more = self._socket.recv(1)
+        except (BlockingIOError, ssl.SSLWantReadError):  # A record of TLS's own.
+            return False
+        except OSError:
+            more = b""
+        if more:
+            raise self.error(
+                "the server went on sending after a response had ended, which cannot be credited to a run. "
+                "Correct its Content-Length."
+            )
+        self.close()
+        self._note_closing()
+        return True
+
+    def _note_closing(self) -> None:
+        """Whether it closes may depend on the secret, so from now on each run waits to see."""
+        self._endpoint.closes_unannounced |= monotonic() - self._answered < IDLE_SECONDS
 
     def _connect(self) -> socket.socket:
         connection = self._endpoint.connect(self._timeout)
@@ -121,12 +149,17 @@ class Connection:
             latest, arrival.timed_out = perf_counter_ns(), isinstance(error, TimeoutError)
             unread = parser.trailing_data[0] if arrival.status else bytes(raw)
             arrival.transfer.append(_trouble(error, closed=parser.trailing_data[1]) + b": " * bool(unread) + unread)
-        if chunks[1:]:  # The size of the last one follows from the others and the body.
-            arrival.transfer.append(b"in chunks of %s and the rest" % b", ".join(b"%d" % size for size in chunks[:-1]))
+        arrival.note_chunks(chunks)
+        arrival.transfer += _odd_spacing(raw) if arrival.status else []
         arrival.nanoseconds = latest - started
         return arrival, raw
 
     def rest(self) -> None:
+        self._was_closed(1)
+        self.close()
+
+    def close(self) -> None:
+        """End the connection, if there is one."""
         if self._socket:
             self._socket.close()
             self._socket = None
@@ -160,6 +193,15 @@ def _note(event: object, arrival: Arrival, chunks: list[int]) -> None:
             arrival.transfer.append(earlier(parts_of(event.status_code, headers, b"", [line])))
     else:
         raise EOFError  # The server closed the connection, or took it over for another protocol.
+
+
+def _odd_spacing(raw: bytearray) -> list[bytes]:
+    """The white space and line ends that the parser drops from the headers, where they are not the usual ones."""
+    if USUAL_HEAD.match(raw):
+        return []
+    end = HEAD_END.search(raw)
+    lines = bytes(raw[: end.end() if end else 0]).splitlines(keepends=True)
+    return [b"spaced as %a" % b"|".join(b"_".join(SPACING.findall(line)[0]) for line in lines).decode()]
 
 
 def _trouble(error: Exception, *, closed: bool) -> bytes:

@@ -37,6 +37,8 @@ class Endpoint:
     Attributes:
         rate: the most requests a second.
         service: the `Service` that listened there when this was made, if any.
+        has_kept_open: whether it answered twice on one connection, before it ever closed one unannounced.
+        closes_unannounced: whether it has closed a connection soon after a response that did not say so.
     """
 
     def __init__(self, host: str, port: int, *, allow_remote: bool = False, rate: float | None = None) -> None:
@@ -52,6 +54,7 @@ class Endpoint:
         self.rate = rate or (math.inf if self._loopback else REMOTE_RATE)
         self.service = service_at(port) if self._loopback else None
         self._next_turn = 0.0
+        self.has_kept_open = self.closes_unannounced = False
 
     @property
     def name(self) -> str:

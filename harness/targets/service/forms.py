@@ -9,6 +9,7 @@ from pytest_leakage.harness.targets.credentials import announce, announce_cookie
 from pytest_leakage.harness.targets.run import Run
 from pytest_leakage.harness.targets.service.messages import Client, HttpRequest
 from pytest_leakage.harness.targets.service.request_template import FORM_TYPE, with_body, with_cookies
+from pytest_leakage.harness.values.responses import ResponseParts
 from pytest_leakage.reports.text.escaping import printable
 
 HEADER_OF_COOKIE = {b"csrftoken": b"X-CSRFToken", b"XSRF-TOKEN": b"X-XSRF-TOKEN"}
@@ -50,13 +51,16 @@ class Page(HTMLParser):
                 form.required.add(name)
 
 
-def after_form(request: HttpRequest, page_url: str, client: Client, max_bytes: int) -> HttpRequest:
-    """The request, with all that a browser would add to it after a visit to this page."""
+def after_form(
+    request: HttpRequest, page_url: str, client: Client, max_bytes: int
+) -> tuple[HttpRequest, ResponseParts]:
+    """The request, with all that a browser would add to it after a visit to this page; and the page."""
     address = urlsplit(page_url)
     headers = tuple(header for header in request.headers if not header[0].lower().startswith(b"content-"))
     target = address.path + f"?{address.query}" * bool(address.query)
     arrival = client.exchange(HttpRequest(b"GET", target.encode(), headers, b""))
-    reply = Run.of_response(arrival.parts(max_bytes), complete=arrival.complete, timed_out=arrival.timed_out).outcome()
+    parts = arrival.parts(max_bytes)
+    reply = Run.of_response(parts, complete=arrival.complete, timed_out=arrival.timed_out).outcome()
     announce_cookies(reply.channel("cookies"))
     if not arrival.complete or arrival.status >= 300:
         raise client.error(f"the page in form= gave {reply.summary()}. Give the address of the page with the form.")
@@ -70,7 +74,7 @@ def after_form(request: HttpRequest, page_url: str, client: Client, max_bytes: i
         request = with_body(request, _with_hidden_fields(request, page_url, page.forms))
     more[b"Referer"] = page_url.encode()
     added = (header for header in more.items() if header[0].lower() not in given)
-    return with_cookies(request._replace(headers=(*request.headers, *added)), list(cookies.items()))
+    return with_cookies(request._replace(headers=(*request.headers, *added)), list(cookies.items())), parts
 
 
 def _with_hidden_fields(request: HttpRequest, page_url: str, forms: list[Form]) -> bytes:

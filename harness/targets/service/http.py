@@ -13,7 +13,7 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.base import Habits, Inputs, Mode, Session, Target, Traits
 from pytest_leakage.harness.targets.credentials import announce, announce_cookies
 from pytest_leakage.harness.targets.process.program import MAX_OUTPUT_BYTES, TIMEOUT_SECONDS, require_limits
-from pytest_leakage.harness.targets.process.templates import Template
+from pytest_leakage.harness.targets.process.templates import Template, mentions
 from pytest_leakage.harness.targets.responses import OK_STATUSES, is_server_trouble
 from pytest_leakage.harness.targets.run import HTTP, Run
 from pytest_leakage.harness.targets.service.apps import Asgi, Wsgi, is_asgi
@@ -22,11 +22,17 @@ from pytest_leakage.harness.targets.service.endpoint import Endpoint
 from pytest_leakage.harness.targets.service.forms import after_form
 from pytest_leakage.harness.targets.service.messages import Client, HttpRequest
 from pytest_leakage.harness.targets.service.request_template import Fields, RequestTemplate, fill_target, split_url
+from pytest_leakage.harness.values.responses import earlier
 from pytest_leakage.reports.results.leakage import Subject
 
 APP_ORIGIN = httpx.URL("http://localhost")
 HOPELESS_RUNS = 16
 """A server that fails so many runs from the start is asked no more."""
+REDIRECTS = (301, 302, 303, 307, 308)
+NOT_FOLLOWED = (
+    "Redirects were not followed, so a message on the page that they lead to was not seen. To check that too, use a "
+    "function that follows them and returns the response."
+)
 
 
 class Visit(NamedTuple):
@@ -111,6 +117,7 @@ class Http(Target):
         form_origin, self._form = split_url(url if form is True else form) if form else (None, "")
         if form_origin and (form_origin.scheme, form_origin.netloc) != (origin.scheme, origin.netloc):
             raise LeakageError("the page in form= must be on the same server as the URL. Give its path alone.")
+        self.form_gets_secret = mentions(self._form, "secret") or self._template.has_secret_in_headers
         self._ok_statuses = _statuses(ok_statuses)
 
     @property
@@ -163,6 +170,7 @@ class _Visits(Session):
     def __init__(self, http: Http, mode: Mode) -> None:
         super().__init__()
         self._max_bytes, self._endpoint = http.max_output, http.endpoint
+        self._observes_form = http.form_gets_secret
         self._failures_left: float = HOPELESS_RUNS
         self._clients: list[Client]
         with ExitStack() as stack:
@@ -173,9 +181,8 @@ class _Visits(Session):
                 endpoint = self._endpoint = stack.enter_context(self._endpoint.used(fresh=mode.fresh))
                 tls = _tls_context(http.verify) if http.origin.scheme == "https" else None
                 limits = http.timeout, http.max_output
-                self._clients = [Connection(endpoint, tls, *limits, self.notes) for _ in range(mode.workers)]
-            for client in self._clients:
-                stack.callback(client.rest)
+                connections = (Connection(endpoint, tls, *limits, self.notes) for _ in range(mode.workers))
+                self._clients = [stack.enter_context(closing(one)) for one in connections]
             self._threads = stack.enter_context(ThreadPoolExecutor(mode.workers))
             self._stack = stack.pop_all()
 
@@ -194,7 +201,12 @@ class _Visits(Session):
         for request, form, credentials in visits:
             if credentials:
                 announce(credentials)
-            arrival = client.exchange(after_form(request, form, client, self._max_bytes) if form else request)
+            request, page = after_form(request, form, client, self._max_bytes) if form else (request, None)
+            arrival = client.exchange(request)
+            if page and self._observes_form:
+                arrival.transfer.append(earlier(page))
+            if arrival.status in REDIRECTS and NOT_FOLLOWED not in self.notes:
+                self.notes.append(NOT_FOLLOWED)
             parts = arrival.parts(self._max_bytes)
             if parts.cookies:
                 announce_cookies(parts.cookies)

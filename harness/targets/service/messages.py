@@ -36,6 +36,11 @@ class Arrival:
     complete: bool = False
     timed_out: bool = False
 
+    def note_chunks(self, sizes: Sequence[int]) -> None:
+        """Say how the body was cut. The size of the last chunk follows from the others and the body."""
+        if sizes[1:]:
+            self.transfer.append(b"in chunks of %s and the rest" % b", ".join(b"%d" % size for size in sizes[:-1]))
+
     def parts(self, max_bytes: int) -> ResponseParts:
         """Its parts, with the body decoded."""
         body, transfer = b"".join(self.pieces), self.transfer

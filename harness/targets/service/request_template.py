@@ -75,6 +75,10 @@ class RequestTemplate:
         if self.mentions("secret_file"):
             raise LeakageError("{secret_file} works for a Command only. Use {secret} here.")
         self.varies = any(map(callable, self._templates))
+        in_headers = _leaves("", [self._fields.get("headers"), self._fields.get("cookies")])
+        self.has_secret_in_headers = any(
+            mentions(leaf, "secret") for _, leaf in in_headers if isinstance(leaf, str | bytes) or callable(leaf)
+        )
         self._usual = [(b"Host", origin.netloc), *DEFAULT_HEADERS]
         self._usual += [(b"Content-Type", BODY_TYPES[self._body])] if self._body in BODY_TYPES else []
         self._login: list[bytes] = []

@@ -1,6 +1,7 @@
 """A server that the harness starts, waits for and always ends."""
 
 import copy
+import errno
 import os
 import random
 import signal
@@ -267,9 +268,20 @@ def _free_port(reservation: ExitStack) -> int:
             # The lock is a UDP port. It has another number, as the server may want its own for UDP too.
             stack.enter_context(socket.socket(type=socket.SOCK_DGRAM)).bind((LOOPBACK[0], port - len(PORTS)))
             probe.bind((LOOPBACK[0], port))
+            if _is_taken_on_ipv6(port):  # Whatever listens there would be taken for the server.
+                continue
             reservation.push(stack.pop_all())
             return port
     raise LeakageError(f"found no free loopback port from {PORTS[0]} to {PORTS[-1]}. Pass port=.")
+
+
+def _is_taken_on_ipv6(port: int) -> bool:
+    try:
+        with socket.socket(socket.AF_INET6) as probe:
+            probe.bind((LOOPBACK[1], port))
+    except OSError as error:
+        return error.errno == errno.EADDRINUSE
+    return False
 
 
 def _accepting(port: int) -> str:
