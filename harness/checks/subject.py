@@ -25,12 +25,16 @@ def choose_subject(
 ) -> tuple[Target, View]:
     """The target, with its set-up if there is one, and the view of its runs."""
     chosen = as_target(target)
-    if setup is None:
+    try:
         chosen.require_secret()
-    else:
-        chosen = WithSetup(chosen, setup)
+        is_sent = True
+    except LeakageError:
+        if setup is None:
+            raise
+        is_sent = False  # Only the set-up carries it, so a reply that holds it is no echo.
+    chosen = chosen if setup is None else WithSetup(chosen, setup)
     view = View(scope.chosen("observe", observe), chosen.traits, scope.chosen("ignore", ignore))
-    return WithoutEcho(chosen) if ECHO in view.ignored else chosen, view
+    return WithoutEcho(chosen) if ECHO in view.ignored and is_sent else chosen, view
 
 
 def choose_expectation(expect: Callable[[Any], Any] | str | None) -> Callable[[Any], Any] | None:

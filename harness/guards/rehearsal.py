@@ -12,16 +12,14 @@ from pytest_leakage.reports.results.leakage import Guard
 REHEARSAL = "rehearsal"
 CHANCE = 1e-3
 CHANGED = (
-    "the program gave other outputs before the runs that count, as after a lock-out or with a cache: reset its state "
-    "with setup=, or draw new secrets with AnyOf"
+    "the program gave other outputs before the runs that count, as after a lock-out, a rate limit or a cache: "
+    "reset its state with setup=, or draw new secrets with AnyOf"
 )
 
 
 def rehearsal_guard(secret: Ints, output: Ints, counted: Series, secrets: int, excused: Set[int]) -> Guard:
     """Whether some rounds that came first are like those that count. `excused` may hold a process's start-up."""
     own = {one: output[secret == one].tolist() for one in set(secret.tolist())}
-    if len({tuple(outputs) for outputs in own.values()}) == 1:
-        return Guard(REHEARSAL, False, "the runs that were learned from were the same for every secret")
     if (Counts.of(secrets, counted.secret, counted.output).count == 1).mean() > 0.5:
         # Most outputs are seen just once, so a new one is no surprise.
         changed = changes_with(Series(counted.observations, secret, output), counted.secret, counted.output)
@@ -35,10 +33,17 @@ def _never_again(outputs: list[int], secret: int, counted: Series, excused: Set[
     later, values = counted.output[counted.secret == secret].tolist(), counted.observations.values
     if counted.observations.public:
         later = [code for code in later if values[code][-1] == values[outputs[0]][-1]]
-    known = {*later, *excused}
+    known, runs = {*later, *excused}, outputs + later
     strays = [at for at, code in enumerate(outputs) if code not in known]
-    if not strays or not later:
+    if not later:
         return False
-    first_alone = strays[0] == 0 and 1 not in Counter(later).values()
-    chance = math.comb(strays[-1] + 1, len(strays)) / math.comb(len(outputs) + len(later), len(strays))
-    return first_alone or chance <= CHANCE
+    if strays[:1] == [0] and 1 not in Counter(later).values():
+        return True
+    # The first output may also have lasted a little way into the runs that count.
+    firsts = [at for at, code in enumerate(runs) if code == outputs[0] and code not in excused]
+    return any(_chance_so_soon(places, len(runs)) <= CHANCE for places in (strays, firsts) if places)
+
+
+def _chance_so_soon(places: list[int], runs: int) -> float:
+    """How often so many of the runs, picked at random, all come no later than these."""
+    return math.exp(sum(math.log((places[-1] + 1 - at) / (runs - at)) for at in range(len(places))))

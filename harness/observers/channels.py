@@ -10,7 +10,7 @@ from pytest_leakage.harness.targets.process.workspace import MARKS
 from pytest_leakage.harness.targets.run import EXIT, FILES, PRINTED, RETURNED, STDERR, STDOUT, TRAFFIC, TRANSFER, Run
 from pytest_leakage.harness.values import Frozen, as_text, record, thaw
 from pytest_leakage.harness.values.form import shape_of, with_leaves
-from pytest_leakage.harness.values.responses import CODED_LENGTH
+from pytest_leakage.harness.values.responses import CODED_LENGTH, RELATIVE_LENGTH
 
 BYTES = "|u1"
 """The dtype of the only arrays that have a length. Others hold numbers."""
@@ -64,6 +64,10 @@ class Length(Observer):
 
 def _response_length(run: Run) -> Frozen:
     length, coded = len(run.stdout), CODED_LENGTH.findall(as_text(run.channel(TRANSFER)))
+    if RELATIVE_LENGTH in as_text(run.channel(TRANSFER)):
+        raise LeakageError(
+            "an echo was taken out of the compressed length of these runs. Observe the length alone, live."
+        )
     if length and coded[:1] == [b"0"]:
         raise LeakageError("the response came compressed, and its library did not count the bytes. Use Http or httpx.")
     return record("", [("body", length), ("compressed", b" ".join(coded))]) if coded else length

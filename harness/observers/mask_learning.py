@@ -25,6 +25,7 @@ FORMATS = (
 IN_WORDS = rb"[\w+/%-]"
 WORD = re.compile(b"|".join([*(rb"(?:%s)(?![a-z\d])" % one for one in FORMATS), IN_WORDS + rb"+(?:=+(?![\w\"']))?"]))
 ANY_WORD = rb"[\w+/%=-]+"
+LIKE_A_KEY = re.compile(rb"(?=.*\d).{8,}|(?=.*[A-Z].*[a-z].*[A-Z]).{20,}")
 ALPHABETS = (rb"\d", rb"[0-9a-f]", rb"[A-Za-z0-9]", rb"[\w-]", rb"[\w+/%=-]")
 LEAST_VALUES = 3
 """A lock-out changes a reply once. A clock changes it again and again."""
@@ -105,7 +106,9 @@ class _Stream:
         pieces = [rb"\b" if re.match(rb"\w", text.text[done:]) else b""] if at >= words else [rb"\A"]
         for word, place in zip(text.words[first:at], text.places[first:at], strict=True):
             values = [value for seen in self._values[place].values() for _, value in seen]
-            own = _literal(word[0]) if len(set(values)) == 1 else _format_of(values) or ANY_WORD
+            # A word that looks like a key is not printed, and would be another one in the next process.
+            fixed = len(set(values)) == 1 and not LIKE_A_KEY.fullmatch(word[0])
+            own = _literal(word[0]) if fixed else _format_of(values) or ANY_WORD
             pieces += [_literal(text.text[done : word.start()]), own]
             done = word.end()
         return b"".join([*pieces, _literal(text.text[done : text.words[at].start()])])

@@ -48,6 +48,7 @@ class View:
         time: the observer's clock, if time is observed.
         watched: the names of what can fail the check but need not be shown harmless.
         ignored: the names of what the user has ruled out.
+        sees_all: whether every channel is observed, if only under a mask.
         learns: whether it has a `Mask()` that must learn its patterns before any run can be split.
         spelled: the same observers as names, if they can be given that way; empty for the default.
     """
@@ -71,7 +72,7 @@ class View:
                 self._add(label, one)
             elif one.channel in waiting:
                 self._add(label, waiting.pop(one.channel))
-        sees_all = observe is None or bool(masks)
+        self.sees_all = sees_all = observe is None or bool(masks)
         for channel in traits.channels if sees_all else ():
             if not self.looks_at(channel, functions=False):
                 self._add(None, Whole(channel))

@@ -12,6 +12,7 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.health import Health
 from pytest_leakage.harness.analysis.recorder import Recorder
 from pytest_leakage.harness.guards.rehearsal import rehearsal_guard
+from pytest_leakage.harness.observers.channels import Length
 from pytest_leakage.harness.observers.mask import Mask, maskable_texts, streams_of
 from pytest_leakage.harness.observers.mask_learning import Rehearsed, learn_masks
 from pytest_leakage.harness.observers.view import View
@@ -20,6 +21,7 @@ from pytest_leakage.harness.sampling.secrets import Secrets
 from pytest_leakage.harness.targets.base import Mode, Target
 from pytest_leakage.harness.targets.echo import WithoutEcho
 from pytest_leakage.harness.targets.run import Run
+from pytest_leakage.harness.targets.wrapped import assumptions_of
 from pytest_leakage.reports.results.leakage import Guard
 
 PHASES = 3
@@ -27,7 +29,6 @@ PHASE_ROUNDS = 3
 PAUSE_SECONDS = 1.2
 """Servers renew their Date header about once a second, at a moment of their own."""
 MOST_SECRETS = 16
-ECHO_ASSUMPTION = "The observer knows each run's own input, which was taken out of the reply."
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,11 @@ class Rehearsal:
     plan: Plan | None = None
     runs: Sequence[Run] = ()
     notes: tuple[str, ...] = ()
-    assumptions: tuple[str, ...] = ()
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        """What the result must say of the target's set-up and echo."""
+        return assumptions_of(self.target)
 
     def guards(self, recorder: Recorder) -> list[Guard]:
         """Whether these runs showed something that those in the recorder never did. No guard if there were none."""
@@ -67,8 +72,9 @@ def rehearse(
     rehearsed = _runs(echo.inner if echo else target, mode, view, requests, phases, rounds)
     notes: tuple[str, ...] = ()
     if echo:
-        sent = [request.secret for request in one_round.requests]
-        target = echo = WithoutEcho(echo.inner, [(sent[one.request], one.run) for one in rehearsed[: len(sent)]])
+        sent = one_round.requests
+        whole = view.sees_all and not any(isinstance(one, Length) for one in view.observers.values())
+        target = echo = WithoutEcho(echo.inner, [(sent[one.request], one.run) for one in rehearsed], whole=whole)
         rehearsed = [one._replace(run=echo.taken_out(sent[one.request], one.run)) for one in rehearsed]
     if view.learns:
         masks = learn_masks(rehearsed)
@@ -76,7 +82,7 @@ def rehearse(
         view, notes = view.with_masks(masks), (_to_pin(masks, len(rehearsed)),)
     times = phases * rounds
     plan = Plan(np.tile(one_round.secret, times), one_round.public and one_round.public * times, [])
-    return Rehearsal(target, view, plan, [one.run for one in rehearsed], notes, (ECHO_ASSUMPTION,) if echo else ())
+    return Rehearsal(target, view, plan, [one.run for one in rehearsed], notes)
 
 
 def _runs(target: Target, mode: Mode, view: View, requests: list[Any], phases: int, rounds: int) -> list[Rehearsed]:

@@ -3,16 +3,15 @@
 import html
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
+from itertools import count
 from typing import Any
-from urllib.parse import quote, quote_plus
-
-import markupsafe
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.targets.base import Mode, Session, Target
+from pytest_leakage.harness.targets.base import Inputs, Mode, Session, Target
+from pytest_leakage.harness.targets.body_figures import body_figures, compression_level
 from pytest_leakage.harness.targets.run import Run
 from pytest_leakage.harness.targets.wrapped import WithSecret, Wrapped, WrappedSession
 from pytest_leakage.harness.values import Frozen, freeze, thaw
@@ -21,6 +20,9 @@ from pytest_leakage.harness.values.form import shape_of, texts_in, with_leaves
 MARK = b"<echo>"
 """It stays in the reply, because whether and where the input comes back may be the very leak."""
 CONTEXT_BYTES = 5
+PLAIN = re.compile(rb"[A-Za-z0-9]+")
+"""What no escaping changes."""
+OTHER_ESCAPES = {" ": ["+"], "/": ["\\/"], "'": ["\\'", "&apos;"]}
 CONTENT_LENGTH = re.compile(rb"(?im)^(content-length: *)(\d{1,18})(?=\r?$)")
 HEADER_END = re.compile(rb"\r?\n\r?\n")
 
@@ -28,33 +30,47 @@ HEADER_END = re.compile(rb"\r?\n\r?\n")
 class WithoutEcho(Wrapped):
     """Puts a mark in place of the secret wherever a reply repeats it as a whole word, plainly or escaped.
 
+    In place of the secret, its requests hold those texts of it that they send.
+
     Args:
         inner: the target whose replies they are.
-        others: some secrets with their replies. A word that stands in the same place in the reply to another secret
+        others: some requests with their replies. A word that stands in the same place in the reply to another secret
             is part of the page, as the `admin` of a link is for the user of that name, and is left alone.
+        whole: whether the whole reply is observed, so that what is worked out from its body tells no more.
     """
 
-    def __init__(self, inner: Target, others: Sequence[tuple[Any, Run]] = ()) -> None:
+    assumption = "The observer knows each run's own input, which was taken out of the reply."
+
+    def __init__(self, inner: Target, others: Sequence[tuple[WithSecret, Run]] = (), *, whole: bool = False) -> None:
         super().__init__(inner)
+        self._whole, self._level = whole, compression_level(run for _, run in others)
         self._channels = inner.traits.channels
-        self._others = [(_inputs(secret), b"\0".join(self._texts(run))) for secret, run in others]
+        self._others = {request.secret: b"\0".join(self._texts(run)) for request, run in reversed(others)}
+        self._spellings: dict[Hashable, dict[bytes, int]] = {}
+        """For a character of the input at one place of the reply, a number for each way in which it was written."""
+
+    def prepare(self, inputs: Inputs) -> WithSecret:
+        request, parts = self.inner.prepare(inputs), _inputs(inputs[0])
+        if len(parts) > 1 and (sent := _bytes_in(request)) is not None:
+            # A part that was not sent, such as a role that a set-up stored, is no echo.
+            parts = tuple(part for part in parts if all(word in sent for word in PLAIN.findall(part)))
+        return WithSecret(request, parts)
 
     def open(self, mode: Mode) -> Session:
         def runs(session: Session, requests: Sequence[WithSecret]) -> Iterable[Run]:
             made = session.run([request.inner for request in requests])
-            return (self.taken_out(request.secret, run) for request, run in zip(requests, made, strict=True))
+            return (self.taken_out(request, run) for request, run in zip(requests, made, strict=True))
 
         return WrappedSession(self.inner.open(mode), runs)
 
-    def taken_out(self, secret: Any, run: Run) -> Run:
-        """The run without the secret. Logs and files stay as they are, since others read those."""
-        inputs = _inputs(secret)
-        if not inputs:
-            return run
+    def taken_out(self, request: WithSecret, run: Run) -> Run:
+        """The run without its input. Logs and files stay as they are, since others read those."""
+        inputs, echoes = request.secret, count()
+        coded, figures = body_figures(run, self._level) if self._whole and run.is_response else ({}, {})
         lengths: dict[int, int] = {}
 
         def unechoed(text: bytes) -> bytes:
-            changed = _pattern(inputs).sub(lambda found: self._replacement(found, inputs), text)
+            changed = _pattern(inputs).sub(lambda found: self._replacement(found, echoes), text)
             if changed != text:
                 lengths[len(text)] = len(changed)
                 if whole_message := HEADER_END.search(text):  # As `curl -i` prints a response.
@@ -62,25 +78,34 @@ class WithoutEcho(Wrapped):
             return changed
 
         def shortened(text: bytes) -> bytes:
-            return CONTENT_LENGTH.sub(lambda line: line[1] + b"%d" % lengths.get(int(line[2]), int(line[2])), text)
+            for figure, rest in figures.items():
+                text = text.replace(figure, rest)
+            known = coded or lengths
+            return CONTENT_LENGTH.sub(lambda line: line[1] + b"%d" % known.get(int(line[2]), int(line[2])), text)
 
         channels = run.channels
         for change in (unechoed, shortened):
-            for name in channels.keys() & self._channels:
+            for name in filter(channels.__contains__, self._channels):
                 channels[name] = with_leaves(channels[name], partial(_with_text, change))
         return Run.of(run.ending, channels, run[3])
 
-    def _replacement(self, found: re.Match[bytes], inputs: tuple[bytes, ...]) -> bytes:
+    def _replacement(self, found: re.Match[bytes], echoes: Iterator[int]) -> bytes:
         if found[0] == MARK:
             return b"\\" + MARK
         before = found.string[max(found.start() - CONTEXT_BYTES, 0) : found.start()]
         after = found.string[found.end() : found.end() + CONTEXT_BYTES]
         # Where a text begins or ends, so must the other.
         place = b"\0" * (len(before) < CONTEXT_BYTES) + before + found[0] + after + b"\0" * (len(after) < CONTEXT_BYTES)
-        for other, reply in self._others:
+        for other, reply in self._others.items():
             if place in reply and not _pattern(other).search(found[0]):
                 return found[0]
-        return MARK
+        # Two paths through a program may escape the input differently, and the typist would see which was taken.
+        where, way = (next(echoes), before[-1:], after[:1]), 0
+        for name, spelling in found.groupdict().items():
+            if spelling is not None:
+                known = self._spellings.setdefault((where, name.partition("_")[2]), {})
+                way = max(way, known.setdefault(spelling, len(known)))
+        return MARK + b"<escaped in way %d>" % (way + 1) if way else MARK
 
     def _texts(self, run: Run) -> list[bytes]:
         return [b"", *(text for name in self._channels for text in texts_in(run.channel(name))), b""]
@@ -109,24 +134,52 @@ def _inputs(secret: Any) -> tuple[bytes, ...]:
     return ()
 
 
+def _bytes_in(request: Any) -> bytes | None:
+    """All that a request holds, or None if it holds objects, as that of a function does."""
+    if isinstance(request, WithSecret):
+        return _bytes_in(request.inner)
+    if isinstance(request, str | bytes | int | None):
+        return request if isinstance(request, bytes) else str(request).encode(errors="surrogatepass")
+    parts = list(map(_bytes_in, request)) if isinstance(request, tuple) else [None]
+    return None if None in parts else b"\0".join(filter(None, parts))
+
+
 @lru_cache(4096)
 def _pattern(inputs: tuple[bytes, ...]) -> re.Pattern[bytes]:
-    forms = sorted({form for text in inputs for form in _escapes(text)}, key=lambda form: (-len(form), form))
-    whole = [
-        re.escape(form[:1])
-        + rb"(?<![A-Za-z0-9].)" * form[:1].isalnum()
-        + re.escape(form[1:])
-        + rb"(?![A-Za-z0-9])" * form[-1:].isalnum()
-        for form in forms
+    """It has a group for each character that can be escaped, which must be written alike throughout one echo."""
+    ordered = sorted(set(inputs), key=lambda text: (-len(text), text))
+    return re.compile(b"|".join([MARK, *map(_whole_word, count(), ordered)]) if inputs else b"(?!)")
+
+
+def _whole_word(number: int, text: bytes) -> bytes:
+    pieces, named = [], set()
+    for character in text.decode(errors="surrogateescape"):
+        name = b"c%d_%d" % (number, ord(character))
+        if character.isascii() and character.isalnum():
+            pieces.append(character.encode())
+        else:
+            pieces.append(b"(?P=%s)" % name if name in named else b"(?P<%s>%s)" % (name, _escapes(character)))
+            named.add(name)
+    # A search is far quicker if the pattern starts with a letter, and looks back only then.
+    pieces[0] += rb"(?<![A-Za-z0-9].)" * text[:1].isalnum()
+    return b"".join(pieces) + rb"(?![A-Za-z0-9])" * text[-1:].isalnum()
+
+
+@lru_cache(4096)
+def _escapes(character: str) -> bytes:
+    """A pattern for the ways in which HTML, JSON, Python and URLs write it. No other letter case is among them."""
+    plain, code = character.encode(errors="surrogateescape"), ord(character)
+    units = character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
+    coded = [
+        f"&#0*{code};|&#x0*{code:x};",
+        "".join(rf"\\u{unit}" for unit in units),
+        "".join(f"%(?:25)?{byte:02x}" for byte in plain),
     ]
-    return re.compile(b"|".join([MARK, *whole]) if inputs else b"(?!)")
-
-
-def _escapes(text: bytes) -> Iterator[bytes]:
-    """Only spellings that a template or a serializer makes. Another letter case may come from a stored record."""
-    decoded = text.decode(errors="surrogateescape")
-    escaped = [html.escape(decoded), html.escape(decoded, quote=False), markupsafe.escape(decoded), repr(decoded)[1:-1]]
-    escaped += [json.dumps(decoded, ensure_ascii=only_ascii)[1:-1] for only_ascii in (True, False)]
-    escaped += [quote(text), quote(text, safe=""), quote_plus(text)]
-    yield text
-    yield from (str(form).encode(errors="surrogateescape") for form in escaped)
+    forms = {
+        html.escape(character),
+        json.dumps(character)[1:-1],
+        repr(character)[1:-1],
+        *OTHER_ESCAPES.get(character, ()),
+    }
+    exact = sorted({*(form.encode(errors="surrogateescape") for form in forms), plain}, key=lambda f: (-len(f), f))
+    return b"|".join([b"(?i:%s)" % "|".join(coded).encode(), *map(re.escape, exact)])

@@ -13,6 +13,8 @@ from pytest_leakage.harness.targets.function.target import Function
 from pytest_leakage.harness.targets.run import Run
 from pytest_leakage.reports.results.leakage import Subject
 
+SET_UP = "A set-up came before each run, and was neither timed nor observed."
+
 
 class WithSecret(NamedTuple):
     """A request of the inner target, and the secret that it carries."""
@@ -23,6 +25,9 @@ class WithSecret(NamedTuple):
 
 class Wrapped(Target):
     """Does all that its inner target does. Its requests also hold the secret, for its own step."""
+
+    assumption = ""
+    """What a result must say of that step."""
 
     def __init__(self, inner: Target) -> None:
         self.inner = inner
@@ -65,6 +70,11 @@ class Wrapped(Target):
         return WithSecret(self.inner.prepare(inputs), inputs[0])
 
 
+def assumptions_of(target: Target) -> tuple[str, ...]:
+    """What a result must say of the steps that were added to a target."""
+    return (*assumptions_of(target.inner), target.assumption) if isinstance(target, Wrapped) else ()
+
+
 class WrappedSession(Session):
     """A session of the inner target, with `runs` in place of its own way to run requests."""
 
@@ -100,6 +110,8 @@ class _JustInTime(Sequence[Any]):
 
 class WithSetup(Wrapped):
     """Calls the user's function with the secret before each run, outside its time and its channels."""
+
+    assumption = SET_UP
 
     def __init__(self, inner: Target, setup: Callable[[Any], object]) -> None:
         if not callable(setup):

@@ -1,5 +1,7 @@
 """`ignore="echo"` takes out the input and no more. `setup=` is neither timed nor observed."""
 
+import gzip
+import hashlib
 import html
 import itertools
 import json
@@ -9,7 +11,7 @@ from urllib.parse import quote_plus
 
 import pytest
 
-from pytest_leakage import AnyOf, Command, LeakageError, analyze_traces, measure_leakage
+from pytest_leakage import AnyOf, Command, Http, LeakageError, analyze_traces, measure_leakage
 
 KNOWN = ["ann", "admin", "o'neil & co", "zoë", "a"]
 USERS = {"known": AnyOf(KNOWN), "unknown": AnyOf(lambda rng: f"stranger{rng.integers(10**9)}@example.org")}
@@ -26,6 +28,7 @@ def page(user):
 HONEST = {
     "page": lambda user: response(page(user)),
     "json": lambda user: json.dumps({"error": f"no mail for {user}"}),
+    "as Go and PHP escape": lambda user: user.replace("&", r"\u0026").replace("'", "&#039;").replace("@", "%40"),
     "container": lambda user: {"user": user, "errors": ["denied"]},
 }
 LEAKY = {
@@ -47,6 +50,48 @@ def test_an_echo_fails_until_it_is_ignored(name):
 @pytest.mark.parametrize("name", LEAKY)
 def test_a_leak_beside_an_echo_still_fails(name):
     assert measure_leakage(LEAKY[name], USERS, ignore="echo", bound=0.1).verdict == "fail"
+
+
+def test_an_echo_that_only_one_path_escapes_fails():
+    def login(user):
+        return f"Location: /login?user={quote_plus(user) if user.startswith('ann') else user}"
+
+    assert measure_leakage(login, ["ann@a.org", "bob@a.org"], ignore="echo", bound=0.1).verdict == "fail"
+
+
+def test_what_was_stored_and_never_sent_is_no_echo(tmp_path):
+    state, options = tmp_path / "state", {"ignore": "echo", "bound": 0.3}
+    reader = Command(["cat", str(state)])
+    assert measure_leakage(reader, ["owner", "guest"], setup=state.write_text, **options).verdict == "fail"
+    accounts = [{"name": "ann", "role": "owner"}, {"name": "bob", "role": "guest"}]
+    profile = Command(["cat", "-", str(state)], stdin="{secret.name} is ")
+    assert measure_leakage(profile, accounts, setup=lambda a: state.write_text(a["role"]), **options).verdict == "fail"
+    assert measure_leakage(profile, accounts, setup=lambda a: state.write_text("known"), **options).passed
+
+
+def compressing(level=lambda user: 1, tagged=lambda user: b""):
+    def app(environ, start_response):
+        user = environ["PATH_INFO"][1:].encode("latin-1").decode()
+        body = (page(user) + "".join(f"<li>{n * n}</li>" for n in range(200))).encode()
+        coded, tag = gzip.compress(body, level(user), mtime=0), hashlib.md5(body + tagged(user)).hexdigest()
+        start_response("200 OK", [("Content-Encoding", "gzip"), ("Content-Length", str(len(coded))), ("ETag", tag)])
+        return [coded]
+
+    return Http("GET", "/{secret}", app=app)
+
+
+def test_an_echo_is_taken_out_of_a_compressed_length_and_a_digest_and_nothing_else_is(tmp_path):
+    options, path = {"ignore": "echo,time", "bound": 0.3, "seed": 0}, tmp_path / "runs.traces"
+    assert measure_leakage(compressing(), USERS, save_traces=path, **options).passed
+    for leaky in (
+        compressing(level=lambda user: 1 + 8 * (user in KNOWN)),
+        compressing(tagged=lambda u: b"!" * (u in KNOWN)),
+    ):
+        assert measure_leakage(leaky, ["ann", "bob"], **options).verdict == "fail"
+    # An eavesdropper cannot work the length out, so for one it stays as it is.
+    assert measure_leakage(compressing(), ["a" * 16, "q7Zk2LmXw9RbT4vN"], observe="length", **options).verdict == "fail"
+    with pytest.raises(LeakageError, match="compressed length"):
+        analyze_traces(path, observe="length", bound=0.3)
 
 
 def test_an_input_in_the_logs_is_no_echo():

@@ -145,6 +145,22 @@ def test_a_leak_that_the_learning_uses_up_does_not_pass(tries):
     assert "lock-out" in result.reason
 
 
+@pytest.mark.parametrize("allowed", [6, 18, 22])
+def test_a_rate_limit_that_sets_in_for_all_alike_does_not_pass(allowed):
+    count = itertools.count()
+    result = measure_leakage(
+        lambda user: "denied" if next(count) < allowed else "wait", [0, 1], observe=Mask(), bound=0.3
+    )
+    assert result.verdict == "inconclusive"
+    assert "rate limit" in result.reason
+
+
+def test_a_key_that_never_changes_is_not_printed_in_a_pattern():
+    (mask,), later = learned(lambda now, count: f"denied sid=k3yOfTheProcess.{RNG.randbytes(16).hex()}")
+    assert "k3y" not in mask.hidden
+    assert mask.see(later()) == b"denied sid=k3yOfTheProcess." + b"*" * 32
+
+
 def test_what_differs_between_the_values_of_a_class_is_not_masked():
     users = {"known": AnyOf(range(10**6, 2 * 10**6)), "unknown": AnyOf(range(2 * 10**6, 3 * 10**6))}
     result = measure_leakage(lambda user: json.dumps({"user": user}), users, observe=Mask(), bound=0.1)
