@@ -47,7 +47,7 @@ def conclude(sample: Sample, criteria: Criteria, followed: AllLimits | None = No
     with sample.origin.redactor.in_errors():
         every = followed or AllLimits(len(sample.origin.labels), sample.observed.observations, criteria)
         watches, limits = every.finish(sample), every.observed
-        guards = all_guards(sample, may_pass=not every.failed and criteria.bits != 0)
+        guards = all_guards(sample, may_pass=not every.failed and criteria.bits != 0, bound_nats=criteria.nats)
         gap = proven_gap(sample, every.bets)
         total_limits = limits.total_lower / BIT, limits.total_upper / BIT
         decision = decide(

@@ -9,6 +9,7 @@ import numpy as np
 from pytest_leakage.harness.analysis.observations import Numbering
 from pytest_leakage.harness.analysis.sample import Sample, Series
 from pytest_leakage.harness.guards.base import FIRST_RUN, ONE_OUTPUT_EACH, SHUFFLE, does_not_apply
+from pytest_leakage.harness.guards.steps import steps_guards
 from pytest_leakage.harness.stats.counts import Counts, Ints
 from pytest_leakage.harness.stats.shuffle import ALARM_SHUFFLES, SUSPICION_SHUFFLES, Dependence, dependences
 from pytest_leakage.reports.results.leakage import Guard
@@ -42,7 +43,7 @@ FINDINGS = {
 }
 
 
-def all_guards(sample: Sample, *, may_pass: bool = True) -> tuple[Guard, ...]:
+def all_guards(sample: Sample, *, may_pass: bool = True, bound_nats: float = 0) -> tuple[Guard, ...]:
     """The findings of these guards, and of those that had runs of their own.
 
     An alarm on many runs takes seconds to confirm. Unless the check `may_pass`, it is a mere hint, and gets less care.
@@ -53,6 +54,7 @@ def all_guards(sample: Sample, *, may_pass: bool = True) -> tuple[Guard, ...]:
     if ONE_OUTPUT_EACH in probes and not sample.untimed.is_deterministic(len(sample.origin.labels)):
         probes.remove(ONE_OUTPUT_EACH)  # Saved runs are seen by another observer, who sees coins that were not tested.
     shuffles = ALARM_SHUFFLES if may_pass or len(secret) < MANY_RUNS else HINT_SHUFFLES
+    probes += steps_guards(sample, bound_nats) if may_pass else []
     return shuffle_guard(secret[warm], output[warm], shuffles), first_run_guard(sample), *probes
 
 
