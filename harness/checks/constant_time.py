@@ -134,7 +134,10 @@ def measure_constant_time(
                 raise LeakageError("trace= and bound= are for tracing a Native. By the clock, give within=.")
             return timed(show)
         if setup or public is not None:
-            raise LeakageError("a trace takes no public= or setup=. Use the Native's own setup=, or pass trace=False.")
+            raise LeakageError(
+                "a trace takes no public= or setup=. Give each public value as a fixed argument, in a check of its "
+                "own; use the Native's own setup=; or pass trace=False."
+            )
         if within is None and (observe is not None or save_traces):
             raise LeakageError("observe= and save_traces= are for timed runs. Give within= to time a Native as well.")
         budgets: dict[str, Any] = {"runs": None if within else runs, "max_runs": max_runs, "max_seconds": max_seconds}
