@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import entr, expit
@@ -15,12 +15,17 @@ from pytest_leakage.harness.analysis.sample import Series
 from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.stats.dp import Auditor, Outputs
+from pytest_leakage.harness.stats.dp.excess import exceeds, tells_more
+from pytest_leakage.harness.stats.dp.outputs import Flags
+from pytest_leakage.harness.stats.dp.witness import Witness
 
 SUSPICIOUS = 0.5
 """While the bets have got so far toward a refutation, there is no pass."""
 LEAST_BATCH_ROUNDS = 4
 GROWTH = 0.25
 """For batches that the auditor did not ask for: what each adds to the rounds so far."""
+READ_ROUNDS = 25_000
+"""An event is counted on so many rounds at a time."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,15 @@ class DpClaim:
     low_bits: bool = True
     share: float = 1.0
     """The part of the allowed error that this attempt may spend."""
+
+    @property
+    def allowed_delta(self) -> float:
+        """The δ that a pass proves."""
+        return self.delta + (self.tolerance or 0)
+
+    def is_stricter_than(self, other: "DpClaim") -> bool:
+        """Whether it is so in any of its numbers."""
+        return self.epsilon < other.epsilon or self.delta < other.delta or self.allowed_delta < other.allowed_delta
 
     @property
     def criteria(self) -> Criteria:
@@ -63,6 +77,9 @@ class PairBets:
         self.rounds = 0
         """How many the auditor has taken."""
         self.reader = ColumnReader(series.observations, redactor)
+        self._allowed = claim.allowed_delta
+        self._looks: dict[int, tuple[int, bool]] = {}
+        """For each pair, its rounds at the last look for an excess, and what that found."""
         self._pairs = np.array(pairs)
         keys = _pair_keys(self._pairs)
         self._by_key = np.argsort(keys)
@@ -72,6 +89,42 @@ class PairBets:
     def suspicious(self) -> bool:
         """Whether more runs might well refute the claim."""
         return self.auditor.evidence > SUSPICIOUS
+
+    def shows_excess(self) -> bool:
+        """For a watch: whether it adds to what the output tells, and the rates that were seen rule out a pass."""
+        for pair, rounds in enumerate(self.auditor.rounds):
+            if rounds and self._looks.get(pair, (0, False))[0] != rounds:
+                self._looks[pair] = rounds, self._has_excess(pair)
+        return any(found for _, found in self._looks.values())
+
+    def _has_excess(self, pair: int) -> bool:
+        lead, epsilon = self.auditor.witness(pair), self.auditor.epsilon
+        if lead is None:
+            return False
+        order = slice(None, None, -1 if lead.likelier else 1)
+        if not exceeds(lead.hits[order], lead.runs[order], epsilon, self._allowed):  # type: ignore[arg-type]
+            return False
+        if self.auditor.delta_uppers()[pair] <= self._allowed:
+            return False
+        runs, inside = self.in_event(lead)
+        assert self.series.beside is not None
+        first = np.arange(runs.size) < runs.shape[1]
+        return tells_more(inside.ravel(), first, self.series.beside[runs.ravel()].astype(np.int64))
+
+    def in_event(self, witness: Witness, most_rounds: int = 0) -> tuple[Ints, Flags]:
+        """The places of the runs of a witness's pair, or of its last rounds, and whether each is in the event.
+
+        Both have a row for the input under which the event is likelier, and one for the other.
+        """
+        rounds = np.flatnonzero(self.pairs_of(0, self.rounds) == witness.pair)[-most_rounds:]
+        parts = np.split(rounds, range(READ_ROUNDS, len(rounds), READ_ROUNDS))
+        inside = np.hstack([list(map(witness.event.holds, self.sides(witness.pair, part))) for part in parts])
+        order = [witness.likelier, 1 - witness.likelier]
+        return self._runs_of(witness.pair, rounds)[order], inside[order]
+
+    def _runs_of(self, pair: int, rounds: Ints) -> Ints:
+        first = 2 * rounds + (self.series.secret[2 * rounds] != self._pairs[pair, 0])
+        return np.array([first, first ^ 1])
 
     @property
     def waiting(self) -> int:
@@ -85,8 +138,7 @@ class PairBets:
 
     def sides(self, pair: int, rounds: Ints) -> tuple[Outputs, Outputs]:
         """What the first and the second input gave in these rounds of a pair."""
-        first = 2 * rounds + (self.series.secret[2 * rounds] != self._pairs[pair, 0])
-        both = self.reader.outputs(self.series.output[np.append(first, first ^ 1)])
+        both = self.reader.outputs(self.series.output[self._runs_of(pair, rounds).ravel()])
         return both[: len(rounds)], both[len(rounds) :]
 
     def take(self, rounds: int) -> None:
@@ -95,6 +147,12 @@ class PairBets:
         for pair in np.flatnonzero(np.bincount(pairs)).tolist():
             self.auditor.add(pair, *self.sides(pair, self.rounds + np.flatnonzero(pairs == pair)))
         self.rounds += rounds
+
+    def follow(self, series: Series, *, to_the_end: bool) -> None:
+        """For a watch, whose runs the auditor does not choose: take every whole batch, or all the runs."""
+        self.series = series
+        while (rounds := _unasked_batch(self.rounds)) <= self.waiting or (to_the_end and self.waiting):
+            self.take(min(rounds, self.waiting))
 
 
 class DpLimits:
@@ -107,11 +165,17 @@ class DpLimits:
         self.wanted = self.observed.auditor.next_batch()
         """The pair that is best run next, and for how many rounds."""
         self._redactor = redactor
+        self._refuted_apart: dict[str, PairBets] = {}
+
+    @property
+    def refuting(self) -> dict[str, PairBets]:
+        """The watches that have refuted the claim."""
+        return self._refuted_apart | {name: bets for name, bets in self.watches.items() if bets.auditor.refuted}
 
     @property
     def failed(self) -> bool:
         """Whether the claim has been refuted, by what is observed or by anything that is watched."""
-        return any(bets.auditor.refuted for bets in (self.observed, *self.watches.values()))
+        return self.observed.auditor.refuted or bool(self.refuting)
 
     @property
     def suspicious(self) -> bool:
@@ -135,10 +199,21 @@ class DpLimits:
         for name, series in watched.items():
             if name not in self.watches:
                 self.watches[name] = PairBets(self.pairs, self.claim, series, self._redactor, watch=True)
-            bets = self.watches[name]
-            bets.series = series
-            while (rounds := _unasked_batch(bets.rounds)) <= bets.waiting or (to_the_end and bets.waiting):
-                bets.take(min(rounds, bets.waiting))
+            self.watches[name].follow(series, to_the_end=to_the_end)
+
+    def doubted_watch(self) -> str:
+        """The name of a watched thing that shows signs of breaking the claim, or nothing."""
+        return next((name for name, bets in self.watches.items() if bets.suspicious or bets.shows_excess()), "")
+
+    def clears_apart(self, name: str, pair: int, series: Series) -> bool:
+        """Bet on a watch that had runs of its own, of the inputs 0 and 1 of one pair. Say whether it allows a pass."""
+        series = series._replace(secret=np.array(self.pairs[pair], np.int16)[series.secret])
+        claim = replace(self.claim, share=self.claim.share / len(self.pairs))
+        bets = PairBets([self.pairs[pair]], claim, series, self._redactor, watch=True)
+        bets.follow(series, to_the_end=True)
+        if bets.auditor.refuted:
+            self._refuted_apart[name] = bets
+        return not (bets.suspicious or bets.shows_excess())
 
     def _next_batch(self, to_the_end: bool) -> int:
         """The rounds of the next batch, if it is whole. An executor's runs may be of another pair than is wanted."""

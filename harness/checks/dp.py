@@ -219,6 +219,10 @@ def analyze_dp(
         show_outputs=scope.chosen("show_outputs", show_outputs),
         in_pairs=True,
     )
+    if held_to.is_stricter_than(DpClaim(saved.epsilon, saved.delta, saved.tolerance)):
+        # The runs on which files were watched are not saved, and were judged under the earlier claim alone.
+        apart = (msgspec.structs.replace(one, too_short=one.too_short or one.varies) for one in sample.watched_apart)
+        sample = replace(sample, watched_apart=tuple(apart))
     result = conclude_dp(sample, saved.pairs, held_to)
     subject = msgspec.structs.replace(result.subject, sha256=result.subject.sha256 | {path: sha256(path)})
     return msgspec.structs.replace(result, subject=subject, traces=path)
@@ -241,6 +245,6 @@ def _choose_claim(
         scope.chosen("confidence", confidence),
         low_bits,
     )
-    if chosen.delta + (chosen.tolerance or 0) >= 1:
+    if chosen.allowed_delta >= 1:
         raise LeakageError("delta and tolerance add up to 1 or more, which every mechanism would pass. Lower them.")
     return chosen

@@ -54,8 +54,8 @@ def conclude_dp(
         limits = followed or DpLimits(pairs, claim, sample.observed, origin.redactor)
         limits.follow(sample.observed, sample.watched, to_the_end=True)
         auditor, guards, watches = limits.observed.auditor, all_guards(sample), _watches(sample)
-        through = "" if auditor.refuted else _culprit(limits)
-        bets = limits.watches.get(through, limits.observed)
+        through = "" if auditor.refuted else min(limits.refuting, key=lambda name: name == TOGETHER, default="")
+        bets = limits.refuting.get(through, limits.observed)
         constant = sample.untimed.is_deterministic(len(origin.labels))
         standing = _standing(limits, bets, through)
         obstacles = [*sample.obstacles, *[NO_NOISE] * constant, *_suspicions(limits)]
@@ -94,7 +94,7 @@ def conclude_dp(
             if through or _seldom_repeat(sample.observed)
             else tuple(DpPoint(*point) for point in auditor.upper_curve()),
             refuted=tuple(DpPoint(*map(float, point)) for point in bets.auditor.refuted_points()),
-            witness=_witness(bets, pairs, sample, inputs) if bets.auditor.refuted else None,
+            witness=_witness(bets, sample, inputs) if bets.auditor.refuted else None,
             supported_tolerance=supported,
             more_runs=_more_runs(limits) if reason.startswith(standing.doubt or "\0") else None,
             runs=auditor.runs,
@@ -120,11 +120,6 @@ def _watches(sample: Sample) -> tuple[Watched, ...]:
     for apart in sample.watched_apart:
         found[apart.name] = msgspec.structs.replace(apart, varies=apart.varies or apart.name in sample.watched)
     return tuple(found.values())
-
-
-def _culprit(limits: DpLimits) -> str:
-    refuted = [name for name, bets in limits.watches.items() if bets.auditor.refuted]
-    return min(refuted, key=lambda name: name == TOGETHER, default="")
 
 
 def _standing(limits: DpLimits, bets: PairBets, through: str) -> Standing:
@@ -162,12 +157,12 @@ def _suspicions(limits: DpLimits) -> list[str]:
     """A pass must not cut the search for a witness short."""
     if limits.observed.suspicious:
         return ["There are signs that the claim is false, short of a proof. Take more runs."]
+    if limits.failed or not (name := limits.doubted_watch()):
+        return []
     return [
-        f"There are signs that the claim is broken by {WATCHED[name]}, short of a proof. Take more runs or, if no "
-        "observer can see that, leave it out with ignore=."
-        for name, bets in limits.watches.items()
-        if bets.suspicious
-    ][:1]
+        f"There are signs that the claim is broken by {WATCHED[name]}, short of a proof. "
+        "Take more runs or, if no observer can see that, leave it out with ignore=."
+    ]
 
 
 def _seldom_repeat(series: Series) -> bool:
@@ -186,6 +181,8 @@ def _more_runs(limits: DpLimits) -> int | None:
     claim, auditor = limits.claim, limits.observed.auditor
     if not claim.tolerance or not all(auditor.rounds) or _seldom_repeat(limits.observed.series):
         return None
+    if auditor.delta_upper() == 1:
+        return None
     total = 0.0
     for rounds, upper, looser in zip(
         auditor.rounds, auditor.delta_uppers(), auditor.delta_uppers(1.1 * claim.epsilon), strict=True
@@ -195,30 +192,22 @@ def _more_runs(limits: DpLimits) -> int | None:
     return int(float(f"{math.ceil(total):.2g}")) or None
 
 
-def _witness(
-    bets: PairBets, pairs: Sequence[tuple[int, int]], sample: Sample, inputs: Sequence[object]
-) -> DpWitness | None:
+def _witness(bets: PairBets, sample: Sample, inputs: Sequence[object]) -> DpWitness | None:
     found = bets.auditor.witness()
     if found is None:
         return None
-    rounds = np.flatnonzero(bets.pairs_of(0, bets.rounds) == found.pair)[-COUNTED_ROUNDS:]
-    order = found.likelier, 1 - found.likelier
-    sides = bets.sides(found.pair, rounds)
-    inside = [sides[side].codes[found.event.holds(sides[side])] for side in order]
-    first, second = map(len, inside)
-    one, other = (pairs[found.pair][side] for side in order)
-    series, labels, redactor = (
-        bets.series.rows(slice(-2 * COUNTED_ROUNDS, None)),
-        sample.origin.labels,
-        sample.origin.redactor,
-    )
+    runs, inside = bets.in_event(found, COUNTED_ROUNDS)
+    (first, second), rounds = inside.sum(axis=1).tolist(), runs.shape[1]
+    one, other = bets.series.secret[runs[:, 0]].tolist()
+    series = bets.series.rows(slice(-2 * COUNTED_ROUNDS, None))
+    labels, redactor = sample.origin.labels, sample.origin.redactor
     name = outputs.namer(Counts.of(len(labels), series.secret, series.output), series.observations, redactor)
     return DpWitness(
         inputs=(labels[one], labels[other]),
         event=redactor.hide_text(found.event.words(name)),
-        example=name(int(np.bincount(inside[0]).argmax())) if first else "",
+        example=name(int(np.bincount(bets.series.output[runs[0, inside[0]]]).argmax())) if first else "",
         hits=(first, second),
-        runs=len(rounds),
-        rates=(first / len(rounds), second / len(rounds)),
+        runs=rounds,
+        rates=(first / rounds, second / rounds),
         values=(inputs[one], inputs[other]) if inputs else None,
     )

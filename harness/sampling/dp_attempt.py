@@ -2,10 +2,9 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import Any
 
 import msgspec
 
@@ -13,18 +12,19 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.dp_limits import DpClaim, DpLimits
 from pytest_leakage.harness.analysis.recorder import MAX_BYTES
-from pytest_leakage.harness.guards.base import Answer, Prober
-from pytest_leakage.harness.guards.fork import fork_excuse, fork_guard
+from pytest_leakage.harness.guards.fork import IF_NEVER_FORKED, NEVER_FORKED, ON_AN_EXECUTOR
 from pytest_leakage.harness.observers.view import TIME
 from pytest_leakage.harness.sampling.file_probe import Probed
-from pytest_leakage.harness.sampling.forking import observe_forked
-from pytest_leakage.harness.sampling.pairs import Pairs, PairSchedule, fingerprint
-from pytest_leakage.harness.sampling.probes import POOL_RUNS, Probes
+from pytest_leakage.harness.sampling.fingerprints import kept_unchanged
+from pytest_leakage.harness.sampling.forking import guard_forks
+from pytest_leakage.harness.sampling.pairs import Pairs, PairSchedule
+from pytest_leakage.harness.sampling.probes import Probes
 from pytest_leakage.harness.sampling.rehearsal import Rehearsal
 from pytest_leakage.harness.sampling.schedule import Schedule
 from pytest_leakage.harness.sampling.sources import Source
 from pytest_leakage.harness.sampling.trial import Attempt, Show, Taken, Trial
 from pytest_leakage.harness.targets.base import Mode
+from pytest_leakage.harness.targets.run import FILES
 from pytest_leakage.harness.traces.format import SavedClaim
 from pytest_leakage.harness.traces.writer import TraceWriter
 from pytest_leakage.reports.results.dp import WORTH_CLAIMING
@@ -35,18 +35,14 @@ SEARCH_SHARE = 1 / 30
 """Before a pass, the search for a witness gets `SEARCH_RUNS`, or this share of the time if that comes first."""
 RUNS_TO_GIVE_UP = 32, 1000
 """On a mechanism whose runs all fail, and on one whose runs nearly all do."""
+SINGLE_RUNS, SINGLE_SECONDS = 2000, 2
+"""The first runs of a batched mechanism have a call each: so many or half of all, or for so long."""
 TIMED_ROUNDS = 48
 """So many rounds of each pair have times of their own, which is enough to show a dependence if time tells all."""
 ROUNDS_TO_REFUTE = 40, 4000
 """Times e^ε, and at most. If there is a dependence, so many are timed: about three times what refutes the claim."""
 MOST_FILE_RUNS = 20_000
 """In all, to see a file change again. Each has a call of its own and a look at the folders."""
-FORK_SECONDS = 30
-"""A forked worker has so long, and ten times what its runs take here."""
-CHANGED_INPUT = (
-    "the mechanism changed the input {}, so later runs were not given the neighbours. Copy the input before "
-    "changing it, or give it as a list, dict or array, of which each run gets a copy."
-)
 
 
 class DpAttempt(Attempt[DpLimits]):
@@ -83,18 +79,14 @@ class DpAttempt(Attempt[DpLimits]):
         self._seconds_seen: set[int] = set()
 
     def _take_runs(self, source: Source, writer: TraceWriter | None) -> Taken:
-        recorder, limits, inputs = self._recorder, self._limits, self._pairs.inputs
-        before = [fingerprint(value) if _is_shared(value) else None for value in inputs.values]
-        while True:
-            self._take_chunk(source, writer)
-            self._require_working(RUNS_TO_GIVE_UP[recorder.health.failures < recorder.health.runs])
-            if stop := (self._decided() if self._trial.budget.stop_early else None) or self._spent():
-                break
+        recorder, limits, stop = self._recorder, self._limits, None
+        with kept_unchanged(self._pairs.inputs.values, self._pairs.inputs.labels):
+            while not stop:
+                self._take_chunk(source, writer)
+                self._require_working(RUNS_TO_GIVE_UP[recorder.health.failures < recorder.health.runs])
+                stop = (self._decided() if self._trial.budget.stop_early else None) or self._spent()
         limits.follow(recorder.observed(), recorder.watched(), to_the_end=True)
         self._require_working(0)
-        for label, value, earlier in zip(inputs.labels, inputs.values, before, strict=True):
-            if earlier is not None and fingerprint(value) != earlier:
-                raise LeakageError(CHANGED_INPUT.format(label))
         # Without a tolerance the result names one that would pass, and that must be true of the guards too.
         auditor = limits.observed.auditor
         may_pass = not limits.failed and (
@@ -109,8 +101,7 @@ class DpAttempt(Attempt[DpLimits]):
     def _take_chunk(self, source: Source, writer: TraceWriter | None) -> None:
         recorder, limits, budget = self._recorder, self._limits, self._trial.budget
         pair, rounds = self._next.pair, self._next.rounds = limits.wanted
-        if TIME in self._trial.view.watched:
-            source.time_every_run(self._needs_times(pair))
+        source.time_every_run(self._needs_single_runs() or self._needs_times(pair))
         started = time.perf_counter()
         self._seconds_seen.add(int(time.time()))
         plan, runs, nanoseconds = source.take(2 * max(rounds - limits.observed.waiting, 1))
@@ -124,10 +115,16 @@ class DpAttempt(Attempt[DpLimits]):
         spent = max(recorder.runs / budget.runs, self._seconds / budget.seconds)
         self._show(spent, f"{recorder.runs:,} runs, ε at least {auditor.epsilon_lower:.3g}")
 
+    def _needs_single_runs(self) -> bool:
+        """A batch may have other noise than a single release, which is what the claim is about."""
+        trial = self._trial
+        early = self._recorder.runs < min(SINGLE_RUNS, trial.budget.runs / 2) and self._seconds < SINGLE_SECONDS
+        return early and trial.target.traits.batched and trial.executor is None
+
     def _needs_times(self, pair: int) -> bool:
         """For targets whose runs can overlap. An executor's jobs each begin with timed runs anyway."""
         limits = self._limits
-        if limits.failed or not self._recorder.can_watch_more(TIME):
+        if TIME not in self._trial.view.watched or limits.failed or not self._recorder.can_watch_more(TIME):
             return False
         watch = limits.watches.get(TIME)
         if watch and watch.suspicious:
@@ -156,7 +153,7 @@ class DpAttempt(Attempt[DpLimits]):
             return None
         # With no noise there is no pass, whatever the limits.
         constant = len(self._recorder.untimed().observations.values) == 1 and all(limits.observed.auditor.rounds)
-        return Stop.SETTLED if constant or limits.within_tolerance() else None
+        return Stop.SETTLED if constant or (limits.within_tolerance() and not limits.doubted_watch()) else None
 
     def _spent(self) -> Stop | None:
         budget = self._trial.budget
@@ -171,35 +168,25 @@ class DpAttempt(Attempt[DpLimits]):
         trial, rounds = self._trial, self._limits.observed.auditor.rounds
         criteria = replace(self._criteria, share=self._criteria.share / len(rounds))
         found: list[Probed] = []
+        cleared = True
         for pair, taken in enumerate(rounds):
             schedule = Schedule(trial.target, self._pairs.alone(pair), None, [trial.seed, 3, pair])
             found.append(probe(schedule, criteria, min(2 * taken, MOST_FILE_RUNS // len(rounds))))
-            if not found[-1].findings or found[-1].findings.lower > (criteria.bits or 0):
+            if (watch := found[-1].watch) and watch.series:
+                cleared = self._limits.clears_apart(FILES, pair, watch.series)
+            if not cleared or not found[-1].findings or found[-1].findings.lower > (criteria.bits or 0):
                 break
         watches = [each.findings for each in found if each.findings]
         if not watches:
             return found[0]
-        worst = max(watches, key=lambda watch: (watch.lower, watch.high_estimate, watch.too_short, watch.varies))
-        whole = msgspec.structs.replace(worst, runs=sum(watch.runs for watch in watches))
+        worst = max(watches, key=lambda watch: (watch.lower, watch.high_estimate, watch.varies))
+        # These runs are not saved, so it is `too_short` that keeps the saved ones from passing.
+        runs, too_short = sum(watch.runs for watch in watches), not cleared or any(one.too_short for one in watches)
+        whole = msgspec.structs.replace(worst, runs=runs, too_short=too_short)
         return Probed(whole, None, tuple(dict.fromkeys(name for each in found for name in each.unseen)))
 
     def _own_guards(self, probes: Probes) -> list[Guard]:
-        trial, mode, untimed = self._trial, self._mode.alone(), self._recorder.untimed()
         # An executor's processes may well be forks, and then the runs that count would be copies of each other.
-        forks = self._forks or not isinstance(trial.executor, ThreadPoolExecutor | None)
-
-        def answers(requests: Sequence[Any]) -> list[Answer]:
-            seconds = FORK_SECONDS + 10 * len(requests) * self._run_seconds
-            return [Answer(seen, ()) for seen in observe_forked(trial.target, mode, trial.view, requests, seconds)]
-
-        excuse = fork_excuse(trial.target.traits, forks=forks)
-        return [excuse or fork_guard(Prober(probes.draw, answers, POOL_RUNS), untimed.secret, untimed.output)]
-
-
-def _is_shared(value: Any) -> bool:
-    """Whether every run gets this very object. Runs get copies of what cannot be hashed."""
-    try:
-        hash(value)
-    except TypeError:
-        return False
-    return True
+        if not isinstance(self._trial.executor, ThreadPoolExecutor | None):
+            return [guard_forks(probes, self._recorder, ON_AN_EXECUTOR)]
+        return [guard_forks(probes, self._recorder, IF_NEVER_FORKED) if self._forks else NEVER_FORKED]

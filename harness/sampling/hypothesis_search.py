@@ -16,7 +16,7 @@ class _Found(Exception):
 
 
 class _GivenUp(BaseException):
-    """Hypothesis takes an `Exception` for a failure to shrink, and lets this pass."""
+    """Hypothesis takes an `Exception` for a failure to shrink, and lets this pass. It may carry an error to raise."""
 
 
 class _Shelf(ExampleDatabase):
@@ -67,14 +67,19 @@ def find(
     def look(value: Any) -> None:
         if give_up():
             raise _GivenUp
-        if condition(value):
+        try:
+            met = condition(value)
+        except LeakageError as error:
+            raise _GivenUp(error) from None
+        if met:
             found[:] = [value]
             raise _Found
 
     try:
         look()
-    except (_Found, _GivenUp):
-        pass
+    except (_Found, _GivenUp) as end:
+        if end.args:
+            raise end.args[0] from None
     except HypothesisException as error:
         raise LeakageError(f"the strategy cannot be searched: {error}") from None
     return found

@@ -1,7 +1,7 @@
 """Judging a pair of inputs on a few runs, for a search. Nothing here carries any confidence."""
 
 import math
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
@@ -9,9 +9,9 @@ import numpy as np
 
 from pytest_leakage.harness.analysis.dp_columns import ColumnReader, Parts
 from pytest_leakage.harness.analysis.dp_limits import DpClaim
-from pytest_leakage.harness.analysis.recorder import OBSERVED, Recorder
+from pytest_leakage.harness.analysis.recorder import OBSERVED, WATCHED_RESOLUTION, Recorder
 from pytest_leakage.harness.analysis.redaction import Redactor
-from pytest_leakage.harness.observers.view import View
+from pytest_leakage.harness.observers.view import TIME, View
 from pytest_leakage.harness.stats.capacity import Floats
 from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.stats.dp.conditions import lowest_bit
@@ -20,6 +20,7 @@ from pytest_leakage.harness.targets.run import Ending
 
 COMPARED_COLUMNS = 32
 LOOKING_RUNS = 5
+TIMED_ROUNDS = 16
 STEADY = "steady"
 """The trait of an input whose runs all gave one output."""
 
@@ -65,6 +66,26 @@ class PairScreen:
         return frozenset(
             {trait for trait, n in seen.items() if 2 * n > len(runs)} | ({STEADY} if len(observations) == 1 else set())
         )
+
+    def times_differ(self, inputs: tuple[Any, Any]) -> bool:
+        """Whether time counts, and the quickest run of one input takes twice that of the other, and a tick more.
+
+        A busy machine only ever adds to a time, so the quickest runs say most.
+        """
+        view = self._recorder.view
+        if not view.time and TIME not in view.watched:
+            return False
+        requests, quickest = [self._target.prepare((value,)) for value in inputs], np.full(2, np.inf)
+        self._session.time_every_run(True)
+        for _ in range(TIMED_ROUNDS):
+            self.runs += 2
+            deque(self._session.run(requests), maxlen=0)
+            quickest = np.minimum(quickest, np.array(self._session.nanoseconds) / 1e9)
+            self._session.nanoseconds.clear()
+            if not (differ := bool(quickest.max() > 2 * quickest.min() + WATCHED_RESOLUTION)):
+                break
+        self._session.time_every_run(False)
+        return differ
 
     def separation(self, first: Ints, second: Ints) -> Separation:
         """Of equally many runs. The events are single outputs, and both tails of each number in them."""

@@ -12,10 +12,11 @@ import numpy as np
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.dp_limits import DpClaim
 from pytest_leakage.harness.observers.view import View
+from pytest_leakage.harness.sampling.fingerprints import fingerprint, kept_unchanged
 from pytest_leakage.harness.sampling.hypothesis_search import find
 from pytest_leakage.harness.sampling.pair_screen import STEADY, PairScreen
 from pytest_leakage.harness.sampling.pair_space import CandidatePair, InputPath, PairSpace, pair_space
-from pytest_leakage.harness.sampling.pairs import Pairs, fingerprint, spelled
+from pytest_leakage.harness.sampling.pairs import Pairs, spelled
 from pytest_leakage.harness.targets.base import Mode, Target
 
 SHORTLIST = 4
@@ -66,9 +67,14 @@ def search_pairs(
         witness = search.witness(key)
     if not search.tried:
         raise LeakageError("the search found no pair of two different inputs. Correct the strategy.")
-    ranked = sorted(search.tried.values(), key=lambda tried: (-tried.breaks, -tried.rounds, -tried.distance))
+    ranked = sorted(search.tried.values(), key=_rank)
     shortlist = list({id(one): one for one in [*search.edges[:1], *(one.candidate for one in ranked)]}.values())
     return FoundPairs(witness and _as_pairs([witness]), _as_pairs(shortlist[:SHORTLIST]), len(ranked), screen.runs)
+
+
+def _rank(tried: _TriedPair) -> tuple[bool, int, float]:
+    """A pair that breaks the claim goes no further, so the soonest did so most grossly. Shrinking leaves a mild one."""
+    return not tried.breaks, tried.rounds if tried.breaks else -tried.rounds, -tried.distance
 
 
 def _as_pairs(candidates: list[CandidatePair]) -> Pairs:
@@ -134,14 +140,17 @@ class _PairSearch:
             if len(key) == 1 or (self._late and self.tried and not any(candidate is edge for edge in self.edges)):
                 return False
             self._show(len(self.tried) / self._examples, f"{len(self.tried):,} pairs tried")
-            self._traits_of(candidate.inputs[1], keys[1])
-            self.tried[key] = self._judge(candidate)
+            with kept_unchanged(candidate.inputs, ["that the search drew"] * 2):
+                self._traits_of(candidate.inputs[1], keys[1])
+                self.tried[key] = self._judge(candidate)
             if self.tried[key].breaks and not self._shrinking:
                 self._shrinking = True
                 self._allow(0.4)
         return self.tried[key].breaks
 
     def _judge(self, candidate: CandidatePair) -> _TriedPair:
+        if self._screen.times_differ(candidate.inputs):
+            return _TriedPair(candidate, STAGES[0], SURE, breaks=True)
         seen = np.zeros((2, 0), np.int64)
         for rounds, distances in zip(STAGES, self._distances, strict=True):
             more = [self._screen.sample(value, rounds - seen.shape[1]) for value in candidate.inputs]

@@ -1,7 +1,5 @@
 """The pairs of neighbouring inputs of a differential-privacy check, and rounds that run one pair at a time."""
 
-import hashlib
-import pickle
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, pairwise
@@ -10,10 +8,10 @@ from typing import TYPE_CHECKING, Any, Self, TypeGuard
 import numpy as np
 
 from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.sampling.fingerprints import fingerprint
 from pytest_leakage.harness.sampling.schedule import Plan
 from pytest_leakage.harness.sampling.secrets import AnyOf, Secrets, listed
 from pytest_leakage.harness.targets.base import Target
-from pytest_leakage.harness.values import freeze
 from pytest_leakage.reports.text.escaping import printable
 
 if TYPE_CHECKING:
@@ -53,6 +51,10 @@ class Pairs:
     @classmethod
     def given(cls, neighbours: Any) -> Self:
         """From a list of pairs, or a mapping from labels to pairs whose inputs must not be shown."""
+        if type(neighbours) is tuple and len(neighbours) == 2 and not any(type(one) is tuple for one in neighbours):
+            raise LeakageError(f"neighbours must be a list of pairs, {EXAMPLE}. Put a single pair in a list too.")
+        if isinstance(neighbours, np.ndarray) and neighbours.ndim > 2:
+            neighbours = list(neighbours)  # Its inputs stay arrays.
         if not isinstance(neighbours, Mapping):
             return cls.of([checked_pair(pair) for pair in listed(neighbours, "neighbours", MAX_PAIRS)])
         labels = [(f"{label} ({SIDES[0]})", f"{label} ({SIDES[1]})") for label in neighbours]
@@ -110,18 +112,6 @@ def is_strategy(value: object) -> "TypeGuard[SearchStrategy[Any]]":
     """Whether it is a Hypothesis strategy. Hypothesis is slow to import, and whoever has a strategy has done so."""
     strategies = sys.modules.get("hypothesis.strategies")
     return strategies is not None and isinstance(value, strategies.SearchStrategy)
-
-
-def fingerprint(value: Any) -> Any:
-    """A key that is equal for two inputs only if they hold the same, and that changes when an input does."""
-    try:
-        return freeze(value)
-    except LeakageError:
-        pass
-    try:
-        return "same", "pickle", hashlib.sha256(pickle.dumps(value)).digest()
-    except Exception:  # An object may refuse to be pickled with any exception.
-        return "same", "id", id(value)
 
 
 def spelled(value: Any) -> str:

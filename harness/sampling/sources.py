@@ -1,6 +1,9 @@
 """Where runs are made: here, or on an executor. Either way they come back in whole rounds, in order."""
 
 import math
+import multiprocessing
+import os
+import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -23,6 +26,7 @@ CHUNK_SECONDS = 0.2
 """Between two looks at the clock and the progress bar."""
 MAX_CHUNK_RUNS = 100_000
 RUNS_PER_WORKER = 4
+FORKING_STARTS = ("fork", "forkserver")
 
 
 class Chunk(NamedTuple):
@@ -39,6 +43,8 @@ class Source(Protocol):
 
     notes: list[str]
     """What the result must say of how they were made."""
+    forked: bool
+    """Whether some were made by workers that are forks, which may have inherited one generator."""
 
     def take(self, runs: int) -> Chunk:
         """About so many runs: fewer if they are slow, more to keep all workers busy."""
@@ -80,6 +86,7 @@ class _Job(NamedTuple):
     nanoseconds: list[int]
     notes: list[str]
     seconds: float
+    forked: bool = False
 
 
 def run_alone(target: Target, mode: Mode, requests: Sequence[Any]) -> _Job:
@@ -92,8 +99,9 @@ def run_alone(target: Target, mode: Mode, requests: Sequence[Any]) -> _Job:
     return _Job(runs, session.nanoseconds, session.notes, perf_counter() - started)
 
 
-def _run_job(target: Target, job: tuple[Mode, Sequence[Any]]) -> _Job:
-    return run_alone(target, *job)
+def _run_job(target: Target, sender: int, job: tuple[Mode, Sequence[Any]]) -> _Job:
+    forked = os.getpid() != sender and multiprocessing.get_start_method(allow_none=True) in FORKING_STARTS
+    return run_alone(target, *job)._replace(forked=forked)
 
 
 class _Pace:
@@ -120,6 +128,8 @@ class _Pace:
 
 
 class _Local:
+    forked = False
+
     def __init__(self, target: Target, mode: Mode, schedule: Schedule | PairSchedule, max_runs: int) -> None:
         self._target = target
         self._mode = mode
@@ -163,9 +173,10 @@ class _Remote:
         self, target: Target, mode: Mode, schedule: Schedule | PairSchedule, max_runs: int, pool: Executor, width: int
     ) -> None:
         self.notes: list[str] = []
-        self._pool = pool
+        self.forked = False
+        self._pool, self._batched = pool, target.traits.batched
         self._mode = mode.alone()
-        self._job = partial(_run_job, target)
+        self._job = partial(_run_job, target, os.getpid())
         costly_start = target.traits.long_lived and target.traits.restartable
         self._pace = _Pace(schedule, max_runs, CHUNK_SECONDS * (10 if costly_start else 1))
         self._plans: deque[Plan] = deque()
@@ -181,11 +192,16 @@ class _Remote:
         job = next(self._results)
         self._pace.took(len(job.runs), job.seconds)
         self.notes += [note for note in job.notes if note not in self.notes]
+        self.forked |= job.forked
+        if self._batched and job.notes:
+            # A batch that crashed or logged counts once, however often it did. Every job would begin with such a batch.
+            self.time_every_run(True)
         return Chunk(self._plans.popleft(), job.runs, job.nanoseconds)
 
     def time_every_run(self, wanted: bool) -> None:
         # Jobs are sent ahead, so once they are timed they stay so.
-        self._mode = replace(self._mode, lock_step=self._mode.lock_step or wanted)
+        if wanted:
+            self._mode = replace(self._mode, lock_step=True, opening_runs=sys.maxsize)
 
     def repeat(self, requests: Sequence[Any]) -> list[Run]:
         return list(next(cluster.in_order(self._pool, 1, self._job, [(self._mode, requests)])).runs)

@@ -1,6 +1,7 @@
 """Neighbours that are made from a data set, or searched for."""
 
 import functools
+import time
 from collections import Counter
 
 import hypothesis
@@ -38,6 +39,19 @@ def test_neighbours_differ_in_one_record_and_keep_their_type(data, by, expected)
     assert {difference(values[first], values[second]) for first, second in pairs.numbers} == {expected}
     assert {type(value) for value in values} == {type(data)}
     assert not any("97" in label for label in pairs.inputs.labels)
+
+
+@pytest.mark.parametrize("library", [pd, pl], ids=["pandas", "polars"])
+def test_neighbours_of_a_frame_keep_its_types_and_its_gaps(library):
+    frame = library.DataFrame({"sex": ["m", "f", None], "pay": [0.1, None, 2.0], "age": [3, None, 7]})
+    if library is pd:
+        frame = frame.astype({"sex": "category", "pay": "float32", "age": "Int8"}).set_axis([7, 2, 5])
+    else:
+        frame = frame.cast({"sex": pl.Categorical, "pay": pl.Float32, "age": pl.Int8})
+    for records in (None, [{"sex": "f", "pay": 0.3, "age": None}]):
+        for data in Neighbours(frame, records=records, by=["adding", "changing"]).pairs().inputs.values:
+            assert list(data.dtypes) == list(frame.dtypes)
+            assert library is pl or list(data.index) == list(range(len(data)))
 
 
 def test_the_extremes_of_a_data_set_are_taken_out():
@@ -98,6 +112,23 @@ def test_a_witness_is_shrunk():
     assert sorted(result.witness.values) == [3, 4]
 
 
+def test_a_gross_witness_is_not_lost_by_shrinking():
+    mechanism = Batched(lambda gap, n, noise=Noise(): noise.rng.random(n) < 0.02 + gap / 1000)  # noqa: B008
+    pairs = st.integers(1, 900).map(lambda gap: (0, gap))
+    assert check(mechanism, pairs, epsilon=2, tolerance=0.4, max_runs=1000, seed=1).verdict == "fail"
+
+
+def test_a_search_compares_times():
+    def mechanism(count, noise=Noise()):  # noqa: B008
+        if count == 17:
+            time.sleep(0.005)
+        return count + int(noise.geometric())
+
+    pairs = st.integers(0, 40).map(lambda count: (count, count + 1))
+    result = check(mechanism, pairs, ignore=None, tolerance=0.3, max_runs=4000)
+    assert (result.leaks_through, 17 in result.witness.values) == ("time", True)
+
+
 def test_a_pass_after_a_search_says_what_it_covers():
     mechanism = Batched(lambda data, n, noise=Noise(): len(data) + noise.geometric(1, n))  # noqa: B008
     result = check(mechanism, Neighbours(records=[0, 1], max_size=8), tolerance=0.2, max_runs=40_000)
@@ -122,6 +153,12 @@ def test_an_input_is_spelled_as_python_would_read_it(value):
         (lambda: Neighbours([]), "no pairs"),
         (lambda: Neighbours(np.array(AGES), records=[0.5]), "does not fit"),
         (lambda: Neighbours(pd.DataFrame({"age": AGES}), records=[{"years": 1}]), "does not fit"),
+        (lambda: Neighbours(pd.DataFrame({"age": AGES}), records=[{"age": 1, "pay": 2}]), "does not fit"),
+        (lambda: Neighbours(pd.DataFrame({"age": AGES}), records=[{"age": 0.5}]), "does not fit"),
+        (lambda: Neighbours(pd.DataFrame({"age": AGES}, dtype="int8"), records=[{"age": 300}]), "does not fit"),
+        (lambda: Neighbours(np.ones(2, np.float16), records=[1e9]), "does not fit"),
+        (lambda: Neighbours(pd.DataFrame({"age": [3, 4]}, index=["ann", "bo"])), "reset_index"),
+        (lambda: ([0, 1], [50, 51]), "single pair in a list"),
         (lambda: st.integers(), "must be a pair"),
         (lambda: st.just((1, 1)), "no pair of two different inputs"),
     ],

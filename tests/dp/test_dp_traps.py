@@ -5,16 +5,18 @@ import itertools
 import logging
 import multiprocessing
 import os
+import threading
 import time
 import warnings
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import strategies as st
 from noise import Noise, noisy_count, response
 
-from pytest_leakage import Batched, LeakageError, Number, measure_dp
+from pytest_leakage import Batched, LeakageError, Number, analyze_dp, measure_dp
 
 check = functools.partial(measure_dp, neighbours=[(0, 1)], epsilon=1.1, tolerance=0.2, max_runs=3000, seed=0)
 
@@ -52,7 +54,7 @@ def test_an_executor_of_forks_is_guarded_whatever_the_user_says():
 
 @pytest.mark.parametrize("trouble", [lambda: os._exit(1), lambda: time.sleep(60)], ids=["dies", "hangs"])
 def test_a_fork_that_gives_no_answer_bars_a_pass_and_is_gone(trouble, monkeypatch, tmp_path):
-    monkeypatch.setattr("pytest_leakage.harness.sampling.dp_attempt.FORK_SECONDS", 1)
+    monkeypatch.setattr("pytest_leakage.harness.sampling.forking.FORK_SECONDS", 1)
     parent, honest = os.getpid(), response()
 
     def mechanism(bit):
@@ -129,17 +131,26 @@ def test_a_mechanism_that_changes_its_input_gets_it_afresh(kind):
 
 
 class Table:
-    def __init__(self, count):
-        self.count = count
+    def __init__(self, count, lock=None):
+        self.count, self.lock = count, lock
 
 
-def test_an_input_that_cannot_be_copied_must_not_change():
+@pytest.mark.parametrize(
+    "neighbours",
+    [
+        lambda: [(Table(0), Table(1))],
+        lambda: [(Table(0, threading.Lock()), Table(1, threading.Lock()))],
+        lambda: st.builds(lambda: (Table(0, "a"), Table(1, "b"))),
+    ],
+    ids=["plain", "with a lock", "in a search"],
+)
+def test_an_input_that_cannot_be_copied_must_not_change(neighbours):
     def mechanism(table, honest=response()):  # noqa: B008
         count, table.count = table.count, 0
         return honest(count)
 
     with pytest.raises(LeakageError, match="changed the input"):
-        check(mechanism, neighbours=[(Table(0), Table(1))])
+        check(mechanism, neighbours=neighbours())
 
 
 SIDES = {
@@ -167,6 +178,82 @@ def test_what_is_watched_can_break_the_claim_unless_it_is_ignored(side, batched,
     result = check(target, ignore=others, max_runs=600, tolerance=0.3)
     assert (result.verdict, result.leaks_through, result.delta_upper) == ("fail", name, 1)
     assert check(target, ignore=[name, *others], max_runs=300, tolerance=0.3).passed
+
+
+@pytest.mark.parametrize("side", ["time", "logs", "files"])
+def test_what_is_watched_bars_a_pass_where_epsilon_is_too_large_for_a_proof(side, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    honest = response()
+
+    def mechanism(bit):
+        if bit and (side != "files" or honest(1)):  # A whole bit in the files would be a proof.
+            SIDES[side]()
+        return honest(bit)
+
+    result = check(mechanism, epsilon=12, max_runs=300, tolerance=0.3, ignore=["time"] * (side != "time"))
+    assert (result.verdict, result.delta_upper < 0.3, side in result.reason) == ("inconclusive", True, True)
+
+
+@pytest.mark.parametrize(("mechanism_epsilon", "claim"), [(1, 1.1), (1, 12), (3, 3.3)])
+def test_a_log_that_adds_nothing_to_the_output_allows_a_pass(mechanism_epsilon, claim):
+    noise = Noise()
+
+    def mechanism(bit):
+        released = bit ^ int(noise.flips(mechanism_epsilon))
+        logging.getLogger("mechanism").debug("request %d gave %d", noise.rng.integers(10**9), released)
+        return released
+
+    assert check(mechanism, epsilon=claim, tolerance=0.3, max_runs=4000, ignore="time").passed
+
+
+def writing_files(epsilon):
+    """The output says nothing, and the file is exactly as private as `epsilon`."""
+    output, written = response(0), response(epsilon, seed=1)
+
+    def mechanism(bit):
+        if written(bit):
+            Path("audit.txt").write_text("large")
+        return output(bit)
+
+    return mechanism
+
+
+def test_a_file_is_held_to_the_claim_and_not_only_to_its_bits(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    noise = Noise()
+
+    def mechanism(bit):
+        if bit and noise.rng.random() < 0.25:  # 0.14 bits, where the claim allows 0.19.
+            Path("audit.txt").write_text("large")
+        return int(noise.flips(0))
+
+    result = check(mechanism, max_runs=1000, ignore="time", save_traces="runs.traces")
+    assert (result.leaks_through, result.witness.inputs, result.witness.hits[1]) == ("files", ("1", "0"), 0)
+    assert (analyze_dp("runs.traces").passed, analyze_dp("runs.traces", ignore="time,files").passed) == (False, True)
+
+
+def test_files_that_met_one_claim_do_not_vouch_for_a_stricter_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert check(writing_files(0.5), max_runs=300, tolerance=0.4, ignore="time", save_traces="runs.traces").passed
+    assert analyze_dp("runs.traces", epsilon=2).passed
+    assert "the files that it writes" in analyze_dp("runs.traces", epsilon=0.3).reason
+
+
+def test_a_single_release_must_be_as_private_as_a_batch():
+    noise = Noise()
+    result = check(Batched(lambda count, n: count + noise.geometric(2 / min(n, 2), n)), ignore="time")
+    assert result.verdict == "fail"
+
+
+def test_every_job_of_an_executor_counts_a_log_at_its_true_rate():
+    def mechanism(bit, n, noise=Noise()):  # noqa: B008
+        for _ in range(noise.rng.binomial(n, 0.02 * bit)):
+            logging.getLogger("mechanism").debug("large")
+        return bit ^ noise.flips(1, n)
+
+    with ThreadPoolExecutor(1) as pool:
+        result = check(Batched(mechanism), executor=pool, max_runs=30_000, max_seconds=3600, ignore="time")
+    assert result.leaks_through == "logs"
 
 
 def test_a_rare_log_breaks_the_claim_though_it_leaks_few_bits():
