@@ -184,6 +184,16 @@ class _PairSearch:
                 edge = CandidatePair((path.at(low), path.at(high)))
                 self.edges += [edge] * (trait != STEADY)
                 yield edge
+            yield from self._jump_in_time(path, start, end)
+
+    def _jump_in_time(self, path: InputPath, low: int, high: int) -> Iterator[CandidatePair]:
+        """A time that only grows with the data differs in neither half of a stretch."""
+        if self._screen.times_differ(inputs := (path.at(low), path.at(high))):
+            if high - low == 1:
+                yield CandidatePair(inputs)
+            elif not self._late:
+                yield from self._jump_in_time(path, low, (low + high) // 2)
+                yield from self._jump_in_time(path, (low + high) // 2, high)
 
     def _simplest_oddities(self) -> Iterator[CandidatePair]:
         """Where only some inputs have a trait, the simplest pair with one is likely to lie across the edge."""

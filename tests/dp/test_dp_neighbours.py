@@ -118,15 +118,21 @@ def test_a_gross_witness_is_not_lost_by_shrinking():
     assert check(mechanism, pairs, epsilon=2, tolerance=0.4, max_runs=1000, seed=1).verdict == "fail"
 
 
-def test_a_search_compares_times():
-    def mechanism(count, noise=Noise()):  # noqa: B008
-        if count == 17:
-            time.sleep(0.005)
-        return count + int(noise.geometric())
+@pytest.mark.parametrize(
+    "neighbours",
+    [st.integers(0, 40).map(lambda n: ([0] * n, [0] * (n + 1))), Neighbours(records=[0])],
+    ids=["pairs", "records"],
+)
+def test_a_search_compares_times(neighbours):
+    edge = 777 if isinstance(neighbours, Neighbours) else 17
 
-    pairs = st.integers(0, 40).map(lambda count: (count, count + 1))
-    result = check(mechanism, pairs, ignore=None, tolerance=0.3, max_runs=4000)
-    assert (result.leaks_through, 17 in result.witness.values) == ("time", True)
+    def mechanism(data, noise=Noise()):  # noqa: B008
+        if len(data) > edge:
+            time.sleep(0.005)
+        return len(data) + int(noise.geometric())
+
+    result = check(mechanism, neighbours, ignore=None, tolerance=0.3, max_runs=4000)
+    assert (result.leaks_through, min(map(len, result.witness.values))) == ("time", edge)
 
 
 def test_a_pass_after_a_search_says_what_it_covers():
