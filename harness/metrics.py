@@ -3,8 +3,9 @@
 import copy
 import hashlib
 import math
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -79,9 +80,10 @@ class Gain(Metric):
 
     Args:
         matrix: What each guess gains, with a row for each guess and a column for each secret. No gain is negative.
-        prior: How likely each secret is beforehand. By default they are equally likely.
-        secrets: The secret, or its label, that each column is for. By default the columns are in the order of the
-            check's secrets.
+        prior: How likely each secret is beforehand. By default they are equally likely. A mapping or a pandas
+            series is read by its labels.
+        secrets: The secret, or its label, that each column is for. By default they are a data frame's column names,
+            or else the columns are in the order of the check's secrets.
 
     >>> high_or_low = Gain([[1, 1, 0, 0], [0, 0, 1, 1]])
     >>> high_or_low.exact([[1, 0], [1, 0], [0, 1], [0, 1]])
@@ -93,7 +95,13 @@ class Gain(Metric):
 
     def __init__(self, matrix: ArrayLike, prior: ArrayLike | None = None, *, secrets: Iterable[Any] | None = None):
         gains = _as_gains(matrix)
-        worth = gains / (gains.max() or 1) * _as_prior(prior, gains.shape[1])
+        named = _own_labels(getattr(matrix, "columns", ()))
+        self._labels = named if secrets is None else [str(secret) for secret in secrets]
+        if self._labels is not None and not len(set(self._labels)) == len(self._labels) == gains.shape[1]:
+            raise LeakageError(f"a Gain's secrets= must name each of its {gains.shape[1]} columns once.")
+        if named and self._labels and set(named) == set(self._labels):
+            self._labels = named
+        worth = gains / (gains.max() or 1) * _as_prior(_in_order(prior, self._labels), gains.shape[1])
         blind = worth.sum(axis=1).max()
         if worth.max(axis=0).sum() <= blind * (1 + 1e-9):
             raise LeakageError(
@@ -101,9 +109,6 @@ class Gain(Metric):
                 "Give a row for each guess and a column for each secret."
             )
         self._worth: Floats = worth / blind
-        self._labels = None if secrets is None else [str(secret) for secret in secrets]
-        if self._labels is not None and not len(set(self._labels)) == len(self._labels) == gains.shape[1]:
-            raise LeakageError(f"a Gain's secrets= must name each of its {gains.shape[1]} columns once.")
         # Saved figures are compared by the metric's name, so two different gains must not share one.
         described = repr((np.round(self._worth, 12).tolist(), self._labels))
         self.name = f"gain-{hashlib.sha256(described.encode()).hexdigest()[:8]}"
@@ -118,8 +123,8 @@ class Gain(Metric):
         columns = {label: column for column, label in enumerate(labels)}
         if columns.keys() != set(given):
             raise LeakageError(
-                f"a Gain's secrets= must be the check's secrets or their labels, and {len(set(given) - set(labels))} "
-                "of those are not among them."
+                f"a Gain's secrets= or column names must be the check's secrets or their labels, and "
+                f"{len(set(given) - set(labels))} of those are not among them."
             )
         lined_up = copy.copy(self)
         if labels != given:
@@ -162,6 +167,24 @@ def _as_gains(matrix: Any) -> Floats:
     return gains
 
 
+def _own_labels(keys: Iterable[Any]) -> list[str] | None:
+    """The labels of a table or a series, unless they only number it."""
+    labels = [str(key) for key in keys]
+    return None if labels == [str(number) for number in range(len(labels))] else labels
+
+
+def _in_order(prior: Any, labels: list[str] | None) -> Any:
+    """A prior with labels, such as value_counts gives with the commonest first, in the order of the columns."""
+    if not hasattr(prior, "items"):
+        return prior
+    chances = {str(key): chance for key, chance in prior.items()}
+    if labels and set(labels) == set(chances):
+        return [chances[label] for label in labels]
+    if isinstance(prior, Mapping) or _own_labels(chances):
+        raise LeakageError("a Gain's prior has labels, so give the same ones to its columns, with secrets=[...].")
+    return list(chances.values())
+
+
 def _as_prior(prior: Any, secrets: int) -> Floats:
     try:
         chances = np.full(secrets, 1 / secrets) if prior is None else np.asarray(prior, dtype=float)
@@ -183,11 +206,16 @@ def _evident_order(labels: list[str]) -> list[str]:
     numbered = [str(number) for number in range(len(labels))]
     if set(labels) == set(numbered):
         return numbered
-    if labels != sorted(labels):
+    if labels != sorted(labels, key=_by_numbers):
         raise LeakageError(
             "these runs do not say which secret each column of the Gain is for. Name them: Gain(matrix, secrets=[...])."
         )
     return labels
+
+
+def _by_numbers(label: str) -> list[Any]:
+    """A key that puts 2 before 10, and -2 before -1, as text does not."""
+    return [float(part) if at % 2 else part for at, part in enumerate(re.split(r"((?:^-)?\d+(?:\.\d+)?)", label))]
 
 
 CAPACITY, MIN_ENTROPY = CapacityMetric(), MinEntropyMetric()

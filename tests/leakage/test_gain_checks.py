@@ -1,7 +1,9 @@
 """A Gain as the metric of whole checks."""
 
+import math
 import random
 
+import pandas as pd
 import pytest
 from hypothesis import strategies
 
@@ -46,6 +48,27 @@ def test_the_order_of_rows_does_not_decide_which_column_a_secret_has():
     assert analyze_traces(pairs, bound=0.1, metric=HALVES).verdict == "fail"
     with pytest.raises(LeakageError, match="which secret each column"):
         analyze_traces([(SECRETS[secret], seen) for secret, seen in pairs], bound=0.1, metric=HALVES)
+
+
+def test_numbers_that_are_sorted_as_text_are_in_no_evident_order():
+    def judged(secrets):
+        return analyze_traces([(secret, secret > 2) for secret in secrets] * 200, bound=0.1, metric=HALVES)
+
+    assert judged([1, 2, 10, 20]).verdict == "fail"
+    with pytest.raises(LeakageError, match="which secret each column"):
+        judged([1, 10, 2, 20])
+
+
+def test_a_table_and_a_prior_with_labels_are_read_by_them():
+    reveals_a, chances = [[0, 1], [1, 0], [1, 0]], {"c": 0.01, "b": 0.49, "a": 0.5}
+    eye = [[1, 0, 0], [0, 1, 0], [0, 0, 1]]
+    for prior in (chances, pd.Series(chances)):
+        for gain in (Gain(eye, prior, secrets="abc"), Gain(pd.DataFrame(eye, columns=list("bca")), prior)):
+            assert gain.lined_up_with("abc").exact(reveals_a)[0] == pytest.approx(math.log2(0.99 / 0.5))
+        with pytest.raises(LeakageError, match="prior has labels"):
+            Gain(eye, prior)
+    a_or_b = Gain(pd.DataFrame([[0, 0, 1], [0, 1, 0]], columns=list("cba")))
+    assert a_or_b.lined_up_with("abc").exact(reveals_a)[0] == pytest.approx(1)
 
 
 def test_a_design_is_measured_by_the_gain():

@@ -94,7 +94,7 @@ def test_intervals_hold_the_truth_and_close_in_on_it(name):
         ((np.eye(2), [3, 1]), "sums to 4"),
         ((np.eye(2), [1.5, -0.5]), "not a probability"),
         ((np.eye(2), [math.nan, 0.5]), "not a probability"),
-        ((np.eye(2), {"a": 0.5, "b": 0.5}), "list of numbers"),
+        ((np.eye(2), {"a": 0.5, "b": 0.5}), "prior has labels"),
     ],
 )
 def test_a_bad_matrix_or_prior_is_refused(arguments, message):
