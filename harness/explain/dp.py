@@ -157,7 +157,7 @@ def _suspicions(limits: DpLimits) -> list[str]:
     """A pass must not cut the search for a witness short."""
     if limits.observed.suspicious:
         return ["There are signs that the claim is false, short of a proof. Take more runs."]
-    if limits.failed or not (name := limits.doubted_watch()):
+    if limits.failed or _seldom_repeat(limits.observed.series) or not (name := limits.doubted_watch()):
         return []
     return [
         f"There are signs that the claim is broken by {WATCHED[name]}, short of a proof. "

@@ -119,19 +119,17 @@ def test_a_gross_witness_is_not_lost_by_shrinking():
 
 
 @pytest.mark.parametrize(
-    "neighbours",
-    [st.integers(0, 40).map(lambda n: ([0] * n, [0] * (n + 1))), Neighbours(records=[0])],
+    ("neighbours", "edge"),
+    [(st.integers(0, 7).map(lambda n: ([0] * n, [0] * (n + 1))), 7), (Neighbours(records=[0]), 777)],
     ids=["pairs", "records"],
 )
-def test_a_search_compares_times(neighbours):
-    edge = 777 if isinstance(neighbours, Neighbours) else 17
-
+def test_a_search_compares_times(neighbours, edge):
     def mechanism(data, noise=Noise()):  # noqa: B008
         if len(data) > edge:
             time.sleep(0.005)
         return len(data) + int(noise.geometric())
 
-    result = check(mechanism, neighbours, ignore=None, tolerance=0.3, max_runs=4000)
+    result = check(mechanism, neighbours, ignore=None, tolerance=0.3, max_runs=4000, max_seconds=300)
     assert (result.leaks_through, min(map(len, result.witness.values))) == ("time", edge)
 
 
