@@ -15,12 +15,14 @@ from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.recorder import Recorder
 from pytest_leakage.harness.analysis.sample import Origin, Sample
 from pytest_leakage.harness.explain.result import conclude
+from pytest_leakage.harness.guards.fork import ON_AN_EXECUTOR
 from pytest_leakage.harness.observers.clock import clock_among
 from pytest_leakage.harness.observers.view import TIME, View
 from pytest_leakage.harness.sampling import sources
 from pytest_leakage.harness.sampling.budget import Budget
 from pytest_leakage.harness.sampling.experiment import Experiment
 from pytest_leakage.harness.sampling.file_probe import FileProbe, Probed
+from pytest_leakage.harness.sampling.forking import guard_forks
 from pytest_leakage.harness.sampling.pairs import PairSchedule
 from pytest_leakage.harness.sampling.probes import LONGEST_PROBE_SECONDS, ProbeFindings, Probes
 from pytest_leakage.harness.sampling.rehearsal import Rehearsal, rehearse
@@ -222,11 +224,13 @@ class _LeakageAttempt(Attempt[AllLimits]):
     def __init__(self, trial: Trial, rehearsal: Rehearsal, mode: Mode, share: float, show: Show) -> None:
         super().__init__(trial, rehearsal, mode, share, show)
         self._limits = AllLimits(self._recorder.secrets, self._recorder.observed().observations, self._criteria)
+        self._forked = False
 
     def _take_runs(self, source: sources.Source, writer: TraceWriter | None) -> Taken:
         recorder, limits, criteria = self._recorder, self._limits, self._criteria
         experiment = Experiment(source, recorder, limits, self._trial.budget, writer)
         stop = experiment.run(self._show)
+        self._forked = source.forked
         limits.observed.finish(recorder.observed())
         if not limits.failed and not limits.observed.lower and (problem := recorder.health.failing()):
             raise LeakageError(problem)
@@ -237,6 +241,9 @@ class _LeakageAttempt(Attempt[AllLimits]):
         probed = probe(self._schedule, self._criteria, self._recorder.runs)
         self._limits.apart += [probed.watch] if probed.watch else []
         return probed
+
+    def _own_guards(self, probes: Probes) -> list[Guard]:
+        return [guard_forks(probes, self._recorder, ON_AN_EXECUTOR)] if self._forked else []
 
 
 def choose_mode(view: View, workers: int, executor: Any) -> Mode:

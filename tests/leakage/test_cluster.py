@@ -7,6 +7,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 
+import numpy as np
 import pytest
 from programs import eventually, server, sh
 
@@ -72,3 +73,24 @@ def test_a_killed_dask_worker_loses_no_run_and_adds_no_observation(tmp_path):
 def test_bad_use_is_an_error(options, message):
     with ThreadPoolExecutor(1) as pool, pytest.raises(LeakageError, match=message):
         measure_leakage(abs, [0, 1], bound=0.1, **{"executor": pool} | options)
+
+
+def with_numpys_global_generator(bit):
+    return bit ^ int(np.random.random() < 0.25)
+
+
+def with_the_random_module(bit):
+    return bit ^ int(random.random() < 0.25)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_forked_workers_that_toss_the_same_coins_bar_a_pass():
+    np.random.random()  # The generator is made before the workers are.
+    with ProcessPoolExecutor(2, get_context("fork")) as pool:
+        copies, honest = (
+            next(
+                guard for guard in measure_leakage(one, [0, 1], bound=0.6, executor=pool).guards if guard.name == "fork"
+            )
+            for one in (with_numpys_global_generator, with_the_random_module)
+        )
+    assert (copies.alarm, honest.alarm) == (True, False)
