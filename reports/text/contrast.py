@@ -15,3 +15,5 @@ def contrast_lines(contrasts: Sequence[Contrast]) -> Iterator[str]:
         for run in contrast.runs:
             yield f"  {run.secret:<{width}} | {run.before}{run.differing}{run.after}"
         yield " " * (width + 5 + len(second.before)) + "^" * max(len(first.differing), len(second.differing), 1)
+    if any(all(run.differing in (run.secret, f"<{run.secret}>") for run in one.runs) for one in contrasts):
+        yield 'the reply repeats the secret: if only the one who typed it sees that, pass ignore="echo"'

@@ -12,6 +12,7 @@ from urllib.parse import quote_plus
 import pytest
 
 from pytest_leakage import AnyOf, Command, Http, LeakageError, analyze_traces, measure_leakage
+from pytest_leakage.reports.text.contrast import contrast_lines
 
 KNOWN = ["ann", "admin", "o'neil & co", "zoë", "a"]
 USERS = {"known": AnyOf(KNOWN), "unknown": AnyOf(lambda rng: f"stranger{rng.integers(10**9)}@example.org")}
@@ -163,3 +164,11 @@ def test_a_set_up_that_does_not_work_is_an_error(setup, message):
 def test_a_set_up_is_not_run_side_by_side():
     with ThreadPoolExecutor(2) as pool, pytest.raises(LeakageError, match="side by side"):
         measure_leakage(lambda secret: "denied", [0, 1], setup=id, executor=pool, bound=0.1)
+
+
+def test_a_fail_on_an_echo_names_the_way_out():
+    def advice(reply):
+        return "\n".join(contrast_lines(measure_leakage(reply, ["ann", "bob"], bound=0.3).contrasts))
+
+    assert 'ignore="echo"' in advice(page)
+    assert 'ignore="echo"' not in advice(lambda user: page("yes" if user == "ann" else "no"))

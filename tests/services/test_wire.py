@@ -7,6 +7,7 @@ import random
 import socket
 import ssl
 import sys
+import threading
 import time
 from contextlib import closing, contextmanager
 
@@ -227,3 +228,22 @@ def test_a_remote_host_is_refused_with_no_look_up(monkeypatch):
         monkeypatch.setattr(socket, name, lambda *_, **__: pytest.fail("the network was touched"))
     with pytest.raises(LeakageError, match="not a loopback address"):
         Wire(say, to=("example.invalid", 443))
+
+
+def test_what_a_thread_of_the_client_sends_later_belongs_to_its_run(address):
+    def client(secret, port):
+        say(port, b"same")
+        threading.Timer(0.05, say, [port, b"telemetry"]).start()
+
+    assert once(Wire(client, to=address, settle=10)).stdout == b">5 <3; >10 <3"
+
+
+def test_a_connection_that_comes_after_its_run_is_an_error(address):
+    ports = []
+    wire = Wire(lambda secret, port: (ports.append(port), say(port, b"same")), to=address)
+    with closing(wire.open(Mode())) as session:
+        list(session.run([("yes",)]))
+        with socket.create_connection(("127.0.0.1", ports[0])):
+            for step in (session.finish, lambda: list(session.run([("no",)]))):
+                with pytest.raises(LeakageError, match="after its run"):
+                    step()

@@ -55,6 +55,7 @@ class Relay:
     @contextmanager
     def capturing(self) -> Iterator[list[Passage]]:
         """Relay while the client runs in this block, and until its connections have ended. The list is full then."""
+        self.require_quiet(0)
         self._passed, self._bytes = [], 0
         job = self._thread.submit(self._serve)
         try:
@@ -64,6 +65,14 @@ class Relay:
             job.result()
         if self._error:
             raise self._error
+
+    def require_quiet(self, seconds: float) -> None:
+        """Raise if a connection has come since the last run ended, or does within some seconds."""
+        if self._selector.select(seconds):
+            raise LeakageError(
+                "the client connected after its run had ended, which cannot be credited to a secret. Have it wait "
+                "for all that it sends in the background before it returns."
+            )
 
     def _serve(self) -> None:
         deadline, returned = perf_counter_ns() + self._timeout * 1e9, False

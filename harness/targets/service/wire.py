@@ -3,9 +3,10 @@
 import copy
 import os
 import random
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing
-from time import perf_counter_ns
+from contextlib import ExitStack, closing, suppress
+from time import monotonic, perf_counter_ns
 from typing import Any
 
 from pytest_leakage.errors import LeakageError
@@ -28,6 +29,8 @@ from pytest_leakage.harness.values.responses import read_response
 from pytest_leakage.reports.results.leakage import Subject
 
 SETTLE_SECONDS = 0.5
+STRAGGLER_SECONDS = 0.1
+"""After the last run. Connections that come late land in other runs unnoticed, but the last ones come now."""
 
 
 class Wire(Target):
@@ -127,7 +130,7 @@ class _Captures(Session):
 
     def __init__(self, wire: Wire, mode: Mode) -> None:
         super().__init__()
-        self._phases = random.Random()
+        self._phases, self._settle = random.Random(), wire.settle
         with ExitStack() as stack:
             self._endpoint = stack.enter_context(wire.endpoint.used(fresh=mode.fresh))
             limits = wire.timeout, wire.settle, wire.max_output
@@ -141,8 +144,9 @@ class _Captures(Session):
             request = self._client.prepare(inputs)
             self._endpoint.wait_for_turn()
             with self._relay.capturing() as passed:
-                started = perf_counter_ns()
+                threads, started = set(threading.enumerate()), perf_counter_ns()
                 (outcome,) = self._session.run([request])
+                _wait_for(set(threading.enumerate()) - threads, self._settle)
             self._session.nanoseconds.clear()
             channels = channels_of(passed, self._phases.randrange(TICK_NANOSECONDS))
             if not CLIENT_HELLO.match(contents := as_text(channels[CONTENTS])):
@@ -166,11 +170,20 @@ class _Captures(Session):
             raise self._endpoint.error(f"the client failed ({outcome.summary()}). {advice}")
 
     def finish(self) -> None:
+        self._relay.require_quiet(min(self._settle, STRAGGLER_SECONDS))
         self._session.finish()
         self._endpoint.require_alive()
 
     def close(self) -> None:
         self._stack.close()
+
+
+def _wait_for(threads: set[threading.Thread], seconds: float) -> None:
+    """What a thread of the client sends after the call is a part of that run."""
+    deadline = monotonic() + seconds
+    for thread in threads:
+        with suppress(RuntimeError, AssertionError):  # It has yet to start, or Python did not start it.
+            thread.join(max(deadline - monotonic(), 0))
 
 
 def _client_target(client: Callable[..., Any] | Command, port: int) -> Target:
