@@ -91,6 +91,11 @@ def _size_or_list(secrets: Any) -> Any:
 
 def _with_default_observer(claim: str, given: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     """Nearly every server sends the date, so a request's default is the mask that learns."""
-    if "url" in own and claim != CONSTANT_TIME and scope.chosen("observe", given.get("observe")) is None:
+    if claim == CONSTANT_TIME:
+        from pytest_leakage.harness.checks.constant_time import configured_clock
+
+        traced_only = "library" in own and "within" not in given and given.get("trace") is not False
+        return given if traced_only else {"observe": configured_clock()} | given
+    if "url" in own and scope.chosen("observe", given.get("observe")) is None:
         return given | {"observe": "mask"}
     return given
