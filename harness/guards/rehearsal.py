@@ -24,7 +24,10 @@ def rehearsal_guard(secret: Ints, output: Ints, counted: Series, secrets: int, e
         # Most outputs are seen just once, so a new one is no surprise.
         changed = changes_with(Series(counted.observations, secret, output), counted.secret, counted.output)
     else:
-        changed = any(_never_again(outputs, one, counted, excused) for one, outputs in own.items())
+        # What repeating one input brought on for all secrets alike, and other inputs do not meet, used nothing up.
+        alike = len({tuple(outputs) for outputs in own.values()}) == 1
+        harmless = {*excused, *(set(output.tolist()) - {int(output[0])} if alike else ())}
+        changed = any(_never_again(outputs, one, counted, harmless) for one, outputs in own.items())
     return Guard(REHEARSAL, changed, CHANGED if changed else "the runs that were learned from were like the others")
 
 

@@ -9,6 +9,7 @@ import re
 import subprocess
 import time
 import uuid
+from collections import defaultdict
 from email.utils import formatdate
 
 import pytest
@@ -153,6 +154,14 @@ def test_a_rate_limit_that_sets_in_for_all_alike_does_not_pass(allowed):
     )
     assert result.verdict == "inconclusive"
     assert "rate limit" in result.reason
+
+
+def test_a_lock_out_that_only_the_learning_meets_and_for_all_alike_is_no_obstacle():
+    tries = defaultdict(itertools.count)
+    users = {"known": AnyOf(range(10**9)), "unknown": AnyOf(range(-(10**9), 0))}
+    assert measure_leakage(
+        lambda u: "denied" if next(tries[u]) < 5 else "locked", users, observe=Mask(), bound=0.3
+    ).passed
 
 
 def test_a_key_that_never_changes_is_not_printed_in_a_pattern():
