@@ -99,7 +99,7 @@ def measure_constant_time(
     >>> measure_constant_time(lambda size: sum(range(size)), [10, 10_000], within=1e-6).verdict.value
     'fail'
     """
-    within, clock = _choose_within(within), _choose_clock(observe, target)
+    within, clock = _choose_within(within), _choose_clock(observe)
     criteria = Criteria(0.0, confidence=float(scope.chosen("confidence", confidence)))
     layout = TableOptions(secret, columns, header)
     if not isinstance(target, Target) and not callable(target):
@@ -208,16 +208,16 @@ def _choose_within(within: float | None) -> float | None:
 
 
 def configured_clock() -> Clock | None:
-    """The `Clock` among the configured observers. They are meant for leakage checks too, so the rest are left out."""
+    """The `Clock` among the configured observers, which checks from flags and spec files take."""
     chosen = scope.chosen("observe")
     observers = [] if chosen is None else [resolved(one) for _, one in listed(chosen)]
     return next((one for one in observers if isinstance(one, Clock)), None)
 
 
-def _choose_clock(observe: Observe, target: object) -> Time | Clock | None:
-    """A configured clock is not taken for a function, or any number that it returns would pass for its time."""
+def _choose_clock(observe: Observe) -> Time | Clock | None:
+    """A configured clock is meant for other targets too, and would take any number that this one gives for its time."""
     if observe is None:
-        return configured_clock() if isinstance(target, Target) or not callable(target) else None
+        return None
     observers = [resolved(one) for _, one in listed(scope.chosen("observe", observe))]
     if len(observers) != 1 or not isinstance(observers[0], Time | Clock):
         raise LeakageError(

@@ -354,3 +354,10 @@ def test_what_is_configured_for_other_checks_hides_no_time(pytester, configured)
             assert (result.verdict, result.unit) == ("fail", "seconds")
     """)
     pytester.runpytest_inprocess().assert_outcomes(passed=1)
+
+
+def test_a_clock_can_be_named_by_a_flag(pytester):
+    rows = [f"{secret},{1000 + row % 7},{50 * secret + row % 7}" for row in range(200) for secret in (0, 1)]
+    pytester.makefile(".csv", times="\n".join(["secret,size,cycles", *rows]))
+    flags = "--leakage-traces=times.csv", "--leakage-constant-time", "--leakage-observe=clock=cycles"
+    pytester.runpytest_inprocess(*flags).stdout.fnmatch_lines(["*about 50 higher for 1 than for 0*"])
