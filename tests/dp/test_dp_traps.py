@@ -110,9 +110,10 @@ def test_a_mechanism_that_only_crashes_is_a_broken_set_up(mechanism):
         check(mechanism())
 
 
-def test_a_mechanism_with_no_noise_is_given_up_once_the_search_is_over():
+def test_a_mechanism_with_no_noise_is_given_up_once_the_search_is_over(monkeypatch):
+    monkeypatch.setattr("pytest_leakage.harness.sampling.dp_attempt.SEARCH_RUNS", 4000)
     result = check(Batched(lambda bit, n: np.zeros(n)), tolerance=None, max_runs=10**8)
-    assert (result.verdict, "no noise was seen" in result.reason, result.runs < 10**6) == ("inconclusive", True, True)
+    assert (result.verdict, "no noise was seen" in result.reason, result.runs < 10**4) == ("inconclusive", True, True)
 
 
 def test_data_that_never_arrives_is_pointed_out():
@@ -206,18 +207,6 @@ def test_a_log_that_adds_nothing_to_the_output_allows_a_pass(mechanism_epsilon, 
     assert check(mechanism, epsilon=claim, tolerance=0.3, max_runs=4000, ignore="time").passed
 
 
-def writing_files(epsilon):
-    """The output says nothing, and the file is exactly as private as `epsilon`."""
-    output, written = response(0), response(epsilon, seed=1)
-
-    def mechanism(bit):
-        if written(bit):
-            Path("audit.txt").write_text("large")
-        return output(bit)
-
-    return mechanism
-
-
 def test_a_file_is_held_to_the_claim_and_not_only_to_its_bits(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     noise = Noise()
@@ -234,7 +223,14 @@ def test_a_file_is_held_to_the_claim_and_not_only_to_its_bits(tmp_path, monkeypa
 
 def test_files_that_met_one_claim_do_not_vouch_for_a_stricter_one(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert check(writing_files(0.5), max_runs=300, tolerance=0.4, ignore="time", save_traces="runs.traces").passed
+    output, written = response(0), response(0.5, seed=1)
+
+    def mechanism(bit):
+        if written(bit):
+            Path("audit.txt").write_text("large")
+        return output(bit)
+
+    assert check(mechanism, max_runs=300, tolerance=0.4, ignore="time", save_traces="runs.traces").passed
     assert analyze_dp("runs.traces", epsilon=2).passed
     assert "the files that it writes" in analyze_dp("runs.traces", epsilon=0.3).reason
 
@@ -265,6 +261,18 @@ def test_a_rare_log_breaks_the_claim_though_it_leaks_few_bits():
         return bit ^ int(noise.flips())
 
     assert check(mechanism, max_runs=50_000, max_seconds=3600).leaks_through == "logs"
+
+
+def test_logs_are_watched_beyond_the_runs_that_a_leakage_check_watches(monkeypatch):
+    monkeypatch.setattr("pytest_leakage.harness.analysis.recorder.WATCHED_RUNS", 500)
+    calls, honest = itertools.count(), response()
+
+    def mechanism(bit):
+        if next(calls) > 1000:
+            logging.getLogger("mechanism").debug("the budget is low at %d", bit)
+        return honest(bit)
+
+    assert not check(mechanism, ignore="time").passed
 
 
 def test_a_log_that_leaks_only_beside_the_output_breaks_the_claim():
