@@ -5,8 +5,10 @@ counter does. What takes a few values again and again is a coin, and stays under
 """
 
 import re
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -75,29 +77,34 @@ class _Stream:
             for place, word in zip(text.places, text.words, strict=True):
                 self._values[place][text.source.request].append((text.source.phase, word[0]))
         self._last_phase = max(one.phase for one in rehearsed)
+        self._takes_too_much = cache(self._masks_what_lasts)  # Many places give one pattern.
 
     def rules(self) -> list[Rule]:
         rules: list[Rule] = []
         tried: set[tuple[Place, int]] = set()
         for text in self._texts:
+            covered = {at for rule in rules for at in _masked_words(text, rule.pattern)}
             for at, place in enumerate(text.places):
                 key = place, text.source.request
                 if key in tried or len(rules) == MOST_RULES:
                     continue
                 tried.add(key)
                 values = self._values[place][text.source.request]
-                if _is_always_new(values) and not _is_covered(text, at, rules):
-                    rules += self._rule(text, at, [value for _, value in values])
+                if at in covered or not _is_always_new(values):
+                    continue
+                if rule := self._rule(text, at, [value for _, value in values]):
+                    rules.append(rule)
+                    covered |= _masked_words(text, rule.pattern)
         return rules
 
-    def _rule(self, text: _Text, at: int, values: list[bytes]) -> list[Rule]:
-        """The rule with the least context that masks no place which should stay in sight; or none."""
+    def _rule(self, text: _Text, at: int, values: list[bytes]) -> Rule | None:
+        """The rule with the least context that masks no place which should stay in sight, if there is one."""
         shape, keep_length = _shape(values)
         for words in CONTEXTS:
             pattern = re.compile(self._context(text, at, words) + shape)
-            if _is_covered(text, at, [Rule(pattern, keep_length)]) and not self._takes_too_much(pattern):
-                return [Rule(pattern, keep_length)]
-        return []
+            if not self._takes_too_much(pattern) and at in _masked_words(text, pattern):
+                return Rule(pattern, keep_length)
+        return None
 
     def _context(self, text: _Text, at: int, words: int) -> bytes:
         """A pattern for the text before a word, back to so many other words."""
@@ -113,17 +120,13 @@ class _Stream:
             done = word.end()
         return b"".join([*pieces, _literal(text.text[done : text.words[at].start()])])
 
-    def _takes_too_much(self, pattern: re.Pattern[bytes]) -> bool:
+    def _masks_what_lasts(self, pattern: re.Pattern[bytes]) -> bool:
+        """Whether it masks a word that one input gave in both the first phase and the last."""
         for text in self._texts:
-            for found in pattern.finditer(text.text):
-                start, end = found.span(1)
-                for word, place in zip(text.words, text.places, strict=True):
-                    if word.start() < end and start < word.end():
-                        phases = {
-                            phase for phase, value in self._values[place][text.source.request] if value == word[0]
-                        }
-                        if {0, self._last_phase} <= phases:
-                            return True
+            for at in _masked_words(text, pattern):
+                values = self._values[text.places[at]][text.source.request]
+                if {0, self._last_phase} <= {phase for phase, value in values if value == text.words[at][0]}:
+                    return True
         return False
 
 
@@ -151,9 +154,15 @@ def _is_always_new(values: list[tuple[int, bytes]]) -> bool:
     return counts_up or (max(map(len, streaks)) >= SHORTEST_TOKEN and not plain_words)
 
 
-def _is_covered(text: _Text, at: int, rules: Sequence[Rule]) -> bool:
-    start, end = text.words[at].span()
-    return any(start <= found.start(1) < end for rule in rules for found in rule.pattern.finditer(text.text))
+def _masked_words(text: _Text, pattern: re.Pattern[bytes]) -> set[int]:
+    """The numbers of the words of which a pattern blanks some part."""
+    masked = set()
+    for found in pattern.finditer(text.text):
+        at = bisect_right(text.words, found.start(1), key=re.Match.end)
+        while at < len(text.words) and text.words[at].start() < found.end(1):
+            masked.add(at)
+            at += 1
+    return masked
 
 
 def _shape(values: list[bytes]) -> tuple[bytes, bool]:
