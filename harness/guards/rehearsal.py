@@ -4,6 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Set
 
+import numpy as np
+
 from pytest_leakage.harness.analysis.sample import Series
 from pytest_leakage.harness.guards.order import changes_with
 from pytest_leakage.harness.stats.counts import Counts, Ints
@@ -11,6 +13,7 @@ from pytest_leakage.reports.results.leakage import Guard
 
 REHEARSAL = "rehearsal"
 CHANCE = 1e-3
+PICKS = 4000
 CHANGED = (
     "the program gave other outputs before the runs that count, as after a lock-out, a rate limit or a cache: "
     "reset its state with setup=, or draw new secrets with AnyOf"
@@ -43,8 +46,21 @@ def _never_again(outputs: list[int], secret: int, counted: Series, excused: Set[
     if strays[:1] == [0] and 1 not in Counter(later).values():
         return True
     # The first output may also have lasted a little way into the runs that count.
-    firsts = [at for at, code in enumerate(runs) if code == outputs[0] and code not in excused]
-    return any(_chance_so_soon(places, len(runs)) <= CHANCE for places in (strays, firsts) if places)
+    again = [at for at, code in enumerate(runs[1:]) if code == runs[0] and code not in excused]
+    if _chance_so_soon(again, len(runs) - 1) <= CHANCE:
+        return True
+    return _chance_so_soon(strays, len(runs)) <= CHANCE and not _are_usual(strays, runs)
+
+
+def _are_usual(strays: list[int], runs: list[int]) -> bool:
+    """Whether as many runs, picked at random, may have as many outputs to themselves. Noise has many rare values."""
+    totals, rng, matched = Counter(runs), np.random.default_rng(0), 0
+    for _ in range(PICKS):
+        picked = Counter(runs[at] for at in rng.choice(len(runs), strays[-1] + 1, replace=False))
+        matched += sum(n for code, n in picked.items() if n == totals[code]) >= len(strays)
+        if matched > 2 * CHANCE * PICKS:
+            return True
+    return False
 
 
 def _chance_so_soon(places: list[int], runs: int) -> float:

@@ -24,7 +24,8 @@ def compression_level(runs: Iterable[Run]) -> int:
 
     def misfit(level: int) -> tuple[int, int]:
         gaps = [length - len(gzip.compress(body, level)) for body, length in coded] or [0]
-        return max(gaps) - min(gaps), abs(min(gaps))
+        # Random padding, such as Django adds, hides the level, and then the usual one will do.
+        return min(max(gaps) - min(gaps), 1), abs(gaps[0]) * (len(set(gaps)) == 1)
 
     return min(LEVELS, key=misfit)
 

@@ -12,9 +12,13 @@ import uuid
 from collections import defaultdict
 from email.utils import formatdate
 
+import numpy as np
 import pytest
 
 from pytest_leakage import AnyOf, Command, LeakageError, Mask, analyze_traces, measure_leakage
+from pytest_leakage.harness.analysis.observations import Observations
+from pytest_leakage.harness.analysis.sample import Series
+from pytest_leakage.harness.guards.rehearsal import rehearsal_guard
 from pytest_leakage.harness.observers.mask_learning import Rehearsed, learn_masks
 from pytest_leakage.harness.targets.run import Run
 
@@ -162,6 +166,13 @@ def test_a_lock_out_that_only_the_learning_meets_and_for_all_alike_is_no_obstacl
     assert measure_leakage(
         lambda u: "denied" if next(tries[u]) < 5 else "locked", users, observe=Mask(), bound=0.3
     ).passed
+
+
+def test_rare_values_of_noise_in_the_learning_runs_raise_no_alarm():
+    rng, secret = np.random.default_rng(0), np.arange(550) % 2
+    counted = Series(Observations(("stdout",), [(n,) for n in range(100)]), secret, rng.integers(100, size=550))
+    alarms = [rehearsal_guard(secret[:18], rng.integers(100, size=18), counted, 2, set()).alarm for _ in range(100)]
+    assert sum(alarms) <= 1
 
 
 def test_a_key_that_never_changes_is_not_printed_in_a_pattern():
