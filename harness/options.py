@@ -80,7 +80,9 @@ class Option(NamedTuple):
         except LeakageError as error:
             raise LeakageError(f"{where} {error}") from None
         except ValueError:
-            raise LeakageError(f"{where} must be {self.kind.wanted}, not {text!r}.") from None
+            # A header or a field that went to the wrong flag may hold a credential.
+            given = "" if ":" in text or "=" in text else f", not {text!r}"
+            raise LeakageError(f"{where} must be {self.kind.wanted}{given}.") from None
         return self.checked(value, where)
 
 

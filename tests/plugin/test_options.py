@@ -126,3 +126,9 @@ def test_a_path_after_a_space_cannot_lose_the_configuration(pytester, run_pytest
     (tmp_path / "runs.csv").write_text("a,x\nb,x\n")
     result = run_pytest("--leakage-bound=0.1", "--leakage-traces", tmp_path / "runs.csv")
     assert "equals sign" in result.stderr.str() or "at 99.99%" in result.stdout.str()
+
+
+def test_a_credential_that_goes_to_the_wrong_flag_is_not_repeated(pytester):
+    outcome = pytester.runpytest("--leakage-header=Authorization: Bearer sesame77")
+    outcome.stderr.fnmatch_lines(["*--leakage-header must be yes or no."])
+    assert "sesame77" not in str(outcome.stderr)
