@@ -53,12 +53,13 @@ def conclude_dp(
     with origin.redactor.in_errors():
         limits = followed or DpLimits(pairs, claim, sample.observed, origin.redactor)
         limits.follow(sample.observed, sample.watched, to_the_end=True)
-        auditor, guards, watches = limits.observed.auditor, all_guards(sample), _watches(sample)
+        doubted = "" if limits.failed or _seldom_repeat(sample.observed) else limits.doubted_watch()
+        auditor, guards, watches = limits.observed.auditor, all_guards(sample), _watches(sample, doubted)
         through = "" if auditor.refuted else min(limits.refuting, key=lambda name: name == TOGETHER, default="")
         bets = limits.refuting.get(through, limits.observed)
         constant = sample.untimed.is_deterministic(len(origin.labels))
         standing = _standing(limits, bets, through)
-        obstacles = [*sample.obstacles, *[NO_NOISE] * constant, *_suspicions(limits)]
+        obstacles = [*sample.obstacles, *[NO_NOISE] * constant, *_suspicions(limits, doubted)]
         if standing.shown and all(guard.name != FORK for guard in guards):
             obstacles.append(NO_FORK_GUARD)
         findings = Findings(limits.claim.criteria, 0, 0, guards, watches, obstacles)
@@ -91,7 +92,7 @@ def conclude_dp(
             # A witness in a part of a run is one in the whole, but the upper limit is on what was observed alone.
             delta_upper=1.0 if through else auditor.delta_upper(),
             proved=()
-            if through or _seldom_repeat(sample.observed)
+            if through or any(watch.too_short for watch in watches) or _seldom_repeat(sample.observed)
             else tuple(DpPoint(*point) for point in auditor.upper_curve()),
             refuted=tuple(DpPoint(*map(float, point)) for point in bets.auditor.refuted_points()),
             witness=_witness(bets, sample, inputs) if bets.auditor.refuted else None,
@@ -114,9 +115,12 @@ def conclude_dp(
         )
 
 
-def _watches(sample: Sample) -> tuple[Watched, ...]:
+def _watches(sample: Sample, doubted: str) -> tuple[Watched, ...]:
     """What was watched, and for how long. Only a watch that had runs of its own has a limit in bits."""
-    found = {name: Watched(name, runs, name in sample.watched) for name, runs in sample.watched_runs.items()}
+    found = {
+        name: Watched(name, runs, name in sample.watched, too_short=name == doubted)
+        for name, runs in sample.watched_runs.items()
+    }
     for apart in sample.watched_apart:
         found[apart.name] = msgspec.structs.replace(apart, varies=apart.varies or apart.name in sample.watched)
     return tuple(found.values())
@@ -153,14 +157,14 @@ def _standing(limits: DpLimits, bets: PairBets, through: str) -> Standing:
     )
 
 
-def _suspicions(limits: DpLimits) -> list[str]:
+def _suspicions(limits: DpLimits, doubted: str) -> list[str]:
     """A pass must not cut the search for a witness short."""
     if limits.observed.suspicious:
         return ["There are signs that the claim is false, short of a proof. Take more runs."]
-    if limits.failed or _seldom_repeat(limits.observed.series) or not (name := limits.doubted_watch()):
+    if not doubted:
         return []
     return [
-        f"There are signs that the claim is broken by {WATCHED[name]}, short of a proof. "
+        f"There are signs that the claim is broken by {WATCHED[doubted]}, short of a proof. "
         "Take more runs or, if no observer can see that, leave it out with ignore=."
     ]
 

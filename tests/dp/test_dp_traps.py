@@ -193,6 +193,7 @@ def test_what_is_watched_bars_a_pass_where_epsilon_is_too_large_for_a_proof(side
 
     result = check(mechanism, epsilon=12, max_runs=300, tolerance=0.3, ignore=["time"] * (side != "time"))
     assert (result.verdict, result.delta_upper < 0.3, side in result.reason) == ("inconclusive", True, True)
+    assert ([watch.name for watch in result.watches if watch.too_short], result.proved) == ([side], ())
 
 
 @pytest.mark.parametrize(("mechanism_epsilon", "claim"), [(1, 1.1), (1, 12), (3, 3.3)])
