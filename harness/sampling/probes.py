@@ -16,7 +16,7 @@ from pytest_leakage.harness.options import OPTIONS
 from pytest_leakage.harness.sampling.schedule import Schedule
 from pytest_leakage.harness.sampling.sources import run_alone
 from pytest_leakage.harness.targets.base import Habits, Mode, Target
-from pytest_leakage.harness.targets.run import Run
+from pytest_leakage.harness.targets.run import PAUSES, Run
 from pytest_leakage.reports.results.leakage import Guard
 
 POOL_RUNS, VARIED_POOL_RUNS = 4, 64
@@ -77,7 +77,8 @@ class Probes:
         """
         view, untimed, secrets = recorder.view, recorder.untimed(), recorder.secrets
         varied = recorder.watched()
-        constant = [at for at, name in enumerate(view.sides) if name not in varied]
+        # A pause that happened to be the same so far is a time, and no output that could follow the clock.
+        constant = [at for at, name in enumerate(view.sides) if name not in (*varied, PAUSES)]
         first_runs: dict[int, Any] = {}
         steady = True
 

@@ -34,6 +34,11 @@ def test_whatever_a_client_can_see_fails_the_check(server, difference):
     assert check(target).verdict == "fail"
 
 
+def test_the_time_from_the_first_byte_to_the_last_is_watched(server):
+    result = check(Http("GET", f"{server.url}/early_head?s={{secret}}"), ignore=[])
+    assert (result.verdict, result.leaks_through) == ("fail", "pauses")
+
+
 def test_the_channels_of_a_run(server):
     run = once(Http("GET", f"{server.url}/differ?in=cookie place&s={{secret}}"))
     assert run.channels == {

@@ -75,6 +75,13 @@ class Handler(BaseHTTPRequestHandler):
 
     do_GET = do_POST = answer
 
+    def at_early_head(self, fields):
+        """Both secrets wait as long for the last byte, but one gets the first bytes at once."""
+        reply, early = whole(), 8 * (fields["s"] == "a")
+        self.wfile.write(reply[:early])
+        time.sleep(0.02)
+        return reply[early:]
+
     def at_same(self, fields):
         return whole()
 

@@ -118,7 +118,7 @@ class Connection:
         events = _head(request), *([h11.Data(request.body)] if request.body else []), END
         message = b"".join([parser.send(event) or b"" for event in events])
         connection.settimeout(self._timeout)
-        started = latest = perf_counter_ns()
+        started = first = latest = perf_counter_ns()
         try:
             try:
                 connection.sendall(message)
@@ -134,6 +134,7 @@ class Connection:
                             raise TimeoutError
                     data = connection.recv(READ_BYTES)
                     latest = perf_counter_ns()
+                    first = first if raw else latest
                     raw += data
                     if not raw:
                         raise EOFError
@@ -151,7 +152,7 @@ class Connection:
             arrival.transfer.append(_trouble(error, closed=parser.trailing_data[1]) + b": " * bool(unread) + unread)
         arrival.note_chunks(chunks)
         arrival.transfer += _odd_spacing(raw) if arrival.status else []
-        arrival.nanoseconds = latest - started
+        arrival.nanoseconds, arrival.pause = latest - started, latest - first if raw else 0
         return arrival, raw
 
     def rest(self) -> None:

@@ -1,6 +1,7 @@
 """One HTTP request per run."""
 
 import os
+import random
 import ssl
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,13 +16,14 @@ from pytest_leakage.harness.targets.credentials import announce, announce_cookie
 from pytest_leakage.harness.targets.process.program import MAX_OUTPUT_BYTES, TIMEOUT_SECONDS, require_limits
 from pytest_leakage.harness.targets.process.templates import Template, mentions
 from pytest_leakage.harness.targets.responses import OK_STATUSES, is_server_trouble
-from pytest_leakage.harness.targets.run import HTTP, Run
+from pytest_leakage.harness.targets.run import HTTP, PAUSES, Run
 from pytest_leakage.harness.targets.service.apps import Asgi, Wsgi, is_asgi
 from pytest_leakage.harness.targets.service.connection import Connection
 from pytest_leakage.harness.targets.service.endpoint import Endpoint
 from pytest_leakage.harness.targets.service.forms import after_form
 from pytest_leakage.harness.targets.service.messages import Client, HttpRequest
 from pytest_leakage.harness.targets.service.request_template import Fields, RequestTemplate, fill_target, split_url
+from pytest_leakage.harness.targets.service.traffic import TICK_NANOSECONDS
 from pytest_leakage.harness.values.responses import earlier
 from pytest_leakage.reports.results.leakage import Subject
 
@@ -123,7 +125,8 @@ class Http(Target):
     @property
     def traits(self) -> Traits:
         restartable = bool(self.endpoint and self.endpoint.restartable)
-        return Traits(channels=HTTP, ok_exits=self._ok_statuses, restartable=restartable)
+        sides = (PAUSES,) if self.endpoint else ()
+        return Traits(channels=HTTP, side_channels=sides, ok_exits=self._ok_statuses, restartable=restartable)
 
     def require_secret(self) -> None:
         if not self._template.mentions("secret"):
@@ -170,6 +173,7 @@ class _Visits(Session):
     def __init__(self, http: Http, mode: Mode) -> None:
         super().__init__()
         self._max_bytes, self._endpoint = http.max_output, http.endpoint
+        self._phases = random.Random() if PAUSES in mode.watched else None
         self._observes_form = http.form_gets_secret
         self._failures_left: float = HOPELESS_RUNS
         self._clients: list[Client]
@@ -211,6 +215,10 @@ class _Visits(Session):
             if parts.cookies:
                 announce_cookies(parts.cookies)
             run = Run.of_response(parts, complete=arrival.complete, timed_out=arrival.timed_out)
+            if self._phases and (
+                ticks := (arrival.pause + self._phases.randrange(TICK_NANOSECONDS)) // TICK_NANOSECONDS
+            ):
+                run = run.plus({PAUSES: ticks})
             if arrival.complete and not is_server_trouble(arrival.status):
                 self._failures_left = float("inf")
             elif (left := self._failures_left - 1) > 0:

@@ -33,6 +33,8 @@ class Arrival:
     transfer: list[bytes] = field(default_factory=list)
     nanoseconds: int = 1
     """From the first byte of the request to the last of the response."""
+    pause: int = 0
+    """The nanoseconds from the first byte of the response to the last."""
     complete: bool = False
     timed_out: bool = False
 
