@@ -3,6 +3,7 @@
 import cProfile
 import datetime
 import functools
+import gc
 import itertools
 import json
 import random
@@ -175,6 +176,15 @@ def rarely(secret):
 def test_a_function_waits_only_if_it_may_read_the_clock(function, use):
     target = Function(function)
     assert target.habits([target.prepare((0,))]).clock is use
+
+
+def test_a_garbage_collection_is_no_habit_of_the_function():
+    target = Function(lambda s: len([[] for _ in range(20_000)]))
+    gc.callbacks.append(lambda phase, details: time.time())
+    try:
+        assert target.habits([target.prepare((0,))]).clock is ClockUse.NEVER
+    finally:
+        gc.callbacks.pop()
 
 
 @pytest.mark.parametrize(("call", "use"), [('puts("ok")', ClockUse.NEVER), ("time(0)", ClockUse.UNKNOWN)])

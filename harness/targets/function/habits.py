@@ -7,6 +7,7 @@ names of such functions, to cover branches that these calls did not take.
 import ctypes
 import dis
 import functools
+import gc
 import inspect
 import io
 import sys
@@ -66,11 +67,15 @@ class CallTracer:
     def around(self) -> Iterator[None]:
         """Trace this thread for the length of the block."""
         previous: Any = sys.getprofile()
+        collecting = gc.isenabled()
+        gc.disable()  # A collection calls other code, such as Hypothesis's callback that reads the clock.
         sys.setprofile(self._on_event)
         try:
             yield
         finally:
             sys.setprofile(previous if callable(previous) else None)
+            if collecting:
+                gc.enable()
             if hasattr(previous, "enable"):  # Before Python 3.12, this is how cProfile is put back.
                 previous.enable()
 
