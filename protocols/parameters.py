@@ -11,7 +11,7 @@ RULE = "rule"
 
 
 @dataclass(frozen=True)
-class Number:
+class NumberRule:
     help: str
     kind: type[int] | type[float]
     low: float
@@ -54,12 +54,12 @@ class Choice:
 
 
 def whole(default: object, help: str, low: int, high: int, count: Any = "one") -> Any:
-    return field(default=default, metadata={RULE: Number(help, int, low, high, count)})
+    return field(default=default, metadata={RULE: NumberRule(help, int, low, high, count)})
 
 
 def real(default: object, help: str, low: float = 0, high: float = 1, count: Any = "one") -> Any:
     """A probability, unless another range is given."""
-    return field(default=default, metadata={RULE: Number(help, float, low, high, count)})
+    return field(default=default, metadata={RULE: NumberRule(help, float, low, high, count)})
 
 
 def choice(help: str, default: str | None, *others: str) -> Any:

@@ -43,7 +43,7 @@ class Watch:
 
     def __init__(self, name: str, secrets: int, observations: Observations, criteria: Criteria) -> None:
         self.name = name
-        self.limits = (_TimeLimits if name == TIME else Limits)(secrets, observations, criteria, watch=True)
+        self.limits = (_WatchedTimeLimits if name == TIME else Limits)(secrets, observations, criteria, watch=True)
         self.series: Series | None = None
         self._high_estimate = self._gain = 0.0
         self._least_runs = 0 if name == TIME else max(LEAST_RUNS, LEAST_ROUNDS * secrets)
@@ -134,7 +134,7 @@ class Watch:
         return max(decoders, key=lambda decoder: decoder.promise)
 
 
-class _TimeLimits(Limits):
+class _WatchedTimeLimits(Limits):
     """Ticks are ordered, so bands of them are learned in place of a reading of fields."""
 
     _bands: TimeBands | None = None

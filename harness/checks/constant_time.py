@@ -16,9 +16,9 @@ from pytest_leakage.harness import scope
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.checks import sized_secrets
 from pytest_leakage.harness.checks.argument_types import Expectation, FilePath, PublicValues, Runnable, Setup
-from pytest_leakage.harness.checks.instruction_trace import check_traces
 from pytest_leakage.harness.checks.lifecycle import asserting, check, choose_seed, progress
-from pytest_leakage.harness.checks.native_secrets import timing_classes
+from pytest_leakage.harness.checks.native.instruction_trace import check_traces
+from pytest_leakage.harness.checks.native.secrets import timing_classes
 from pytest_leakage.harness.checks.recorded import Matrix, TableOptions, Traces, read_runs
 from pytest_leakage.harness.checks.subject import choose_expectation, choose_subject, choose_trace_path
 from pytest_leakage.harness.explain.constant_time import conclude_times

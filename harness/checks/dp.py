@@ -20,8 +20,8 @@ from pytest_leakage.harness.observers.naming import Observe
 from pytest_leakage.harness.observers.view import ECHO, Ignore
 from pytest_leakage.harness.options import OPTIONS
 from pytest_leakage.harness.sampling.budget import choose_pair_budget
-from pytest_leakage.harness.sampling.dp_attempt import DpAttempt
-from pytest_leakage.harness.sampling.neighbours import Neighbours
+from pytest_leakage.harness.sampling.dp.attempt import DpAttempt
+from pytest_leakage.harness.sampling.dp.neighbours import Neighbours
 from pytest_leakage.harness.sampling.pairs import Pairs, is_strategy
 from pytest_leakage.harness.sampling.trial import Trial, choose_mode
 from pytest_leakage.harness.stats.dp.auditor import LARGEST_EPSILON
@@ -33,7 +33,7 @@ from pytest_leakage.reports.results.dp import DpResult
 from pytest_leakage.reports.text import dp as text
 
 if TYPE_CHECKING:
-    from pytest_leakage.harness.sampling.pair_search import FoundPairs
+    from pytest_leakage.harness.sampling.dp.search import FoundPairs
 
 SEARCH_SHARE = 0.1
 """Of the budget in time, for a search over a strategy."""
@@ -128,7 +128,7 @@ def measure_dp(
         if pairs := _listed(neighbours):
             result = measure(pairs, held_to)
         else:
-            from pytest_leakage.harness.sampling.pair_search import search_pairs
+            from pytest_leakage.harness.sampling.dp.search import search_pairs
 
             target.set_up()
             found = search_pairs(

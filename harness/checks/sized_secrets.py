@@ -1,7 +1,7 @@
 """What the clock compares when the secrets are given as a size in bytes."""
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.checks.native_secrets import MAX_SECRET_BYTES
+from pytest_leakage.harness.checks.native.secrets import MAX_SECRET_BYTES
 from pytest_leakage.harness.sampling.budget import Budget
 from pytest_leakage.harness.sampling.secrets import RandomBytes
 

@@ -11,7 +11,7 @@ from hypothesis.strategies import SearchStrategy
 from pytest_leakage.errors import LeakageError
 
 
-class _Found(Exception):
+class _WitnessFound(Exception):
     pass
 
 
@@ -73,11 +73,11 @@ def find(
             raise _GivenUp(error) from None
         if met:
             found[:] = [value]
-            raise _Found
+            raise _WitnessFound
 
     try:
         look()
-    except (_Found, _GivenUp) as end:
+    except (_WitnessFound, _GivenUp) as end:
         if end.args:
             raise end.args[0] from None
     except HypothesisException as error:

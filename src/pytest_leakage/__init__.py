@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from pytest_leakage.harness.observers import Mask as Mask
     from pytest_leakage.harness.observers import Number as Number
     from pytest_leakage.harness.observers import Time as Time
-    from pytest_leakage.harness.sampling.neighbours import Neighbours as Neighbours
+    from pytest_leakage.harness.sampling.dp.neighbours import Neighbours as Neighbours
     from pytest_leakage.harness.sampling.secrets import AnyOf as AnyOf
     from pytest_leakage.harness.stats.capacity import channel_capacity as channel_capacity
     from pytest_leakage.harness.stats.capacity import min_entropy_leakage as min_entropy_leakage
@@ -82,7 +82,7 @@ _EXPORTS = {
     "harness.checks.traces": ["analyze_traces", "assert_traces"],
     "harness.metrics": ["Gain"],
     "harness.observers": ["Clock", "FilesWritten", "JsonField", "Length", "Mask", "Number", "Time"],
-    "harness.sampling.neighbours": ["Neighbours"],
+    "harness.sampling.dp.neighbours": ["Neighbours"],
     "harness.sampling.secrets": ["AnyOf"],
     "harness.stats.capacity": ["channel_capacity", "min_entropy_leakage"],
     "harness.targets": ["Command", "Persistent", "Run"],

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from noise import Noise
 
 from pytest_leakage import Batched, LeakageError, Neighbours, measure_dp
-from pytest_leakage.harness.sampling.data_sets import DataSet
-from pytest_leakage.harness.sampling.pair_space import pair_space
+from pytest_leakage.harness.sampling.dp.data_sets import DataSet
+from pytest_leakage.harness.sampling.dp.space import pair_space
 from pytest_leakage.harness.sampling.pairs import spelled
 
 check = functools.partial(measure_dp, epsilon=1.1, examples=60, max_seconds=3600, ignore="time", seed=0)

@@ -111,7 +111,7 @@ def test_a_mechanism_that_only_crashes_is_a_broken_set_up(mechanism):
 
 
 def test_a_mechanism_with_no_noise_is_given_up_once_the_search_is_over(monkeypatch):
-    monkeypatch.setattr("pytest_leakage.harness.sampling.dp_attempt.SEARCH_RUNS", 4000)
+    monkeypatch.setattr("pytest_leakage.harness.sampling.dp.attempt.SEARCH_RUNS", 4000)
     result = check(Batched(lambda bit, n: np.zeros(n)), tolerance=None, max_runs=10**8)
     assert (result.verdict, "no noise was seen" in result.reason, result.runs < 10**4) == ("inconclusive", True, True)
 

@@ -11,7 +11,7 @@ import pytest
 
 from pytest_leakage import measure_leakage
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.checks.instruction_trace import check_traces
+from pytest_leakage.harness.checks.native.instruction_trace import check_traces
 from pytest_leakage.harness.targets.base import Mode
 from pytest_leakage.harness.targets.native import Call, Native, support
 from pytest_leakage.harness.targets.native.edges import edge_values

@@ -8,7 +8,7 @@ import pytest
 
 from pytest_leakage import AnyOf, Call, Native, measure_constant_time
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.checks.instruction_trace import check_traces
+from pytest_leakage.harness.checks.native.instruction_trace import check_traces
 from pytest_leakage.reports.text.instruction_trace import trace_lines
 
 check = functools.partial(check_traces, secrets=32, seed=0)
@@ -61,8 +61,8 @@ CONSTANT = {
 
 @pytest.fixture(autouse=True)
 def _few_repeats(monkeypatch):
-    monkeypatch.setattr("pytest_leakage.harness.checks.native_secrets.REPEATING_SECONDS", 0)
-    monkeypatch.setattr("pytest_leakage.harness.checks.instruction_trace.SECRETS_FOR_CONDITIONS", 16)
+    monkeypatch.setattr("pytest_leakage.harness.checks.native.secrets.REPEATING_SECONDS", 0)
+    monkeypatch.setattr("pytest_leakage.harness.checks.native.instruction_trace.SECRETS_FOR_CONDITIONS", 16)
 
 
 def require_instructions(name):
@@ -292,7 +292,7 @@ def test_too_few_secrets_are_inconclusive(subject, budget):
 
 
 def test_a_short_list_needs_only_a_small_budget(subject, monkeypatch):
-    monkeypatch.setattr("pytest_leakage.harness.checks.native_secrets.REPEATING_SECONDS", 600)
+    monkeypatch.setattr("pytest_leakage.harness.checks.native.secrets.REPEATING_SECONDS", 600)
     assert [quick(subject("sum"), max_runs=calls).verdict for calls in (20, 100)] == ["inconclusive", "pass"]
 
 
@@ -303,7 +303,7 @@ def test_arguments_that_change_by_themselves_are_refused(subject):
 
 
 def test_blinding_passes_only_within_a_bound(subject, monkeypatch):
-    monkeypatch.setattr("pytest_leakage.harness.checks.noisy_traces.SMALLEST_LEAK_SOUGHT", 0.4)
+    monkeypatch.setattr("pytest_leakage.harness.checks.native.noisy_traces.SMALLEST_LEAK_SOUGHT", 0.4)
     two = functools.partial(check, subject("blinded"), secrets=[bytes(32), b"\xff" * 32], confidence=0.99999)
     found = two()
     assert (found.verdict, "bound=" in found.reason, found.varying.function) == ("inconclusive", True, "blinded")
@@ -325,7 +325,7 @@ def test_biased_blinding_fails_at_its_line(subject, marked):
 
 
 def test_a_leak_in_one_call_in_32_fails_on_two_secrets(subject, monkeypatch):
-    monkeypatch.setattr("pytest_leakage.harness.checks.native_secrets.REPEATING_SECONDS", 600)
+    monkeypatch.setattr("pytest_leakage.harness.checks.native.secrets.REPEATING_SECONDS", 600)
     assert check(subject("now_and_then"), secrets=[bytes(32), b"\xff" * 32], bound=0.005).verdict == "fail"
 
 
@@ -335,6 +335,6 @@ def test_blinding_that_fails_for_one_key_in_many_fails(subject):
 
 
 def test_traces_that_never_repeat_never_pass(subject, monkeypatch):
-    monkeypatch.setattr("pytest_leakage.harness.checks.noisy_traces.RUNS_WITH_NO_REPEAT", 100)
+    monkeypatch.setattr("pytest_leakage.harness.checks.native.noisy_traces.RUNS_WITH_NO_REPEAT", 100)
     found = quick(subject("widely_blinded"), bound=1.9)
     assert (found.verdict, "hardly ever repeat" in found.reason) == ("inconclusive", True)

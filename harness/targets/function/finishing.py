@@ -33,7 +33,7 @@ class Interrupted(Exception):
     yielded: list[Any] = dataclasses.field(default_factory=list)
 
 
-class _Refusal(BaseException):
+class _CannotFinish(BaseException):
     """Passes by the handlers that turn the function's own exceptions into observations."""
 
 
@@ -59,7 +59,7 @@ class Finisher:
             value = interrupted
         except CAUGHT as error:
             value = Interrupted(error)
-        except _Refusal as refusal:
+        except _CannotFinish as refusal:
             raise LeakageError(str(refusal)) from None
         return value, perf_counter_ns() - started
 
@@ -160,7 +160,7 @@ async def _within(seconds: float | None, work: Awaitable[Any]) -> Any:
     except TimeoutError:
         if not limit.expired():
             raise
-    raise _Refusal(
+    raise _CannotFinish(
         f"a coroutine did not end in {seconds} s. The check blocks the event loop that it was called from, so nothing "
         "on that loop can answer. Call it in a thread, as in await asyncio.to_thread(assert_leakage, ...), or start "
         "what the coroutine needs inside it."
@@ -205,7 +205,7 @@ def _yielded(items: list[Any], stream: Any, returned: Any = None) -> Yielded:
 
 def _keep(items: list[Any], item: Any) -> None:
     if len(items) == MAX_ITEMS:
-        raise _Refusal(
+        raise _CannotFinish(
             f"the function yielded more than {MAX_ITEMS:,} items in one run. Return a part of the stream, as "
             "itertools.islice does."
         )

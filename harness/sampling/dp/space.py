@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from hypothesis import strategies as st
 
-from pytest_leakage.harness.sampling.data_sets import DataSet, notable
+from pytest_leakage.harness.sampling.dp.data_sets import DataSet, notable
+from pytest_leakage.harness.sampling.dp.neighbours import CHANGING, THE_DATA, Neighbours
 from pytest_leakage.harness.sampling.hypothesis_search import find
-from pytest_leakage.harness.sampling.neighbours import CHANGING, THE_DATA, Neighbours
 from pytest_leakage.harness.sampling.pairs import checked_pair, is_strategy
 
 DRAWN_RECORDS = 200

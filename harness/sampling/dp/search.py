@@ -12,10 +12,10 @@ import numpy as np
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.dp_limits import DpClaim
 from pytest_leakage.harness.observers.view import View
+from pytest_leakage.harness.sampling.dp.screen import STEADY, PairScreen
+from pytest_leakage.harness.sampling.dp.space import CandidatePair, InputPath, PairSpace, pair_space
 from pytest_leakage.harness.sampling.fingerprints import fingerprint, kept_unchanged
 from pytest_leakage.harness.sampling.hypothesis_search import find
-from pytest_leakage.harness.sampling.pair_screen import STEADY, PairScreen
-from pytest_leakage.harness.sampling.pair_space import CandidatePair, InputPath, PairSpace, pair_space
 from pytest_leakage.harness.sampling.pairs import Pairs, spelled
 from pytest_leakage.harness.targets.base import Mode, Target
 

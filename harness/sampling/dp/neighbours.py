@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.options import suggestion
-from pytest_leakage.harness.sampling.data_sets import DataSet, notable
+from pytest_leakage.harness.sampling.dp.data_sets import DataSet, notable
 from pytest_leakage.harness.sampling.fingerprints import fingerprint
 from pytest_leakage.harness.sampling.pairs import MAX_PAIRS, Pairs, is_strategy, spelled
 from pytest_leakage.harness.sampling.secrets import listed

@@ -12,7 +12,7 @@ from typing import Any
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import scope
 from pytest_leakage.harness.analysis.criteria import Criteria
-from pytest_leakage.harness.checks.native_secrets import FEWEST_CALLS, RANDOM_VALUES, REPEAT, NativeSecrets
+from pytest_leakage.harness.checks.native.secrets import FEWEST_CALLS, RANDOM_VALUES, REPEAT, NativeSecrets
 from pytest_leakage.harness.checks.subject import choose_expectation
 from pytest_leakage.harness.decide import Findings, Standing, settle
 from pytest_leakage.harness.guards.base import REQUIRED, does_not_apply
@@ -111,7 +111,7 @@ def check_traces(
         elif search.unexplained:
             standing, complete, cut_short = Standing(), False, UNEXPLAINED
         elif search.noisy:
-            from pytest_leakage.harness.checks.noisy_traces import NoisyTraces
+            from pytest_leakage.harness.checks.native.noisy_traces import NoisyTraces
 
             noisy = NoisyTraces(search, criteria, deadline, max_runs, random.Random(seed), show)
             standing, guards, leakage, difference = noisy.measure(tried)

@@ -1,0 +1,1 @@
+"""The constant-time check of a native function, by its instruction traces."""
