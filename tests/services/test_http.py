@@ -62,7 +62,7 @@ def test_observers_of_stdout_see_the_decoded_body_and_length_sees_the_compressed
 
 
 def test_time_runs_to_the_last_byte(server):
-    result = check(Http("GET", f"{server.url}/slow?s={{secret}}"), ignore=[])
+    result = check(Http("GET", f"{server.url}/slow?s={{secret}}"), ignore="pauses")
     assert (result.verdict, result.leaks_through) == ("fail", "time")
 
 
