@@ -87,14 +87,7 @@ class Health:
         return run.exit in self._view.traits.ok_exits
 
     def _require_expected(self, expect: Callable[[Any], Any], run: Run) -> None:
-        try:
-            answer = expect(run.outcome())
-            if is_unfinished(answer):
-                raise TypeError("it must give true or false at once, and not a coroutine or generator")
-            problem = "" if answer else "is false"
-        except Exception as error:
-            problem = f"raised {type(error).__name__}: {error},"
-        if problem:
+        if problem := why_unexpected(expect, run.outcome):
             raise LeakageError(
                 f"expect= {problem} for a run that gave {run.summary()}. The set-up is broken, so the runs would "
                 "say nothing of the real program. Correct it, or what is expected."
@@ -172,3 +165,14 @@ def _advice_on_response(failure: Run) -> str:
     }.get(status, "Use the URL that it leads to" if status < 400 else "Correct the request")
     normal = f"expect=lambda reply: reply.status_code == {status}" if RETURNED in failure.channels else ""
     return f"{fix}; if that status is normal, pass {normal or f'ok_statuses=[{status}]'}."
+
+
+def why_unexpected(expect: Callable[[Any], Any], outcome: Callable[[], Any]) -> str:
+    """What is wrong with an outcome, in words that read on from "expect="; or nothing if `expect` accepts it."""
+    try:
+        answer = expect(outcome())
+        if is_unfinished(answer):
+            raise TypeError("it must give true or false at once, and not a coroutine or generator")
+        return "" if answer else "is false"
+    except Exception as error:
+        return f"raised {type(error).__name__}: {error},"

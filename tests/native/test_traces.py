@@ -285,6 +285,14 @@ def test_expect_says_which_results_are_right(subject):
         check(subject("checks_magic"), expect="^0$")
 
 
+def test_an_expectation_that_is_never_awaited_accepts_nothing(subject):
+    async def never(returned):
+        return False
+
+    with pytest.raises(LeakageError, match="true or false at once"):
+        check(subject("checks_magic"), runs=10, expect=never)
+
+
 @pytest.mark.parametrize("budget", [{"max_runs": 3000}, {"max_seconds": 1e-3}], ids=["max_runs", "max_seconds"])
 def test_too_few_secrets_are_inconclusive(subject, budget):
     found = check(subject("sum"), **budget)

@@ -12,6 +12,7 @@ from typing import Any
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import scope
 from pytest_leakage.harness.analysis.criteria import Criteria
+from pytest_leakage.harness.analysis.health import why_unexpected
 from pytest_leakage.harness.checks.native.secrets import FEWEST_CALLS, RANDOM_VALUES, REPEAT, NativeSecrets
 from pytest_leakage.harness.checks.subject import choose_expectation
 from pytest_leakage.harness.decide import Findings, Standing, settle
@@ -153,11 +154,7 @@ def check_traces(
 
 
 def _require_expected(expected: Callable[[Any], Any], outcome: Any, candidate: TriedSecret) -> None:
-    try:
-        problem = "" if expected(outcome) else "is false"
-    except Exception as error:
-        problem = f"raised {type(error).__name__}: {error},"
-    if problem:
+    if problem := why_unexpected(expected, lambda: outcome):
         raise LeakageError(
             f"expect= {problem} for the secret {candidate.label}. The set-up is broken, so the traces would say "
             "nothing of the real work. Correct it, or what is expected."
