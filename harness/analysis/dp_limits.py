@@ -51,7 +51,10 @@ class DpClaim:
 
     @property
     def criteria(self) -> Criteria:
-        """The same confidence, with the most bits that a pair of inputs can leak if the claim holds."""
+        """The same confidence, with the most bits that a pair of inputs can leak if the claim holds.
+
+        That is δ + (1 − δ)(1 − h(1 / (1 + e^ε))), where h is the binary entropy.
+        """
         odds = expit([self.epsilon, -self.epsilon])
         bits = self.delta + (1 - self.delta) * max(0.0, 1 - float(entr(odds).sum()) / BIT)
         return Criteria(bits, confidence=self.confidence, share=self.share)

@@ -71,38 +71,53 @@ def measure_dp(
 ) -> DpResult:
     """Run a mechanism on neighbouring inputs until its claim of (ε, δ) is refuted, or proved within a tolerance.
 
-    A pass speaks of these pairs and of what was observed. An argument that is left out takes its value from the
-    test's marker, the command line or pytest's configuration.
+    Both directions of each pair are tested. A pass speaks of these pairs, of what was observed, and of one release. An
+    argument that is left out takes its value from the test's marker, the command line or pytest's configuration.
 
     Args:
-        mechanism: a function of the data, a `Batched` function, or any other target. A crash is an output.
-        neighbours: a list of pairs of inputs; a mapping from labels to pairs, which keeps the inputs out of reports;
-            `Neighbours`, which makes them from a data set or searches for them; or a Hypothesis strategy of pairs.
-        epsilon: the claimed ε.
-        delta: the claimed δ; 0 by default.
-        tolerance: what a pass may add to δ. Without it the verdict is fail or inconclusive.
-        low_bits: whether to look for a witness in the lowest bits of floats. The upper limit sees them either way.
-        forks: whether the mechanism may run in forked workers, which must then draw different noise.
-        observe: what is seen of a run. By default a return value, or a program's stdout, stderr and exit status.
-        ignore: what may not fail the check: any of "time", "printed", "logs", "files" and "masked".
-        setup: a function of the input, called before each run, and neither timed nor observed.
-        expect: a function of the run, or a regular expression for its output. A run that it rejects is an error.
-        claim: what the check is meant to show, as a sentence for the reports.
-        confidence: the chance that both limits hold.
-        runs: take exactly so many runs, and do not stop early.
-        max_runs, max_seconds: the budget in runs and in time.
-        workers: how many runs are made side by side.
-        seed: for the harness's own randomness.
-        examples: how many pairs a search may try.
-        show_outputs: show the words that only one labelled input gave.
-        save_traces: a file for the runs, which `analyze_dp` reads.
-        executor: a `concurrent.futures` executor, a Dask client or a scheduler's address to run on.
+        mechanism: A function of the data, a `Batched` function, or any other target. A crash is an output, but a
+            mechanism that nearly always crashes is an error. Each run gets its own copy of a list, dict, array or data
+            frame. If the mechanism changes an input of any other type, that is an error.
+        neighbours: The inputs to compare, in one of four forms:
+
+            - a list of up to 1,000 pairs;
+            - a mapping from labels to pairs, which keeps the inputs out of reports;
+            - `Neighbours`, which makes pairs from a data set or searches for them;
+            - a Hypothesis strategy of pairs, which is searched.
+        epsilon: The claimed ε, from 0 to 100.
+        delta: The claimed δ. It is 0 by default.
+        tolerance: What a pass may add to δ. Without it, the verdict is fail or inconclusive. It does not cut the search
+            for a witness short: before a pass, that gets 400,000 runs, all of `max_runs` or a thirtieth of
+            `max_seconds`, whichever comes first, and it goes on while there are signs of a witness.
+        observe: What is seen of a run. By default, that is a return value, or a program's stdout, stderr and exit
+            status.
+        ignore: What may not fail the check: any of "time", "printed", "logs", "files" and "masked".
+        low_bits: Whether to look for a witness in the lowest bits of floats. A pass needs them to be harmless either
+            way.
+        forks: Whether the mechanism may run in forked workers, which must then draw different noise.
+        setup: A function of the input that is called before each run. It is neither timed nor observed.
+        expect: A function of the run, or a regular expression for its output. A run that it rejects is an error.
+        claim: What the check is meant to show, as a sentence for the reports.
+        confidence: The chance that both limits hold.
+        runs: Take exactly so many runs, and do not stop at the first verdict.
+        max_runs: The budget in runs, for all pairs together.
+        max_seconds: The budget in seconds. A search for pairs takes at most about a tenth of it.
+        workers: How many runs are made side by side.
+        seed: The seed of the check's own randomness. The mechanism's noise does not depend on it.
+        examples: How many pairs a search may draw from Hypothesis.
+        show_outputs: Whether reports show the words that only one labelled input gave.
+        save_traces: A file for the runs, which `analyze_dp` reads.
+        executor: A `concurrent.futures` executor, a Dask client or a scheduler's address to run on.
 
     Returns:
         The result, whatever the verdict. It is true only for a pass.
 
-    >>> measure_dp(lambda count: count, [(0, 1)], epsilon=1).verdict.value
-    'fail'
+    Raises:
+        LeakageError: An argument is wrong, or the mechanism does not work.
+
+    Examples:
+        >>> measure_dp(lambda count: count, [(0, 1)], epsilon=1).verdict.value
+        'fail'
     """
     held_to = _choose_claim(epsilon, delta, tolerance, confidence, OPTIONS["low_bits"].checked(low_bits))
     OPTIONS["forks"].checked(forks)
@@ -187,19 +202,31 @@ def analyze_dp(
 ) -> DpResult:
     """Judge the runs that `measure_dp` saved, using all of them.
 
+    A part of the claim that is left out, and that is not configured otherwise, is that of the check that saved the
+    runs. The confidence is for one claim, chosen before looking. Files are watched on runs that are not saved, so if
+    the files varied, the saved runs cannot pass a stricter claim than their check did.
+
     Args:
-        traces: the file.
-        epsilon, delta, tolerance, observe, ignore, confidence: as for `measure_dp`. One that is left out, and that is
-            not configured otherwise, is that of the check that saved the runs.
-        claim: what the check is meant to show, as a sentence for the reports.
-        show_outputs: show the words that only one labelled input gave.
+        traces: The file that `save_traces=` wrote.
+        epsilon: The claimed ε.
+        delta: The claimed δ.
+        tolerance: What a pass may add to δ.
+        observe: What is seen of a run. By default, it is what the check that saved the runs observed.
+        ignore: What may not fail the check. By default, it is what that check ignored.
+        claim: What the check is meant to show, as a sentence for the reports.
+        confidence: The chance that both limits hold.
+        show_outputs: Whether reports show the words that only one labelled input gave.
 
     Returns:
         The result, whatever the verdict. It is true only for a pass.
 
-    >>> _ = measure_dp(lambda count: count, [(0, 1)], epsilon=1, runs=200, save_traces="count.traces")
-    >>> analyze_dp("count.traces", epsilon=0.5).verdict.value
-    'fail'
+    Raises:
+        LeakageError: The file was not saved by a check of differential privacy, or an argument is wrong.
+
+    Examples:
+        >>> _ = measure_dp(lambda count: count, [(0, 1)], epsilon=1, runs=200, save_traces="count.traces")
+        >>> analyze_dp("count.traces", epsilon=0.5).verdict.value
+        'fail'
     """
     path = os.fspath(traces)
     if not is_saved(path) or (saved := (header := saved_header(path)).dp) is None:

@@ -19,10 +19,13 @@ Pairs = list[tuple[Any, Any]]
 class Mechanism(ABC):
     """A mechanism that is said to be ε-differentially private. It is for measurement, and not for real data.
 
+    Call it with an input for one run, or with an input and a number for a batch, as `Batched` does.
+
     Attributes:
         epsilon: The ε that it is said to keep.
-        step: Real outputs are rounded to a multiple of this, which hides the low bits of the noise. 0 keeps them.
-        seed: Makes the runs repeatable in one process. Without it, every call is seeded by the operating system.
+        step: Real outputs are rounded to a multiple of this, so that their low bits do not give the input away. It is
+            2⁻²⁰ by default, and 0 keeps every bit.
+        seed: It makes the runs repeatable in one process. Without it, every call is seeded by the operating system.
     """
 
     epsilon: float = real(0.1, "the ε that it is said to keep", 0.001, 20)

@@ -1,4 +1,4 @@
-"""The steps of the proofs in docs/dp-method.md, by enumeration, and a quick slice of the calibration benchmark."""
+"""The steps of the proofs in docs/methods/differential-privacy.md, by enumeration, and a quick calibration."""
 
 import math
 

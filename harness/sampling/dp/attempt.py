@@ -164,7 +164,11 @@ class DpAttempt(Attempt[DpLimits]):
         return Stop.MAX_SECONDS if self._recorder.runs and self._seconds > budget.seconds else None
 
     def _watch_files(self, probe: Callable[[Schedule, Criteria, int], Probed]) -> Probed:
-        """Pair by pair, as inputs that are not neighbours may differ by more than the claim allows."""
+        """Pair by pair, as inputs that are not neighbours may differ by more than the claim allows.
+
+        The pairs split one watch's share of the risk. Files also break the claim if they leak more bits than a private
+        pair can, which `DpClaim.criteria` gives.
+        """
         trial, rounds = self._trial, self._limits.observed.auditor.rounds
         criteria = replace(self._criteria, share=self._criteria.share / len(rounds))
         found: list[Probed] = []

@@ -23,17 +23,24 @@ THE_DATA = "the data"
 class Neighbours:
     """Data sets that differ in one record, for the `neighbours` of `measure_dp`.
 
-    Args:
-        data: a list, a tuple, an array or a data frame; or a Hypothesis strategy for those. Without it, lists of
-            `records` are searched, with ties and extremes among them.
-        records: what may be added, or put in the place of a record: a list, or a strategy to search. By default, the
-            first, the least, the greatest and a middle one of the data's own, which are also those that are taken out.
-        by: how neighbours differ: any of "adding", "removing" and "changing". By default, the first two.
-        min_size, max_size: how many records the lists have that are searched when there is no `data`.
+    Up to four of the data's own records are taken out or changed: the first, and those with the least, the greatest and
+    a middle value. Reports name them by their place only. If `data` is left out, or if `data` or `records` is a
+    Hypothesis strategy, the check searches for pairs, and a pass covers only the four that differed most.
 
-    >>> result = measure_dp(max, Neighbours([31, 58, 97], by="removing"), epsilon=1)
-    >>> sorted(result.witness.inputs)
-    ['the data', 'the data without record 2']
+    Args:
+        data: A list, a tuple, an array whose rows are the records, or a data frame whose index only numbers its rows.
+            It may also be a strategy for those. Without it, lists of `records` are searched, with ties and extremes
+            among them.
+        records: What may be added, or put in the place of a record: a list, or a strategy to search. By default, those
+            are the same four of the data's own records. A record that the data's types cannot hold is an error.
+        by: How neighbours differ: any of "adding", "removing" and "changing". Choose those that your claim speaks of.
+        min_size: The fewest records in the lists that are searched when there is no `data`.
+        max_size: The most records in those lists.
+
+    Examples:
+        >>> result = measure_dp(max, Neighbours([31, 58, 97], by="removing"), epsilon=1)
+        >>> sorted(result.witness.inputs)
+        ['the data', 'the data without record 2']
     """
 
     def __init__(

@@ -1,4 +1,10 @@
-"""Searching for neighbours that break a claim of (ε, δ). Its runs choose pairs and decide nothing."""
+"""Searching for neighbours that break a claim of (ε, δ). Its runs choose pairs and decide nothing.
+
+A search over records first runs ever longer lists of one extreme record. Wherever the mechanism starts or stops
+crashing, logging, giving NaN or adding noise, or suddenly slows, it bisects for the edge. Then it tries short lists of
+extremes, and then pairs from Hypothesis, with many ties. It shrinks a pair that seems to break the claim, or of which
+one input takes over twice as long as the other, and 1 ms more.
+"""
 
 import time
 from collections.abc import Callable, Hashable, Iterator

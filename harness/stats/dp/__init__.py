@@ -1,4 +1,4 @@
-"""Both confidence limits of a differential-privacy audit. docs/dp-method.md has the proofs."""
+"""Both confidence limits of a differential-privacy audit. docs/methods/differential-privacy.md has the proofs."""
 
 from pytest_leakage.harness.stats.dp.auditor import Auditor
 from pytest_leakage.harness.stats.dp.outputs import Outputs

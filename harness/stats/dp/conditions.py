@@ -1,4 +1,10 @@
-"""Yes-or-no questions about an output, such as whether a column is at most some value. All events are made of them."""
+"""Yes-or-no questions about an output, of which all events are made.
+
+They ask whether a number is beyond one of its quantiles, has a value that often repeats, or is absent; the same of the
+difference between neighbouring numbers that move together; whether a number's lowest set bit is at most some power of
+two, which sees both the rounding of floats and the parity of integers; and whether the whole output is one that often
+repeats. They are chosen afresh as the runs grow, from the first 256 numbers of an output.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace

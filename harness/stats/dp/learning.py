@@ -1,4 +1,8 @@
-"""What has been learned of one pair of inputs: the events to bet on, and how each has fared."""
+"""What has been learned of one pair of inputs: the events to bet on, and how each has fared.
+
+Pairs that share an input learn from each other's runs of it. The tails of the score are counted only on runs that the
+score had not seen.
+"""
 
 import math
 

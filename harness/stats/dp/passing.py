@@ -1,4 +1,8 @@
-"""The upper limit on δ(ε) for one pair of inputs. It needs only how often each output was seen."""
+"""The upper limit on δ(ε) for one pair of inputs. It needs only how often each output was seen.
+
+A claim with slack in ε takes runs in proportion to 1/tolerance, and an exactly tight one in proportion to
+1/tolerance². Most of the risk goes to the bet that suits a tenth of slack, and the rest to bets that suit any other.
+"""
 
 import math
 

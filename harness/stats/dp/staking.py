@@ -1,4 +1,9 @@
-"""From beliefs about events to bets on them, and to the promise of a pair. No guarantee rests on these choices."""
+"""From beliefs about events to bets on them, and to the promise of a pair. No guarantee rests on these choices.
+
+A bet's centre is the rate of its event under the nearest law that meets the claim, and its stake is Kelly's for the
+posterior mean. For an event that holds in half of the runs, the centre doubles the growth. A pair's promise comes from
+a wider prior, so that a pair which is little known looks promising.
+"""
 
 from dataclasses import dataclass
 

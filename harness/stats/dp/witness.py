@@ -1,4 +1,8 @@
-"""An event that a person can check, chosen to show as plainly as possible that a claim is false."""
+"""An event that a person can check, chosen to show as plainly as possible that a claim is false.
+
+It is chosen after the bets, from each condition alone and from short lists that imitate the score with whole points.
+The proof does not rest on it.
+"""
 
 import math
 from collections.abc import Iterator

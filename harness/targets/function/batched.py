@@ -33,15 +33,18 @@ PRINTED_OR_LOGGED = (
 class Batched(Function):
     """A function that makes many independent runs in one call, which is far quicker for vectorized code.
 
-    A batch has no time for each of its runs, so the first runs have a call each, as do all runs while time is
-    observed or looks suspicious.
+    It is a target for checks of leakage and of differential privacy. A batch has no time for each of its runs, and may
+    have other noise than a single release. So the first runs have a call each, as do all runs while time is observed
+    or looks suspicious. Once a batch raises, prints or logs, each further run of that input has a call of its own, so
+    that the event is counted at its true rate.
 
     Args:
-        function: it takes the secret, the public input if the check has one, and a number `n`. It returns `n`
-            outputs: a list, or a numpy array whose first axis has that length.
+        function: It takes the secret, the public input if the check has one, and a number `n`. It returns `n`
+            independent outputs, as a list or as a numpy array with `n` rows. Arrays of numbers are by far the quickest.
 
-    >>> measure_leakage(Batched(lambda secret, n: [secret] * n), [0, 1], bound=0.1).verdict.value
-    'fail'
+    Examples:
+        >>> measure_leakage(Batched(lambda secret, n: [secret] * n), [0, 1], bound=0.1).verdict.value
+        'fail'
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
