@@ -9,7 +9,7 @@ of the benchmark in *DP-Sniper* (Bichsel, Steffen, Bogunovic and Vechev, 2021).
 | `FloatLaplace` | the same with every bit of the float | infinite |
 | `Geometric` | a noisy count from 0 to 5, whose noise is rounded to a power of two | 0.118 for 0.1 |
 | `NoisyHist1`, `NoisyHist2` | five noisy counts; the second has its scale upside down | ε and 1/ε |
-| `ReportNoisyMax1`, `ReportNoisyMax2` | which of five counts is largest, after Laplace or exponential noise | at most ε |
+| `ReportNoisyMax1`, `ReportNoisyMax2` | which of five counts is largest with Laplace or exponential noise | at most ε |
 | `ReportNoisyMax3`, `ReportNoisyMax4` | that noisy count itself | 2.5·ε and infinite |
 | `SVT1`, `SVT2`, `NumericalSVT` | which of ten counts reach a threshold, by the sparse vector technique | at most ε |
 | `SVT3`, `SVT4`, `SVT6` | the same, with mistakes that have been published | above ε |
