@@ -1,4 +1,4 @@
-"""A lower limit for an observer who sees several runs with one secret. docs/method.md has the proof."""
+"""A lower limit for an observer who sees several runs with one secret. docs/methods/leakage.md has the proof."""
 
 import numpy as np
 

@@ -1,4 +1,15 @@
-"""A decoder for outputs that seldom repeat: a learned reading of their fields, then counts of its symbols."""
+"""A decoder for outputs that seldom repeat: a learned reading of their fields, then counts of its symbols.
+
+Outputs are split into fields, and every byte of every field is screened. Hex, base32 and base64 are also read as the
+bytes that they spell. The readings of `attacks.decoders` then look for:
+
+- one byte or field that leaks through its value, size, length or low bits;
+- many positions that each leak too little to see, such as a share that never equals its secret byte;
+- a constant at any offset;
+- the sum, difference or XOR of two fields, and small sets of fields.
+
+They are fitted on earlier runs, and the one that does best on runs that it was not fitted on is used.
+"""
 
 import math
 import weakref

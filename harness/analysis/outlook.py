@@ -1,4 +1,10 @@
-"""Whether more runs would settle a check, and what they would show. These are forecasts: no verdict rests on them."""
+"""Whether more runs would settle a check, and what they would show. These are forecasts: no verdict rests on them.
+
+Observed frequencies look leakier than the channel is, so a forecast starts from `likely_channel`. It rehearses the rest
+of the check on that channel, with the real limits and bettors, and reports the median of five rehearsals, or one for a
+large channel. If the channel's leak is within about two standard errors of the bound, it is too early to be sure. With
+`repeats`, a fail is rehearsed on simulated groups as well as on single runs, up to about 200 secrets.
+"""
 
 import copy
 import math

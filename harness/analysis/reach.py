@@ -1,4 +1,13 @@
-"""How small a leak the decoders would have noticed in outputs that never repeat, and what they did not look at."""
+"""How small a leak the decoders would have noticed in outputs that never repeat, and what they did not look at.
+
+With d free cells, Pearson's statistic has variance 2d on noise. A leak of I nats between two equally likely secrets
+adds at least about N·I/ln 2 to it in N runs, not counting the first two runs for each value. The figures here are the I
+at which that passes the screen's threshold. They are approximations, which benchmarks/decoders.py checks, and no
+verdict rests on them.
+
+A check gives up once a leak of the bound's size would have shown, even if it were spread over 32 bytes. At 0.1 bit that
+is about 4,100 runs for a token of 16 bytes, and 5,800 for a longer output.
+"""
 
 import math
 from typing import NamedTuple

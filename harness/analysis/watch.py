@@ -1,4 +1,17 @@
-"""Watching what is not observed: a lower limit of its own, behind a cheap screen."""
+"""Watching what is not observed: a lower limit of its own, behind a cheap screen.
+
+A watched thing is taken together with the observation. Both are parts of the run, and no part tells more than the
+whole, so a lower limit on them is one on what the run leaks. Time is read in ticks of a millisecond from a random
+phase.
+
+The screen scores the best decoder on runs that it has not seen. A watch is suspicious if that improves on a decoder of
+the observation alone and, with two standard errors added, is above the bound. On few runs it is also suspicious if one
+secret stands out, or if Friedman's test finds that some secrets tend to be the slower ones of their rounds.
+
+A check that could pass goes on while a watch is suspicious. If the runs end first, the watch bars a pass when its lower
+limit is above 0 or its decoder has gained `CLEAR_NATS` over all runs. So does a watch whose values seldom repeat and
+that has had fewer than `LEAST_RUNS` or `LEAST_ROUNDS`, as even a whole bit could hide in it.
+"""
 
 import numpy as np
 

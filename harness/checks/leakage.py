@@ -64,40 +64,57 @@ def measure_leakage(
     """Run a target on each secret until its leakage, in bits, is shown to be above or below `bound`.
 
     A pass speaks of these secrets, of what was observed and of `repeats` runs. An argument that is left out takes
-    its value from the test's marker, the command line or pytest's configuration.
+    its value from the test's marker, the command line or pytest's configuration, in that order.
 
     Args:
-        target: a `Command`, a `Persistent`, an `Http`, a `Wire`, a `Native`, a `Batched`, or a function of the secret,
-            which may be async or a generator.
-        secrets: a sequence, a mapping from label to value, or a Hypothesis strategy to search.
-        bound: the most that may leak, in bits, or a design to take that from.
-        observe: what is seen of a run. By default a program's stdout, stderr and exit status, or a return value.
-        ignore: what may not fail the check: any of "time", "printed", "logs", "files" and "masked"; and "echo", which
-            takes each run's own input out of its reply.
-        strict: fail as soon as any leak at all is proven. A pass still needs the upper limit within `bound`.
-        repeats: how many runs with one secret the observer sees; 1 by default. The bound is on them together.
-        expect: a function of the run, or a regular expression for its output. A run that it rejects is an error.
-        setup: a function of the secret, called before each run. It is neither timed nor observed.
-        claim: what the check is meant to show, as a sentence for the reports.
+        target: A `Command`, `Persistent`, `Http`, `Wire`, `Native` or `Batched`, or a function of the secret, which
+            may be async or a generator.
+        secrets: A sequence, a mapping from label to value, or a Hypothesis strategy to search. A labelled secret
+            appears by its label in results and in what pytest shows of the test. That covers its parts and its
+            common spellings (escaped, hex, base64, base32, JSON, URL), but no value of under three bytes.
+        bound: The most that may leak, in bits, or a design to take that from. A number that the secrets cannot
+            exceed is an error. Only `measure_leakage` with `runs` needs no bound, and is then inconclusive.
+        observe: What is seen of a run: a name, an observer, a function, or a list or dict of those. The default is
+            a program's stdout, stderr and exit status, or what a function returns or raises. With one worker and no
+            executor, an observer function is called before the next run starts, so it may read what a run left.
+        ignore: The watched things that may not fail the check, such as "time", "printed", "logs", "files" and
+            "masked". "echo" takes each run's own secret out of its reply, also in saved runs.
+        strict: Whether to fail as soon as any leak is proven. A pass still needs the upper limit within `bound`.
+        repeats: How many runs with one secret the observer sees; 1 by default. The bound is on them together.
+            With `AnyOf`, each of them draws afresh.
+        expect: A regular expression that every output must contain, or a function that gets what an observer
+            function gets and must return true. The first run that it rejects is an error.
+        setup: A function of the secret that is called before each run, and may be the only way in which the secret
+            reaches the program. Its time, output and files are not credited to the run. Runs are then made one at
+            a time, so it takes no executor.
+        claim: What the check is meant to show, as a sentence for the reports.
         metric: "capacity", "min-entropy" or a `Gain`.
-        confidence: the chance that the interval holds the true leakage.
-        runs: take exactly so many runs, and do not stop early.
-        max_runs: the budget in runs.
-        max_seconds: the budget in time.
-        workers: how many runs are made side by side.
-        seed: for the harness's own randomness.
-        public: inputs that the observer knows: a sequence, a mapping from label to value, or an `AnyOf`.
-        examples: how many secrets a search may try.
-        max_degree: the most parents that a field has in the learned network.
-        show_outputs: show the words that only one labelled secret gave, which could be that secret in disguise.
-        save_traces: a file for the runs.
-        executor: a `concurrent.futures` executor, a Dask client or a scheduler's address to run on.
+        confidence: The chance that the interval holds the true leakage; 0.99 by default.
+        runs: Take exactly so many runs in all, and do not stop early. The configured budget does not apply.
+        max_runs: The budget in runs.
+        max_seconds: The budget in time. A search may take half as long again to choose its secrets.
+        workers: How many runs are made side by side. The default is 1, because runs that share a file or a port
+            can hide a leak.
+        seed: The seed for the order of the runs and for what is drawn. The target's own randomness is not seeded.
+        public: Inputs that the observer knows: a sequence, a mapping from label to value, or an `AnyOf`. Each run
+            draws one. Labelled ones are hidden as secrets are.
+        examples: How many secrets a search may try.
+        max_degree: The most parents that a field has in the learned network.
+        show_outputs: Whether to show the words that only one labelled secret gave. They could be that secret in
+            disguise, so by default only plain words and numbers of up to three digits are shown.
+        save_traces: A file to save the runs in.
+        executor: A `concurrent.futures` executor, a Dask client or a scheduler's address to run on.
 
     Returns:
         The result, whatever the verdict. It is true only for a pass.
 
-    >>> measure_leakage(lambda secret: secret % 2, [0, 1], bound=0.1).verdict.value
-    'fail'
+    Raises:
+        LeakageError: An argument makes no sense, or the target does not work. A target that fails in more than 19
+            runs of 20 does not work, unless the way in which it fails is shown to leak.
+
+    Examples:
+        >>> measure_leakage(lambda secret: secret % 2, [0, 1], bound=0.1).verdict.value
+        'fail'
     """
     target, view = choose_subject(target, observe, ignore, setup)
     seed, workers, executor = choose_seed(seed), scope.chosen("workers", workers), cluster.configured(executor)

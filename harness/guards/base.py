@@ -1,4 +1,9 @@
-"""The guards that every pass needs, and those that a kind of target or source has no use for."""
+"""The guards that every pass needs, and those that a kind of target or source has no use for.
+
+The limits assume that runs are independent. A program that answers a request late, or adds a counter to the secret,
+breaks that and can look like no leak at all. Each guard says that all is clear, raises an alarm, or says why it does
+not apply. An alarm, or a guard that has not run, turns a pass into inconclusive.
+"""
 
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple

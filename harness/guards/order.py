@@ -1,4 +1,12 @@
-"""The guards that need only the runs themselves, in the order in which they were taken."""
+"""The guards that need only the runs themselves, in the order in which they were taken.
+
+The shuffle guard asks whether an output depends on anything but its own secret; `stats.shuffle` has its statistics. It
+does not apply to rows that have been sorted.
+
+The first-run guard is for a sign-up or a cache, which leaks only the first time that it meets a secret. It raises the
+alarm if a secret's first output is the only one of its outputs that never came again. Among so many secrets that chance
+alone would give more than one such run, only a clear excess counts.
+"""
 
 import math
 from collections.abc import Set

@@ -1,4 +1,10 @@
-"""The guard on masked dates and counters. Their values drift, which hides a leak from the watch; their steps do not."""
+"""The guard on masked dates and counters. Their values drift, which hides a leak from the watch; their steps do not.
+
+Such a leak is an expiry that is a second later for one secret, or an id that only it skips. For each masked place that
+drifts, the steps from run to run are compared with the secrets. The alarm is raised if they tell more than the bound of
+this run's secret or the last one's, and beat every shuffle of the rounds. Times are read to the millisecond. With
+`setup=` or `ignore="time"` a run may be late with no harm done, so only a time that goes back counts.
+"""
 
 import re
 from collections import defaultdict

@@ -37,14 +37,16 @@ def with_printed(run: Run, channel: str) -> Frozen:
 class Length(Observer):
     """How many bytes were written, as someone who sees encrypted traffic would know.
 
-    Of a container or dataclass that a function returns, it sees the length of each text in it. A number has no
-    length, and is seen whole. Of an HTTP response it sees the length of the body, and also that of its compressed form.
+    Of a container or dataclass that a function returns, it sees the shape and the length of each text or string of
+    bytes. A number has no length, and is seen whole. So is an array, unless it holds single bytes. Of an HTTP
+    response it sees the length of the body, and also that of its compressed form.
 
     Args:
         stream: "stdout" or "stderr". What a function returns counts as stdout.
 
-    >>> Length()("denied")
-    6
+    Examples:
+        >>> Length()("denied")
+        6
     """
 
     def __init__(self, stream: str = "stdout") -> None:
@@ -88,13 +90,14 @@ def _length(leaf: Any) -> Frozen:
 
 
 class FilesWritten(Observer):
-    """The names and contents of the files that a `Command` makes, changes or removes, in a fresh directory.
+    """The names and contents of the files that a `Command` makes, changes or removes. Each run gets a fresh directory.
 
     Args:
-        pattern: which files, as in a shell: "*.log".
+        pattern: Which files, written as in a shell, such as `*.log`.
 
-    >>> FilesWritten("*.log")(Run(b"", files={"app.log": b"ann logged in", "cache": b""}))
-    {'app.log': b'ann logged in'}
+    Examples:
+        >>> FilesWritten("*.log")(Run(b"", files={"app.log": b"ann logged in", "cache": b""}))
+        {'app.log': b'ann logged in'}
     """
 
     channel = FILES
@@ -116,13 +119,24 @@ class FilesWritten(Observer):
 
 @dataclass(frozen=True)
 class Time:
-    """Elapsed time. Raw times can show a leak but never rule one out; a pass needs a `resolution`.
+    """Elapsed time. Raw times can show a leak but never rule one out, so a pass needs a `resolution`.
+
+    A `Command` is timed from its start to its exit, a `Persistent` from the request to the reply, and a function from
+    the call to its end. Runs are made one at a time on this machine, after at least 16 warm-up runs that only the
+    first-run guard sees. The result gives the resolution, the noise (the interquartile range of the raw times) and
+    the range of the secrets' medians.
+
+    The clock starts at a random phase, so a difference of less than a tick still shows now and then. A machine's speed
+    always drifts, so the observer is also told the window in which a run fell: rounds 0 to 63, 64 to 127, 128 to 255,
+    and so on.
 
     Args:
-        resolution: the observer has a clock that ticks every so many seconds, and counts its ticks during a run.
+        resolution: The seconds between two ticks of the observer's clock. The ticks during a run are counted.
 
-    >>> Time(resolution=0.001).spelled
-    'time=0.001'
+    Examples:
+        >>> import time
+        >>> measure_leakage(time.sleep, [0, 0.005], observe=Time(resolution=0.001), bound=0.1).verdict.value
+        'fail'
     """
 
     resolution: float | None = None

@@ -31,20 +31,24 @@ class Mask(Observer):
     r"""The default observation, with the parts blanked that are new in every run, such as tokens, dates and ids.
 
     With no pattern it learns those parts, in every stream, from a few runs that are not counted, and the result
-    prints the patterns that it found. With patterns it blanks their matches in one stream. Either way, what is
-    blanked is still watched, and can fail the check.
+    prints the patterns that it found. A search over a strategy, and a file that no check saved, need patterns. With
+    patterns it blanks their matches in one stream. What is blanked is still watched, and can fail the check.
 
-    In a container or dataclass, each text is masked on its own. A number is blanked only by a pattern that names
-    its key, as `"sent": (\d+)` or `sent=(\d+)` does.
+    In a container or dataclass, each text is masked on its own, and the shape stays observed. A number is blanked only
+    by a pattern that names its key, as `"sent": (\d+)` or `sent=(\d+)` does.
+
+    As a name it is `mask`, `mask=REGEX`, `mask:STREAM=REGEX` or `mask:STREAM:any-length=REGEX`. A pattern may hold
+    commas, so in a list of names such masks come last, and each after the first must name its stream.
 
     Args:
-        patterns: regular expressions. One with groups blanks only its groups.
-        stream: "stdout", "stderr", or a response's "headers", "cookies" or "body". What a function returns counts
-            as stdout.
-        keep_length: whether the length of what is blanked stays visible.
+        *patterns: Regular expressions, in which `.` stops at a line break. One with groups blanks only its groups.
+        stream: "stdout", "stderr", or a response's "headers", "cookies", "transfer" or "body". What a function returns
+            counts as stdout.
+        keep_length: Whether the length of what is blanked stays observed.
 
-    >>> Mask(r"nonce=(\w+)")("denied nonce=4f2a")
-    'denied nonce=****'
+    Examples:
+        >>> Mask(r"nonce=(\w+)")("denied nonce=4f2a")
+        'denied nonce=****'
     """
 
     takes_out = True

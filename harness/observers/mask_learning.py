@@ -1,7 +1,11 @@
 """Finding the patterns for `Mask()`: the places in an output that are new each time the same input is sent.
 
 A place is masked only if it holds a value of its own in each of several stretches of time, as a token, a date or a
-counter does. What takes a few values again and again is a coin, and stays under the upper limit.
+counter does. It must take at least three values, none of which lasts into the next stretch or comes back, and they must
+count upwards or have five characters or more. So a coin, a small noisy number and a lock-out stay under the upper
+limit, and so does whatever differs only between inputs.
+
+A date is blanked whole. The length of a token stays observed, but not that of a number.
 """
 
 import re

@@ -20,12 +20,15 @@ MAX_EXPONENT = 4000
 class JsonField(Observer):
     """One value of a JSON output, or of the dict, list or dataclass that a function returns.
 
+    An output that does not have the value is seen whole.
+
     Args:
-        path: keys and positions with dots between, such as "user.roles.0".
+        path: Keys and positions with dots between, such as "user.roles.0".
         stream: "stdout" or "stderr". What a function returns counts as stdout.
 
-    >>> JsonField("user.roles.0")('{"user": {"roles": ["admin"]}}')
-    'admin'
+    Examples:
+        >>> JsonField("user.roles.0")('{"user": {"roles": ["admin"]}}')
+        'admin'
     """
 
     def __init__(self, path: str, *, stream: str = "stdout") -> None:
@@ -66,14 +69,17 @@ def _part(value: Any, step: str) -> Frozen:
 
 
 class Number(Observer):
-    """A number, known only to the multiple of `resolution` at or below it. The digits that go are still watched.
+    """A number, rounded down to a multiple of `resolution`. The digits that are rounded away are still watched.
+
+    An output that is not a number is seen whole.
 
     Args:
-        resolution: the step, such as 0.5.
-        of: a ready observer that picks the number out of the output, such as `JsonField("age")`.
+        resolution: The step, such as 0.5.
+        of: An observer that picks the number out of the output, such as `JsonField("age")`.
 
-    >>> Number(10, of=JsonField("age"))({"age": 47})
-    40
+    Examples:
+        >>> Number(10, of=JsonField("age"))({"age": 47})
+        40
     """
 
     takes_out = True

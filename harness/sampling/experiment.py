@@ -1,4 +1,12 @@
-"""Taking batches of runs, and looking at the limits after each, until a verdict or the end of the budget."""
+"""Taking batches of runs, and looking at the limits after each, until a verdict or the end of the budget.
+
+A pass that is due is put off in these cases. Both limits hold at every sample size, so they hold wherever it stops.
+
+- A watch is suspicious, or varies and has had too few runs.
+- The shuffle guard nearly raised its alarm. It is weakest on few runs, so four times as many are taken.
+- A secret's first output has not come again. Runs go on until it does, or until chance is ruled out.
+- There were fewer than 256 runs, and a look ahead to that many shows that the program changes.
+"""
 
 import time
 from collections import deque

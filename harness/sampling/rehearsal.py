@@ -1,4 +1,7 @@
-"""The runs before a check from which `Mask()` and `ignore="echo"` learn. They count toward no limit."""
+"""The runs before a check from which `Mask()` and `ignore="echo"` learn. They count toward no limit.
+
+For a mask, one input of each of up to 16 secrets is sent nine times, in three bursts that are more than a second apart.
+"""
 
 import time
 from collections.abc import Sequence

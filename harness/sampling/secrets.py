@@ -19,19 +19,19 @@ MAX_LISTED = 10_000_000
 
 
 class AnyOf:
-    """A class of values, from which each run draws afresh: a list, or a function of a numpy Generator.
+    """A class of values, from which each run draws one afresh.
 
-        {"known": AnyOf(accounts), "unknown": AnyOf(lambda rng: f"{rng.integers(10**9)}@example.org")}
-
-    The check then measures what a run tells about the class, and not about the value within it.
+    As a secret it needs a label, and the check measures what a run tells about the class, not about the value within
+    it. It can also be the public input.
 
     Args:
-        values: a list or a range, from which each value is drawn with equal odds; or a function that takes a numpy
-            Generator and gives one value.
+        values: A list or a range, from which each value is drawn with equal odds; or a function that takes a numpy
+            `Generator` and returns one value.
 
-    >>> import numpy as np
-    >>> AnyOf(["ann", "bo"]).draw(np.random.default_rng(0)) in ("ann", "bo")
-    True
+    Examples:
+        >>> ages = {"child": AnyOf(range(18)), "adult": AnyOf(lambda rng: int(rng.integers(18, 90)))}
+        >>> measure_leakage(lambda age: age > 12, ages, bound=0.1).verdict.value
+        'fail'
     """
 
     def __init__(self, values: Iterable[Any] | Callable[[np.random.Generator], Any]) -> None:
@@ -43,6 +43,7 @@ class AnyOf:
                 raise LeakageError(f"give 1 to {MAX_LISTED:,} values to draw from, or a range, or a function.")
 
     def draw(self, rng: np.random.Generator) -> Any:
+        """One value of the class."""
         try:
             return self._generate(rng) if self._generate else self._values[int(rng.integers(len(self._values)))]
         except Exception as error:

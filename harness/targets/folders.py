@@ -1,4 +1,9 @@
-"""Finding the files that runs write outside a fresh directory, by comparing listings."""
+"""Finding the files that runs write outside a fresh directory, by comparing listings.
+
+Files are found by their times of change, among the first 3,000 entries of the working and of the temporary directory,
+and up to 30,000 in those folders of the working directory that changed lately. If a run adds more than 4 kB to a file,
+its first and last 2 kB are kept, with the length and a checksum.
+"""
 
 import heapq
 import os

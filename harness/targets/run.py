@@ -49,19 +49,21 @@ class Ending(StrEnum):
 
 
 class Run(tuple[Ending, tuple[str, ...], tuple[Frozen, ...], Any]):
-    """Exactly what one run gave, and how it ended.
+    """Exactly what one run gave, and how it ended. Observer functions and `expect=` get one for each run of a program.
 
     Attributes:
-        stdout, stderr: the bytes that a program wrote.
-        exit: its exit status, which is negative for a signal.
-        ending: how it ended, such as "exited" or "timed out".
-        timed_out: whether it was killed for taking too long.
-        files: what it made, changed or removed in its fresh directory, by relative path; None if it had none.
-        channels: all that was kept of the run, by name.
+        stdout: The bytes that the program wrote to stdout.
+        stderr: The bytes that it wrote to stderr.
+        exit: Its exit status, which is negative for a signal.
+        ending: How it ended, such as "exited" or "timed out".
+        timed_out: Whether it was killed for taking too long.
+        files: What it made, changed or removed in its fresh directory, by relative path; None if it had none.
+        channels: All that was kept of the run, by name.
 
-    >>> run = Run(b"denied", exit=1)
-    >>> run.stdout, run.exit, list(run.channels)
-    (b'denied', 1, ['stdout', 'stderr', 'exit status'])
+    Examples:
+        >>> run = Run(b"denied", exit=1)
+        >>> run.stdout, run.exit, list(run.channels)
+        (b'denied', 1, ['stdout', 'stderr', 'exit status'])
     """
 
     __slots__ = ()
@@ -233,10 +235,12 @@ class Response(Run):
     """A run of `Http`, as `expect=` and observer functions get it.
 
     Attributes:
-        status, status_code: the HTTP status. `status` is words if no whole response came.
-        headers: an `httpx.Headers`, in which the case of a name does not matter.
-        cookies: the values that the response sets, by name.
-        body, text: the body, as bytes and as text.
+        status: The HTTP status, or words if no whole response came.
+        status_code: The HTTP status, as a number.
+        headers: An `httpx.Headers`, in which the case of a name does not matter.
+        cookies: The values that the response sets, by name.
+        body: The body, as bytes.
+        text: The body, as text.
     """
 
     __slots__ = ()

@@ -1,4 +1,4 @@
-"""What a frozen value looks like, and how to walk over one. docs/saved-traces.md lists the shapes.
+"""What a frozen value looks like, and how to walk over one. docs/reference/saved-traces.md lists the shapes.
 
 A frozen value is an int, str, bytes or None, or a tuple of a shape, a type's name and the contents.
 """

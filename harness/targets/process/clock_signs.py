@@ -1,6 +1,8 @@
-"""Signs of whether a program reads the clock, or seeds its coins from it.
+"""Signs of whether a program reads the clock, or seeds its coins from it. They decide how long the clock guard waits.
 
-They only decide how long the clock guard watches it."""
+Only a small binary that links to the C library alone, and names no function that leads to the clock, is known not to
+read it. A script or a binary under 128 KiB shows signs of seeding if it has, say, `srand` beside `time`.
+"""
 
 import os
 import re

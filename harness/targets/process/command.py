@@ -21,23 +21,36 @@ from pytest_leakage.harness.targets.run import FILE_MODES, FILES
 class Command(Program):
     """A program that is started afresh for each run. No shell is involved.
 
-    `{secret}` is replaced in `argv`, `stdin` and the values of `env` and `files`; any of them may
-    also be a function of the secret. `{secret_file}` in `argv` or `env` is the path of a file that holds it.
+    Its stdout, stderr and exit status are observed, as bytes. A crash or a time-out is an observation too.
+
+    The arguments, `stdin` and the values of `env` and `files` take placeholders, which are replaced once and literally:
+
+    - `{secret}` is the secret: bytes as they are, a list or dict as JSON, and anything else as it prints.
+    - `{secret.name}` and `{secret.keys.0}` are a key, an attribute or an item of it.
+    - `{secret_file}` is the path of a private file that holds it. This works in `argv` and `env` only.
+    - `{public}` and `{public.name}` are the public input.
+
+    Any of those texts may instead be a function of the secret, and of the public input if there is one. It is called
+    for every run, so it can draw a nonce.
+
+    Each run leads a process group, which is killed when the run or the check ends, even if pytest itself is killed.
+    A process that leaves the group, as a daemon does, is beyond reach.
 
     Args:
-        argv: the program and its arguments, as a list or as a string to split.
-        stdin: what to send. By default stdin is empty.
-        env: variables to add to the current ones.
-        cwd: where to run. A relative program is found from there.
-        files: files to write before each run, by relative path. This implies `fresh_dir`.
-        fresh_dir: whether each run has an empty directory of its own.
-        timeout: seconds until a run is killed, and observed as timed out.
-        ok_exits: the exit statuses that are not failures. At least one run must end with one of them.
-        max_output: the most bytes that one run may write to each stream.
-        build: a command to run once beforehand.
+        argv: The program and its arguments, as a list or as a string to split as a shell would.
+        stdin: What to send; by default nothing. If the secret goes only here and no run reads it, that is an error.
+        env: Variables to add to the current ones.
+        files: Files to write before each run, by relative path. This implies `fresh_dir`.
+        cwd: Where to run. A relative program is found from there, also with `fresh_dir`.
+        fresh_dir: Whether each run has an empty directory of its own.
+        timeout: The seconds until a run is killed and observed as timed out. A run lasts until its pipes close.
+        ok_exits: The exit statuses that are not failures. List 1 for a login that always refuses.
+        max_output: The most bytes that one run may write to each stream.
+        build: A command to run once beforehand. Its output is shown as it comes.
 
-    >>> measure_leakage(Command(["echo", "{secret}"]), ["yes", "no"], bound=0.1).verdict.value
-    'fail'
+    Examples:
+        >>> measure_leakage(Command(["echo", "{secret}"]), ["yes", "no"], bound=0.1).verdict.value
+        'fail'
     """
 
     noun = "command"

@@ -1,7 +1,10 @@
 """Requests and replies with a persistent process, each reply credited to the request that caused it.
 
-A conversation opens in lock step. It is pipelined only once the process has shown itself quick, silent on
-stderr and stable; if that stops being true, the whole check starts again in lock step.
+A conversation opens in lock step, for 256 requests and at least eight rounds. After each reply it waits until the
+process blocks, and learns how late its stderr comes. macOS does not show a process block, so there it waits 1 ms.
+
+Later requests are pipelined if the process is quick and has kept silent on stderr, unless its times look suspicious or
+the mode forbids it. If it then writes to stderr, stalls or ends, the whole check starts again in lock step.
 """
 
 import re

@@ -17,15 +17,16 @@ def watch(target: Command | Persistent, secret: object, *public: object) -> int:
     """Run a program once, and show its output as it comes.
 
     Args:
-        target: the program.
-        secret: the secret to give it.
-        public: the public input, if it takes one.
+        target: The program.
+        secret: The secret to give it.
+        *public: The public input, if it takes one.
 
     Returns:
         Its exit status.
 
-    >>> watch(Command(["test", "{secret}", "=", "yes"]), "no")
-    1
+    Examples:
+        >>> watch(Command(["test", "{secret}", "=", "yes"]), "no")
+        1
     """
     if not isinstance(target, Command | Persistent):
         raise LeakageError("only a Command or a Persistent can be watched. Call a function directly.")

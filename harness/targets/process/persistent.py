@@ -22,24 +22,28 @@ from pytest_leakage.harness.targets.run import FILES, Run
 
 
 class Persistent(Program):
-    """A program that reads a secret per line and writes one line for each, flushing as it goes.
+    """A program that reads a secret per line, writes and flushes one line for each, and ends when stdin does.
 
-    A crash or time-out is an observation, and a new process takes over.
+    The reply is observed, with the stderr that the request caused and any exit. A crash or a time-out is an
+    observation, and a new process takes over. Any other line on stdout is an error, as it would shift every reply to
+    the wrong secret. So is stderr that is held back until the process ends.
 
     Args:
-        argv: the program and its arguments, as a list or as a string to split.
-        line: the request, with `{secret}` in it, or a function of the secret that gives it.
-        env: variables to add to the current ones.
-        cwd: where to run. A relative program is found from there.
-        timeout: seconds until a request is given up, and observed as timed out.
-        banner: how many lines it prints before the first reply.
-        settle: seconds to wait after each reply for its stderr, if the wait that is learned proves too short.
-        pipeline: whether a request may be sent before the previous reply has come.
-        max_output: the most bytes that one reply may have.
-        build: a command to run once beforehand.
+        argv: The program and its arguments, as a list or as a string to split as a shell would.
+        line: The request, with the placeholders that `Command` has, or a function of the secret that gives it.
+        env: Variables to add to the current ones.
+        cwd: Where to run. A relative program is found from there.
+        timeout: The seconds until a request is given up and observed as timed out.
+        banner: How many lines it prints before the first reply. They must be flushed.
+        settle: The seconds to wait after each reply for its stderr. A delay of up to 20 ms is learned without this.
+        pipeline: Whether a request may be sent before the previous reply has come. That is done only once the
+            process has proved quick and silent on stderr, and never while time or an observer function is observed.
+        max_output: The most bytes that one reply may have.
+        build: A command to run once beforehand. Its output is shown as it comes.
 
-    >>> measure_leakage(Persistent(["cat"], line="LOGIN {secret}"), ["ann", "bo"], bound=0.1).verdict.value
-    'fail'
+    Examples:
+        >>> measure_leakage(Persistent(["cat"], line="LOGIN {secret}"), ["ann", "bo"], bound=0.1).verdict.value
+        'fail'
     """
 
     noun = "persistent"

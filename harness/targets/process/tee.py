@@ -1,4 +1,8 @@
-"""Commands whose output is shown as it comes: a build step, or one run to watch. Never used to measure."""
+"""Commands whose output is shown as it comes: a build step, or one run to watch.
+
+They go through subprocess-tee. Runs that are measured do not, because that library ignores time-outs, strips trailing
+white space and stops reading at bytes that are not UTF-8.
+"""
 
 import os
 import shlex
