@@ -25,9 +25,14 @@ def check_from_data(data: dict[str, Any]) -> CheckResult:
     common = msgspec.convert(data, CheckResult)
     if common.verdict is Verdict.ERROR or common.kind not in KINDS:
         return common
-    module = import_module(f"pytest_leakage.reports.results.{common.kind}")
-    result: CheckResult = msgspec.convert(data, getattr(module, common.kind.title().replace("_", "") + "Result"))
-    return result
+    return msgspec.convert(data, result_class(common.kind))
+
+
+def result_class(kind: str) -> type[CheckResult]:
+    """The class that holds the result of a kind of check."""
+    module = import_module(f"pytest_leakage.reports.results.{kind}")
+    found: type[CheckResult] = getattr(module, kind.title().replace("_", "") + "Result")
+    return found
 
 
 def render_json(audit: Audit) -> str:
@@ -36,22 +41,23 @@ def render_json(audit: Audit) -> str:
 
 
 def read_audit(path: str | os.PathLike[str]) -> Audit:
-    """Open a file that --leakage-json wrote.
+    """Open a file that `--leakage-json` wrote.
 
     Args:
-        path: the file, from this release or an earlier one.
+        path: The file, from this release or an earlier one.
 
     Returns:
         The run. Its `checks` are the results that the checks returned, and its `incomplete` is empty unless some check
             may be missing.
 
     Raises:
-        LeakageError: if the file cannot be read, or holds something else.
+        LeakageError: The file cannot be read, or holds something else.
 
-    >>> from pathlib import Path
-    >>> _ = Path("audit.json").write_text('{"format": 1, "incomplete": "The run was interrupted.", "checks": []}')
-    >>> read_audit("audit.json").incomplete
-    'The run was interrupted.'
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("audit.json").write_text('{"format": 1, "incomplete": "The run was interrupted.", "checks": []}')
+        >>> read_audit("audit.json").incomplete
+        'The run was interrupted.'
     """
     try:
         data = msgspec.json.decode(Path(path).read_bytes(), type=dict[str, Any])

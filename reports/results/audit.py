@@ -6,12 +6,12 @@ FORMAT = 1
 
 
 class Change(Record, frozen=True):
-    """A check whose figures have moved apart from those in an earlier run.
+    """A check that has changed since an earlier run.
 
     Attributes:
-        id: the id of the check.
-        worse: whether it moved for the worse.
-        detail: what moved, in words.
+        id: The id of the check.
+        worse: Whether it changed for the worse.
+        detail: What changed, in words.
     """
 
     id: str
@@ -20,17 +20,18 @@ class Change(Record, frozen=True):
 
 
 class Audit(Record, frozen=True, kw_only=True):
-    """The checks of one pytest run, as `read_audit` returns them.
+    """The checks of one pytest run. This is the JSON file's outer object, and what `read_audit` returns.
 
     Attributes:
-        format: the version of the JSON format.
-        created: when the run ended, in ISO 8601 and UTC.
-        commit: the git commit of the project under test, with "-dirty" if tracked files were changed.
-        versions: the versions of Python, the system and the main libraries.
-        incomplete: why the run does not vouch for every check, such as an interrupt. It is empty if the run does.
-        compared_with: the name of the file that --leakage-compare gave, if any.
-        changes: the checks that have moved since that file.
-        checks: the result of each check, in the order of the tests.
+        format: The version of the JSON format, which is 1.
+        created: When the run ended, in ISO 8601 and UTC.
+        commit: The git commit of the project under test. It ends in `-dirty` if tracked files were changed, and is
+            empty outside git.
+        versions: The versions of Python, the system and the main libraries, by name.
+        incomplete: Why checks may be missing, such as an interrupt. It is empty if the run is complete.
+        compared_with: The name of the file that `--leakage-compare` gave. It is empty if none was given.
+        changes: The checks that have changed since that file, with those that became worse first.
+        checks: The result of each check, in the order of the tests.
     """
 
     format: int = FORMAT

@@ -7,16 +7,17 @@ import msgspec
 
 
 class Verdict(StrEnum):
-    """How a check ended. Each member equals its name in lower case.
+    """How a check ended. Each member equals its name in lower case, which is how the JSON spells it.
 
     Attributes:
-        PASS: the claim is shown to hold.
-        FAIL: the claim is shown to be false.
-        INCONCLUSIVE: neither is shown. This fails a test too.
-        ERROR: the check could not be carried out. Only reports hold this verdict; a call raises `LeakageError`.
+        PASS: The claim is shown to hold.
+        FAIL: The claim is shown to be false.
+        INCONCLUSIVE: The evidence shows neither. This fails a test too.
+        ERROR: The check could not be carried out. Only reports hold this verdict, because a call raises `LeakageError`.
 
-    >>> measure_leakage(str, [0, 1], bound=0.1).verdict == Verdict.FAIL == "fail"
-    True
+    Examples:
+        >>> measure_leakage(str, [0, 1], bound=0.1).verdict == Verdict.FAIL == "fail"
+        True
     """
 
     PASS = "pass"
@@ -30,18 +31,18 @@ class Record(msgspec.Struct, frozen=True):
 
 
 class CheckResult(Record, frozen=True, kw_only=True):
-    """What the result of every check has. It is true only for a pass.
+    """The fields that the result of every check has. In Python, a result is true only for a pass.
 
     Attributes:
-        id: the test that ran the check, with a number if it ran several.
-        kind: the kind of check, such as "leakage" or "graph".
-        verdict: how it ended.
-        reason: a plain sentence that explains the verdict.
-        bound: what the check was held to, in the unit of its kind.
-        claim: what the check is meant to show, in the user's words.
-        seed: that of the harness's own randomness.
-        seconds: how long the check took.
-        rerun: the command line that runs this check again.
+        id: The node id of the test that ran the check. The id of a test's second check ends in ` #2`, and so on.
+        kind: The kind of check: `leakage`, `constant_time`, `dp`, `graph`, `sweep`, `conformance` or `crossing`.
+        verdict: How the check ended.
+        reason: A sentence that explains the verdict.
+        bound: What the check was held to, in the unit of its kind. It is `None` if no bound was set.
+        claim: What the check is meant to show, in its author's words. It may be empty.
+        seed: The seed of the check's own random choices. It does not fix those of the program under test.
+        seconds: How long the check took.
+        rerun: The command line that runs this check again.
     """
 
     id: str = ""

@@ -7,10 +7,10 @@ class Difference(Record, frozen=True):
     """An output that one secret gives more or less often than the model says.
 
     Attributes:
-        secret: the secret's label.
-        output: the output, as text.
-        observed: the share of the secret's runs that gave this output.
-        expected: its probability in the model.
+        secret: The label of the secret.
+        output: The output, as text.
+        observed: The share of the secret's runs that gave this output.
+        expected: Its probability in the model.
     """
 
     secret: str
@@ -20,17 +20,19 @@ class Difference(Record, frozen=True):
 
 
 class ConformanceResult(CheckResult, frozen=True, kw_only=True):
-    """What `measure_conformance` returns. It is true only for a pass.
+    """The result of testing a program against a model, which `measure_conformance` returns.
+
+    It also has the fields of every check. Its `bound` is the tolerance: the largest total variation distance from the
+    model that a pass may leave open.
 
     Attributes:
-        bound: the tolerance: the largest total variation distance that a pass may leave open.
-        model: the name of the model.
-        confidence: the chance that `distance_limit` holds.
-        secrets: how many secrets were run.
-        runs: how many runs were made in all.
-        p_value: a program that follows the model gives a value this small with at most this chance.
-        distance_limit: for no secret is the total variation distance from the model above this.
-        differences: the counts that chance explains least, worst first.
+        model: The name of the model.
+        distance_limit: No secret's total variation distance from the model is above this.
+        confidence: The chance that `distance_limit` holds.
+        secrets: How many secrets were run.
+        runs: How many runs were made in all.
+        p_value: The p-value against the claim that the program follows the model.
+        differences: The counts that chance explains least, worst first.
     """
 
     kind: str = "conformance"

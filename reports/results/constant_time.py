@@ -6,42 +6,50 @@ from pytest_leakage.reports.results.leakage import SECONDS, Gap, Guard, Stop, Su
 
 
 class ShiftLimit(Record, frozen=True):
-    """How far apart the classes' times can be at one decile."""
+    """How far apart the secrets' times are at one decile.
+
+    Attributes:
+        quantile: The decile, from 0.1 to 0.9.
+        estimate: The slowest secret's time there, less the fastest secret's.
+        limit: An upper confidence limit on that difference.
+    """
 
     quantile: float
     estimate: float
-    """The slowest class's time there, less the fastest's."""
     limit: float
-    """An upper confidence limit on that."""
 
 
 class ConstantTimeResult(CheckResult, frozen=True, kw_only=True):
-    """What `measure_constant_time` returns. It is true only for a pass.
+    """The result of a constant-time check, which `measure_constant_time` returns.
+
+    It also has the fields of every check. Its `bound` is the value of `within=`.
 
     Attributes:
-        bound: `within=`, or None.
-        subject: what was run, or the file.
-        secrets: the labels of those that were timed.
-        confidence: a wrong pass and a wrong fail each have at most half of the remaining chance.
-        stop: why no more runs were timed.
-        unit: of the bound and of all times here: "seconds", or "units" for the numbers that a `Clock` read.
-        runs: how many runs were timed or, if none was, traced.
-        gap: how the times differ, if they are proven to depend on the secret.
-        shift_limit: at the stated confidence, no two classes differ by more than this at any decile. It is None if
-            there were too few runs for a limit.
-        shifts: the estimate and the limit at each decile.
-        timing: the medians, the noise and a histogram for each class.
-        instructions: what the instruction traces of a `Native` showed.
-        location: where two instruction traces part, such as "mac.c:17".
-        more_runs: about how many more runs would give a pass, if the limit is merely too wide.
-        traces: the file that the runs were saved to, if any.
-        notes, assumptions: what a reader of this verdict must know, and what it rests on.
-        guards: the tests of those assumptions.
+        subject: What was run, or the file of times.
+        secrets: The labels of the secrets that were timed.
+        runs: How many runs were timed or, if none was, how many were traced.
+        confidence: The confidence of the verdict. A wrong pass and a wrong fail each have at most half of the remaining
+            chance.
+        stop: Why no more runs were timed.
+        unit: The unit of the bound and of all times: `seconds`, or `units` for numbers that a `Clock` or a file gave.
+        gap: How the times differ, if they are proven to depend on the secret.
+        shift_limit: No two secrets' times differ by more than this at any decile. It is `None` if there were too few
+            runs for a limit, or if none was timed.
+        shifts: The estimate and the limit of the difference at each decile.
+        timing: The medians, the noise and a histogram for each secret.
+        instructions: What the instruction traces of a `Native` showed, if any were taken.
+        location: Where two instruction traces part, such as `mac.c:17`. It is empty if they do not.
+        more_runs: About how many more runs would give a pass, if the limit is merely too wide.
+        notes: What a reader of this verdict must know, in a sentence each.
+        assumptions: What the verdict rests on, in a sentence each.
+        guards: The findings of the tests of those assumptions.
+        traces: The file that the runs were saved to. It is empty if they were not saved.
 
-    >>> from pytest_leakage import measure_constant_time
-    >>> result = measure_constant_time([(s, 100 + 30 * s) for _ in range(50) for s in (0, 1)])
-    >>> result.gap.higher, result.gap.median
-    ('1', 30.0)
+    Examples:
+        >>> from pytest_leakage import measure_constant_time
+        >>> result = measure_constant_time([(s, 100 + 30 * s) for _ in range(50) for s in (0, 1)])
+        >>> result.gap.higher, result.gap.median
+        ('1', 30.0)
     """
 
     kind: str = "constant_time"

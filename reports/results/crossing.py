@@ -4,14 +4,14 @@ from pytest_leakage.reports.results.base import CheckResult, Record, Verdict
 
 
 class TriedValue(Record, frozen=True):
-    """One value of the parameter that was tried.
+    """One value of the parameter that a search tried.
 
     Attributes:
-        value: the value.
-        verdict: whether the bound is kept there.
-        lower: the lower limit on the quantity there.
-        upper: the upper limit. For a design it equals `lower`.
-        runs: how many runs it took.
+        value: The value of the parameter.
+        verdict: Whether the bound is kept at this value.
+        lower: The lower limit on the quantity at this value.
+        upper: The upper limit. For a design it equals `lower`.
+        runs: How many runs this value took.
     """
 
     value: int | float
@@ -22,18 +22,20 @@ class TriedValue(Record, frozen=True):
 
 
 class CrossingResult(CheckResult, frozen=True, kw_only=True):
-    """What `find_crossing` and `measure_crossing` return.
+    """The result of a parameter search, which `find_crossing` and `measure_crossing` return.
 
-    A pass says that the search reached its precision, not that any one value is safe.
+    It also has the fields of every check. A pass says that the search reached its precision, and not that any one value
+    is safe.
 
     Attributes:
-        quantity: what `bound` limits: capacity or min-entropy, in bits; anonymity or average anonymity, in senders.
-        safe: the value nearest the crossing that was shown to keep the bound.
-        unsafe: the value nearest the crossing that was shown to break it.
-        confidence: the chance that the limits hold for all values at once. It is None for a design, which is solved
+        quantity: What `bound` limits. It limits `capacity` or `min-entropy` from above, in bits, and `anonymity` or
+            `average anonymity` from below, in senders.
+        safe: The value nearest the crossing that was shown to keep the bound.
+        unsafe: The value nearest the crossing that was shown to break it.
+        confidence: The chance that the limits hold for all values at once. It is `None` for a design, which is solved
             exactly.
-        runs: how many runs were made in all.
-        probes: the values that were tried, in ascending order.
+        runs: How many runs were made in all.
+        probes: The values that were tried, in ascending order.
     """
 
     kind: str = "crossing"

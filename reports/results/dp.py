@@ -15,13 +15,14 @@ class DpWitness(Record, frozen=True):
     """An event that is likelier under one input than the claim allows.
 
     Attributes:
-        inputs: the two neighbours. The event is too likely under the first.
-        event: the event, in words.
-        example: the first input's commonest output in the event.
-        hits: how many runs of each input were in it.
-        runs: out of how many runs of each. The event was chosen on these runs, so fresh ones may differ a little less.
-        rates: the share of each input's runs that were in it.
-        values: the inputs themselves, if the check was live. They are left out of reports.
+        inputs: The labels of the two neighbouring inputs. The event is too likely under the first.
+        event: The event, in words.
+        example: The first input's commonest output in the event.
+        hits: In how many runs of each input the event happened.
+        runs: How many runs of each input were counted. The event was chosen on these runs, so fresh runs may differ a
+            little less.
+        rates: The share of each input's runs in which the event happened.
+        values: The two inputs themselves, if the check ran the mechanism. In the JSON this is always `null`.
     """
 
     inputs: tuple[str, str]
@@ -34,7 +35,13 @@ class DpWitness(Record, frozen=True):
 
 
 class PairFindings(Record, frozen=True):
-    """One pair of neighbours: its runs, and the upper limit on its δ at the claimed ε."""
+    """The findings on one pair of neighbouring inputs.
+
+    Attributes:
+        inputs: The labels of the two inputs.
+        runs: How many runs the pair had.
+        delta_upper: With the claimed ε, this δ is proved for the pair.
+    """
 
     inputs: tuple[str, str]
     runs: int
@@ -42,40 +49,54 @@ class PairFindings(Record, frozen=True):
 
 
 class DpPoint(Record, frozen=True):
-    """A claim of (ε, δ)."""
+    """A claim of (ε, δ).
+
+    Attributes:
+        epsilon: The ε of the claim.
+        delta: The δ of the claim.
+    """
 
     epsilon: float
     delta: float
 
 
 class DpResult(CheckResult, frozen=True, kw_only=True):
-    """What `measure_dp` found. It is true only for a pass.
+    """The result of a check of differential privacy, which `measure_dp` and `analyze_dp` return.
+
+    It also has the fields of every check. Its `bound` is the claimed ε, and its `reason` says exactly what is proved.
 
     Attributes:
-        verdict: pass, fail or inconclusive; `reason` says why, and exactly what is proved.
-        epsilon, delta, tolerance: the claim. `bound` is its ε too.
-        epsilon_lower: with the claimed δ, no smaller ε holds.
-        delta_upper: with the claimed ε, this δ holds for what is observed, on every pair.
-        witness: for a fail, an event that a person can check.
-        runs: how many runs count. Those of a search over a strategy, and of the guards, do not.
-        confidence: the chance that both limits hold.
-        stop: why no more runs were taken.
-        subject: what was measured.
-        supported_tolerance: if the check is inconclusive, a tolerance with which these runs would have passed.
-        more_runs: about how many more runs would bring the limit within the tolerance; None if none would.
-        pairs: the findings on each pair of neighbours.
-        proved: upper limits on δ at several values of ε. The confidence is for each point by itself.
-        refuted: claims that are proved false, and with them every claim that is no larger in either number.
-        observed, watched, ignored, not_observed: the names of all that a run shows, by how it was treated.
-        watches: for how many runs each watched thing was watched, and whether it varied.
-        notes, assumptions: what a reader of this verdict must know, one sentence each.
-        guards: the findings of each test of those assumptions.
-        leaks_through: the watched thing that failed the check, if one did.
-        searched: how many pairs a search tried before `pairs` were measured.
-        traces: the file that the runs were saved to, if any.
+        epsilon: The claimed ε.
+        delta: The claimed δ.
+        tolerance: How much a pass may add to the claimed δ. It is `None` if none was given.
+        epsilon_lower: With the claimed δ, no smaller ε holds.
+        delta_upper: With the claimed ε, this δ holds on every pair, for what is observed.
+        confidence: The chance that both limits hold.
+        witness: For a fail, an event that breaks the claim and that a person can check.
+        runs: How many runs count. Those of a search and of the guards do not.
+        stop: Why no more runs were taken.
+        supported_tolerance: For an inconclusive check, a tolerance with which these runs would have passed, if there is
+            one.
+        more_runs: About how many more runs would bring the limit within the tolerance. It is `None` if no number would.
+        subject: What was measured.
+        pairs: The findings on each pair of neighbouring inputs.
+        searched: How many pairs a search tried before `pairs` were measured. It is `None` if there was no search.
+        proved: The claims that are proved, at several values of ε. The confidence is for each claim by itself.
+        refuted: The claims that are proved false. So is every claim that is no larger in either number.
+        observed: The parts of a run that the limits are about.
+        watched: The parts that could fail the check, but did not have to be shown harmless.
+        ignored: The parts that the check's author ruled out with `ignore=`.
+        not_observed: The parts that the choice of observer left out.
+        watches: The findings on each watched part. Only those on files have figures in bits.
+        leaks_through: The watched part that failed the check, or an empty string.
+        notes: What a reader of this verdict must know, in a sentence each.
+        assumptions: What the limits rest on, in a sentence each.
+        guards: The findings of the tests of those assumptions.
+        traces: The file that the runs were saved to. It is empty if they were not saved.
 
-    >>> measure_dp(lambda count: count, [(0, 1)], epsilon=1).witness.rates
-    (1.0, 0.0)
+    Examples:
+        >>> measure_dp(lambda count: count, [(0, 1)], epsilon=1).witness.rates
+        (1.0, 0.0)
     """
 
     kind: str = "dp"

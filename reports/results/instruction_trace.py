@@ -11,11 +11,12 @@ class CodePlace(Record, frozen=True, kw_only=True):
     """Where an instruction lies.
 
     Attributes:
-        library: the file name of the shared library.
-        offset: the instruction's address in that file, as `objdump` and `addr2line` count it.
-        function: the function that holds it; empty if no symbol covers it.
-        file, line: the source, from the debug information; empty and 0 if there is none.
-        source: the lines around `line`, by number; empty if the file cannot be read.
+        library: The file name of the shared library.
+        offset: The instruction's address in that file, as `objdump` and `addr2line` count it.
+        function: The function that holds it. It is empty if no symbol covers the address.
+        file: The source file. It is empty if there is no debug information.
+        line: The line in that file. It is 0 if there is no debug information.
+        source: The lines around `line`, as pairs of a number and a text. It is empty if the file cannot be read.
     """
 
     library: str
@@ -35,11 +36,11 @@ class TraceDifference(Record, frozen=True, kw_only=True):
     """The first instruction at which the traces of two secrets differ.
 
     Attributes:
-        kind: "branch", "address", "division" or "system call".
-        secrets: the two secrets, by label, in hexadecimal, or as they were made from another argument.
-        instruction: the instruction, disassembled.
-        places: where it lies, and then each call that led there, from the innermost outwards.
-        after: the secret of the call before the second one, if the difference shows only after that call.
+        kind: What differs: a `branch`, an `address`, a `division` or a `system call`.
+        secrets: The two secrets, by label, in hexadecimal, or as they were made from another argument.
+        instruction: The instruction, disassembled.
+        places: Where it lies, and then each call that led there, from the innermost outwards.
+        after: The secret of the call before the second one, if the difference shows only after that call.
     """
 
     kind: str
@@ -55,20 +56,26 @@ class TraceDifference(Record, frozen=True, kw_only=True):
 
 
 class TraceFindings(Record, frozen=True, kw_only=True):
-    """The verdict of the instruction traces, and what it rests on.
+    """The verdict of the instruction traces of a native function, and what it rests on.
 
     Attributes:
-        verdict, reason: the verdict of the traces alone, and a sentence that explains it.
-        runs: how many calls were traced, with those that were repeated.
-        edge_values, random_values, listed_values: how many secrets of each sort were tried.
-        rare_share: at `confidence`, a smaller share of random secrets than this gives another trace; None if there
-            were no random values, or if more than one trace was seen.
-        branches, addresses, divisions: how many of each the first secret's trace holds.
-        difference: where two traces part, for a failure.
-        varying: where the trace of one secret first changes from call to call, if it does.
-        leakage: the limits, in bits, on what such traces leak.
-        notes: what a reader must know of this run of the check.
-        assumptions: what the verdict rests on.
+        verdict: The verdict of the traces alone.
+        reason: A sentence that explains that verdict.
+        confidence: The chance that `rare_share` and the limits in `leakage` hold.
+        runs: How many calls were traced, including those that were repeated.
+        edge_values: How many of the secrets were edge cases, such as all zeros.
+        random_values: How many of the secrets were drawn at random.
+        listed_values: How many of the secrets were listed by the check's author.
+        rare_share: The share of random secrets that give another trace is below this. It is `None` if there were no
+            random values, or if more than one trace was seen.
+        branches: How many branches the first secret's trace holds.
+        addresses: How many memory addresses that trace holds.
+        divisions: How many divisions that trace holds.
+        difference: For a failure, where two traces part.
+        varying: Where the trace of one secret first changes from call to call, if it does.
+        leakage: The limits, in bits, on what such changing traces leak.
+        notes: What a reader of this verdict must know, in a sentence each.
+        assumptions: What the verdict rests on, in a sentence each.
     """
 
     verdict: Verdict
