@@ -78,16 +78,20 @@ class MinEntropyMetric(Metric):
 class Gain(Metric):
     """Multiplicative g-leakage: how many times one run can double what an attacker expects to gain by a guess.
 
+    Pass it as `metric=`. It goes with neither `repeats` nor a search over a strategy.
+
     Args:
         matrix: What each guess gains, with a row for each guess and a column for each secret. No gain is negative.
         prior: How likely each secret is beforehand. By default they are equally likely. A mapping or a pandas
             series is read by its labels.
         secrets: The secret, or its label, that each column is for. By default they are a data frame's column names,
-            or else the columns are in the order of the check's secrets.
+            or else the columns are in the order of the check's secrets. A file of runs needs it, unless its secrets
+            are 0, 1, 2 and so on, or first appear in sorted order.
 
-    >>> high_or_low = Gain([[1, 1, 0, 0], [0, 0, 1, 1]])
-    >>> high_or_low.exact([[1, 0], [1, 0], [0, 1], [0, 1]])
-    (1.0, 1.0)
+    Examples:
+        >>> high_or_low = Gain([[1, 1, 0, 0], [0, 0, 1, 1]])
+        >>> high_or_low.exact([[1, 0], [1, 0], [0, 1], [0, 1]])
+        (1.0, 1.0)
     """
 
     unit = "bits of g-leakage"

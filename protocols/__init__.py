@@ -1,4 +1,15 @@
-"""Reference protocols as runnable black boxes, each with its exact channel."""
+"""Reference protocols. Each is a real program that tosses its coins, and each knows its exact channel.
+
+Use them to try a check, as a design for your own implementation, or as known answers. A protocol object is a function
+of the secret, `.argv` is the command that runs it as a program, and `.channel()` gives its exact odds. Secrets are
+whole numbers from 0. Most protocols take `fault=`, which switches on a mistake that implementations really make.
+
+As a program, such as `python -m pytest_leakage.protocols.dining --heads 0.85`, a protocol answers each line of stdin
+with one line, or answers once when it is given `--secret`. `--help` lists its parameters, and a list is written with
+commas. A line that is not one of its secrets ends it with status 2.
+
+The coins come from Python's own generator. That suits measurement, but do not protect real data with these programs.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

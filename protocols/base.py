@@ -24,7 +24,31 @@ os.register_at_fork(after_in_child=_coins.seed)
 
 @dataclass(frozen=True)
 class Protocol(ABC):
-    """A subclass declares its parameters, carries out one run, and works out the odds of each output."""
+    """The base class of a protocol, which declares its parameters, carries out one run, and lists the odds.
+
+    The range checks, the command line, `argv` and `channel()` follow from that. Write `run` and `cases` independently,
+    so that `assert_conformance` checks one against the other. To make it a program, end its file with
+    `if __name__ == "__main__": main(Erasure)`, where `main` is from `pytest_leakage.protocols.program`.
+
+    Examples:
+        >>> from dataclasses import dataclass
+        >>> from pytest_leakage.protocols.parameters import real
+        >>> @dataclass(frozen=True)
+        ... class Erasure(Protocol):
+        ...     erase: float = real(0.9, "chance that the bit is withheld")
+        ...     secrets = range(2)
+        ...
+        ...     def run(self, secret, coins):
+        ...         return "?" if coins.random() < self.erase else str(secret)
+        ...
+        ...     def cases(self, secret):
+        ...         return [("?", self.erase), (str(secret), 1 - self.erase)]
+        ...
+        ...     def case_count(self):
+        ...         return 2
+        >>> Erasure(erase=0.75).channel().row(1)
+        {'?': 0.75, '1': 0.25}
+    """
 
     def __post_init__(self) -> None:
         for parameter in fields(self):
@@ -58,7 +82,11 @@ class Protocol(ABC):
         return f"the secrets of this {type(self).__name__} are the whole numbers {known}; got something else."
 
     def channel(self) -> "Channel":
-        """The exact probability of each output for each secret."""
+        """The exact probability of each output for each secret.
+
+        It is summed from at most 5 million cases, which allows 18 diners, 18 values in unary encoding or a mix of 170.
+        A larger channel is refused at once, and the protocol still runs.
+        """
         from pytest_leakage.protocols.channel import Channel  # numpy would slow the program's start.
 
         if len(self.secrets) * self.case_count() > MAX_CASES:

@@ -16,10 +16,16 @@ MAX_CELLS = 50_000_000
 
 @dataclass(frozen=True, eq=False)
 class Channel:
-    """`matrix[i, j]` is the probability that `secrets[i]` gives `outputs[j]`.
+    """An exact channel: the probability of each output for each secret.
 
-    >>> Channel(["yes", "no"], ["0", "1"], [[0.25, 0.75], [0.75, 0.25]]).row("yes")
-    {'0': 0.25, '1': 0.75}
+    Args:
+        secrets: The secrets, one for each row.
+        outputs: The outputs, one for each column.
+        matrix: `matrix[i][j]` is the probability that `secrets[i]` gives `outputs[j]`.
+
+    Examples:
+        >>> Channel(["yes", "no"], ["0", "1"], [[0.25, 0.75], [0.75, 0.25]]).row("yes")
+        {'0': 0.25, '1': 0.75}
     """
 
     secrets: tuple[Hashable, ...]
@@ -72,7 +78,14 @@ class Channel:
         return type(self)(chosen, self.outputs, self.matrix[[position[secret] for secret in chosen]])
 
     def lined_up_with(self, secrets: Iterable[Any]) -> Self:
-        """A row for each of a check's secrets: found by label, else by value, else by position."""
+        """A row for each of a check's secrets.
+
+        The first of these rules that fits all the secrets is used, and `1` matches `"1"`.
+
+        1. The secrets, or a mapping's labels, are secrets of the model, as in `{0: "alice", 2: "carol"}`.
+        2. A mapping's values are, as in `{"alice": 0, "carol": 2}`.
+        3. There is one secret for each row, and they are taken in order.
+        """
         labels = list(secrets)
         by_text = {str(secret): secret for secret in self.secrets}
         for names in (labels, secrets.values() if isinstance(secrets, Mapping) else labels):

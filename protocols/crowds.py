@@ -20,11 +20,21 @@ MIN_CORRUPT_SHARE = 1e-6
 
 @dataclass(frozen=True)
 class Crowds(Protocol):
-    """Crowds. The secret is the sender, from 0; the output is the first corrupt node's predecessor.
+    """Crowds. The secret is the sender, and the output is the node that passed the message to the first corrupt one.
 
-    The sender passes the message to a random node, perhaps itself. Each honest node forwards it in the same
-    way, or delivers it. Only paths that meet a corrupt node count. With several paths, the predecessors
-    are listed in ascending order.
+    The sender passes the message to a random node, perhaps itself. Each honest node forwards it in the same way, or
+    delivers it. Only paths that meet a corrupt node count.
+
+    Args:
+        honest: The number of honest nodes.
+        corrupt: The number of corrupt nodes.
+        forward: The chance that an honest node forwards the message instead of delivering it.
+        paths: How many paths of one sender the corrupt nodes see. The output lists them in ascending order.
+        weights: Each node's relative chance of being chosen as a forwarder, honest nodes first.
+
+    Examples:
+        >>> round(Crowds(honest=10, corrupt=2, forward=0.8).channel().row(3)["3"], 4)
+        0.4
     """
 
     honest: int = whole(10, "honest nodes, numbered from 0", 2, 100_000)

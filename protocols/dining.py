@@ -15,10 +15,20 @@ from pytest_leakage.protocols.program import main
 
 @dataclass(frozen=True)
 class Dining(Protocol):
-    """Dining cryptographers. The secret is the payer, from 0; the output is what each diner announces.
+    """Dining cryptographers. The secret is the payer, and the output is what each diner announces, as in `010`.
 
-    Coin i lies between diners i and i + 1. Each diner announces 1 if the two coins beside them differ, and
-    the payer says the opposite. Colluders never pay, and the coins they see follow the announcements.
+    Coin i lies between diners i and i + 1. Each diner announces 1 if the two coins beside them differ, and the payer
+    says the opposite.
+
+    Args:
+        diners: How many sit at the table.
+        heads: The chance of heads, for all coins or for each.
+        colluders: Diners who show the observer their coins, which follow the announcements, as in `0100 HT`. They
+            never pay, so they are not among the secrets.
+
+    Examples:
+        >>> Dining(heads=1).channel().row(0)
+        {'100': 1.0}
     """
 
     diners: int = whole(3, "how many sit at the table", 2, 1000)

@@ -12,11 +12,21 @@ from pytest_leakage.protocols.program import main
 
 @dataclass(frozen=True)
 class Geometric(Protocol):
-    """The geometric mechanism. The secret is a count, from 0; the output is the count plus noise, clamped.
+    """The geometric mechanism. The secret is a count, and the output is that count plus noise, clamped to a range.
 
-    Noise z has a chance in proportion to exp(-epsilon |z|). The fault double-zero draws a size and a sign,
-    so 0 comes twice too often. With redraw, an answer out of range is drawn again instead of clamped. With
-    reused-noise, a second count that is always 0 is released with the same noise.
+    Noise z has a chance in proportion to exp(-epsilon |z|).
+
+    Args:
+        epsilon: The parameter of differential privacy.
+        values: The number of possible counts.
+        margin: How far an answer may lie beyond the possible counts.
+        fault: `"double-zero"` draws a size and a sign apart, so that 0 comes twice too often. `"redraw"` draws an
+            answer again instead of clamping it. `"reused-noise"` releases a second count, always 0, with the same
+            noise.
+
+    Examples:
+        >>> round(Geometric(epsilon=1, values=2).channel().row(0)["0"], 3)
+        0.731
     """
 
     epsilon: float = real(1.0, "the differential privacy parameter", 0.001, 100)

@@ -12,10 +12,18 @@ from pytest_leakage.protocols.program import main
 
 @dataclass(frozen=True)
 class ThresholdMix(Protocol):
-    """A threshold mix. The secret is the slot in which one message arrives; the output is where it leaves.
+    """A threshold mix. The secret is the slot in which one message arrives, and the output is where it leaves.
 
-    A full batch is shuffled by swapping each slot with itself or a later one. The fault naive-shuffle draws
-    the partner from the whole batch, never-stays draws it from later slots only, and no-shuffle is a queue.
+    A full batch is shuffled by swapping each slot with itself or a later one.
+
+    Args:
+        threshold: The number of messages in a batch.
+        fault: `"naive-shuffle"` draws each partner from the whole batch, `"never-stays"` draws it from later slots
+            only, and `"no-shuffle"` lets the messages leave in the order in which they came.
+
+    Examples:
+        >>> ThresholdMix(threshold=2).channel().row(0)
+        {'0': 0.5, '1': 0.5}
     """
 
     threshold: int = whole(4, "messages in a batch", 2, 100_000)

@@ -1,6 +1,7 @@
 """Running a protocol as a program."""
 
 import argparse
+import inspect
 import os
 import signal
 import sys
@@ -32,13 +33,19 @@ def main(protocol_type: type[Protocol]) -> None:
 
 
 def _parser(protocol_type: type[Protocol]) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=protocol_type.__doc__)
+    parser = argparse.ArgumentParser(
+        description=_without_examples(protocol_type), formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     for parameter in fields(protocol_type):
         rule = parameter.metadata[RULE]
         default = "" if parameter.default in (None, ()) else " (default: %(default)s)"
         parser.add_argument(f"--{parameter.name}", type=rule.parse, default=parameter.default, help=rule.help + default)
     parser.add_argument("--secret", type=int, help="answer once, instead of a line per line of stdin")
     return parser
+
+
+def _without_examples(protocol_type: type[Protocol]) -> str:
+    return inspect.cleandoc(protocol_type.__doc__ or "").partition("\nExamples:")[0]
 
 
 def _serve(protocol: Protocol) -> None:

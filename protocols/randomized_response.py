@@ -11,10 +11,17 @@ from pytest_leakage.protocols.program import main
 
 @dataclass(frozen=True)
 class RandomizedResponse(Protocol):
-    """Randomized response. The secret is the true answer, from 0; the output is that or one of the others.
+    """Randomized response. The secret is the true answer, and the output is that answer or one of the others.
 
-    Both faults let the lie equal the truth. With uniform-lie it is drawn from all the answers. With
-    coin-lie the same biased coin is tossed again: heads gives the last answer, tails any other.
+    Args:
+        truth: The chance of telling the truth.
+        values: The number of possible answers.
+        fault: Both faults let the lie equal the truth. `"uniform-lie"` draws it from all the answers. `"coin-lie"`
+            tosses the same biased coin again, where heads gives the last answer and tails any other.
+
+    Examples:
+        >>> RandomizedResponse(truth=0.75).channel().row(0)
+        {'0': 0.75, '1': 0.25}
     """
 
     truth: float = real(0.75, "chance of telling the truth")

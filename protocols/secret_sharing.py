@@ -16,11 +16,20 @@ from pytest_leakage.protocols.program import main
 
 @dataclass(frozen=True)
 class SecretSharing(Protocol):
-    """Shamir's secret sharing. The secret is a number below the prime; the output is the shares seen.
+    """Shamir's secret sharing. The secret is a number below the prime, and the output is the shares that are seen.
 
-    Share x is the value at x of a random polynomial whose constant term is the secret. The fault
-    nonzero-coefficients never draws 0, modulo-bias draws a byte modulo the prime, low-degree draws one
-    coefficient too few, and share-at-zero numbers the shares from 0.
+    Share x is the value at x of a random polynomial whose constant term is the secret.
+
+    Args:
+        prime: The size of the field.
+        threshold: The number of shares that it takes to recover the secret.
+        seen: The number of shares that the observer holds.
+        fault: `"nonzero-coefficients"` never draws 0, `"modulo-bias"` draws a byte modulo the prime, `"low-degree"`
+            draws one coefficient too few, and `"share-at-zero"` numbers the shares from 0.
+
+    Examples:
+        >>> SecretSharing(fault="share-at-zero").channel().row(3)
+        {'3': 1.0}
     """
 
     prime: int = whole(5, "the size of the field", 3, 251)

@@ -14,10 +14,19 @@ from pytest_leakage.protocols.program import main
 
 @dataclass(frozen=True)
 class UnaryEncoding(Protocol):
-    """Unary encoding. The secret is a value, from 0; the output has a noisy bit for each value.
+    """Unary encoding. The secret is a value, and the output has a noisy bit for each value, as in `0110`.
 
-    The true bit is set with chance p and every other with chance q. The fault uncleared sets every bit
-    with chance q, and then the true bit with chance p without clearing it first.
+    The true bit is set with chance p, and every other with chance q.
+
+    Args:
+        epsilon: The parameter of local differential privacy.
+        values: The number of possible values.
+        variant: `"symmetric"` has q = 1 / (e^(ε/2) + 1) and p = 1 − q. `"optimized"` has q = 1 / (e^ε + 1) and p = ½.
+        fault: `"uncleared"` sets every bit with chance q, and then the true bit with chance p without clearing it.
+
+    Examples:
+        >>> len(UnaryEncoding(values=4).channel().outputs)
+        16
     """
 
     epsilon: float = real(0.5, "the local differential privacy parameter", 0, 100)

@@ -1,5 +1,6 @@
 """The examples in the manual are run as written, and the manual keeps up with the code."""
 
+import configparser
 import os
 import re
 import shutil
@@ -10,10 +11,9 @@ from pathlib import Path
 import pytest
 
 import pytest_leakage
-from pytest_leakage.harness.options import FLAGS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 ENV = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
 
@@ -22,7 +22,7 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "(?:python|sh)")], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "(?:python|sh)")], ids=lambda page: page.stem)
 def test_examples(page, tmp_path):
     """Python blocks make one test file. Each command of a sh block succeeds, unless it ends in `# fails`."""
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
@@ -36,23 +36,41 @@ def test_examples(page, tmp_path):
         assert "ERROR" not in done.stdout
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    prose = re.sub(r"^```.*?^```$", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
-    for path, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)#?([\w-]*)\)", prose):
-        target = page.parent / path if path else page
-        assert target.exists(), path
+@pytest.mark.parametrize("page", ["README.md", "CHANGELOG.md"])
+def test_links_into_the_manual_lead_somewhere(page):
+    """The strict build of the site checks the links inside the manual."""
+    for path, anchor in re.findall(r"\]\((?!https?:)([\w./-]+)#?([\w-]*)\)", (ROOT / page).read_text()):
+        assert (ROOT / path).exists(), path
         if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            headings = re.findall(r"^#+ (.*)", (ROOT / path).read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
 
 
-def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
+def test_the_code_points_to_pages_that_exist():
+    folders = ("attacks", "benchmarks", "examples", "harness", "protocols", "reports", "tests")
+    sources = [path.read_text() for folder in folders for path in (ROOT / folder).rglob("*.py")]
+    pages = {page for source in sources for page in re.findall(r"\bdocs/[\w/-]+\.md", source)}
+    assert pages
+    assert [page for page in pages if not (ROOT / page).exists()] == []
 
 
-def test_the_reference_has_every_option_and_name():
-    reference = (ROOT / "docs" / "reference.md").read_text()
-    names = [*(option.flag for option in FLAGS.values()), *pytest_leakage.__all__]
-    assert [name for name in names if f"`{name}" not in reference] == []
+def test_the_reference_has_every_name():
+    pages = "\n".join(page.read_text() for page in PAGES)
+    shown = re.findall(r"^::: pytest_leakage\.(\w+)$", pages, re.MULTILINE)
+    assert [name for name in pytest_leakage.__all__ if name not in shown] == []
     assert all(getattr(pytest_leakage, name).__name__ == name for name in pytest_leakage.__all__)
+
+
+@pytest.mark.parametrize("contract", ["package", "harness"])
+def test_the_architecture_page_lists_the_layers_of_the_import_rules(contract):
+    rules = configparser.ConfigParser()
+    rules.read(ROOT / ".importlinter")
+    layers = [re.findall(r"\w+", line) for line in rules[f"importlinter:contract:{contract}"]["layers"].split("\n")]
+    page = (ROOT / "docs/methods/architecture.md").read_text()
+    rows = page.partition(f"| In the {contract} |")[2].partition("\n\n")[0].splitlines()[2:]
+    assert [re.findall(r"`(\w+)`", row.split("|")[1]) for row in rows] == [layer for layer in layers if layer]
+
+
+def test_the_first_command_of_the_readme_passes():
+    check = blocks(ROOT / "README.md", "console")[0].rpartition(".venv/bin/")[2]
+    assert subprocess.run(check, shell=True, cwd=ROOT, env=ENV, capture_output=True).returncode == 0

@@ -51,25 +51,28 @@ def measure_conformance(
     model's.
 
     Args:
-        target: a `Command` or another target, or a function of the secret.
-        model: a protocol, a channel, or a matrix with a row of the outputs' chances for each secret.
-        secrets: a sequence, or a mapping from label to value. By default they are the model's own.
-        tolerance: the largest total variation distance that a pass may leave open, which is the share of a secret's
-            runs that could differ from the model's.
-        observe: what is seen of a run. By default it is a program's reply without its line break, or a return value.
-        confidence: a program that follows the model fails with at most the remaining chance.
-        runs: how many runs to make. By default there are enough to show the tolerance.
-        max_seconds: the budget in time.
-        workers: how many runs are made side by side.
-        seed: for the harness's own randomness.
+        target: A `Command` or another target, or a function of the secret.
+        model: A protocol, a `Channel`, or a matrix with a row of the outputs' chances for each secret.
+        secrets: A sequence, or a mapping from label to value. By default they are the model's own.
+        tolerance: The largest total variation distance that a pass may leave open, which is the share of a secret's
+            runs that could differ from the model's. Halving it takes four times the runs.
+        observe: What is seen of a run. By default it is a program's reply without its line break, or a return value.
+            If the program spells its outputs in another way than the model, pass a function that translates them.
+        confidence: A program that follows the model fails with at most the remaining chance.
+        runs: How many runs to make. By default there are as many as a correct program needs to pass, up to the
+            configured `max_runs`.
+        max_seconds: The most seconds to take. If they end first, the check is inconclusive.
+        workers: How many runs are made side by side.
+        seed: A seed for the check's own randomness.
 
     Returns:
         The result, whatever the verdict. It is true only for a pass. Its `differences` are the outputs that stray most
             from the model, and `distance_limit` is what is held to the tolerance.
 
-    >>> from pytest_leakage.protocols import Dining
-    >>> measure_conformance(Dining(heads=0.6), Dining(heads=0.5)).verdict.value
-    'fail'
+    Examples:
+        >>> from pytest_leakage.protocols import Dining
+        >>> measure_conformance(Dining(heads=0.6), Dining(heads=0.5)).verdict.value
+        'fail'
     """
     if not (isinstance(tolerance, Real) and 1e-6 <= tolerance < 1):
         raise LeakageError(f"tolerance must be a distance from 1e-6 to below 1, such as 0.05, not {tolerance!r}.")

@@ -49,15 +49,17 @@ def find_crossing(
 ) -> CrossingResult:
     """Find, by exact calculation, the value of a parameter at which a design crosses a bound.
 
-    Two crossings that lie within a 32nd of the range can go unnoticed.
+    It first tries 33 evenly spaced values, so two crossings that lie within a 32nd of the range can go unnoticed. A value
+    within 1e-9 of the bound keeps it.
 
     Args:
-        design: a function from the parameter's value to a protocol, a channel or a matrix.
-        over: the values to search: a `range` of whole numbers, or the lowest and the highest real number.
-        bound: the most that may leak, in bits, or a design to take that from.
-        anonymity: in place of `bound`, the k for which the design must stay k-anonymous.
-        metric: "capacity" or "min-entropy".
-        precision: how far apart the two values that enclose the crossing may be. By default it is a millionth of the
+        design: A function from the parameter's value to a protocol, a `Channel` or a matrix.
+        over: The values to search: a `range` of whole numbers, or the lowest and the highest real number.
+        bound: The most that may leak, in bits, or a design to take that from.
+        anonymity: In place of `bound`, the k for which the design must stay k-anonymous: no output, however rare, may
+            make any of the equally likely secrets likelier than 1 in k.
+        metric: `"capacity"` or `"min-entropy"`.
+        precision: How far apart the two values that enclose the crossing may be. By default it is a millionth of the
             range, or 1 for whole numbers.
 
     Returns:
@@ -65,11 +67,12 @@ def find_crossing(
             every value that was tried.
 
     Raises:
-        LeakageError: if the bound is not crossed exactly once.
+        LeakageError: The bound is not crossed exactly once.
 
-    >>> from pytest_leakage.protocols import Crowds
-    >>> find_crossing(lambda corrupt: Crowds(20, corrupt, 0.75), over=range(1, 21), anonymity=2).safe
-    8
+    Examples:
+        >>> from pytest_leakage.protocols import Crowds
+        >>> find_crossing(lambda corrupt: Crowds(20, corrupt, 0.75), over=range(1, 21), anonymity=2).safe
+        8
     """
     span = Span.of(over, precision, default_share=1e-6)
     criteria = choose_criteria(bound, metric, None)
@@ -127,36 +130,40 @@ def measure_crossing(
     """Find, by running it, the values of a parameter between which a program crosses a bound.
 
     Only the values that were tried are certified. That the rest of the range follows them is the caller's assumption.
+    A value too near the crossing stays undecided, and the search closes in on it from both sides. If the two values end
+    further apart than `precision`, the verdict is inconclusive, and they still enclose the crossing.
 
     Args:
-        target: a function from the parameter's value to a target, such as a `Command` or a function of the secret.
-        secrets: a sequence or a mapping from label to value, or a function from the parameter's value to one.
-        over: the values to search: a `range` of whole numbers, or the lowest and the highest real number.
-        bound: the most that may leak, in bits, or a design to take that from.
-        average_anonymity: in place of `bound`, the k for which a best guess at the secret may be right at most one time
+        target: A function from the parameter's value to a target, such as a `Command` or a function of the secret.
+        secrets: A sequence or a mapping from label to value, or a function from the parameter's value to one.
+        over: The values to search: a `range` of whole numbers, or the lowest and the highest real number.
+        bound: The most that may leak, in bits, or a design to take that from.
+        average_anonymity: In place of `bound`, the k for which a best guess at the secret may be right at most one time
             in k.
-        metric: "capacity" or "min-entropy".
-        precision: how far apart the two values that enclose the crossing may be. By default it is a 16th of the range,
+        metric: `"capacity"` or `"min-entropy"`.
+        precision: How far apart the two values that enclose the crossing may be. By default it is a 16th of the range,
             or 1 for whole numbers.
-        observe, ignore: what is seen of a run, and what may not fail a check, as in `measure_leakage`.
-        confidence: the chance that the verdicts at all the tried values are right.
-        max_runs: the budget in runs, for the whole search.
-        max_seconds: the budget in time, for the whole search.
-        workers: how many runs are made side by side.
-        seed: for the harness's own randomness.
+        observe: What is seen of a run, as in `measure_leakage`.
+        ignore: What may not fail a check, as in `measure_leakage`.
+        confidence: The chance that the verdicts at all the tried values are right.
+        max_runs: The most runs for the whole search. One value may take a quarter of what is left.
+        max_seconds: The most seconds for the whole search, which are shared in the same way.
+        workers: How many runs are made side by side.
+        seed: A seed for the check's own randomness.
 
     Returns:
         The result. Its `safe` and `unsafe` are the nearest values that keep and break the bound, and `probes` lists
             every value that was tried. It is a pass if the search reached its precision.
 
     Raises:
-        LeakageError: unless one end of `over` is shown to keep the bound and the other to break it.
+        LeakageError: The ends of `over` were not shown to lie on opposite sides of the bound.
 
-    >>> def low_bits(bits):
-    ...     return lambda secret: secret % 2**bits
-    >>> found = measure_crossing(low_bits, range(8), over=range(4), bound=1.5)
-    >>> found.safe, found.unsafe
-    (1, 2)
+    Examples:
+        >>> def low_bits(bits):
+        ...     return lambda secret: secret % 2**bits
+        >>> found = measure_crossing(low_bits, range(8), over=range(4), bound=1.5)
+        >>> found.safe, found.unsafe
+        (1, 2)
     """
     span = Span.of(over, precision, default_share=1 / 16)
     criteria = choose_criteria(bound, metric, confidence)

@@ -32,19 +32,21 @@ Model: TypeAlias = HasChannel | Channel | ArrayLike
 
 @dataclass(frozen=True)
 class Design:
-    """A bound that says: the program leaks no more than this design does. Pass it as `bound=`.
+    """A bound that says that the program leaks no more than this design does. Pass it as `bound=`.
 
-    Leaking no more than a design does not mean behaving like it; `assert_conformance` tests that.
+    Leaking no more than a design does not mean behaving like it, which is what `assert_conformance` tests.
 
     Args:
-        model: a protocol, a channel, or a matrix with a row of the outputs' chances for each secret.
-        tolerance: the bits that are allowed on top of the design's leakage. By default it is 0.005 bit plus 5% of that
+        model: A protocol, a `Channel`, or a matrix with a row of the outputs' chances for each secret. A matrix's
+            secrets and outputs are numbered from 0.
+        tolerance: The bits that are allowed on top of the design's leakage. By default it is 0.005 bit plus 5% of that
             leakage. It must be above 0, as a correct program could otherwise never pass.
 
-    >>> three_in_four = Design([[0.75, 0.25], [0.25, 0.75]], tolerance=0.01)
-    >>> result = measure_leakage(lambda secret: secret, [0, 1], bound=three_in_four)
-    >>> round(result.bound, 3), result.verdict.value
-    (0.199, 'fail')
+    Examples:
+        >>> three_in_four = Design([[0.75, 0.25], [0.25, 0.75]], tolerance=0.01)
+        >>> result = measure_leakage(lambda secret: secret, [0, 1], bound=three_in_four)
+        >>> round(result.bound, 3), result.verdict.value
+        (0.199, 'fail')
     """
 
     model: Model

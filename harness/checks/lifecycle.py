@@ -29,8 +29,8 @@ ASSERTING = """Run `{measure}`, and fail the test unless the verdict is a pass. 
     The result, which is a pass.
 
 Raises:
-    CheckFailed: if the verdict is a fail, or is inconclusive.
-    LeakageError: if an argument or the set-up is wrong.
+    CheckFailed: The verdict is a fail, or is inconclusive.
+    LeakageError: An argument or the set-up is wrong.
 """
 
 

@@ -42,24 +42,34 @@ def analyze_traces(
 ) -> LeakageResult:
     """Bound the leakage shown by runs that were taken earlier, using all of them.
 
-    The result says nothing of runs that were left out.
+    The secrets may have unequal numbers of runs, in any order. The result says nothing of runs that were left out.
 
     Args:
-        traces: a file that a check saved, another tool's table or channel matrix, or (secret, observation) pairs.
-        bound: the most that may leak, in bits, or a design to take that from.
-        ignore, strict, repeats, claim, metric, confidence, max_degree, show_outputs: as in `measure_leakage`.
-        observe: for a table, it is applied to the text of each cell. A `Clock` says which column holds times.
-        secret: a table's column of secrets, by name or by position from 0; or "header", if each column holds the
-            runs of the secret that it is named after.
-        columns: its observed columns; by default, all the others.
-        header: whether its first row is a header, where that is in doubt.
-        seed: deals rows that are not in rounds into batches. It is 0 by default, so a file always gives one result.
+        traces: A file that a check saved, another tool's table, or (secret, observation) pairs. A file may also hold a
+            channel matrix, which is taken as exact.
+        bound: The most that may leak, in bits, or a design to take that from.
+        observe: What is seen of a run. In a table it is applied to the text of each cell, and a `Clock` says which
+            column holds times.
+        ignore: The watched things that may not fail the check.
+        strict: Whether to fail as soon as any leak at all is proven.
+        repeats: How many runs with one secret the observer sees.
+        claim: A sentence for the reports that says what the check is meant to show.
+        metric: `"capacity"`, `"min-entropy"` or a `Gain`.
+        confidence: The chance that the limits hold the true leakage.
+        max_degree: The most parents that an output field may have in the learned network.
+        show_outputs: Whether to show output that only one labelled secret gave.
+        secret: A table's column of secrets, by name in any letter case or by position from 0. Give `"header"` if each
+            column holds the runs of the secret that it is named after.
+        columns: The table's observed columns. By default they are all the others.
+        header: Whether the table's first row is a header, where that is in doubt.
+        seed: A seed for dealing rows into batches. It is 0 by default, so that a file always gives the same figures.
 
     Returns:
         The result, whatever the verdict. It is true only for a pass.
 
-    >>> analyze_traces([(s, s) for s in (0, 1) for _ in range(50)], bound=0.1).verdict.value
-    'fail'
+    Examples:
+        >>> analyze_traces([(s, s) for s in (0, 1) for _ in range(50)], bound=0.1).verdict.value
+        'fail'
     """
     seed = scope.chosen("seed", seed) or 0
     observe, ignore = scope.chosen("observe", observe), scope.chosen("ignore", ignore)

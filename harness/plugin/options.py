@@ -12,7 +12,18 @@ import pytest
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.option_kinds import PATH, PATHS, SWITCH, VALUES
-from pytest_leakage.harness.options import CHECKS, FLAGS, OPTIONS, SETTINGS, STARTERS, Option, Settings, Use, suggestion
+from pytest_leakage.harness.options import (
+    CHECKS,
+    FLAGS,
+    GROUPS,
+    OPTIONS,
+    SETTINGS,
+    STARTERS,
+    Option,
+    Settings,
+    Use,
+    suggestion,
+)
 
 OUR_KEY = re.compile(rb"(?<![\w-])(?:leakage[\w-]*|[leakg]{5,8}[_-][\w-]+)\W{0,2}[=:]", re.IGNORECASE)
 """A key that starts with "leakage", even with letters missing, doubled or swapped."""
@@ -29,12 +40,13 @@ CONFIG_FILES = (
 
 def declare(parser: pytest.Parser) -> None:
     """Add a flag and an ini key for every option that can be typed."""
-    group = parser.getgroup("leakage", "privacy claims as tests (each option is also an ini key: leakage_bound)")
-    for option in FLAGS.values():
-        how: dict[str, Any] = {"action": "store_true"} if option.kind is SWITCH else {"metavar": option.kind.metavar}
-        described = f"{option.help} ({option.default})" if option.default else option.help
-        group.addoption(option.flag, default=None, help=described, **how)
-        parser.addini(option.ini_key, f"as {option.flag}", type=option.kind.ini_type, default=None)
+    for title, options in GROUPS.items():
+        group = parser.getgroup(f"leakage: {title.lower()}")
+        for option in (option for option in options if option.name in FLAGS):
+            kind = option.kind
+            how: dict[str, Any] = {"action": "store_true"} if kind is SWITCH else {"metavar": kind.metavar}
+            group.addoption(option.flag, default=None, help=option.described, **how)
+            parser.addini(option.ini_key, f"as {option.flag}", type=kind.ini_type, default=None)
 
 
 class Chosen:

@@ -1,4 +1,4 @@
-"""Lower confidence limits by betting. docs/method.md has the proof.
+"""Lower confidence limits by betting. docs/methods/leakage.md has the proof.
 
 A batch gives each run a score Y, fixed before the batch was seen, whose expectations average at most m
 over its runs. A bettor with stake λ multiplies its wealth by (1 + λY) / (1 + λm) on each run. At the true

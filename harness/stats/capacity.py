@@ -1,7 +1,9 @@
 """The capacity of a known channel, to a certified gap.
 
-For any prior p with output distribution q, I(p) <= capacity <= max_s D(W_s || q). The solver stops on
-the distance between those two and never on a step size.
+For any prior p with output distribution q, I(p) <= capacity <= max_s D(W_s || q). The solver stops on the distance
+between those two and never on a step size. It tries the uniform prior, which settles a symmetric channel. It then takes
+eight Blahut-Arimoto steps, and runs a primal-dual interior-point method on the 200 most promising secrets, adding more
+until the certificate closes over all of them.
 """
 
 import math
@@ -60,8 +62,9 @@ def channel_capacity(matrix: ArrayLike, *, tolerance: float = 1e-9) -> Capacity:
     Returns:
         The capacity, how far below the truth it may be, and the prior that achieves it.
 
-    >>> round(channel_capacity([[0.75, 0.25], [0.25, 0.75]]).bits, 4)
-    0.1887
+    Examples:
+        >>> round(channel_capacity([[0.75, 0.25], [0.25, 0.75]]).bits, 4)
+        0.1887
     """
     if not FINEST_TOLERANCE <= tolerance < math.inf:
         raise LeakageError(f"tolerance must be a number of bits from {FINEST_TOLERANCE} up, not {tolerance!r}.")
@@ -78,8 +81,9 @@ def min_entropy_leakage(matrix: ArrayLike) -> float:
     Args:
         matrix: `matrix[s][o]` is the probability of output o given secret s. It is taken as exact.
 
-    >>> round(min_entropy_leakage([[0.75, 0.25], [0.25, 0.75]]), 4)
-    0.585
+    Examples:
+        >>> round(min_entropy_leakage([[0.75, 0.25], [0.25, 0.75]]), 4)
+        0.585
     """
     return max(0.0, math.log2(as_channel(matrix).max(axis=0).sum()))
 

@@ -1,4 +1,4 @@
-"""Whether counts of outputs fit a model, and how far from it the truth can be. Proofs: docs/designs.md.
+"""Whether counts of outputs fit a model, and how far from it the truth can be. Proofs: docs/methods/designs.md.
 
 `counts` and `model` have a row for each secret and a column for each output. `model` is 0 in the columns of
 outputs that it does not know.

@@ -1,4 +1,4 @@
-"""The paired bet: a proof that a number depends on the secret. docs/timing-method.md has the method.
+"""The paired bet: a proof that a number depends on the secret. docs/methods/constant-time.md has the method.
 
 Two neighbouring runs had two different secrets, and a fair coin chose which came first. If the numbers do not depend
 on the secrets, a score s that changes sign with that coin is as likely to be s as -s, so exp(λs - λ²s²/2) has a mean

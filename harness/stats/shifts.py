@@ -1,4 +1,4 @@
-"""Confidence limits on how far apart several classes' deciles lie. docs/timing-method.md has the proof."""
+"""Confidence limits on how far apart several classes' deciles lie. docs/methods/constant-time.md has the proof."""
 
 from bisect import bisect_left
 from collections.abc import Sequence

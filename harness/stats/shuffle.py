@@ -1,7 +1,12 @@
 """The shuffle guard: does an output depend on anything but its own secret?
 
-If runs are independent given the secret, shuffling the outputs of each secret among its runs changes
-nothing. So a statistic of the true order beats all of N shuffles with probability at most 1 / (N + 1).
+If runs are independent given the secret, shuffling the outputs of each secret among its runs changes nothing. So a
+statistic of the true order beats all of N shuffles with probability at most 1 / (N + 1). Shuffling stops once each
+statistic has been matched.
+
+The statistics measure how the output depends on the previous secret, on those 2, 3, 4 and 8 runs back, on the previous
+run, on the quarter of the test and on being among the first 256 runs, and whether a secret repeats its last output too
+often or too seldom. If those find nothing, the one in `echoes` is tried.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The one-output limit, for a program that nearly always answers alike. docs/method.md has the proof."""
+"""The one-output limit, for a program that nearly always answers alike. docs/methods/leakage.md has the proof."""
 
 import math
 from collections.abc import Callable, Hashable

@@ -1,4 +1,4 @@
-"""The general upper limits, which hold at every sample size at once. docs/method.md has the proofs."""
+"""The general upper limits, which hold at every sample size at once. docs/methods/leakage.md has the proofs."""
 
 import math
 from typing import NamedTuple

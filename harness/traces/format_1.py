@@ -1,4 +1,10 @@
-"""Reading format 1 of saved traces as the present format."""
+"""Format 1 of saved traces, which is read as the present format.
+
+Its first line has `ok_exits` in place of `traits`. It lacks `labelled`, `kept`, `warm_up`, `ignore`, `metric`,
+`confidence` and `repeats`. A `run` has `stdout` in base64. It also has `stderr`, `exit`, `ending` and `files` (pairs of
+a name and contents), unless they are the default. What a function returned is a `value`, in which an array has the
+shape `array` with a nested list, and a set is sorted. Rounds have times only if time was observed.
+"""
 
 import os
 from typing import Any

@@ -25,12 +25,44 @@ def prism_channel(
     constants: Mapping[str, Any] | None = None,
     given: str = "true",
 ) -> Channel:
-    """Work out what a `dtmc` or `mdp` shows, once it has stopped, for each value of a secret.
+    """Work out the exact channel of a `dtmc` or an `mdp` in the PRISM language.
 
-    `secret` is an unset constant, which takes each of `secrets` in turn, or a variable that the model's
-    `init ... endinit` block leaves open. Without one, the channel has a single row, for the secret None.
-    `observe` lists variables, labels or conditions; an output is their final values joined by spaces, with
-    true as 1. Only runs that end where the label or condition `given` holds are counted.
+    It needs stormpy, which is large and under the GPL, so it comes with the extra `prism`. Storm builds the states, and
+    one direct linear solve gives all the probabilities, with no iteration error.
+
+    Values are read when a run has ended, which is when it enters a set of states that it cannot leave. The observer does
+    not see the order of events, or values that were overwritten, unless the model records them in a variable. An `mdp` is
+    accepted if its choices cannot change what is observed, as when they only interleave parties. A scheduler that never
+    lets a run end is not considered. In a `dtmc`, commands that are enabled together are equally likely.
+
+    `pytest_leakage.protocols.prism` has the paths of two models. `DINING_MODEL` has the secret `payer`, the constants
+    `diners` and `heads`, and the announcements as a binary number in `said`. `CROWDS_MODEL` is shown below.
+
+    Args:
+        path: The model's file.
+        observe: One or more variables, labels or conditions such as `"count > 1"`. An output is their final values
+            joined by spaces, with true as `1`.
+        secret: An unset constant, or a variable that an `init ... endinit` block leaves open, whose starting value
+            counts. Without one, the channel has a single row, for the secret `None`.
+        secrets: The values that the constant takes.
+        constants: Values for the other unset constants.
+        given: A label or a condition. Only runs that end where it holds are counted.
+
+    Returns:
+        The channel.
+
+    Raises:
+        LeakageError: A choice or an initial state changes the odds, a constant is unset, probabilities do not sum to 1,
+            an update is out of range, the observation never stops changing, or there are over 3 million states.
+
+    Examples:
+        >>> from pytest_leakage.protocols.prism import CROWDS_MODEL
+        >>> crowd = {"honest": 10, "corrupt": 2, "forward": 0.8}
+        >>> channel = prism_channel(
+        ...     CROWDS_MODEL, secret="sender", secrets=range(10), observe="holder", given="caught", constants=crowd
+        ... )
+        >>> round(channel.row(3)["3"], 4)
+        0.4
     """
     from pytest_leakage.protocols.prism.storm import Model  # stormpy is optional.
 

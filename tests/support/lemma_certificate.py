@@ -1,4 +1,16 @@
-"""A proof by interval arithmetic of the lemma behind the general upper limit, in the notation of docs/method.md.
+"""A proof by interval arithmetic of the lemma behind the general upper limit, as docs/methods/leakage.md writes it.
+
+It cuts the range of τ into pieces, takes μ₊ and μ₋ for each piece from a search in floating point, and then checks
+them on boxes that cover all x. It rests on these facts.
+
+- ψ falls as p grows, because (1 − e^(−py))/p does for every real y. So a box is checked at its largest p only.
+- At L = 1, ψ and its slope are 0. So near there ψ/t² = ψ″(1)/2 + ψ‴(ξ)·t/6 for some ξ between 1 and L, which also
+  covers τ near 0.
+- Elsewhere, over a range of L of width w, ψ is at least the lesser of its two end values less max(ψ″, 0)·w²/8. This
+  reaches L = 0, since the term of ψ″ that is unbounded there, −g/L, is negative.
+- For x ≥ 32 it is enough that ψ/t² ≥ max(μ, 0)/x, which is checked on boxes of L up to 4,096.
+- For L ≥ 4,096, use p ≤ 1/L, 1 − e^(−z) ≥ z − z²/2, βL ≤ u ≤ L and g ≤ θβ. They give
+  ψ/L ≥ (θ − g)·ln L + θ·ln β − (θβ − g) − (θ·ln L)²/(2L). This grows with L, and is at least max(μ, 0)·τ at 4,096.
 
 Every figure is an Arb ball that holds the exact value, and a comparison is true only if it is true of the whole
 ball. Ranges are cut until each part is proven. Floats only say where to cut and which multipliers to try.

@@ -1,4 +1,7 @@
-"""Trace files that other tools wrote: CSV and TSV, JSON Lines, ARFF, and leakiEst's two formats."""
+"""Trace files that other tools wrote: CSV and TSV, JSON Lines, ARFF, and leakiEst's two formats.
+
+Cells are kept as written, so ARFF's `?` is a value. The rows of a channel matrix are scaled to sum to exactly 1.
+"""
 
 from pytest_leakage.harness.traces.foreign.formats import read_traces
 from pytest_leakage.harness.traces.foreign.leakiest import ChannelTable

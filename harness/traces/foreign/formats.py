@@ -23,12 +23,26 @@ def read_traces(
     header: bool | None = None,
     timed: bool = False,
 ) -> TraceTable | leakiest.ChannelTable:
-    """Read every row of a trace file, or a channel matrix.
+    """Read every row of a trace file, or a channel matrix, to see how a check would understand it.
 
-    `secret` and `columns` choose the secret and the observed columns, by name or by position from 0.
-    By default the secret is the column named "secret", the first where there is no header and the last
-    in ARFF; every other column is observed. `header` says whether a CSV or TSV file has one.
-    `timed` says that the numbers are times, which settles some tables that could be read in two ways.
+    Args:
+        path: The file.
+        secret: The column of secrets, by name or by position from 0. By default it is the column named `secret`, the
+            first where there is no header, and the last in ARFF.
+        columns: The observed columns. By default they are all the others.
+        header: Whether a CSV or TSV file has a header, where that is in doubt.
+        timed: Whether the numbers are times, which settles some tables that could be read in two ways.
+
+    Returns:
+        A channel matrix, or a table with its `secret` column, its `observed` columns by name, and `notes` on how the
+            file was read.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("runs.csv").write_text("run,Payer,reply\\n1,ann,ok\\n2,bo,\\n3,ann,ok\\n")
+        >>> table = read_traces("runs.csv", secret="payer", columns=["reply"])
+        >>> table.secret.values, table.observed["reply"].cells()
+        (['ann', 'bo'], ['ok', '', 'ok'])
     """
     file = read_text(path)
     first = found[1].strip() if (found := _FIRST_LINE.match(file.text)) else ""
