@@ -1,4 +1,12 @@
-"""Which runs the paired bet compares: neighbours, whose order was left to chance."""
+"""Which runs the paired bet compares: neighbours, whose order was left to chance.
+
+Pairing the i-th rows of two classes would be wrong: one class runs ahead of the other for long stretches, and drift
+then looks like a leak.
+
+No bet is placed on rows whose secret changes far more seldom than chance would have it. There are two exceptions,
+which are shuffled first and so rest on the runs being independent: rows whose gap is far beyond the drift, and rows
+that were sorted by their values.
+"""
 
 import math
 from typing import Any

@@ -1,4 +1,8 @@
-"""All that a constant-time check works out from its times: the paired bets, and the limits on the shift."""
+"""All that a constant-time check works out from its times: the paired bets, and the limits on the shift.
+
+A leak may go one way for one public input and the other way for another, so with public inputs a second bet takes
+half of the risk. Where a decile falls in a gap between two modes, it is ill-defined and its limit stays wide.
+"""
 
 import math
 from bisect import bisect_right

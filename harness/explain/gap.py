@@ -1,4 +1,7 @@
-"""How large a proven difference in a number is, and where in its distribution it lies."""
+"""How large a proven difference in a number is, and where in its distribution it lies.
+
+These are estimates, and they tend to be high when a check has stopped at the first proof.
+"""
 
 from collections.abc import Sequence
 from itertools import islice

@@ -20,16 +20,23 @@ LARGEST_READING = 2**53
 class Clock(Observer):
     """A number in the output, or a column of a file, that is a time: cycles, nanoseconds or any other unit.
 
-    It is treated as elapsed time is. It may drift, and raw readings can show a leak but never bound its bits. An
-    output that is not a number is seen whole.
+    In a constant-time check, the readings are judged as they are, and each run must give one.
+
+    In a leakage check, it is treated as elapsed time is. It may drift, a pass needs a resolution, and an output that is
+    not a number is seen whole. Ticks start at a random phase: `Number(1000)` would take 104 and 234 cycles for the
+    same, and `Clock(resolution=1000)` does not.
+
+    By name, it is written `clock`, `clock=cycles`, `clock=100` or `clock=cycles@100`, where 100 is the resolution.
 
     Args:
-        of: where the number is. By default it is all of stdout, the return value, or a table's one observed column.
+        of: Where the number is. By default it is all of stdout, the return value, or a table's one observed column.
             Otherwise give a ready observer such as `JsonField("cycles")`, or the name of a JSON field or of a column.
-        resolution: the observer has a clock that ticks every so many of the same units, from a random phase.
+        resolution: The step of the observer's clock, in the same units. In a constant-time check it only states how
+            fine the readings are, so give 1 for a counter of exact cycles that may read the same in every run.
 
-    >>> Clock("cycles")('{"ok": true, "cycles": 104}')
-    104
+    Examples:
+        >>> Clock("cycles")('{"ok": true, "cycles": 104}')
+        104
     """
 
     def __init__(self, of: Observer | str | None = None, resolution: float | None = None) -> None:

@@ -23,13 +23,14 @@ class Call:
     once, however many runs and calls use that one `Call` object.
 
     Args:
-        function: the function's symbol.
-        arguments: its arguments, of the same sorts as those of a `Native`.
+        function: The function's symbol.
+        *arguments: Its arguments, of the same sorts as those of a `Native`.
 
-    >>> copy = Call("malloc", 6)
-    >>> length = Native("libc.so.6", "strlen", lambda secret: [copy], setup=lambda secret: Call("strcpy", copy, secret))
-    >>> measure_leakage(length, ["yes", "no"], bound=0.1).verdict.value
-    'fail'
+    Examples:
+        >>> copy = Call("malloc", 6)
+        >>> length = Native("libc.so.6", "strlen", lambda word: [copy], setup=lambda word: Call("strcpy", copy, word))
+        >>> measure_leakage(length, ["yes", "no"], bound=0.1).verdict.value
+        'fail'
     """
 
     def __init__(self, function: str, *arguments: object) -> None:

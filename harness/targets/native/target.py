@@ -35,29 +35,53 @@ Given = Callable[[Inputs], Sequence[Any]]
 class Native(Target):
     """A function of a shared library, called in a child process with no driver to write.
 
-        Native("./libmac.so", "verify", args=lambda secret: (secret, KEY, 32))
-        Native("libsodium.so.23", "crypto_scalarmult_base", args="out:32,secret", init="sodium_init")
-
     `assert_constant_time` traces its instructions. Other checks see what it returns or, if it has output buffers, a
-    tuple of that and their contents. A crash or a time-out is an error.
+    tuple of that and their contents. A plain argument that the function overwrites counts as an output, and a buffer
+    that it shares with a set-up call does not. What it prints is watched.
+
+    A call takes up to 16 arguments, which are given in Python or as text with commas between:
+
+    | in Python | as text | what the function is given |
+    | --- | --- | --- |
+    | bytes, text or an array | `hex:00ff`, `text:abc`, `file:key.bin` | a pointer to a copy, with zeros after it |
+    | a whole number | `32`, `-1`, `0x20` | that number, of up to 64 bits |
+    | `None` | `null` | a null pointer |
+    | `bytearray(64)` | `out:64` | an output buffer, which holds zeros at the start of each run |
+    | `bytearray(data)` | `inout:00ff` | an output buffer, which holds those bytes at the start of each run |
+    | `Call("new_context", 1)` | `new_context(1)` | what that function of the library returned |
+    | `secret` | `secret` | whatever its type calls for, as above |
+    | `len(secret)` | `secret:len` | the length of the secret |
+    | `bytes.fromhex(secret)` | `secret:hex` | a secret that was written in hexadecimal |
+    | `int(secret)` | `secret:int` | the secret as a number, where bytes are read with the lowest first |
+
+    A buffer holds up to 16 MiB. Floating-point numbers and structures cannot be passed by value, so such a function
+    needs a small wrapper. One `bytearray` object is one piece of memory in all the calls that take it.
+
+    In text, `public` has the same forms as `secret`. Semicolons or line breaks come between calls, and `name=` before
+    an argument lets later arguments use it, as in `setup="expand(schedule=out:176, secret)", args="out:16,schedule"`.
+    An argument that holds a comma, a semicolon or a bracket must be written as `hex:`.
+
+    It is an error if a call crashes, times out or writes just past a buffer. A traced call must not start a thread or
+    a process, or record more than 20 million values. Nor may it run an AVX-512 or transactional instruction, an x87
+    division, or code that it has rewritten.
 
     Args:
-        library: a path, or a name for the system's loader to find.
-        function: the function's symbol.
-        args: a function of the secret (and of the public input, if there is one) that gives the arguments, or the same
-            as text. Bytes, text and arrays go by pointer, whole numbers by value, and None as a null pointer. A
-            `bytearray` is an output, which starts each run with the contents given. By default, the secret alone.
-        init: calls to make once, before all runs: a `Call`, a list of them, or text.
-        setup: calls to make before each run, which are neither traced nor timed: the same, or a function of the secret
-            that gives them. A `bytearray` that both they and the function take is one piece of memory.
-        returns: the type of the result: "int", "long", "bool" or "void".
-        timeout: how many seconds one call may take.
-        env: variables to add to the child's environment.
-        build: a command to run first.
+        library: A path, or a name for the system's loader to find.
+        function: The function's symbol.
+        args: A function of the secret (and of the public input, if there is one) that gives the arguments, or the same
+            as text. By default the secret is the only argument.
+        init: Calls to make once, before all runs: a `Call`, a list of them, or text.
+        setup: Calls to make before each run, which are neither traced nor timed. They are given as those of `init`
+            are, or by a function of the secret.
+        returns: The type of the result: "int", "long", "bool" or "void".
+        timeout: How many seconds one call may take.
+        env: Variables to add to the child's environment.
+        build: A command to run first.
 
-    >>> compare = Native("libc.so.6", "memcmp", args=lambda secret: (secret, b"sesame", 6))
-    >>> measure_constant_time(compare, secrets=6).verdict.value
-    'fail'
+    Examples:
+        >>> compare = Native("libc.so.6", "memcmp", args=lambda secret: (secret, b"sesame", 6))
+        >>> measure_constant_time(compare, secrets=6).verdict.value
+        'fail'
     """
 
     def __init__(
