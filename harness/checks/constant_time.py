@@ -26,7 +26,7 @@ from pytest_leakage.harness.observers.channels import Time
 from pytest_leakage.harness.observers.clock import Clock
 from pytest_leakage.harness.observers.naming import Observe, listed, resolved
 from pytest_leakage.harness.observers.view import TIME
-from pytest_leakage.harness.option_kinds import is_number
+from pytest_leakage.harness.options import OPTIONS
 from pytest_leakage.harness.sampling.budget import choose_budget
 from pytest_leakage.harness.sampling.secrets import Secrets
 from pytest_leakage.harness.sampling.timing import TimingAttempt
@@ -66,40 +66,62 @@ def measure_constant_time(
     """Test whether the time that a target takes depends on the secret. What it returns or prints is not judged.
 
     By the clock, the check fails on any proven dependence, however small. It passes when none is proven and the
-    secrets' times are shown to differ by at most `within` at the median and the deciles. A `Native` has its
-    instructions traced, and is timed as well if `within` is given. Timed runs are made one at a time on this machine,
-    whatever workers or cluster are configured.
+    secrets' times are shown to differ by at most `within` at each decile. A `Native` has its instructions traced, and
+    is timed as well if `within` is given.
+
+    Timed runs are made one at a time on this machine, whatever workers or cluster are configured. After 16 runs that
+    warm up, each round runs every secret once, in a fresh random order. Each run gets a new copy of its secret, so
+    that a fixed one is no warmer in the cache than a drawn one. That covers bytes, text, numbers, arrays, and tuples,
+    lists and dicts of them, up to 64 kB. Other objects and small integers are passed as they are, and where one lies
+    in memory may show as a gap of about a nanosecond. To avoid that, give each class several objects with `AnyOf`.
 
     Args:
-        target: a function of the secret, a `Persistent`, a `Command` or a `Native`; or times that were taken earlier,
-            as a file or as (secret, time) pairs.
-        secrets: a sequence, a mapping from label to value or `AnyOf`, or a size in bytes. The clock takes a size as
-            zeros against random bytes, and then tries each value of the first byte if runs are quick.
-        within: the largest shift that is harmless: in seconds, or in the units of a `Clock` or a table. Without it,
-            the clock can give a fail but no pass.
-        observe: a `Clock`, for a target that reports its own time. By default the elapsed time is taken.
-        trace: False to only time a `Native`.
-        bound: the bits that the traces of a `Native` may leak, if it draws randomness of its own.
-        expect: a function of the run, or a regular expression for its output. A run that it rejects is an error.
-        setup: a function of the secret, called before each run and not timed.
-        public: other inputs, drawn for each run: a sequence, a mapping from label to value, or an `AnyOf`. The
-            secrets are compared for each of them, so a pass needs them to be few.
-        claim: what the check is meant to show, as a sentence for the reports.
-        confidence: a wrong pass and a wrong fail each have at most half of the remaining chance.
-        runs: time exactly so many runs, and do not stop early; or, with no clock, trace so many random secrets.
-        max_runs: the budget in runs.
-        max_seconds: the budget in time.
-        seed: for the harness's own randomness.
-        save_traces: a file for the timed runs.
-        secret, columns, header: for a table, as in `analyze_traces`.
+        target: A function of the secret, a `Persistent`, a `Command`, an `Http`, a `Wire` or a `Native`. It may also
+            be times that were taken earlier, as a table, saved runs or (secret, time) pairs. If raising an exception
+            is normal for a function, catch it inside: there is no pass if more than 1 run in 100 fails.
+        secrets: A sequence, a mapping from label to value or `AnyOf`, or a size of up to 65,536 bytes. Labelled
+            secrets appear in reports only by label. By the clock, a size compares zeros with random bytes. If runs
+            are quick and `runs` is not given, each value of the first byte is then tried too. For a trace, a size
+            stands for random values and for edge values: all zeros, all ones, each single bit, each value of a byte
+            (first, last and everywhere), and each other argument, whole and with each of its bytes changed. Of a
+            long secret, 1,024 bits and 1,024 bytes are taken, evenly spread.
+        within: The largest shift in time that is harmless, in seconds or in the units of a `Clock` or a table.
+            Without it, the clock looks for a leak until the budget ends, and can give a fail but no pass.
+        observe: A `Clock`, for a target that reports its own time. By default the elapsed time is taken. A clock in
+            the configuration counts only for checks from flags and spec files.
+        trace: False to only time a `Native`. The library then runs as it does in production, with AVX-512 if it has
+            it, and the clock is read by machine code just before and after the call.
+        bound: The bits that the traces of a `Native` may leak, if it draws random numbers or keeps state.
+        expect: A function of the run, or a regular expression for its output. A run that it rejects is an error.
+        setup: A function of the secret, which is called just before each run and is not timed. It should do the same
+            work for all secrets. A traced `Native` takes its own `setup` instead.
+        public: Other inputs, drawn for each timed run: a sequence, a mapping from label to value, or an `AnyOf`. The
+            secrets are compared for each of them apart, so a pass needs them to be few.
+        claim: What the check is meant to show, as a sentence for the reports.
+        confidence: A wrong pass and a wrong fail each have at most half of the remaining chance.
+        runs: Time exactly so many runs, and do not stop early. If nothing is timed, trace so many random secrets in
+            place of 2,000.
+        max_runs: The budget in runs.
+        max_seconds: The budget in time.
+        seed: The seed of the harness's own randomness.
+        save_traces: A file for the timed runs. What a function returns is not saved.
+        secret: For a table, the column of the secret, as in `analyze_traces`.
+        columns: For a table, the column of the times.
+        header: For a table, whether its first row is a header.
 
     Returns:
         The result, whatever the verdict. It is true only for a pass.
 
-    >>> measure_constant_time(lambda size: sum(range(size)), [10, 10_000], within=1e-6).verdict.value
-    'fail'
+    Raises:
+        LeakageError: If the set-up is broken. That is so if nearly every run fails, a run reports no time, a function
+            returns work that it has yet to do, or a `Native` never reads the secret or cannot be traced.
+
+    Examples:
+        >>> measure_constant_time(lambda size: sum(range(size)), [10, 10_000], within=1e-6).verdict.value
+        'fail'
     """
-    within, clock = _choose_within(within), _choose_clock(observe)
+    within = None if within is None else float(OPTIONS["within"].checked(within))
+    clock = _choose_clock(observe)
     criteria = Criteria(0.0, confidence=float(scope.chosen("confidence", confidence)))
     layout = TableOptions(secret, columns, header)
     if not isinstance(target, Target) and not callable(target):
@@ -199,12 +221,6 @@ def _with_traces(timed: ConstantTimeResult, found: TraceFindings) -> ConstantTim
         return msgspec.structs.replace(timed, instructions=found)
     reason = f"{found.reason} {timed.reason}"
     return msgspec.structs.replace(timed, verdict=found.verdict, reason=reason, instructions=found)
-
-
-def _choose_within(within: float | None) -> float | None:
-    if within is not None and not (is_number(within) and 0 < within < math.inf):
-        raise LeakageError(f"within must be a number above 0, such as 100e-9 for 100 ns, not {within!r}.")
-    return None if within is None else float(within)
 
 
 def configured_clock() -> Clock | None:

@@ -2,6 +2,7 @@
 
 import functools
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -286,11 +287,11 @@ def test_expect_says_which_results_are_right(subject):
 
 
 def test_an_expectation_that_is_never_awaited_accepts_nothing(subject):
-    async def never(returned):
+    async def never():
         return False
 
-    with pytest.raises(LeakageError, match="true or false at once"):
-        check(subject("checks_magic"), runs=10, expect=never)
+    with closing(never()) as answer, pytest.raises(LeakageError, match="true or false at once"):
+        check(subject("checks_magic"), runs=10, expect=lambda returned: answer)
 
 
 @pytest.mark.parametrize("budget", [{"max_runs": 3000}, {"max_seconds": 1e-3}], ids=["max_runs", "max_seconds"])
