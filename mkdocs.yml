@@ -14,22 +14,20 @@ nav:
       - guides/constant-time.md
       - guides/differential-privacy.md
       - guides/graph.md
-      - For any check:
-          - guides/verdicts.md
-          - guides/observers.md
-          - guides/design.md
-          - guides/reports.md
+      - guides/verdicts.md
+      - guides/observers.md
+      - guides/design.md
+      - guides/reports.md
   - Reference:
       - reference/options.md
-      - Python:
-          - reference/python/leakage.md
-          - reference/python/targets.md
-          - reference/python/observers.md
-          - reference/python/services.md
-          - reference/python/constant-time.md
-          - reference/python/differential-privacy.md
-          - reference/python/graphs.md
-          - reference/python/designs.md
+      - reference/python/leakage.md
+      - reference/python/targets.md
+      - reference/python/observers.md
+      - reference/python/services.md
+      - reference/python/constant-time.md
+      - reference/python/differential-privacy.md
+      - reference/python/graphs.md
+      - reference/python/designs.md
       - reference/json.md
       - reference/spec-files.md
       - reference/trace-files.md
@@ -52,12 +50,13 @@ validation:
   anchors: warn
 
 theme:
-  name: material
-  font: false  # The site fetches nothing from other hosts.
-  features: [navigation.tabs, navigation.sections, navigation.footer, content.code.copy]
+  name: readthedocs
+  highlightjs: false  # It would be fetched from another host.
+extra_css: [style.css]
 
 markdown_extensions:
-  - pymdownx.highlight
+  - pymdownx.highlight:
+      noclasses: true
   - pymdownx.superfences
   - tables
   - toc:
@@ -79,6 +78,6 @@ plugins:
             merge_init_into_class: true
             separate_signature: true
             show_bases: false
-            show_root_full_path: false
+            show_labels: false
             show_root_heading: true
             show_source: false

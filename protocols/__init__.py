@@ -9,6 +9,12 @@ with one line, or answers once when it is given `--secret`. `--help` lists its p
 commas. A line that is not one of its secrets ends it with status 2.
 
 The coins come from Python's own generator. That suits measurement, but do not protect real data with these programs.
+
+Examples:
+    >>> from pytest_leakage.protocols import Dining
+    >>> table = Dining(diners=3, heads=0.5)
+    >>> assert_leakage(table, table.secrets, bound=0.1).passed
+    True
 """
 
 from importlib import import_module

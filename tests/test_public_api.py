@@ -1,8 +1,10 @@
-"""Every public name explains itself to `help()`, with an example that runs."""
+"""Every function and class in the reference explains itself to `help()`, with an example that runs."""
 
 import doctest
 import inspect
+import pkgutil
 import re
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -10,30 +12,30 @@ import pytest
 
 import pytest_leakage
 
-NAMES = pytest_leakage.__all__
-WITHOUT_EXAMPLES = [name for name in NAMES if name.startswith("assert_")]
-"""These point to the example of their twin."""
+PAGES = (Path(__file__).parents[1] / "docs/reference/python").glob("*.md")
+SHOWN = {name for page in PAGES for name in re.findall(r"^::: pytest_leakage\.(\S+)", page.read_text(), re.MULTILINE)}
+NAMES = sorted(SHOWN.union(pytest_leakage.__all__))
+
+
+def public(name):
+    return pkgutil.resolve_name(f"pytest_leakage.{name}")
 
 
 def parameters(name):
-    public = getattr(pytest_leakage, name)
-    if isinstance(public, type) and issubclass(public, Exception | str):
+    one = public(name)
+    if not callable(one) or (isinstance(one, type) and issubclass(one, Exception | str)):
         return {}
-    return inspect.signature(public).parameters
-
-
-def documented(text):
-    """The names that begin an entry of a section such as Args."""
-    return {name for entry in re.findall(r"^    ([*\w, ]+):", text, re.MULTILINE) for name in re.findall(r"\w+", entry)}
+    return inspect.signature(one).parameters
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_every_parameter_or_attribute_is_documented(name):
-    public = getattr(pytest_leakage, name)
-    owners = public.__mro__ if isinstance(public, type) and issubclass(public, msgspec.Struct) else [public]
+def test_every_parameter_or_attribute_has_an_entry_of_its_own(name):
+    one = public(name)
+    owners = one.__mro__ if isinstance(one, type) and issubclass(one, msgspec.Struct) else [one]
     text = "\n".join(inspect.cleandoc(owner.__doc__ or "") for owner in owners)
-    assert public.__doc__
-    assert [one for one in parameters(name) if one not in documented(text)] == []
+    documented = re.findall(r"^    \**(\w+): ", text, re.MULTILINE)
+    assert one.__doc__
+    assert [parameter for parameter in parameters(name) if parameter not in documented] == []
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -42,10 +44,15 @@ def test_every_parameter_has_a_real_type(name):
     assert [one.name for one in parameters(name).values() if any(one.annotation is kind for kind in vague)] == []
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name not in WITHOUT_EXAMPLES])
+@pytest.mark.parametrize("name", [name for name in NAMES if not name.startswith("assert_")])
 def test_the_example_runs(name, tmp_path, monkeypatch):
+    """An `assert_` function points to the example of its twin."""
+    if name.endswith("prism_channel"):
+        pytest.importorskip("stormpy")
     monkeypatch.chdir(tmp_path)
-    names = {other: getattr(pytest_leakage, other) for other in NAMES}
-    example = doctest.DocTestParser().get_doctest(names[name].__doc__ or "", names, name, None, 0)
+    one = public(name)
+    names = {other: public(other) for other in pytest_leakage.__all__} | {name.rpartition(".")[2]: one}
+    example = doctest.DocTestParser().get_doctest(one.__doc__, names, name, None, 0)
     failed, tried = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example)
     assert (failed, tried > 0) == (0, True)
+    assert "\nExamples:\n" in inspect.cleandoc(one.__doc__)

@@ -49,8 +49,8 @@ def find_crossing(
 ) -> CrossingResult:
     """Find, by exact calculation, the value of a parameter at which a design crosses a bound.
 
-    It first tries 33 evenly spaced values, so two crossings that lie within a 32nd of the range can go unnoticed. A value
-    within 1e-9 of the bound keeps it.
+    It first tries 33 evenly spaced values, so two crossings that lie within a 32nd of the range can go unnoticed. A
+    value within 1e-9 of the bound keeps it.
 
     Args:
         design: A function from the parameter's value to a protocol, a `Channel` or a matrix.

@@ -1,4 +1,4 @@
-"""Multiplicative g-leakage: its exact value, its estimate and both of its limits. docs/methods/leakage.md has the proofs.
+"""Multiplicative g-leakage: its exact value, its estimate and its limits. docs/methods/leakage.md has the proofs.
 
 A matrix `worth` has a row for each guess and a column for each secret. It holds the gain times the secret's prior,
 scaled so that the best blind guess earns 1. The leakage is the logarithm of what the best guesses earn from the output.

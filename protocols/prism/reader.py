@@ -30,10 +30,10 @@ def prism_channel(
     It needs stormpy, which is large and under the GPL, so it comes with the extra `prism`. Storm builds the states, and
     one direct linear solve gives all the probabilities, with no iteration error.
 
-    Values are read when a run has ended, which is when it enters a set of states that it cannot leave. The observer does
-    not see the order of events, or values that were overwritten, unless the model records them in a variable. An `mdp` is
-    accepted if its choices cannot change what is observed, as when they only interleave parties. A scheduler that never
-    lets a run end is not considered. In a `dtmc`, commands that are enabled together are equally likely.
+    Values are read when a run has ended, which is when it enters a set of states that it cannot leave. The observer
+    does not see the order of events, or values that were overwritten, unless the model records them in a variable. An
+    `mdp` is accepted if its choices cannot change what is observed, as when they only interleave parties. A scheduler
+    that never lets a run end is not considered. In a `dtmc`, commands that are enabled together are equally likely.
 
     `pytest_leakage.protocols.prism` has the paths of two models. `DINING_MODEL` has the secret `payer`, the constants
     `diners` and `heads`, and the announcements as a binary number in `said`. `CROWDS_MODEL` is shown below.

@@ -1,4 +1,4 @@
-"""The steps of the proofs in docs/methods/leakage.md, by enumeration, and a quick slice of the calibration benchmark."""
+"""The proofs in docs/methods/leakage.md, by enumeration, and a quick slice of the calibration benchmark."""
 
 import itertools
 import math
