@@ -19,21 +19,27 @@ class Graph:
     """A graph with everything that its source holds, as `load_graph` returns it.
 
     Attributes:
-        ids: node ids in order of first appearance. Those from a file are strings.
-        edges: a row of two positions in `ids` for each edge, in the order given, with loops and repeats kept.
-        directed: whether each edge runs from its first end to its second.
-        node_attributes: for each name a value per node, None where it is missing.
-        edge_attributes: for each name, such as "weight", a value per row of `edges`.
-        source: the file it was read from, if any.
-        notes: how the file was understood, such as a header that was skipped.
-        end_names: the header's names for the two columns that hold an edge's ends, if there was a header.
-        sides: in a two-mode graph, such as one of users and items, 0 or 1 for each node. In an edge list, side 0 is the
+        ids: The node ids in order of first appearance. Those from a file are strings.
+        edges: A row of two positions in `ids` for each edge, in the order given, with loops and repeats kept.
+        directed: Whether each edge runs from its first end to its second.
+        node_attributes: For each name a value per node, which is None where it is missing.
+        edge_attributes: For each name, such as "weight", a value per row of `edges`.
+        source: The file that it was read from, if any.
+        notes: How the file was understood, such as a header that was skipped.
+        end_names: The header's names for the two columns that hold an edge's ends, if there was a header.
+        sides: In a two-mode graph, such as one of users and items, 0 or 1 for each node. In an edge list, side 0 is the
             first column of ends. If the sides share ids, each id begins with "left " or "right ", and `plain_ids` has
             them as the file spells them.
-        node_sources: the files of the node tables that were read with it, if any.
-        graph_attributes: what is published about the graph as a whole, comments included. Whatever part of it is about
+        node_sources: The files of the node tables that were read with it, if any.
+        graph_attributes: What is published about the graph as a whole, comments included. Whatever part of it is about
             single nodes is among `node_attributes` as well.
-        end_positions: the positions, from 0, of the two columns that hold an edge's ends.
+        end_positions: The positions, from 0, of the two columns that hold an edge's ends.
+
+    Examples:
+        >>> import networkx as nx
+        >>> graph = load_graph(nx.MultiGraph([("ann", "bo"), ("bo", "ann"), ("bo", "bo")]))
+        >>> graph.ids, graph.repeats, graph.loops
+        (['ann', 'bo'], 1, 1)
     """
 
     ids: Sequence[Hashable]

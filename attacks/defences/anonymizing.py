@@ -33,24 +33,47 @@ def anonymize(
 ) -> Release:
     """Make a release of `graph`, under fresh ids and in a random order.
 
-    No method makes a release safe by itself: audit it with `assert_reidentification`.
+    No method makes a release safe by itself: audit it with `assert_reidentification`. A strength must be given, because
+    none is safe for every graph.
+
+    - `"relabel"` changes the ids and the order only.
+    - `"hay"` deletes the share `noise` of the edges, then inserts as many among all unlinked pairs.
+    - `"switch"` turns a–b and c–d into a–d and c–b until the share `noise` of the edges is gone. Every degree is kept.
+        It warns if it falls more than 5% short, as a star or a complete graph allows no switch.
+    - `"k-degree"` adds and removes edges until each degree occurs at least `k` times. It hides degrees only, so an
+        attacker who looks at neighbours is hardly slowed.
+    - `"random-walk"` replaces u–v by u–z, where a walk of `steps` steps, from 2 to 200, starts along u–v and ends in z.
+        Degrees are roughly kept.
+    - `"edge-dp"` flips every pair with probability 1 / (1 + e^ε), which gives ε-differential privacy for each edge. A
+        lower `epsilon` is stronger. The set of nodes is published as it is, and at a high ε people can still be named.
+        The output grows with n², so a setting that would flip more than 20 million pairs is refused.
+
+    The ids are `n0`, `n1` and so on, and never occur in the original, so a check that lacks the truth stops with an
+    error. Nodes, edges and the two ends of each edge are in random order. Isolated nodes are kept.
+
+    With no edge column, the release is a simple undirected graph. With one, each pair keeps all its rows, and their
+    direction if the original is directed, has repeats or has two modes. A pair that the method adds takes over the rows
+    of one that it removed. Only `"relabel"` keeps loops, and `"edge-dp"` refuses edge columns, which would void its
+    promise.
 
     Args:
-        graph: the original, in any form that a check takes.
-        method: "relabel", "hay", "switch", "k-degree", "random-walk" or "edge-dp".
-        seed: makes the release repeatable. Whoever knows or guesses it can undo the release, so leave it out for a real
-            one: the draw then comes from the operating system.
-        attributes: the columns to publish as they are. With no edge column, the release is simple and undirected.
-        coarsen: columns to publish with fewer values, each with the most that it may have.
-        strength: `noise=` for "hay" and "switch", `k=` for "k-degree", `steps=` for "random-walk" and `epsilon=` for
-            "edge-dp".
+        graph: The original, in any form that `load_graph` takes.
+        method: One of the six names above.
+        seed: Makes the release repeatable, for tests. Whoever knows or guesses it can undo the release. By default the
+            draw is seeded with 128 bits from the operating system, whatever `--leakage-seed` says.
+        attributes: The columns to publish as they are. A column that is not named here or in `coarsen` is left out.
+        coarsen: Columns to publish with fewer values, each with the most that it may have, as in `{"age": 5}`. Numbers
+            and dates fall into bands of equal size, each shown as its median. Of other values the commonest stay, if
+            five or more have them, and the rest become `other`.
+        **strength: The method's `noise`, `k`, `steps` or `epsilon`.
 
     Returns:
         The graph to publish, and the truth, which must stay private.
 
-    >>> import networkx as nx
-    >>> anonymize(nx.karate_club_graph(), "hay", noise=0.2)
-    <Release of 34 nodes and 78 edges>
+    Examples:
+        >>> import networkx as nx
+        >>> anonymize(nx.karate_club_graph(), "hay", noise=0.2)
+        <Release of 34 nodes and 78 edges>
     """
     value = checked_strength(method, strength)
     check_seed(seed)

@@ -76,6 +76,7 @@ METHODS = {
     "random-walk": Method(rewire_by_walks, _STEPS),
     "edge-dp": Method(randomized_response, _EPSILON, takes_edge_columns=False),
 }
+"""Each method of `anonymize` by name, with its parameter and the strengths that a sweep tries."""
 
 
 def checked_strength(method: str, options: Mapping[str, object]) -> object:

@@ -1,5 +1,8 @@
 """Rewiring by random walks: Mittal, Papamanthou and Song, "Preserving Link Privacy in Social Network Based
-Systems", 2013."""
+Systems", 2013.
+
+A walk that makes a loop or a repeat gets ten tries, and is then dropped.
+"""
 
 import numpy as np
 

@@ -22,11 +22,17 @@ class Release:
     """What `anonymize` returns: a graph to publish, and the truth, which must stay private.
 
     Attributes:
-        arrays: the published graph as arrays. Every check accepts it, and it is faster than `graph`.
-        truth: the original id of each published id. Whoever holds it undoes the anonymization.
-        notes: what the original had that the release leaves out, such as directions or attributes.
-        source: the file that the original came from, if any.
-        node_sources: the files of its node tables.
+        arrays: The published graph as arrays. Every check accepts it, and reads it faster than `graph`.
+        truth: The original id of each published id. Whoever holds it undoes the anonymization.
+        notes: What the original had that the release leaves out, such as directions or attributes.
+        source: The file that the original came from, if any.
+        node_sources: The files of the original's node tables.
+
+    Examples:
+        >>> import networkx as nx
+        >>> release = anonymize(nx.path_graph("abc"), "relabel")
+        >>> sorted(release.graph), sorted(release.truth.values())
+        (['n0', 'n1', 'n2'], ['a', 'b', 'c'])
     """
 
     arrays: Graph
@@ -44,11 +50,14 @@ class Release:
         """Write the release and its truth: all files, or none.
 
         Args:
-            graph_path: the file for the release. Its ending gives the format, as in `write_graph`.
-            truth_path: the file for the truth, which only its owner can read.
+            graph_path: The file for the release. Its ending gives the format, as in `write_graph`.
+            truth_path: The file for the truth, which only its owner can read.
 
         Returns:
             The files written, with the truth last.
+
+        Raises:
+            LeakageError: If both are one path, or one of them holds the original.
         """
         graph_file, truth_file = Path(graph_path), Path(truth_path)
         if _same_file(graph_file, truth_file):

@@ -18,8 +18,14 @@ class GraphMatch:
     """What `match_graphs` returns.
 
     Attributes:
-        pairs: the auxiliary node of each published node, one to one. Nodes that were not matched are left out.
-        confidence: for each key of `pairs`, a number from 0 to 1. It ranks the matches, and is no probability.
+        pairs: The auxiliary node of each published node, one to one. Nodes that were not matched are left out.
+        confidence: For each key of `pairs`, an estimate from 0 to 1 of its chance of being right. It is no bound.
+
+    Examples:
+        >>> import networkx as nx
+        >>> match = match_graphs(nx.path_graph("abc"), nx.path_graph("xyz"), seed=0)
+        >>> match.pairs["b"], match.confidence["b"], match.confidence["a"]
+        ('y', 1.0, 0.5)
     """
 
     pairs: dict[Hashable, Hashable]
@@ -40,24 +46,30 @@ def match_graphs(
 ) -> GraphMatch:
     """Guess which node of `auxiliary` each node of `published` is, from their edges alone.
 
-    The graphs may differ in size and overlap only in part. Ids, order, direction, weights and attributes play no part,
-    because how to weigh them is learned from a truth. Unrelated graphs are matched too, wrongly. To score a match, and
-    to attack all that a release holds, use `measure_reidentification`.
+    The graphs may differ in size and overlap only in part. Every node of the smaller one gets a partner, even if the
+    graphs are unrelated, so read the confidence to tell a match from a guess. Ids, order, direction, weights and
+    attributes play no part, because how to weigh them is learned from a truth. To score a match, and to attack all that
+    a release holds, use `measure_reidentification`.
+
+    A call uses up to four threads, and no more than `OMP_NUM_THREADS`, `NUMBA_NUM_THREADS` or the cores that it may run
+    on. The first call compiles the inner loops, which takes a few seconds, and keeps them on disk. `NUMBA_CACHE_DIR`
+    chooses where.
 
     Args:
-        published: the graph whose nodes are to be named, in any form that `load_graph` takes.
-        auxiliary: the graph that has the names.
-        attack: the matching method: a name, or a function from a `Problem` to a `Matching`.
-        known: a dict or two-column file of (published, auxiliary) pairs to start from.
-        seed: makes the match repeatable.
+        published: The graph whose nodes are to be named, in any form that `load_graph` takes.
+        auxiliary: The graph that has the names.
+        attack: The matching method, as in `measure_reidentification`.
+        known: A dict or two-column file of (published, auxiliary) pairs to start from.
+        seed: Gives the same match with any number of threads.
 
     Returns:
         The guessed `pairs`, and the `confidence` of each.
 
-    >>> import networkx as nx
-    >>> families = nx.florentine_families_graph()
-    >>> match_graphs(nx.relabel_nodes(families, str.upper), families, seed=0).pairs["MEDICI"]
-    'Medici'
+    Examples:
+        >>> import networkx as nx
+        >>> families = nx.florentine_families_graph()
+        >>> match_graphs(nx.relabel_nodes(families, str.upper), families, seed=0).pairs["MEDICI"]
+        'Medici'
     """
     check_seed(seed)
     method = resolve_attack(attack)

@@ -34,29 +34,37 @@ def contact_graph(
 ) -> Graph:
     """Join people who checked in at the same place within `window` seconds of each other.
 
-    A meeting of two people alone at a quiet place weighs 1. Company and a busy place each bring that down. The graph
-    holds who met whom and no more, so a pass for it says nothing about an attacker who knows where someone lives or
-    works. The last four arguments are needed only where a file leaves doubt.
+    A meeting of two people alone at a quiet place weighs 1. Company and a busy place each bring that down: each pair in
+    a party of five weighs 1/4, and two people at a station where one always meets somebody weigh 1/10. The graph holds
+    who met whom and no more, so a pass for it says nothing about an attacker who knows where someone lives or works.
+    The last four arguments are needed only where a file leaves doubt.
 
     Args:
-        checkins: a file, or rows of (user, time, place).
-        window: the longest gap between two check-ins that still makes a meeting, in seconds or as a `timedelta`.
-        min_weight: what the meetings of two people must add up to for an edge.
-        max_crowd: nobody with more than so many others around meets anyone.
-        start: leave out the check-ins before this time.
-        end: leave out those at or after this time.
-        span: the part of the remaining check-ins to use, in time order. (0, 0.5) is the first half.
-        columns: the columns of the user, the time and the place, by name or by position from 0.
-        header: whether the first row names the columns.
-        dayfirst: whether a date such as 01/05/2024 begins with the day.
-        unit: the seconds that a time of 1 stands for, if times are numbers.
+        checkins: A file, or rows of (user, time, place).
+        window: The longest gap between two check-ins that still makes a meeting, in seconds or as a `timedelta`.
+        min_weight: What the meetings of two people must add up to for an edge. 0 keeps every pair who met.
+        max_crowd: A stay with more company than this is left out, with a note, so that a stadium adds no pairs.
+        start: Check-ins before this time are left out. It is in UTC unless it gives a zone.
+        end: Check-ins at or after this time are left out.
+        span: The part of the remaining check-ins to use, in time order. `(0, 0.5)` against `(0.5, 1)` asks whether new
+            pseudonyms can be linked to old ones. Two spans of one file share their user ids, which is a giveaway, so
+            pass one through `anonymize(graph, "relabel")` and give its truth for the people who are in both.
+        columns: The columns of (user, time, place) or of (user, date, time, place), by name or by position from 0.
+        header: Whether the first row names the columns.
+        dayfirst: Whether a date such as 01/05/2024 begins with the day, if no other date in the file shows it.
+        unit: The seconds that a time of 1 stands for, such as 86400 for a spreadsheet's days.
 
     Returns:
-        The graph of contacts. Its `notes` say what was used and what was left out.
+        The graph of contacts, with the sum of a pair's meetings as its weight. Its `notes` say what was used, what was
+            left out, and how many people have no contact.
 
-    >>> graph = contact_graph([("ann", "2024-05-01 09:00", "gym"), ("bo", "2024-05-01 09:20", "gym")])
-    >>> graph.ids, graph.edges.tolist()
-    (['ann', 'bo'], [[0, 1]])
+    Raises:
+        LeakageError: If the check-ins cannot be read, or give no contacts or more than 200 million meetings.
+
+    Examples:
+        >>> graph = contact_graph([("ann", "2024-05-01 09:00", "gym"), ("bo", "2024-05-01 09:20", "gym")])
+        >>> graph.ids, graph.edges.tolist()
+        (['ann', 'bo'], [[0, 1]])
     """
     window = window.total_seconds() if isinstance(window, timedelta) else window
     _check_options(span, window=window, min_weight=min_weight, max_crowd=max_crowd, unit=unit or 1)

@@ -1,4 +1,12 @@
-"""Who met whom, and how much each meeting says."""
+"""Who met whom, and how much each meeting says.
+
+Two people meet when they check in at a place within the window of each other, and two stays give one meeting. It weighs
+1 over the larger of two numbers, and at most 1:
+
+- the company: how many stays overlap whichever of the two has more;
+- the busyness: ten times the number of people that a visitor would meet there if the stays were spread evenly over
+  time, but no more than the place's other visitors.
+"""
 
 from typing import NamedTuple
 

@@ -21,18 +21,19 @@ def simulate_checkins(
     law, so strangers often meet at the most popular ones.
 
     Args:
-        social: who is friends with whom, in any form that `load_graph` takes.
-        outings: how often each pair of friends goes out, on average.
-        alone: how often each person checks in alone, on average.
-        days: how many days the check-ins are spread over.
-        seed: makes the draw repeatable.
+        social: Who is friends with whom, in any form that `load_graph` takes.
+        outings: How often each pair of friends goes out, on average.
+        alone: How often each person checks in alone, on average.
+        days: How many days the check-ins are spread over.
+        seed: Makes the draw repeatable.
 
     Returns:
         Rows of (user, seconds since 1970, place), in time order.
 
-    >>> import networkx as nx
-    >>> sorted({user for user, time, place in simulate_checkins(nx.path_graph("abc"), seed=0)})
-    ['a', 'b', 'c']
+    Examples:
+        >>> import networkx as nx
+        >>> sorted({user for user, time, place in simulate_checkins(nx.path_graph("abc"), seed=0)})
+        ['a', 'b', 'c']
     """
     graph, rng = load_graph(social), np.random.default_rng(seed)
     people, friends = len(graph.ids), edge_list(graph.adjacency)

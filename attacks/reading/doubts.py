@@ -1,4 +1,11 @@
-"""Tables that could mean two graphs. Each doubt is an error that names the option that settles it."""
+"""Tables that could mean two graphs. Each doubt is an error that names the option that settles it.
+
+- One of the first two columns looks like a time or a row number, or two other columns look more like the ends.
+- No id occurs twice in the first column, as in a node table.
+- The two ends look like users and items that are each numbered from 0 or 1.
+- A wide table of mostly zeros may be a matrix of people and events.
+- A cell such as `bo@x; cy@x` seems to list several people. If it is one node, the node table must list it.
+"""
 
 import re
 from collections.abc import Collection, Sequence

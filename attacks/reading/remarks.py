@@ -1,4 +1,8 @@
-"""Comments and attributes of the whole graph. What they say about a node or an edge becomes its attribute."""
+"""Comments and attributes of the whole graph. What they say about a node or an edge becomes its attribute.
+
+In prose, a number counts as a node only where it opens a short comment, follows a word such as `node`, or stands beside
+`=`, `:` or `->`. A list with an item for each node becomes a node attribute too.
+"""
 
 import re
 from collections import defaultdict

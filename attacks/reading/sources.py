@@ -83,26 +83,33 @@ def load_graph(
     The options other than `nodes` are needed only where a table could mean two graphs, and an error then names them.
 
     Args:
-        source: a path, a networkx or igraph graph, a data frame of edges, a scipy sparse matrix, the result of
-            `anonymize`, or a `Graph`.
-        columns: the two columns of a table that hold an edge's ends, by name or by position from 0.
-        nodes: a node table, as a path or a data frame, or a list of several. Its columns become node attributes, and
-            its nodes are kept even if they have no edges.
-        two_mode: true if the two ends are different kinds of node, such as users and items. If these share ids, they
-            are named "left 1" and "right 1". False if the ends are of one kind.
-        header: whether an edge list's first row names its columns.
+        source: A path, a networkx or igraph graph, a data frame of edges, a scipy sparse matrix, the result of
+            `anonymize`, or a `Graph`. A data frame may be of pandas, Polars, PyArrow or any other library that narwhals
+            knows. Its numbers stay numbers, whereas a text file's cells stay strings, apart from weights.
+        columns: The two columns of a table that hold an edge's ends, by name or by position from 0.
+        nodes: A node table, as a path or a data frame, or a list of several, such as one for users and one for items.
+            Its ids are in the column named `id` or `node`, or else in the one that holds the ids of the edges. Its
+            other columns become node attributes. Its order is kept, and so are its nodes without edges.
+        two_mode: True if the two ends are different kinds of node, such as users and items, and False if they are of
+            one kind. If two kinds share ids, the nodes are named "left 1" and "right 1", in truth files and node tables
+            too. By default a graph has two modes if its format says so, if its nodes have networkx's `bipartite` or
+            igraph's `type` attribute, or if its matrix is not square. So has one under a header such as
+            `userId,movieId`, or such as `customer,shop` if those columns share no id.
+        header: Whether an edge list's first row names its columns.
 
     Returns:
         The graph. Its `notes` say how the source was understood.
 
     Raises:
-        LeakageError: if the source cannot be read whole, has no edges, or could mean two graphs.
+        LeakageError: If the source cannot be read whole, has no edges, or could mean two graphs. The error for a
+            malformed line quotes it.
 
-    >>> from pathlib import Path
-    >>> _ = Path("calls.csv").write_text("source,target,minutes\\nann,bo,5\\nbo,cy,12\\n")
-    >>> graph = load_graph("calls.csv")
-    >>> graph.ids, graph.edges.tolist(), list(graph.edge_attributes)
-    (['ann', 'bo', 'cy'], [[0, 1], [1, 2]], ['minutes'])
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("calls.csv").write_text("source,target,minutes\\nann,bo,5\\nbo,cy,12\\n")
+        >>> graph = load_graph("calls.csv")
+        >>> graph.ids, graph.edges.tolist(), list(graph.edge_attributes)
+        (['ann', 'bo', 'cy'], [[0, 1], [1, 2]], ['minutes'])
     """
     if columns is not None and not isinstance(columns, Sequence):
         raise LeakageError(f"columns= takes two names or positions, such as (0, 1), not {columns!r}.")

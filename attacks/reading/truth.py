@@ -23,13 +23,19 @@ def load_truth(source: TruthSource) -> dict[Hashable, Hashable]:
     """Read which original node each published node is.
 
     Args:
-        source: a mapping from published id to original id, or a file with those two columns. It must be one to one.
+        source: A mapping from published id to original id, or a file with those two columns. A header that gives them
+            the other way round, such as `real_name,pseudonym`, is followed.
 
     Returns:
         The original id of each published id. Ids from a file are strings.
 
-    >>> load_truth({"p1": "ann", "p2": "bo"})["p2"]
-    'bo'
+    Raises:
+        LeakageError: If an id has two partners. Errors reach the reports, so they name lines and quote nothing from the
+            file.
+
+    Examples:
+        >>> load_truth({"p1": "ann", "p2": "bo"})["p2"]
+        'bo'
     """
     if isinstance(source, str | os.PathLike):
         return _read_file(source)

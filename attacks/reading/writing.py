@@ -25,20 +25,27 @@ _READ_ONLY = {
 
 
 def write_graph(graph: GraphSource, path: str | os.PathLike[str]) -> list[Path]:
-    """Write a graph with its direction, its sides and every node and edge attribute.
+    """Write a graph with its direction, its sides and every node and edge attribute, but not its `graph_attributes`.
+
+    A file replaces the old one only once it is complete. In a table, an id or a text that a spreadsheet would run or
+    convert (`=A1`, `007`, `MAR1`) gets an apostrophe in front, and a node without edges gets a row with an empty
+    target. A comment at the top declares each of these, and also direction, sides, columns of numbers and the node
+    table, so that the file reads back the same. A graph that needs none of them is a plain edge list. Values other than
+    numbers and truth values come back as text.
 
     Args:
-        graph: anything that `load_graph` takes.
-        path: its ending gives the format: `.graphml`, `.gexf`, `.gml`, `.csv`, or any other for tabs. A further `.gz`
-            compresses.
+        graph: Anything that `load_graph` takes.
+        path: Its ending gives the format: `.graphml`, `.gexf`, `.gml`, which groups the edges by node, `.csv`, or any
+            other for tabs. A further `.gz` compresses. The ending of a format that is only read is an error.
 
     Returns:
-        The files written: `path`, and after it the node table if an edge list needs one. That of `release.csv`
-        is `release.nodes.csv`, and `load_graph` reads the two together.
+        The files written: `path`, and after it the node table if an edge list needs one. That of `release.csv` is
+            `release.nodes.csv`. Publish the two together, and `load_graph("release.csv")` reads both.
 
-    >>> import networkx as nx
-    >>> [path.name for path in write_graph(nx.karate_club_graph(), "release.csv")]
-    ['release.csv', 'release.nodes.csv']
+    Examples:
+        >>> import networkx as nx
+        >>> [path.name for path in write_graph(nx.karate_club_graph(), "release.csv")]
+        ['release.csv', 'release.nodes.csv']
     """
     loaded, suffix = load_graph(graph), format_suffix(path)
     if suffix in _READ_ONLY:
@@ -65,12 +72,13 @@ def write_truth(truth: TruthSource, path: str | os.PathLike[str]) -> None:
     """Write published id, original id to a file that only its owner can read.
 
     Args:
-        truth: anything that `load_truth` takes.
-        path: an ending of `.csv` gives commas and any other tabs. A further `.gz` compresses.
+        truth: Anything that `load_truth` takes.
+        path: An ending of `.csv` gives commas and any other tabs. A further `.gz` compresses.
 
-    >>> write_truth({"p1": "ann", "p2": "bo"}, "truth.csv")
-    >>> load_truth("truth.csv")
-    {'p1': 'ann', 'p2': 'bo'}
+    Examples:
+        >>> write_truth({"p1": "ann", "p2": "bo"}, "truth.csv")
+        >>> load_truth("truth.csv")
+        {'p1': 'ann', 'p2': 'bo'}
     """
     pairs = load_truth(truth)
     published, original = _as_text(pairs), _as_text(pairs.values())

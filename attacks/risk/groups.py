@@ -1,4 +1,9 @@
-"""Who counts. A share of all nodes can hide a group that is named in full, so the worst group is judged."""
+"""Who counts. A share of all nodes can hide a group that is named in full, so the worst group is judged.
+
+The groups are all nodes, each side of a two-mode graph, and the nodes with more than one neighbour. A graph has two
+modes if it says so, or if no node is at both ends of its edges. A group of fewer than 20 is too small to judge, and so
+is a trial that names fewer than five of a group.
+"""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass

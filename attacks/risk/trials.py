@@ -1,4 +1,8 @@
-"""One trial: an attacker is drawn, and tries each way of matching that could add to what it has named."""
+"""One trial: an attacker is drawn, and tries each way of matching that could add to what it has named.
+
+It tries the learned model, then the edges alone, then the model again from what the edges found, and the best counts. A
+release that is only a simple graph with random noise gets the model only if it would otherwise pass.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import partial

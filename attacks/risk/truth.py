@@ -1,6 +1,10 @@
 """Which original node each published node is, and whether that can be believed.
 
 Scored against a wrong truth, a perfect attack gets almost nothing right. So a wrong truth is a wrong pass.
+
+With no truth, equal ids are the same person. If they are whole numbers that line up no more edges than chance, the
+release was probably renumbered, which is an error. The exception is a control: two graphs that look uniformly random,
+number their nodes alike from 0 or 1, have no attributes and cannot be aligned are taken as unrelated.
 """
 
 from dataclasses import dataclass, replace

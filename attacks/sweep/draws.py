@@ -97,6 +97,10 @@ def _has_margin(outcome: Assessment, limit: float | None) -> bool:
 
 
 def _measures(draw: Draw, release: Release) -> dict[str, float]:
+    """Those of `measure_utility`, and "columns": the mean share of each column's entropy that is left.
+
+    For an edge column that share is multiplied by the share of the edges that are kept.
+    """
     if draw.baseline is None or not len(release.arrays.edges):
         return {}
     utility = measure_utility(release.arrays, draw.baseline, truth=release.truth)

@@ -23,13 +23,14 @@ class Baseline:
     """The original's side of `measure_utility`. Make it once to compare many releases.
 
     Args:
-        original: the original, in any form that `load_graph` takes.
-        seed: fixes the samples from which the slow measures are estimated.
+        original: The original, in any form that `load_graph` takes.
+        seed: Fixes the samples from which the slow measures are estimated.
 
-    >>> import networkx as nx
-    >>> graph = nx.karate_club_graph()
-    >>> measure_utility(graph, Baseline(graph, seed=0)).edges_kept
-    1.0
+    Examples:
+        >>> import networkx as nx
+        >>> graph = nx.karate_club_graph()
+        >>> measure_utility(graph, Baseline(graph, seed=0)).edges_kept
+        1.0
     """
 
     def __init__(self, original: GraphSource, *, seed: int | None = None) -> None:
@@ -53,20 +54,38 @@ def measure_utility(
     truth: TruthSource | None = None,
     seed: int | None = None,
 ) -> Utility:
-    """Measure how much of a graph survives in a release. Both are taken as simple and undirected.
+    """Measure how much of a graph survives in a release.
+
+    Both graphs are taken as simple and undirected, and nodes that the release dropped count as isolated. Each measure
+    is a similarity from 0 to 1:
+
+    - `edges` is the number of shared edges over the number in either graph.
+    - `degrees` is the overlap of the two distributions of degree, which is 1 less their total variation distance.
+    - `joint degrees` is the same for the degrees at both ends of an edge, in two bins for each doubling.
+    - `clustering` is the lower mean clustering over the higher. Above ten million two-step walks, it is estimated from
+        500,000 pairs of neighbours.
+    - `path lengths` is the overlap of the distributions of distance, with "not connected" as one value. On a larger
+        graph it is estimated from 32 to 200 sources.
+    - `centrality` is the Spearman correlation of PageRank, or 0 if that is negative.
+    - `communities` is the modularity, on the original, of the release's Louvain communities over that of its own.
+
+    The two ratios add 0.01 to both sides, so that values near zero count as alike. Both graphs are sampled with the
+    same draws, so relabelling scores exactly 1. An unrelated graph with similar degrees scores well above 0. So use
+    `score` to order the releases of one graph, and the single measure that matters to you to accept one.
 
     Args:
-        published: the release, in any form that `load_graph` takes.
-        original: the original, or a `Baseline` made from it.
-        truth: a dict or two-column file of published id, original id. By default equal ids are the same node.
-        seed: fixes the samples, unless `original` is a `Baseline`, which has drawn them already.
+        published: The release, in any form that `load_graph` takes.
+        original: The original, or a `Baseline` made from it.
+        truth: A dict or two-column file of published id, original id. By default equal ids are the same node.
+        seed: Fixes the samples, unless `original` is a `Baseline`, which has drawn them already.
 
     Returns:
         A `score` from 0 to 1, the share of `edges_kept`, and the `measures` that the score is the mean of.
 
-    >>> import networkx as nx
-    >>> measure_utility(nx.path_graph(4), nx.cycle_graph(4)).edges_kept
-    0.75
+    Examples:
+        >>> import networkx as nx
+        >>> measure_utility(nx.path_graph(4), nx.cycle_graph(4)).edges_kept
+        0.75
     """
     baseline = original if isinstance(original, Baseline) else Baseline(original, seed=seed)
     before = baseline.graph.adjacency

@@ -72,41 +72,60 @@ def measure_reidentification(
 ) -> GraphResult:
     """Attack everything that a release publishes, and hold the share of people who are named to `max_fraction`.
 
-    A pass is evidence, not proof: it says that this attack failed, not that every attack would.
+    A pass is evidence, not proof: it says that this attack failed, not that every attack would. With neither limit set,
+    the verdict is inconclusive. `noise`, `node_sample`, `edge_sample` and `overlap` change the attacker's copy of the
+    original. They never change the release, and do not weaken the giveaways.
 
     Args:
-        published: the release: a file, a data frame, or a graph or sparse matrix in memory.
-        original: the graph that the attacker holds, with names. By default it is the release itself.
-        truth: a dict or two-column file of published id, original id. By default equal ids are the same node.
-        complete_truth: vouches that the nodes which the truth leaves out are in one graph only.
-        max_fraction: the share of the worst group that may be named. By default it is the configured limit.
-        attacker: "blind" or "seeded" tries only that attacker.
-        attack: the matching method: a name, or a function from a `Problem` to a `Matching`.
-        trials: how often each attacker is drawn and run. The worst trial counts.
-        noise: the share of the attacker's edges that are replaced at random.
-        node_sample: the share of the original's nodes that the attacker holds.
-        edge_sample: the share of its edges that the attacker holds.
-        overlap: the share of the attacker's nodes that are real.
-        known: the identities that the seeded attacker knows: a share, a count, or a dict or file like `truth`.
-        known_wrong: the share of the drawn identities that are mistaken.
-        people: the nodes that count: a list of ids, or one of the two columns that hold an edge's ends.
-        max_exposed: how many people may be named more likely than not. By default it is the configured limit.
-        earlier: one or several earlier releases under the same pseudonyms, which the attacker has too.
-        ignore: published columns that are not to be attacked, and do not stand in the way of a pass.
-        columns: the two columns that hold an edge's ends, by name or position.
-        original_columns: the same for the original, if they are not `columns`.
-        nodes: a table with a row for each node of the release.
-        original_nodes: the same for the original.
-        two_mode: whether the two ends of an edge are different kinds of node, such as users and items.
-        claim: what the check is meant to show, as a sentence for the reports.
-        seed: makes the draws repeatable.
+        published: The release, in any form that `load_graph` takes.
+        original: The graph that the attacker holds, with names. By default it is the release itself.
+        truth: A dict or two-column file of published id, original id. An id matches its own text, so `7` in memory is
+            `7` in a file, and `007` is not. By default equal ids are the same node.
+        complete_truth: Vouches that the nodes which the truth leaves out are in one graph only.
+        max_fraction: The share of the worst group that may be named. It defaults to `--leakage-max-reidentified`.
+        attacker: `"blind"` tries only the attacker who knows no identities, and `"seeded"` only the one who knows
+            some. By default, or with `"both"`, both are tried.
+        attack: The matching method: `"belief"`, which is the default, `"nk-svm"`, `"ji"`, `"narayanan-shmatikov"`,
+            `"nilizadeh"`, or a function from a `Problem` to a `Matching`. One that needs known pairs is not run blind.
+        trials: How often each attacker is drawn and run. The worst trial counts. The default is 3, but a blind attacker
+            with an exact copy then runs once, and a graph of 10,000 edges or more gets no repeats once it has failed.
+            From 500,000 edges, the first attack that exceeds the limit ends the check, so the share of a failure is a
+            lower bound.
+        noise: The share of the attacker's edges that are deleted, with as many inserted at random.
+        node_sample: The share of the original's nodes that the attacker holds, with the edges among them.
+        edge_sample: The share of the original's edges that the attacker holds.
+        overlap: The share of the attacker's nodes that are real. The rest become strangers, whose edges are dealt out
+            afresh among them.
+        known: The identities that the seeded attacker knows: a share, a count if it is an `int`, or the very pairs, as
+            a dict or file like `truth`.
+        known_wrong: The share of the known identities that are mistaken, if they are drawn.
+        people: The only nodes that count: a list of published or of original ids, or the name or position, counted as
+            for `columns`, of a column that holds an edge's ends.
+        max_exposed: How many people may be named more likely than not. With this limit the blind attacker is repeated
+            too, so that one lucky guess does not decide. It defaults to `--leakage-max-exposed`.
+        earlier: One or several earlier releases under the same pseudonyms. The attacker tries this release alone and
+            all of them together, and has their giveaways. Only the people of this release count.
+        ignore: Published columns that are not attacked and do not stand in the way of a pass. Every report names them.
+            It also takes `"direction"`, `"repeats"` and `"ids"`, for an attack that does not use those.
+        columns: The two columns that hold an edge's ends, by name or by position from 0.
+        original_columns: The same for the original, if they are not `columns`.
+        nodes: A table with a row for each node of the release, or a list of such tables.
+        original_nodes: The same for the original.
+        two_mode: Whether the two ends of an edge are different kinds of node, such as users and items.
+        claim: What the check is meant to show, as a sentence for the reports.
+        seed: Makes the draws repeatable. It defaults to `--leakage-seed`, or else is fresh.
 
     Returns:
         The verdict, the share that was named, who is exposed, and what each column gave away.
 
-    >>> import networkx as nx
-    >>> measure_reidentification(nx.florentine_families_graph(), max_fraction=0.2).verdict
-    <Verdict.FAIL: 'fail'>
+    Raises:
+        LeakageError: If a graph cannot be read, is empty or has more than 20 million edges, or if the truth is seen to
+            be wrong.
+
+    Examples:
+        >>> import networkx as nx
+        >>> measure_reidentification(nx.florentine_families_graph(), max_fraction=0.2).verdict
+        <Verdict.FAIL: 'fail'>
     """
     allowance, seed = choose_allowance(max_fraction, max_exposed), lifecycle.choose_seed(seed)
     if complete_truth not in (True, False):

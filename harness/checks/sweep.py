@@ -62,32 +62,48 @@ def sweep_defences(
     Each setting gets one trial of each attacker. Those that pass are drawn afresh and attacked `trials` times, highest
     utility first, until one passes again. Columns are kept, coarsened or dropped as the limit allows.
 
+    The verdict is pass if there is such a setting, fail if there is none, and inconclusive if no limit is set. The call
+    does not fail a test by itself. If one property matters most to you, choose from `points` by that measure.
+
     Args:
-        graph: the original, in any form that `load_graph` takes.
-        methods: a list of names, or a dict of strengths such as {"hay": [0.2, 0.5]}. By default all are tried.
-        max_fraction: the share of the worst group that may be named. By default it is the configured limit.
-        max_exposed: how many people may be named more likely than not. By default it is the configured limit.
-        people: the nodes that count: ids of `graph`, or one of the two columns that hold an edge's ends.
-        ignore: columns that stay in the release and are not attacked.
-        write_release: a folder for the very release that passed, release.csv, and its private truth, truth.csv. It is
-            an error if either is there already.
-        attacker, attack, trials: who attacks, by which method and how often, as in `measure_reidentification`.
-        noise, node_sample, edge_sample, overlap: how the attacker's graph differs from the original, as there.
-        known: the identities that the seeded attacker knows, as a share or a count.
-        known_wrong: the share of those that are mistaken.
-        columns, nodes, two_mode: how to read `graph`, as in `load_graph`.
-        executor: where the settings are tried: an executor, a Dask client, or the address of a Dask scheduler.
-        claim: what the check is meant to show, as a sentence for the reports.
-        seed: makes the sweep repeatable, apart from the draws that may be written as a release.
+        graph: The original, in any form that `load_graph` takes.
+        methods: Names of methods of `anonymize`, each tried at five strengths, or a dict of strengths such as
+            `{"hay": [0.2, 0.5]}`. By default all are tried, and then `"hay"` at 0.9 and 1 if none has passed.
+        max_fraction: The share of the worst group that may be named. It defaults to `--leakage-max-reidentified`.
+        max_exposed: How many people may be named more likely than not. It defaults to `--leakage-max-exposed`.
+        people: The nodes that count: ids of `graph`, or one of the two columns that hold an edge's ends.
+        ignore: Columns that stay in the release and are not attacked.
+        write_release: A folder for the very release that passed. It gets `release.csv`, `release.nodes.csv` if node
+            columns are kept, and the private `truth.csv`, all together or not at all. A folder that already holds one
+            of them is refused before the sweep starts, since a release and its truth cannot be drawn again.
+        attacker: Which attackers are tried. This and the next eight arguments are those of `measure_reidentification`.
+        attack: The matching method. With an executor, a function of your own must be picklable.
+        trials: How often each attacker is run on a fresh draw.
+        noise: The share of the attacker's edges that are replaced at random.
+        node_sample: The share of the original's nodes that the attacker holds.
+        edge_sample: The share of the original's edges that the attacker holds.
+        overlap: The share of the attacker's nodes that are real.
+        known: The identities that the seeded attacker knows, as a share or a count.
+        known_wrong: The share of the known identities that are mistaken.
+        columns: The two columns that hold an edge's ends, as in `load_graph`.
+        nodes: A node table, as in `load_graph`.
+        two_mode: Whether the two ends of an edge are different kinds of node.
+        executor: Where the settings are tried: a `concurrent.futures` executor, a Dask client, or the address of a Dask
+            scheduler. It defaults to `--leakage-cluster`. Workers receive the edges and the columns without the ids.
+            These can identify people, so use workers that you trust.
+        claim: What the check is meant to show, as a sentence for the reports.
+        seed: Gives the same points under any executor. It stands in the reports, so a release that is written is drawn
+            by the operating system instead.
 
     Returns:
         The result, whatever the verdict. Its `points` give the risk and the utility of each setting, `mildest` is the
             one to use, and `written` lists the files of the release.
 
-    >>> import networkx as nx
-    >>> graph = nx.powerlaw_cluster_graph(300, 3, 0.3, seed=1)
-    >>> sweep_defences(graph, {"hay": [0.1, 0.95]}, max_fraction=0.1, trials=1, seed=0).mildest.options
-    {'noise': 0.95}
+    Examples:
+        >>> import networkx as nx
+        >>> graph = nx.powerlaw_cluster_graph(300, 3, 0.3, seed=1)
+        >>> sweep_defences(graph, {"hay": [0.1, 0.95]}, max_fraction=0.1, trials=1, seed=0).mildest.options
+        {'noise': 0.95}
     """
     allowance, seed = choose_allowance(max_fraction, max_exposed), lifecycle.choose_seed(seed)
     if isinstance(known, str | os.PathLike | Mapping):

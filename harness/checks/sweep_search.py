@@ -1,4 +1,16 @@
-"""The order in which a sweep tries its settings: first the defence of the edges, then which columns can stay."""
+"""The order in which a sweep tries its settings: first the defence of the edges, then which columns can stay.
+
+1. Each setting is drawn once with no columns, and gets one trial of each attacker.
+2. Those that passed are drawn afresh and get the full trials, highest utility first. The first to pass again is the
+   mildest. If none does, the last resorts are tried.
+3. If the graph has columns, the settings that passed are tried with all of them. If the mildest then fails, each column
+   in turn is coarsened and dropped while the others are kept.
+4. If no single change is enough, columns are added one by one, from the one that gives away the least, each as fine as
+   still passes. What passes in these two steps is confirmed as in the second.
+
+A release that is to be written should pass its owner's audit too. So the search looks for one that stays below the
+limit by twice the range of its trials, or by half the limit, and takes a narrower pass only if there is none.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace

@@ -1,6 +1,8 @@
 """k-degree anonymity, after Liu and Terzi, "Towards Identity Anonymization on Graphs", 2008.
 
-Choose the nearest degrees that each occur k times, then add and remove edges until the graph has them.
+Choose the nearest degrees that each occur k times, then add and remove edges until the graph has them. Each group of
+degrees gets its median, which changes fewer edges than the paper's maximum. If no graph with those degrees is found,
+the highest is lowered and the search begins again.
 """
 
 import numpy as np

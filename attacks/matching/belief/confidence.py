@@ -1,4 +1,14 @@
-"""From beliefs to confidences. Belief propagation is too sure of itself, in known ways."""
+"""From beliefs to confidences. Belief propagation is too sure of itself, in known ways.
+
+On an exact copy, confidence is one over the number of nodes that symmetry makes interchangeable with this one.
+Otherwise it is the belief, with three corrections:
+
+- Favourable log odds are divided by four, and by more inside cliques. On graphs with few cycles that errs low.
+- Nodes that could swap partners without losing an edge share one unit of confidence. A node that would be a neighbour's
+  twin but for the noise gets at most 0.8.
+- Sure pairs that are withheld from a run must come back. If too few do, as between unrelated graphs, every confidence
+  is scaled down, as far as zero.
+"""
 
 import numpy as np
 from numpy.typing import NDArray

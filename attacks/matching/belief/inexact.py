@@ -1,4 +1,17 @@
-"""Matching graphs that differ: spread from each kind of start, keep the best, and regrow it."""
+"""Matching graphs that differ: spread from each kind of start, keep the best, and regrow it.
+
+- Pins (`starts.colours`) pair nodes whose surroundings are unique and identical in both graphs. They and the known
+  pairs count as evidence in every run, and a few edges that disagree overrule one.
+- Hubs (`starts.likeness`, `starts.hubs`) soft-match the 1,000 nodes of highest degree, by local features and shared
+  neighbours.
+- Spreading keeps eight candidates for each node. It learns which kinds of edge survive as it goes, and examines a node
+  again only when the beliefs around it have moved.
+- Consensus gets up to 16 rounds on a small graph. A large one gets one, if the first run is sure of under a fifth.
+- Trees (`starts.trees`) are the last resort of a blind attack. They run only up to 5,500 nodes and 40,000 edges, where
+  they can take half a minute and 1 GB.
+
+Apart from the hubs and the trees, whose tables are bounded, memory grows in step with nodes and edges.
+"""
 
 from itertools import pairwise
 from typing import NamedTuple

@@ -1,4 +1,8 @@
-"""Threads for one call of the matcher. What they compute never depends on how many there are."""
+"""Threads for one call of the matcher. What they compute never depends on how many there are.
+
+While one call has helper threads, other calls in the process run without. The matcher is safe in a forked process,
+unless the fork came during compilation.
+"""
 
 import os
 import threading

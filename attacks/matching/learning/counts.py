@@ -1,4 +1,7 @@
-"""How a node's number of published rows follows from its number of original ones."""
+"""How a node's number of published rows follows from its number of original ones.
+
+It may be kept, sampled, or spread around a line. If direction counts, each end is learned by itself.
+"""
 
 from dataclasses import dataclass
 

@@ -3,6 +3,15 @@
 On a common scale, noise of any bell shape is a mixture of boxes: with chance w, the source of a value x is one
 of the original values within a radius r of it. Equal categories are the box of radius 0. The likelihood ratio of a
 source in the box is w over the share of all original values that are in it, so rare values count for more.
+
+Every published column is tried against every column of the original, whatever their names, and against what `tables`
+works out from it. Besides the `scales`, a link may be by equal values, the interval since a person's first or previous
+row, the gap between two columns that kept their names, shared runs of letters, or which values are missing. Cells that
+are built alike from several numbers or words are also taken apart.
+
+A link must gain 12 nats over up to 2,000 examples, and twice what it gains on mismatched ones. A scale that could learn
+its examples by heart is judged on others. Node columns that each gain less are used if together they gain clearly more
+than on mismatched examples.
 """
 
 from collections import Counter

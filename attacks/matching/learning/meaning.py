@@ -1,4 +1,9 @@
-"""What a published row says about the original: which way it runs, and whether its ends were linked there."""
+"""What a published row says about the original: which way it runs, and whether its ends were linked there.
+
+How often a row runs the same way is learned from the rows that survive, or else from in- and out-degrees. A row may be
+real, be real but lead elsewhere, end a random walk of 2, 3, 5 or 10 steps, or be false. False rows fall evenly or by
+degree.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,7 +1,15 @@
 """Ji, Li, Srivatsa and Beyah, "Structural Data De-anonymization", 2014: optimisation without seeds.
 
-Take the unmatched nodes of highest degree, shortlist candidates by their features, and choose the
-assignment that leaves the fewest edges in only one of the graphs.
+Each round compares the 500 unmatched nodes of highest degree in each graph, by a weighted sum of cosines:
+
+- 0.1 for the degree, and the harmonic closeness to the 30 nodes of highest degree;
+- 0.3 for the 20 highest degrees among the neighbours;
+- 0.2 for the distances to the 10 nodes of highest degree;
+- 0.4 for the distances to 30 landmarks, which are the first matched or known pairs by degree.
+
+Each node shortlists its `candidates` most similar. In place of the paper's search through the combinations, three
+linear assignments in a row maximise the shared edges, with similarity to break ties. The quarter of the pairs whose
+edges agree best is kept, and the rest wait. A longer shortlist makes the attack stronger, and less like the paper's.
 """
 
 import numpy as np

@@ -1,6 +1,14 @@
 """Nilizadeh, Kapadia and Ahn, "Community-Enhanced De-anonymization of Online Social Networks", 2014.
 
-Match communities, find more seeds inside them, propagate within each, and then over the whole graph.
+1. Communities come from Louvain in place of Infomap, at a resolution of edges ÷ 1,000 and at least 1, which keeps them
+   small.
+2. Communities that share the most known pairs are matched. Propagation over the graphs of communities matches more. A
+   shared neighbour counts 1 − |√w − √w′|, where w is the number of edges between two communities over the largest such
+   number.
+3. In each matched pair, the 20 free nodes of highest degree are compared by their relative differences in degree and
+   clustering. Those that are each other's best by one standard deviation become seeds.
+4. Narayanan and Shmatikov's propagation runs inside the matched communities, and then over the whole graph. It may
+   revise the new seeds.
 """
 
 import numpy as np

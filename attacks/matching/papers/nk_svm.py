@@ -1,4 +1,32 @@
-"""The attack of "Blind De-anonymization Attacks using Social Networks": nK-series, re-ranked by an SVM."""
+"""The attack of "Blind De-anonymization Attacks using Social Networks": nK-series, re-ranked by an SVM.
+
+Each round takes the `group_size` unmatched nodes of each graph with the highest diversity + `c` × popularity, ranks
+their pairs by the cosine of their nK-series, trains an SVM on the `train_size` best and worst pairs, and re-ranks with
+its confidence to the power `alpha`. Rounds end when one matches nobody. Known pairs count as matched before the first.
+The defaults are the paper's.
+
+Where this departs from the paper:
+
+- Diversity is the entropy of the L1-normalised vector. As printed, Σ v log v of the L2-normalised vector puts the least
+  diverse nodes first.
+- Confidence uses the signed distance from the hyperplane. The absolute distance rewards confident non-matches.
+- The score is exp(S − 1) × confidence and not S × confidence, as a negative S inverts the order.
+- The variance that S divides by is at least 10⁻⁶, as it can be 0.
+- A group that is not full, as in a small graph or the last round, trains on proportionally fewer pairs.
+
+What the paper does not state:
+
+- Histograms have four bins for each doubling of degree, and two hops means exactly two. On the paper's graph, coarser
+  bins score lower.
+- The SVM is linear, on the absolute difference of the two unit vectors.
+- Re-ranking "until stable" ends when under 0.1% of the pairs change class, or after five times.
+- Pairs that are classed as matches and are each other's best are accepted, with ties at random. That keeps the matching
+  one to one.
+
+The paper reports up to ten times the accuracy of Ji's and Nilizadeh's attacks; here it is below both. The likeliest
+reason is that matched neighbours decide which nodes are tried next, but never enter a pair's score. The paper gives its
+own accuracy on that graph only in plots, which were not available to compare with.
+"""
 
 import math
 

@@ -1,1 +1,17 @@
-"""Ways to name people that need no matching: ids, order and attributes."""
+"""Ways to name people that need no matching: ids, order and attributes.
+
+The matching starts from the nodes that they name, unless those are most of the people. Agreement that a proper shuffle
+would produce by chance is not reported.
+
+- ids: the published ids are the original's ids or values, or hold an unsalted digest of one (MD5, SHA-1, SHA-2, SHA-3,
+  BLAKE2, CRC-32 or a name-based UUID), whole or cut short, in hexadecimal, Base64 or decimal.
+- id pattern: their first or last number or word is the original's, or their numbers are worked out from the original's,
+  as by an offset, a multiple with a remainder or XOR.
+- id rank, node order: sorting the ids, or the order of the nodes, follows the original's ids, its file order, one of
+  its node columns or each node's lowest value in an edge column, forwards or backwards.
+- edge order: the edges follow the original's rows or one of its edge columns, or were sorted before the ids were
+  replaced.
+- node attribute, edge attribute: a value can be looked up in any column of the original. A node's value is also looked
+  up among the ids, and once hashed or wrapped in text. A value that k people share counts 1/k, and one that over a
+  tenth share counts nothing.
+"""

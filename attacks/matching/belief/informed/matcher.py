@@ -1,4 +1,10 @@
-"""The schedule of the informed attack: where it starts, who is examined when, and when it stops."""
+"""The schedule of the informed attack: where it starts, who is examined when, and when it stops.
+
+If the rows' values say little, it starts from a soft matching of the 1,000 nodes of highest degree. One sweep compares
+about 100 million values of nodes and 200 million rows. Beyond that, each is compared with its nearest only. If the
+values that were passed over say half of what it takes to name someone, the attack reports that it was cut short, and
+the release cannot pass.
+"""
 
 import numpy as np
 import scipy.sparse as sp
