@@ -17,7 +17,7 @@ from pytest_leakage.attacks.utility import Baseline
 def test_every_parameter_is_documented_and_the_example_runs(public, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = inspect.getdoc(public)
-    assert re.findall(r"^    (\w+): ", text, re.MULTILINE) == list(inspect.signature(public).parameters)
+    assert re.findall(r"^    ([a-z_]+): ", text, re.MULTILINE) == list(inspect.signature(public).parameters)
     example = doctest.DocTestParser().get_doctest(text, dict(vars(inspect.getmodule(public))), public.__name__, None, 0)
     failed, tried = doctest.DocTestRunner().run(example)
     assert (failed, tried > 0) == (0, True)
