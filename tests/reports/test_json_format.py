@@ -1,20 +1,26 @@
 """format-1.json was written by release 0.1. It must open in every later release, so never write it again."""
 
+import inspect
 import json
+import re
+import typing
+from enum import Enum
 from pathlib import Path
 
 import msgspec
-from made_up_results import one_of_each
+import pytest
 
 from pytest_leakage import read_audit
 from pytest_leakage.reports.compare import moved_apart
 from pytest_leakage.reports.html import render_html
-from pytest_leakage.reports.json_file import render_json
+from pytest_leakage.reports.json_file import KINDS, render_json, result_class
 from pytest_leakage.reports.markdown import render_markdown
 from pytest_leakage.reports.results.audit import Audit
+from pytest_leakage.reports.results.base import CheckResult
+from pytest_leakage.reports.results.utility import Utility
 
 FORMAT_1 = Path(__file__).with_name("format-1.json")
-MANUAL = Path(__file__).parents[2] / "docs/json-format.md"
+MANUAL = Path(__file__).parents[2] / "docs/reference/json.md"
 
 
 def leaves(data, path=()):
@@ -24,10 +30,16 @@ def leaves(data, path=()):
     return {at: leaf for key, child in children for at, leaf in leaves(child, (*path, key)).items()}
 
 
-def field_names(value):
-    if isinstance(value, msgspec.Struct):
-        return {*value.__struct_fields__, *field_names(msgspec.structs.astuple(value))}
-    return set().union(*map(field_names, value)) if isinstance(value, tuple) else set()
+def classes_in(annotation):
+    """The records and enums that a value of this type can hold, at any depth."""
+    if isinstance(annotation, type) and issubclass(annotation, msgspec.Struct):
+        return {annotation}.union(*(classes_in(field.type) for field in msgspec.structs.fields(annotation)))
+    if isinstance(annotation, type) and issubclass(annotation, Enum):
+        return {annotation}
+    return set().union(*map(classes_in, typing.get_args(annotation)))
+
+
+RESULTS = sorted(set().union(*map(classes_in, [Audit, Utility, *map(result_class, KINDS)])), key=str)
 
 
 def test_format_1_opens_with_nothing_lost():
@@ -51,6 +63,11 @@ def test_fields_and_kinds_from_a_later_release_are_ignored(tmp_path):
     assert render_html(read_audit(tmp_path / "later.json")).count('id="check-') == len(data["checks"])
 
 
-def test_every_field_is_in_the_manual():
-    manual = MANUAL.read_text(encoding="utf-8")
-    assert [name for name in field_names(Audit(checks=one_of_each())) if f"`{name}`" not in manual] == []
+@pytest.mark.parametrize("result", RESULTS, ids=lambda result: result.__name__)
+def test_every_field_has_an_entry_in_the_reference(result):
+    fields = set(result.__members__ if issubclass(result, Enum) else result.__struct_fields__)
+    if CheckResult in result.__bases__:
+        fields -= set(CheckResult.__struct_fields__)
+    section = inspect.getdoc(result).partition("Attributes:")[2]
+    assert sorted(re.findall(r"^    (\w+): [A-Z]", section, re.MULTILINE)) == sorted(fields)
+    assert re.search(rf"^### ::: [\w.]+\.{result.__name__}$", MANUAL.read_text(encoding="utf-8"), re.MULTILINE)
