@@ -1,23 +1,19 @@
-"""How often verdicts are wrong and intervals miss, on channels 5% above and 5% below a bound of 0.1 bit.
+"""How often verdicts are wrong and intervals miss, where the truth is known and close to the bound.
 
 Each trial looks at the limits after every batch, as a check does. A verdict counts as wrong, and an interval as
-missed, if that happened at any look up to the given number of runs. The guards, which can only take passes
-away, are left out here and measured on their own.
+missed, if that happened at any look. The guards can only take passes away, and are measured in false_alarms.py.
 """
 
-import argparse
 import math
-from concurrent.futures import ProcessPoolExecutor
 
 import channels
 import numpy as np
 from scipy.optimize import brentq
+from tables import detail, share, table
 
-from pytest_leakage import measure_leakage
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.limits import Limits
 from pytest_leakage.harness.analysis.observations import Observations
-from pytest_leakage.harness.guards.replay import is_replay, shares_coins
 from pytest_leakage.harness.metrics import Gain, as_metric
 from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.harness.values import freeze
@@ -54,31 +50,6 @@ def trial(matrix, truth, sizes, seed, metric="capacity", disguise=None, confiden
     return rows
 
 
-def cell(name, truth, trials, metric):
-    disguise = channels.DISGUISES.get(name)
-    matrix = channels.with_leakage(channels.FAMILIES["flipped bit" if disguise else name], truth, metric)
-    sizes = SIZES[:2] if disguise else SIZES
-    rows = [trial(matrix, truth, sizes, [seed, int(truth * 1000)], metric, disguise) for seed in range(trials)]
-    return row(name, truth, rows)
-
-
-def row(name, truth, rows):
-    wrong, missed, plain, decided = np.mean(rows, axis=0).T
-    shown = [" / ".join(f"{100 * rate:.3g}" for rate in rates) for rates in (wrong, missed, plain, decided)]
-    return f"| {name} | {truth} | {' | '.join(shown)} |"
-
-
-def table(pool, names, trials, metric, cell=cell):
-    print(f"\n{metric}, {trials} trials a row; each cell in % at 300 / 3,000 / 30,000 runs\n")
-    print(
-        "| channel | bits | wrong verdict | missed interval | plain estimate wrong | any verdict |\n"
-        + "| --- " * 6
-        + "|"
-    )
-    for job in [pool.submit(cell, name, truth, trials, metric) for name in names for truth in SIDES]:
-        print(job.result(), flush=True)
-
-
 GAINS = {
     "one of two, at odds of 3 to 2": (Gain(np.eye(2), [0.6, 0.4]), "flipped bit"),
     "a rare secret that is worth more": (Gain(np.diag([1, 9]), [0.9, 0.1]), "Z-channel"),
@@ -97,80 +68,41 @@ def gain_case(name, truth):
     return gain, family(brentq(lambda strength: gain.exact(family(strength))[0] - truth, 1e-6, 0.999, xtol=1e-12))
 
 
-def gain_cell(name, truth, trials, _):
-    gain, matrix = gain_case(name, truth)
-    return row(name, truth, [trial(matrix, truth, SIZES, [seed, int(truth * 1000)], gain) for seed in range(trials)])
+def cases(kind, truth):
+    """The name, the metric, the channel and the disguise of each case that leaks so many bits."""
+    if kind == "gain":
+        return [(name, *gain_case(name, truth), None) for name in GAINS]
+    if kind == "capacity, decoded":
+        matrix = channels.with_leakage(channels.FAMILIES["flipped bit"], truth)
+        return [(name, "capacity", matrix, disguise) for name, disguise in channels.DISGUISES.items()]
+    return [(name, kind, channels.with_leakage(make, truth, kind), None) for name, make in channels.FAMILIES.items()]
 
 
-def gains_against_qif(cases):
-    """Exact values on random gains, priors and channels, some with zeros."""
-    import qif
-
-    rng, worst, tried = np.random.default_rng(0), 0.0, 0
-    while tried < cases:
-        guesses, secrets, outputs = rng.integers(2, 12, 3)
-        matrix = rng.random((guesses, secrets)) * (rng.random((guesses, secrets)) < 0.6)
-        prior, channel = rng.dirichlet(np.ones(secrets)), rng.dirichlet(np.full(outputs, 0.3), secrets)
-        if (matrix == matrix.max(axis=0)).all(axis=1).any():
-            continue  # One guess is always best, which a Gain refuses.
-        theirs = math.log2(qif.measure.g_vuln.mult_leakage(matrix, prior, channel))
-        worst, tried = max(worst, abs(Gain(matrix, prior).exact(channel)[0] - theirs)), tried + 1
-    print(f"\nExact g-leakage differs from qif's by at most {worst:.1e} bits in {cases:,} random cases")
+@table("metric", "trials", "verdicts", "wrong verdicts", "missed intervals", "plain estimate wrong")
+def near_the_bound(_):
+    for kind, trials in {"capacity": 100, "min-entropy": 50, "gain": 50, "capacity, decoded": 20}.items():
+        outcomes = []
+        for truth in SIDES:
+            for name, metric, matrix, disguise in cases(kind, truth):
+                sizes, seeds = SIZES[:2] if disguise else SIZES, [[seed, int(truth * 1000)] for seed in range(trials)]
+                outcomes += [trial(matrix, truth, sizes, seed, metric, disguise)[-1] for seed in seeds]
+                wrong, missed, _, decided = np.sum(outcomes[-trials:], axis=0)
+                detail(f"{name}, {truth} bits", verdicts=decided, wrong=wrong, missed=missed)
+        wrong, missed, plain, decided = np.sum(outcomes, axis=0).tolist()
+        yield kind, len(outcomes), decided, wrong, missed, plain
 
 
-HONEST = {
-    "fair coin": channels.flip(0.5),
-    "1 run in 50 differs": np.array([[0.98, 0.02]] * 2),
-    "1 run in 200 differs, 4 secrets": np.array([[0.995, 0.005]] * 4),
-    "3 secrets, 4 outputs": np.full((3, 4), 1 / 4),
-}
+@table("error", "how often")
+def at_the_bound(inputs):
+    # Tests import this script for the functions above, and need not load these.
+    import constant_time
+    import dp
+    import wrong_passes
 
-
-def false_alarms(name, seeds):
-    """Whole checks, with early stopping and the extra runs that a suspicion brings."""
-    matrix, shuffle, replay = HONEST[name], 0, 0
-    for seed in seeds:
-        result = measure_leakage(channels.as_target(matrix, seed), range(len(matrix)), bound=BOUND, seed=seed)
-        shuffle += any(guard.alarm for guard in result.guards)
-        rng = np.random.default_rng([seed, 1])
-        secret = rng.integers(len(matrix), size=64)
-        first, second, third = (channels.draw(matrix, secret, rng).tolist() for _ in range(3))
-        requests, seen = secret.tolist(), ([(output,) for output in transcript] for transcript in (second, third))
-        replay += (
-            is_replay(requests, first, second) or is_replay(requests, second, third) or shares_coins(requests, *seen)
-        )
-    return shuffle, replay
-
-
-def guards(pool, trials):
-    print(f"\nFalse alarms on honest programs, {trials} trials a row\n")
-    print("| program | shuffle and first-run guards | replay guard |\n| --- | --- | --- |")
-    for name in HONEST:
-        halves = [pool.submit(false_alarms, name, range(start, trials, 2)) for start in (0, 1)]
-        shuffle, replay = np.sum([half.result() for half in halves], axis=0)
-        print(f"| {name} | {shuffle} ({shuffle / trials:.2%}) | {replay} |", flush=True)
-
-
-def main():
-    parts = ["capacity", "min-entropy", "gain", "learned", "guards"]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--trials", type=int, default=400)
-    parser.add_argument("--processes", type=int, default=2)
-    options = parser.parse_args()
-    with ProcessPoolExecutor(options.processes) as pool:
-        if "capacity" in options.parts:
-            table(pool, channels.FAMILIES, options.trials, "capacity")
-        if "min-entropy" in options.parts:
-            table(pool, channels.FAMILIES, options.trials // 2, "min-entropy")
-        if "gain" in options.parts:
-            table(pool, GAINS, options.trials // 2, "g-leakage", gain_cell)
-            gains_against_qif(2000)
-        if "learned" in options.parts:
-            table(pool, channels.DISGUISES, options.trials // 4, "capacity")
-        if "guards" in options.parts:
-            guards(pool, 10 * options.trials)
-
-
-if __name__ == "__main__":
-    main()
+    yield "leakage: a wrong pass, worst case", f"{wrong_passes.worst_chance():.2%}"
+    noise = constant_time.recorded_noise(inputs.data)
+    yield "time: a wrong pass", share(constant_time.wrong_passes(noise, trials=200))
+    yield "time: a wrong fail", share(constant_time.wrong_fails(noise, trials=500))
+    seeds, runs = range(dp.FIRST_SEED, dp.FIRST_SEED + 200), 20_000
+    yield "differential privacy: a wrong pass", share(dp.wrong_pass(case, s, runs) for case in dp.BEYOND for s in seeds)
+    yield "differential privacy: a wrong fail", share(dp.wrong_fail(case, s, runs) for case in dp.TIGHT for s in seeds)

@@ -70,21 +70,22 @@ FAMILIES = {
 }
 """Each takes a strength from 0 (no leak) to 1."""
 
-REFERENCE = {
-    "2 secrets, one output": (lambda: np.ones((2, 1)), 246),
-    "2 secrets, fair coin": (lambda: flip(0.5), 284),
-    "2 secrets, flipped with probability 0.4": (lambda: flip(0.4), 988),
-    "dining, 3 diners, fair": (lambda: Dining(diners=3).channel().matrix, 645),
-    "dining, 5 diners, fair": (lambda: Dining(diners=5).channel().matrix, 2150),
-    "dining, 3 diners, heads 0.7": (lambda: Dining(diners=3, heads=0.7).channel().matrix, 3417),
-    "8 secrets, uniform byte": (lambda: np.full((8, 256), 1 / 256), 24192),
-    "2 secrets, flipped with probability 0.25": (lambda: flip(0.25), 860),
-    "dining, 3 diners, heads 0.8": (lambda: Dining(diners=3, heads=0.8).channel().matrix, 978),
-    "dining, 3 diners, heads 0.9": (lambda: Dining(diners=3, heads=0.9).channel().matrix, 144),
-    "Crowds, 10 honest, 2 corrupt": (lambda: Crowds(honest=10, corrupt=2, forward=0.8).channel().matrix, 1240),
-    "Crowds, 100 honest, 10 corrupt": (lambda: Crowds(honest=100, corrupt=10, forward=0.8).channel().matrix, 28400),
+EXAMPLES = {
+    "2 secrets, one output": lambda: np.ones((2, 1)),
+    "2 secrets, fair coin": lambda: flip(0.5),
+    "2 secrets, flipped with probability 0.4": lambda: flip(0.4),
+    "dining, 3 diners, fair": lambda: Dining(diners=3).channel().matrix,
+    "dining, 5 diners, fair": lambda: Dining(diners=5).channel().matrix,
+    "dining, 3 diners, heads 0.7": lambda: Dining(diners=3, heads=0.7).channel().matrix,
+    "8 secrets, uniform byte": lambda: np.full((8, 256), 1 / 256),
+    "2 secrets, flipped with probability 0.25": lambda: flip(0.25),
+    "dining, 3 diners, heads 0.8": lambda: Dining(diners=3, heads=0.8).channel().matrix,
+    "dining, 3 diners, heads 0.9": lambda: Dining(diners=3, heads=0.9).channel().matrix,
+    "Crowds, 10 honest, 2 corrupt": lambda: Crowds(honest=10, corrupt=2, forward=0.8).channel().matrix,
+    "Crowds, 100 honest, 10 corrupt": lambda: Crowds(honest=100, corrupt=10, forward=0.8).channel().matrix,
 }
-"""Each with the median runs that the same limits need at 0.1 bit with plain smoothed counts and a look every 15%."""
+"""Each makes a channel that is well within a bound of 0.1 bit, or well beyond it."""
+REFERENCE = {name: (make,) for name, make in EXAMPLES.items()}
 
 
 def leakage_of(matrix, metric="capacity"):

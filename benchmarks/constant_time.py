@@ -1,38 +1,40 @@
 """How soon the clock finds a leak, beside dudect's statistic on the same samples, and how often it errs.
 
-The folder given as --data holds RTLF's two example recordings as rtlf-1.csv (it leaks) and rtlf-2.csv (it does not).
-Noise is drawn from the second. The last part needs python-rsa 4.9.1.
+The noise is that of RTLF's example recording that does not leak, whose interquartile range is about 820 units.
 """
 
-import argparse
-import time
-from pathlib import Path
-
 import numpy as np
+from scipy.stats import gmean
+from tables import detail, table
 
-from pytest_leakage import AnyOf, analyze_traces, measure_constant_time
 from pytest_leakage.harness.analysis.stopwatch import Ticker
 from pytest_leakage.harness.analysis.time_limits import TimeLimits
 
 RISK = 0.005
+SEED = 20_270_104
 EFFECTS = {
-    "shift 400": (lambda rng, runs: 400, 30_000),
-    "shift 100": (lambda rng, runs: 100, 30_000),
-    "shift 30": (lambda rng, runs: 30, 200_000),
-    "5% of runs +3000": (lambda rng, runs: 3000 * (rng.random(runs) < 0.05), 30_000),
-    "1% of runs +3000": (lambda rng, runs: 3000 * (rng.random(runs) < 0.01), 300_000),
-    "added spread, sd 300": (lambda rng, runs: rng.normal(0, 300, runs), 60_000),
+    "every run +400": (lambda rng, runs: 400, 30_000),
+    "every run +100": (lambda rng, runs: 100, 30_000),
+    "every run +30": (lambda rng, runs: 30, 200_000),
+    "5% of runs +3,000": (lambda rng, runs: 3000 * (rng.random(runs) < 0.05), 30_000),
+    "1% of runs +3,000": (lambda rng, runs: 3000 * (rng.random(runs) < 0.01), 300_000),
+    "added spread of 300": (lambda rng, runs: rng.normal(0, 300, runs), 60_000),
 }
 """What is added to the second class, and how many rounds are drawn."""
 OTHER_EFFECTS = {
-    "3% of runs +1200": (lambda rng, runs: 1200 * (rng.random(runs) < 0.03), 300_000),
+    "3% of runs +1,200": (lambda rng, runs: 1200 * (rng.random(runs) < 0.03), 300_000),
     "1% of runs +10,000": (lambda rng, runs: 10_000 * (rng.random(runs) < 0.01), 300_000),
-    "2% of runs -2000": (lambda rng, runs: -2000 * (rng.random(runs) < 0.02), 300_000),
+    "2% of runs −2,000": (lambda rng, runs: -2000 * (rng.random(runs) < 0.02), 300_000),
     "exponential delay, mean 80": (lambda rng, runs: rng.exponential(80, runs), 100_000),
 }
 """These played no part in choosing the scores."""
+SHOWN = ("every run +400", "every run +30", "added spread of 300")
 WARM_UP_ROUNDS = 250
 DUDECT_FLOOR = 10_000
+
+
+def recorded_noise(data):
+    return np.loadtxt(data / "traces" / "rtlf-2.csv", delimiter=",", skiprows=1, usecols=1)
 
 
 def dudect(first, second, threshold, floor):
@@ -84,119 +86,57 @@ def alarms(secret, times):
     return limits.bet.proven_at or np.inf, dudect(first, second, 10, DUDECT_FLOOR), dudect(first, second, 4.5, 0)
 
 
-def power(noise, effects, trials, rng):
-    print("\n| effect | ours | dudect, t > 10 | share | t > 4.5, no floor | share |\n" + "| --- " * 6 + "|")
-    shares = []
-    for name, (effect, rounds) in effects.items():
-        found = []
-        for _ in range(trials):
-            secret = in_rounds(rng, rounds)
-            found.append(alarms(secret, rng.choice(noise, 2 * rounds) + secret * effect(rng, 2 * rounds)))
-        ours, stock, eager = np.median(found, axis=0)
-        shares.append(ours / eager)
-        print(f"| {name} | {ours:,.0f} | {stock:,.0f} | {ours / stock:.2f} | {eager:,.0f} | {ours / eager:.2f} |")
-    print(f"Geometric mean of the last column: {np.exp(np.log(shares).mean()):.2f}", flush=True)
-
-
 def drift(rng, runs):
     """A random walk, and a slow mode that comes and goes."""
     return np.cumsum(rng.normal(0, 10, runs)) + 5000 * (np.cumsum(rng.random(runs) < 0.001) % 2)
 
 
-def false_alarms(noise, trials, rng):
-    rounds = 30_000
-    cases = {
-        "steady": lambda: (in_rounds(rng, rounds), rng.choice(noise, 2 * rounds)),
-        "drift": lambda: (in_rounds(rng, rounds), rng.choice(noise, 2 * rounds) + drift(rng, 2 * rounds)),
-        "the recording as it ran, dealt into rounds": lambda: (in_rounds(rng, rounds), noise),
-        "the same, a coin for each row": lambda: (rng.integers(0, 2, 2 * rounds, np.int16), noise),
-        "the same, five classes": lambda: (in_rounds(rng, 2 * rounds // 5, 5), noise),
-    }
-    print(f"\n| no leak, {trials:,} trials of 60,000 runs | ours | t > 10 | t > 4.5 |\n" + "| --- " * 4 + "|")
-    for name, make in cases.items():
-        counts, compared = np.zeros(3, int), name in ("steady", "drift")
-        for _ in range(trials):
-            if compared:
-                counts += np.isfinite(alarms(*make()))
-            else:
-                (limits := limits_on(*(runs := make()))).bet.finish(*runs)
-                counts[0] += bool(limits.bet.proven_at)
-        print(f"| {name} | {counts[0]} | {f'{counts[1]} | {counts[2]}' if compared else '|'} |", flush=True)
+def resampled(noise, rng, runs, drifting):
+    return rng.choice(noise, runs) + (drift(rng, runs) if drifting else 0)
 
 
-def wrong_passes(noise, trials, rng):
-    """With a true shift of 100, how often the limit is ever below that, whatever the bet says."""
-    print(f"\n| shift 100, {trials:,} trials of 20,000 runs | limit ever below 100 |\n| --- | --- |")
-    for name, wander in {"steady": 0, "drift": 1}.items():
-        wrong = 0
-        for _ in range(trials):
-            secret = in_rounds(rng, 10_000)
-            times = rng.choice(noise, 20_000) + wander * drift(rng, 20_000) + 100 * secret
-            limits, lowest = limits_on(secret[:2], times[:2]), np.inf
-            while (end := limits.next_look) <= len(secret):
-                start = len(limits.ticker.secret)
-                limits.ticker.ticks(secret[start:end], times[start:end])
-                limits.follow()
-                lowest = min(lowest, limits.limit)
-            wrong += lowest < 100
-        print(f"| {name} | {wrong} |", flush=True)
+def median_alarms(noise, effect, rounds, rng, trials=101):
+    found = []
+    for _ in range(trials):
+        secret = in_rounds(rng, rounds)
+        found.append(alarms(secret, rng.choice(noise, 2 * rounds) + secret * effect(rng, 2 * rounds)))
+    return np.median(found, axis=0)
 
 
-def recordings(folder):
-    print("\n| file | bound=0 | CPU seconds | proven after | within=200 |\n" + "| --- " * 5 + "|")
-    for name in ("rtlf-1.csv", "rtlf-2.csv"):
-        started = time.process_time()
-        result = analyze_traces(folder / name, bound=0)
-        seconds, proven = time.process_time() - started, f"{result.gap.proven_at:,}" if result.gap else "never"
-        verdict = measure_constant_time(folder / name, within=200).verdict
-        print(f"| {name} | {result.verdict} | {seconds:.1f} | {proven} | {verdict} |", flush=True)
+@table("leak", "ours", "dudect", "eager dudect")
+def against_dudect(inputs):
+    noise, rng = recorded_noise(inputs.data), np.random.default_rng(SEED)
+    for label, effects in {"six tuned leaks": EFFECTS, "four untuned leaks": OTHER_EFFECTS}.items():
+        medians = {name: median_alarms(noise, *effect, rng) for name, effect in effects.items()}
+        for name, runs in medians.items():
+            detail(name, runs=runs)
+            if name in SHOWN:
+                yield name, *(f"{count:,.0f}" for count in runs)
+        yield f"{label}, geometric mean", *(f"{count:,.0f}" for count in gmean(list(medians.values())))
+    found = [alarms(in_rounds(rng, 30_000), resampled(noise, rng, 60_000, trial % 2)) for trial in range(1000)]
+    yield "none: false alarms in 1,000 trials", *np.isfinite(found).sum(axis=0).tolist()
 
 
-def python_rsa(trials, seed):
-    """Decrypting with a 512-bit key, where the padding is right or wrong."""
-    import rsa
-
-    public, private = rsa.newkeys(512)
-
-    def ciphertexts(start):
-        def draw(rng):
-            block = start + bytes(rng.integers(1, 256, 45).tolist()) + b"\0" + rng.bytes(16)
-            return pow(int.from_bytes(block), public.e, public.n).to_bytes(64)
-
-        return AnyOf(draw)
-
-    def decrypt(ciphertext):
-        try:
-            rsa.decrypt(ciphertext, private)
-        except rsa.DecryptionError:
-            return
-
-    secrets = {"valid": ciphertexts(b"\0\2"), "bad padding": ciphertexts(b"\0\3")}
-    results = [measure_constant_time(decrypt, secrets, max_runs=40_000, seed=seed + at) for at in range(trials)]
-    print("\npython-rsa, runs to a fail:", sorted(result.runs if result.gap else np.inf for result in results))
+def wrong_fails(noise, trials):
+    """Whether a leak is claimed in the recording as it ran, once its rows are dealt out to secrets at random."""
+    rng, runs = np.random.default_rng(SEED), len(noise)
+    for _ in range(trials):
+        for secret in in_rounds(rng, runs // 2), in_rounds(rng, runs // 5, 5), rng.integers(0, 2, runs, np.int16):
+            limits = limits_on(secret, noise)
+            limits.bet.finish(secret, noise)
+            yield bool(limits.bet.proven_at)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--trials", type=int, default=101, help="for each effect; ten times as many with no leak")
-    parser.add_argument("--seed", type=int, default=20_270_104)
-    parser.add_argument("parts", nargs="*", default=["files", "power", "errors", "limits", "rsa"])
-    given = parser.parse_args()
-    noise = np.loadtxt(given.data / "rtlf-2.csv", delimiter=",", skiprows=1, usecols=1)
-    rng = np.random.default_rng(given.seed)
-    if "files" in given.parts:
-        recordings(given.data)
-    if "power" in given.parts:
-        power(noise, EFFECTS, given.trials, rng)
-        power(noise, OTHER_EFFECTS, given.trials, rng)
-    if "errors" in given.parts:
-        false_alarms(noise, 10 * given.trials - 10, rng)
-    if "limits" in given.parts:
-        wrong_passes(noise, 2 * given.trials - 2, rng)
-    if "rsa" in given.parts:
-        python_rsa(11, given.seed)
-
-
-if __name__ == "__main__":
-    main()
+def wrong_passes(noise, trials):
+    """With a true shift of 100, whether the upper limit is ever below that, whatever the test for a leak says."""
+    rng = np.random.default_rng(SEED)
+    for drifting in [False, True] * trials:
+        secret = in_rounds(rng, 10_000)
+        times = resampled(noise, rng, 20_000, drifting) + 100 * secret
+        limits, lowest = limits_on(secret[:2], times[:2]), np.inf
+        while (end := limits.next_look) <= len(secret):
+            start = len(limits.ticker.secret)
+            limits.ticker.ticks(secret[start:end], times[start:end])
+            limits.follow()
+            lowest = min(lowest, limits.limit)
+        yield lowest < 100

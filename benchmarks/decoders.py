@@ -1,19 +1,16 @@
-"""Leaks in output that never repeats: runs to a fail, the reach that giving up claims, and the cost of noise."""
+"""Leaks in output that never repeats: runs to a fail, and the size of leak that a check claims it would notice."""
 
-import argparse
 import base64
+import itertools
 import json
 import math
 import random
-import tempfile
-import time
-from collections import Counter
-from pathlib import Path
 
 import channels
 import numpy as np
+from tables import detail, median_runs, table, verdicts
 
-from pytest_leakage import analyze_traces, measure_leakage
+from pytest_leakage import measure_leakage
 from pytest_leakage.harness.analysis import outlook
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.limits import Limits
@@ -85,38 +82,21 @@ CONSTANTS = {
     "inside a token": lambda key, coins: somewhere(key[:3], coins, 16).hex(),
 }
 LEAKS = {
-    **{name: (program, {}) for name, program in CONSTANTS.items()},
+    "a key in 4 kB": (CONSTANTS["a key at a random offset in 4 kB"], {}),
     "a key in 4 kB, 1 run in 4": (lambda k, c: somewhere(k if c.random() < 0.25 else c.randbytes(32), c, 4000), {}),
-    "the same, 1 run in 7": (lambda k, c: somewhere(k if c.random() < 1 / 7 else c.randbytes(32), c, 4000), {}),
-    "a bias of 3% in each of 128 bytes": (
-        lambda k, c: bytes(c.getrandbits(7) + 128 * (c.random() < 0.47 + 0.06 * (k[0] & 1)) for _ in range(128)),
-        {},
-    ),
-    "a shift of 0.25 in each of 30 normal numbers": (lambda k, c: [c.gauss(k[0] % 2 / 4) for _ in range(30)], {}),
-    "a wider spread": (lambda k, c: c.gauss(0, 1 + 2 * (k[0] & 1)), {}),
-    **{f"a flipped bit in {name}": (flipped(disguise), {}) for name, disguise in channels.DISGUISES.items()},
-    **{
-        f"Shamir, 32 bytes as {name}, bound 0.05": (lambda k, c, spell=spell: spell(share(k, c)), {"bound": 0.05})
-        for name, spell in SPELLINGS.items()
-    },
-    "Shamir, 16 bytes, bound 0.03": (share, {"size": 16, "bound": 0.03}),
-    "Shamir, 32 bytes, bound 0.1": (share, {}),
-    "Shamir, 64 bytes": (share, {"size": 64}),
-    "Shamir, 256 bytes": (share, {"size": 256}),
-    "Shamir, 32 bytes, 4 secrets, bound 0.02": (share, {"secrets": 4, "bound": 0.02}),
-    "Shamir, 32 bytes after 1 kB of noise": (lambda k, c: c.randbytes(1000) + share(k, c), {"bound": 0.05}),
-    "an honest share": (lambda k, c: share(k, c, faulty=False), {"bound": 0.05}),
+    "a noisy bit in two XOR shares": (flipped(channels.in_two_shares), {}),
+    "30 slightly shifted numbers": (lambda k, c: [c.gauss(k[0] % 2 / 4) for _ in range(30)], {}),
+    "a faulty Shamir share": (share, {}),
+    "an honest share": (lambda k, c: share(k, c, faulty=False), {}),
 }
+"""Each with the options of its check. The last one leaks nothing."""
 
 
-def runs_to_fail(trials, only):
-    print("| leak | verdicts | median runs | most runs |\n" + "| --- " * 4 + "|")
+@table("output", "verdict", "runs")
+def runs_to_fail(_):
     for name, (program, options) in LEAKS.items():
-        if only in name:
-            results = [check(program, seed=seed, **options) for seed in range(trials)]
-            verdicts = ", ".join(f"{n} {verdict}" for verdict, n in Counter(r.verdict for r in results).items())
-            runs = [result.runs for result in results]
-            print(f"| {name} | {verdicts} | {np.median(runs):,.0f} | {max(runs):,} |", flush=True)
+        results = [check(program, seed=seed, **options) for seed in range(5)]
+        yield name, verdicts(results), median_runs(results)
 
 
 def limits_of(secret, outputs, bound=0.1):
@@ -156,47 +136,12 @@ def noticed(size, runs, spread, kind, trials):
     return nats / BIT, np.mean([found.signs for found in loud]), np.mean([found.signs for found in quiet])
 
 
-def reach_table(trials):
-    print("\n| bytes | runs | leak | claimed bits | signs with it | signs on noise |\n" + "| --- " * 6 + "|")
-    for size, runs in (4, 2400), (16, 4200), (32, 11_000), (500, 5800):
-        for spread in False, True:
-            for kind in "tilted", "missing values":
-                bits, loud, quiet = noticed(size, runs, spread, kind, trials)
-                leak = f"{kind}, {'spread' if spread else 'in one byte'}"
-                print(f"| {size} | {runs:,} | {leak} | {bits:.3f} | {loud:.0%} | {quiet:.0%} |", flush=True)
-
-
-def cost():
-    def timed(name, work):
-        start = time.process_time()
-        result = work()
-        print(f"| {name} | {result.runs:,} | {time.process_time() - start:.2f} |", flush=True)
-
-    print("\n| input | runs | CPU seconds |\n" + "| --- " * 3 + "|")
-    check(lambda key, coins: coins.randbytes(16))
-    for size in 16, 1000, 10_000:
-        timed(f"{size:,} bytes of noise", lambda size=size: check(lambda key, coins: coins.randbytes(size)))
-    with tempfile.TemporaryDirectory() as folder:
-        path, rng = Path(folder, "wide.csv"), np.random.default_rng(0)
-        rows = np.column_stack([np.arange(1000) % 2, rng.integers(256, size=(1000, 3000))])
-        np.savetxt(path, rows, "%d", ",", header=",".join(["secret", *(f"c{n}" for n in range(3000))]), comments="")
-        timed("a file of 3,000 columns", lambda: analyze_traces(path, bound=0.1))
-
-
-def main():
-    parts = ["runs", "reach", "cost"]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--trials", type=int, default=11)
-    parser.add_argument("--only", default="", help="the leaks whose name holds this text")
-    options = parser.parse_args()
-    if "runs" in options.parts:
-        runs_to_fail(options.trials, options.only)
-    if "reach" in options.parts:
-        reach_table(4 * options.trials)
-    if "cost" in options.parts:
-        cost()
-
-
-if __name__ == "__main__":
-    main()
+def noticed_at_the_claimed_size(trials=6):
+    """How often a leak of the size that a check names when it gives up does show signs."""
+    shares = []
+    sizes = (4, 2400), (32, 11_000), (500, 5800)
+    for (size, runs), spread, kind in itertools.product(sizes, (False, True), ("tilted", "missing values")):
+        bits, loud, quiet = noticed(size, runs, spread, kind, trials)
+        detail(f"{size} bytes, {kind}", spread=spread, bits=f"{bits:.3f}", signs=f"{loud:.0%}", on_noise=f"{quiet:.0%}")
+        shares.append(loud)
+    return np.mean(shares)

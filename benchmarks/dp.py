@@ -1,19 +1,18 @@
-"""Audits of differential privacy: runs to refute beside two baselines, runs to pass, calibration and speed.
+"""Audits of differential privacy: runs to refute beside two baselines, runs to pass, and cases for calibration.
 
 The statistics are driven directly, so every run is counted and no guard adds any. Seeds below 10,000 were used to
-choose the method's constants, and so were the mechanisms of the part `refute`. Those of the part `others` were not.
+choose the method's constants, and so were the mechanisms in `BROKEN`. Those in `OTHERS` were not.
 """
 
-import argparse
 import math
-import time
 from dataclasses import dataclass
 from functools import partial
 
 import dp_baselines
 import numpy as np
 from scipy.special import expit
-from scipy.stats import norm
+from scipy.stats import gmean, norm
+from tables import detail, table
 
 from pytest_leakage.harness.stats.dp import Auditor, Outputs
 from pytest_leakage.protocols.mechanisms import MECHANISMS
@@ -22,6 +21,8 @@ from pytest_leakage.protocols.mechanisms.base import one_changed
 ALPHA = 0.05
 DEFAULT_RISK = 0.005
 FIRST_SEED = 10_000
+SEEDS = range(FIRST_SEED, FIRST_SEED + 21)
+BASELINE_TRIALS = 9
 BROKEN = "Geometric NoisyHist2 ReportNoisyMax3 ReportNoisyMax4 SVT3 SVT4 SVT5 SVT6 PrefixSum RAPPOR OneTimeRAPPOR"
 MIXERS = np.random.default_rng(0).integers(2**62, size=64) * 2 + 1
 
@@ -102,35 +103,26 @@ def audit(mechanism, epsilon, most_runs, *, until=lambda auditor: auditor.refute
     return auditor
 
 
-def heading(title, *columns):
-    print(f"\n{title}\n\n| {' | '.join(columns)} |\n" + "| --- " * len(columns) + "|")
+def runs_to_refute(make):
+    auditors = (audit(mechanism := make(seed=seed), mechanism.epsilon, 2**23, lower_risk=ALPHA) for seed in SEEDS)
+    return np.median([auditor.runs if auditor.refuted else np.inf for auditor in auditors])
 
 
-def runs_to_refute(make, seeds, risk=ALPHA):
-    auditors = (audit(mechanism := make(seed=seed), mechanism.epsilon, 2**23, lower_risk=risk) for seed in seeds)
-    return np.array([auditor.runs if auditor.refuted else np.inf for auditor in auditors])
-
-
-def compare(makers, seeds, baseline_trials):
-    columns = "mechanism", "median runs", "most runs", *dp_baselines.METHODS, "saving"
-    heading(f"Runs to refute at α = {ALPHA}, {len(seeds)} trials", *columns)
-    savings = []
-    for name, make in makers.items():
-        ours = runs_to_refute(make, seeds)
-        theirs = dp_baselines.budgets_to_refute(make, make(seed=0).epsilon, ALPHA, baseline_trials, FIRST_SEED).values()
-        savings.append(min(theirs) / np.median(ours))
-        cells = " | ".join(f"{runs:,.0f}" for runs in (np.median(ours), ours.max(), *theirs))
-        print(f"| {name} | {cells} | {savings[-1]:.1f} |", flush=True)
-    twice = sum(saving >= 2 for saving in savings)
-    print(f"\nThe saving is {np.exp(np.log(savings).mean()):.2f} in geometric mean, and at least 2 on {twice}.")
-
-
-def low_bits(seeds):
-    heading("Runs to refute floating-point Laplace", "ε", f"median at α = {ALPHA}", "median by default", "most")
-    for epsilon in (1, 0.5, 0.1):
-        make = partial(MECHANISMS["FloatLaplace"], epsilon=epsilon)
-        loose, strict = (runs_to_refute(make, seeds, risk) for risk in (ALPHA, DEFAULT_RISK))
-        print(f"| {epsilon} | {np.median(loose):,.0f} | {np.median(strict):,.0f} | {strict.max():,.0f} |", flush=True)
+@table("broken mechanisms", "our runs", "mean saving", "least saving")
+def against_baselines(_):
+    sets = {
+        "of DP-Sniper's, tuned": {name: MECHANISMS[name] for name in BROKEN.split()},
+        "others, untuned": {name: partial(Made, *case) for name, case in OTHERS.items()},
+    }
+    for label, makers in sets.items():
+        ours, savings = [], []
+        for name, make in makers.items():
+            theirs = dp_baselines.budgets_to_refute(make, make(seed=0).epsilon, ALPHA, BASELINE_TRIALS, FIRST_SEED)
+            ours.append(runs_to_refute(make))
+            savings.append(min(theirs.values()) / ours[-1])
+            detail(name, ours=round(ours[-1], 0), **theirs)
+        runs = f"{min(ours):,.0f} to {max(ours):,.0f}"
+        yield f"{len(makers)} {label}", runs, f"{gmean(savings):.1f}×", f"{min(savings):.1f}×"
 
 
 SOUND = {
@@ -141,15 +133,15 @@ SOUND = {
 """Each spends exactly ε = 1 on the pair (0, 1)."""
 
 
-def passes(seeds):
-    columns = "mechanism", f"1e-3 at α = {ALPHA}", "1e-2 by default", "1e-3 by default"
-    heading("Median runs to bring one pair within the tolerance, for a true ε of 1 and a claim of 1.1", *columns)
-    for name, draw in SOUND.items():
-        medians = []
-        for tolerance, risk in ((1e-3, ALPHA), (1e-2, DEFAULT_RISK), (1e-3, DEFAULT_RISK)):
-            options = {"tolerance": tolerance, "upper_risk": risk, "until": lambda auditor: auditor.within_tolerance}
-            medians.append(np.median([audit(Made(draw, [(0, 1)], 1, s), 1.1, 10**7, **options).runs for s in seeds]))
-        print(f"| {name} | {' | '.join(f'{runs:,.0f}' for runs in medians)} |", flush=True)
+@table("tolerance", *SOUND)
+def runs_to_pass(_):
+    """Median runs to bring one pair within the tolerance, for a claim of ε = 1.1."""
+    for tolerance in 0.01, 0.001:
+        options = {"tolerance": tolerance, "upper_risk": DEFAULT_RISK, "until": lambda done: done.within_tolerance}
+        runs = [
+            [audit(Made(draw, [(0, 1)], 1, s), 1.1, 10**7, **options).runs for s in SEEDS] for draw in SOUND.values()
+        ]
+        yield str(tolerance), *(f"{median:,.0f}" for median in np.median(runs, axis=1))
 
 
 def gaussian_delta(epsilon, sigma):
@@ -191,48 +183,3 @@ def wrong_pass(name, seed, runs, risk=DEFAULT_RISK):
     draw, epsilon, delta = BEYOND[name]
     options = {"tolerance": 0.999 * delta, "upper_risk": risk, "until": lambda auditor: auditor.within_tolerance}
     return audit(Made(draw, [(0, 1)], epsilon, seed), epsilon, runs, **options).within_tolerance
-
-
-def calibration(seeds, runs=20_000):
-    heading(f"Wrong verdicts at the default confidence, in {len(seeds)} trials of {runs:,} runs", "case", "", "count")
-    for cases, verdict, trial in ((TIGHT, "wrong fails", wrong_fail), (BEYOND, "wrong passes", wrong_pass)):
-        for name in cases:
-            print(f"| {name} | {verdict} | {sum(trial(name, seed, runs) for seed in seeds)} |", flush=True)
-
-
-def speed():
-    heading("CPU seconds for a million runs", "mechanism", "in all", "the mechanism")
-    for name in ("IntegerLaplace", "Laplace", "NoisyHist1", "ReportNoisyMax1", "SVT1", "PrefixSum", "NumericalSVT"):
-        mechanism, start = MECHANISMS[name](seed=FIRST_SEED), time.process_time()
-        audit(mechanism, mechanism.epsilon, 10**6, until=lambda auditor: False).delta_upper()
-        middle = time.process_time()
-        for _ in range(50):
-            mechanism(mechanism.pairs[0][0], 20_000)
-        print(f"| {name} | {middle - start:.2f} | {time.process_time() - middle:.2f} |", flush=True)
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parts = ["refute", "others", "low-bits", "pass", "calibration", "speed"]
-    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--trials", type=int, default=21)
-    parser.add_argument("--baseline-trials", type=int, default=9)
-    parser.add_argument("--calibration-trials", type=int, default=400)
-    options = parser.parse_args()
-    seeds = range(FIRST_SEED, FIRST_SEED + options.trials)
-    if "refute" in options.parts:
-        compare({name: MECHANISMS[name] for name in BROKEN.split()}, seeds, options.baseline_trials)
-    if "others" in options.parts:
-        compare({name: partial(Made, *case) for name, case in OTHERS.items()}, seeds, options.baseline_trials)
-    if "low-bits" in options.parts:
-        low_bits(seeds)
-    if "pass" in options.parts:
-        passes(seeds)
-    if "calibration" in options.parts:
-        calibration(range(FIRST_SEED, FIRST_SEED + options.calibration_trials))
-    if "speed" in options.parts:
-        speed()
-
-
-if __name__ == "__main__":
-    main()

@@ -1,10 +1,11 @@
-"""Forecasts against the truth: the runs that would settle a check, and the runs that identify a secret."""
+"""Forecasts against the truth: what a check that stops early says of the verdict and of the runs still needed."""
 
-import argparse
 import itertools
 
 import channels
+import decoders
 import numpy as np
+from tables import detail, share, table
 
 from pytest_leakage.harness.analysis import outlook
 from pytest_leakage.harness.analysis.criteria import Criteria
@@ -76,66 +77,25 @@ def true_runs_to_identify(matrix, trials=4000):
     return runs
 
 
-def cases():
-    yield from ((name, np.asarray(make()), {}) for name, (make, _) in channels.REFERENCE.items())
-    for name, family in channels.FAMILIES.items():
-        yield from ((f"{name}, {bits} bits", channels.with_leakage(family, bits), {}) for bits in (0.03, 0.25))
-    for name, disguise in channels.DISGUISES.items():
-        yield (
-            f"{name}, 0.25 bits",
-            channels.with_leakage(channels.FAMILIES["flipped bit"], 0.25),
-            {"disguise": disguise},
-        )
-    yield from ((f"{name}, repeats={n}", matrix, {"repeats": n}) for name, (matrix, n) in REPEATED.items())
+def forecasts_of(name, matrix, trials=11):
+    """For each forecast that claims to be firm: whether its verdict is right, and its runs within a factor of 2."""
+    needed = np.median([Check(matrix, seed).run().limits.counts.runs for seed in range(trials)])
+    leaks, scores = channels.leakage_of(matrix) > 0.1, []
+    for taken, seed in itertools.product(TAKEN, range(trials)):
+        check = Check(matrix, seed).run(taken * needed)
+        if not check.settled and (forecast := check.forecast()).firm:
+            ratio = (forecast.runs or np.inf) / (needed - check.limits.counts.runs)
+            scores.append((forecast.fails == leaks, 0.5 <= ratio <= 2))
+    detail(name, right=share(right for right, _ in scores), near=share(near for _, near in scores))
+    return scores
 
 
-def row(name, matrix, options, trials, firm):
-    """It adds to `firm` whether each firm forecast had the right side, and was within a factor of 2."""
-    finished = [Check(matrix, seed, **options).run() for seed in range(trials)]
-    needed = np.median([check.limits.counts.runs for check in finished])
-    leaks = "repeats" in options or channels.leakage_of(matrix) > 0.1
-    cells = [name, f"{needed:,.0f}"]
-    for share in TAKEN:
-        early = [Check(matrix, seed, **options).run(share * needed) for seed in range(trials)]
-        said = [(check.forecast(), needed - check.limits.counts.runs) for check in early if not check.settled]
-        said = [(forecast, left) for forecast, left in said if forecast.fails or "disguise" not in options]
-        if not said:
-            cells.append("no forecast")  # With no leak found, output that never repeats is reported as such.
-            continue
-        ratios = np.array([(forecast.runs or np.inf) / left for forecast, left in said])
-        near, right = np.mean((ratios >= 0.5) & (ratios <= 2)), np.mean([f.fails == leaks for f, _ in said])
-        cells.append(f"{np.median(ratios):.2f} / {near:.0%} / {right:.0%}")
-        firm += [(f.fails == leaks, 0.5 <= (f.runs or np.inf) / left <= 2) for f, left in said if f.firm]
-    if leaks and "repeats" not in options:
-        said = [check.runs_to_identify() for check in finished]
-        cells.append(f"{true_runs_to_identify(matrix)}; {np.median(said):.0f} ({min(said)} to {max(said)})")
-    return f"| {' | '.join(cells)} |"
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=21)
-    parser.add_argument("--only", default="", help="the channels whose name holds this text")
-    options = parser.parse_args()
-    print("Each forecast cell: median of forecast over truth / within a factor of 2 / the right side.\n")
-    print("| channel | median runs | after 10% | after 40% | runs to identify: true; said |\n" + "| --- " * 5 + "|")
-    firm = []
-    for name, matrix, how in cases():
-        if options.only in name:
-            print(row(name, matrix, how, options.trials, firm), flush=True)
-    if firm:
-        right, near = np.mean(firm, axis=0)
-        print(
-            f"\nOf {len(firm)} firm forecasts, {right:.0%} had the right side and {near:.0%} were within a factor of 2."
-        )
-    name = "10,000 secrets, fair coin"
-    if options.only in name:
-        check = Check(np.full((10_000, 2), 0.5), 0)
-        said = [(check.run(runs).limits.counts.runs, check.forecast()) for runs in (20_000, 100_000, 1_000_000)]
-        print(f"\n{name}: passes at {check.run().limits.counts.runs:,} runs.")
-        for runs, forecast in said:
-            print(f"After {runs:,}: {forecast.runs:,} more, as a {'fail' if forecast.fails else 'pass'}.")
-
-
-if __name__ == "__main__":
-    main()
+@table("advice", "how often right")
+def advice(_):
+    cases = {name: np.asarray(make()) for name, make in channels.EXAMPLES.items()}
+    for (name, family), bits in itertools.product(channels.FAMILIES.items(), (0.03, 0.25)):
+        cases[f"{name}, {bits} bits"] = channels.with_leakage(family, bits)
+    right, near = np.transpose([score for name, matrix in cases.items() for score in forecasts_of(name, matrix)])
+    yield "the verdict to expect", share(right)
+    yield "the runs still needed, within a factor of 2", share(near)
+    yield "the size of leak that decoders would have noticed", f"{decoders.noticed_at_the_claimed_size():.0%}"

@@ -1,20 +1,16 @@
 """Instruction traces of real libraries and of known leaks: verdict, line and time, beside valgrind's lackey.
 
-    python benchmarks/native.py
-
 It needs cc, valgrind, and Debian's libsodium23 and libssl3. Times are the CPU time of the check and its children.
 """
 
-import argparse
 import hashlib
-import os
 import random
 import resource
-import shutil
 import subprocess
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
+
+from tables import detail, table
 
 from pytest_leakage import Native, measure_constant_time
 
@@ -23,16 +19,15 @@ KEY = hashlib.sha256(b"key").digest()
 AGAINST_KEY = f"secret,hex:{KEY.hex()},32"
 BLOCK = f"hex:{KEY[:16].hex()}"
 SODIUM, OPENSSL, GLIBC, OWN = "libsodium.so.23", "libcrypto.so.3", "libc.so.6", "./subjects.so"
+LACKEY_SECRETS = 16
 DRIVER = """
 #include <unistd.h>
-long sodium_init(), sodium_memcmp(), crypto_scalarmult(), EVP_CIPHER_CTX_new(), EVP_aes_128_ecb(), EVP_EncryptInit_ex(),
-    EVP_EncryptUpdate(), AES_set_encrypt_key(), AES_encrypt(), memcmp(), early_exit(), compare(), square_and_multiply(),
-    dividend(), one_in_256();
+long sodium_init(), crypto_scalarmult(), AES_set_encrypt_key(), AES_encrypt(), memcmp(), dividend(),
+    one_in_256();
 unsigned char secret[32], key[32] = {%s}, point[32] = {9}, out[64], state[244];
 volatile char mark;
 int main(void) {
     sodium_init();
-    long context = EVP_CIPHER_CTX_new();
     while (read(0, secret, 32) == 32) { %s; mark = 1; %s; mark = 2; }
 }
 """
@@ -51,36 +46,13 @@ class Row(NamedTuple):
 
 ROWS = [
     Row(
-        "libsodium's compare",
-        Native(SODIUM, "sodium_memcmp", AGAINST_KEY, init="sodium_init"),
-        32,
-        "",
-        "sodium_memcmp(secret, key, 32L)",
-    ),
-    Row(
-        "OpenSSL's EVP AES",
-        Native(
-            OPENSSL,
-            "EVP_EncryptUpdate",
-            f"context,out:32,out:4,{BLOCK},16",
-            setup="EVP_EncryptInit_ex(context=EVP_CIPHER_CTX_new(),EVP_aes_128_ecb(),null,secret,null)",
-        ),
-        16,
-        "",
-        "EVP_EncryptUpdate(context, out, state, key, 16)",
-        "EVP_EncryptInit_ex(context, EVP_aes_128_ecb(), 0L, secret, 0L)",
-    ),
-    Row(
         "libsodium's X25519",
         Native(SODIUM, "crypto_scalarmult", "out:32,secret,hex:09" + "00" * 31, init="sodium_init"),
         32,
         "",
         "crypto_scalarmult(out, secret, point)",
     ),
-    Row("even compare", Native(OWN, "compare", AGAINST_KEY), 32, "", "compare(secret, key, 32L)"),
-    Row("early-exit compare", Native(OWN, "early_exit", AGAINST_KEY), 32, "branch", "early_exit(secret, key, 32L)"),
-    Row("glibc's memcmp", Native(GLIBC, "memcmp", AGAINST_KEY), 32, "branch address", "memcmp(secret, key, 32L)"),
-    Row("square and multiply", Native(OWN, "square_and_multiply"), 32, "branch", "square_and_multiply(secret)"),
+    Row("glibc's `memcmp`", Native(GLIBC, "memcmp", AGAINST_KEY), 32, "branch address", "memcmp(secret, key, 32L)"),
     Row(
         "OpenSSL's table AES",
         Native(
@@ -95,8 +67,8 @@ ROWS = [
         "AES_encrypt(key, out, state)",
         "AES_set_encrypt_key(secret, 128, state)",
     ),
-    Row("a secret divided by 3329", Native(OWN, "dividend"), 32, "division", "dividend(secret)"),
-    Row("a branch on one key in 256", Native(OWN, "one_in_256"), 32, "branch", "one_in_256(secret)"),
+    Row("a secret dividend", Native(OWN, "dividend"), 32, "division", "dividend(secret)"),
+    Row("a rare branch", Native(OWN, "one_in_256"), 32, "branch", "one_in_256(secret)"),
 ]
 
 
@@ -129,39 +101,28 @@ def lackey(row: Row, count: int) -> tuple[int, float]:
     return len(set(Path("log").read_bytes().split(mark)[3::2])), (seconds[1] - seconds[0]) / count
 
 
-def measure(row: Row, seed: int) -> list[str]:
-    """The cells of one row. It raises if the verdict, the kind or the line is wrong."""
+def measure(row: Row) -> tuple[str, float, int]:
+    """The finding, the CPU seconds and the calls. It raises if the verdict, the kind or the line is wrong."""
     started = cpu_seconds()
-    result = measure_constant_time(row.native, secrets=row.size, seed=seed)
+    result = measure_constant_time(row.native, secrets=row.size, seed=0)
     seconds, found = cpu_seconds() - started, result.instructions
     kind = found.difference.kind if found.difference else ""
     right = kind in row.leaks_by.split() if row.leaks_by else result.passed
     if not right or marked_line(row.native.function) not in ("", result.location):
-        raise SystemExit(f"{row.name}: {result.verdict}, {result.reason}")
-    each = f"{1000 * seconds / found.runs:.2f}" if result.passed else ""
-    return [f"{result.verdict} {kind}".strip(), result.location, f"{found.runs:,}", f"{seconds:.2f}", each]
+        raise AssertionError(f"{row.name}: {result.verdict}, {result.reason}")
+    detail(row.name, location=result.location, calls=found.runs)
+    return f"fail: {kind}" if kind else result.verdict, seconds, found.runs
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--lackey-runs", type=int, default=16, help="secrets to trace under lackey; 0 for none")
-    options = parser.parse_args()
-    beside = options.lackey_runs and shutil.which("valgrind")
-    header = ["function", "verdict", "location", "calls", "seconds", "ms a call"]
-    header += [f"lackey: traces of {options.lackey_runs} secrets", "ms a call"] * bool(beside)
-    print("|", " | ".join(header), "|\n|" + " --- |" * len(header))
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        subprocess.run(["cc", "-O2", "-g", "-shared", "-fPIC", "-pthread", SUBJECTS, "-o", OWN], check=True)
-        measure_constant_time(ROWS[4].native, secrets=32)  # So that no row pays for the imports.
-        for row in ROWS:
-            cells = [row.name, *measure(row, options.seed)]
-            if beside:
-                distinct, seconds = lackey(row, options.lackey_runs)
-                cells += [str(distinct), f"{1000 * seconds:.0f}" if seconds > 0.05 else "not resolved"]
-            print("|", " | ".join(cells), "|", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+@table("function", "ours", "seconds", "lackey")
+def against_lackey(_):
+    subprocess.run(["cc", "-O2", "-g", "-shared", "-fPIC", "-pthread", SUBJECTS, "-o", OWN], check=True)
+    measure(ROWS[-1])  # So that no row pays for the imports.
+    for row in ROWS:
+        finding, seconds, calls = measure(row)
+        traces, seconds_a_call = lackey(row, LACKEY_SECRETS)
+        theirs = "differs" if traces > 1 else "same"
+        if not row.leaks_by:  # The other functions are too small to time beside the start of valgrind.
+            finding += f", {1000 * seconds / calls:.1f} ms a call"
+            theirs += f", {1000 * seconds_a_call:.0f} ms a call"
+        yield row.name, finding, f"{seconds:.1f}", theirs

@@ -1,26 +1,15 @@
-"""Redraw Figures 2 to 4 of the protocol paper from black-box runs, over the exact curves.
+"""Redraw Figures 2 to 4 of the protocol paper from black-box runs, over the exact curves."""
 
-python benchmarks/paper_figures.py                        # all three, into docs/images
-python benchmarks/paper_figures.py --figures 2 --out /tmp  # a part
-"""
-
-import argparse
-import sys
-import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from itertools import repeat
-from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from tables import share, table
 
+from pytest_leakage import Persistent, channel_capacity, measure_leakage
 from pytest_leakage.files import replacing
-from pytest_leakage.harness.checks.leakage import measure_leakage
-from pytest_leakage.harness.stats.capacity import channel_capacity
-from pytest_leakage.harness.targets import Persistent
 from pytest_leakage.protocols import Crowds, Dining, Protocol
 
 POINTS = [step / 10 for step in range(11)]
@@ -59,7 +48,7 @@ POINT_CONFIDENCE = 1 - (1 - CONFIDENCE) / sum(len(plan.panels) * len(POINTS) for
 
 def measure(protocol, runs):
     result = measure_leakage(Persistent(protocol.argv), protocol.secrets, runs=runs, confidence=POINT_CONFIDENCE)
-    return result.lower, result.estimate, result.upper, result.runs
+    return result.lower, result.estimate, result.upper
 
 
 def exact(protocol_at, values):
@@ -70,7 +59,7 @@ def draw(plan, measured, path):
     figure = Figure(figsize=(3.2 * len(plan.panels), 4.8), layout="constrained")
     grid = figure.subplots(2, len(plan.panels), sharex=True, sharey="row", height_ratios=[2, 1])
     for (whole, close), (name, protocol_at) in zip(grid.T, plan.panels.items(), strict=True):
-        lower, estimate, upper, _ = measured[name]
+        lower, estimate, upper = measured[name]
         style = {
             "yerr": [estimate - lower, upper - estimate],
             "fmt": "o",
@@ -93,37 +82,12 @@ def draw(plan, measured, path):
         figure.savefig(stream, format="png", dpi=110)
 
 
-def redraw(number, pool, folder):
-    """Measure and draw one figure, print its row of the table, and say whether it met both targets."""
-    plan, started = FIGURES[number], time.perf_counter()
-    pending = {name: pool.map(measure, map(at, POINTS), repeat(plan.runs)) for name, at in plan.panels.items()}
-    measured = {name: np.array(list(points)).T for name, points in pending.items()}
-    draw(plan, measured, folder / f"paper-figure-{number}.png")
-
-    lower, estimate, upper, runs = np.hstack(list(measured.values()))
-    truth = np.hstack([exact(protocol_at, POINTS) for protocol_at in plan.panels.values()])
-    held = (lower - 1e-9 <= truth) & (truth <= upper + 1e-9)  # The solver's own tolerance.
-    error = np.abs(estimate - truth).max()
-    print(
-        f"| {number}: {plan.title} | {held.sum()} of {len(held)} | {error:.4f} | "
-        f"{np.median(upper - lower):.3f} | {runs.sum():,.0f} | {time.perf_counter() - started:.0f} |",
-        flush=True,
-    )
-    return held.all() and error <= LARGEST_ERROR
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--figures", type=int, nargs="+", choices=FIGURES, default=list(FIGURES))
-    parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "docs" / "images")
-    parser.add_argument("--jobs", type=int, default=1, help="points measured side by side")
-    options = parser.parse_args()
-    print("| figure | intervals that hold | largest error (bits) | median width (bits) | runs | seconds |")
-    print("| --- | --- | --- | --- | --- | --- |")
-    with ProcessPoolExecutor(options.jobs) as pool:
-        met = [redraw(number, pool, options.out) for number in options.figures]
-    sys.exit(0 if all(met) else f"An interval missed, or an estimate is off by more than {LARGEST_ERROR} bit.")
-
-
-if __name__ == "__main__":
-    main()
+@table("figure", "intervals that hold", "largest error, bits")
+def redraw(inputs):
+    for number, plan in FIGURES.items():
+        measured = {name: np.array([measure(at(p), plan.runs) for p in POINTS]).T for name, at in plan.panels.items()}
+        draw(plan, measured, inputs.images / f"paper-figure-{number}.png")
+        lower, estimate, upper = np.hstack(list(measured.values()))
+        truth = np.hstack([exact(protocol_at, POINTS) for protocol_at in plan.panels.values()])
+        held = (lower - 1e-9 <= truth) & (truth <= upper + 1e-9)  # The solver's own tolerance.
+        yield number, share(held), f"{np.abs(estimate - truth).max():.3f}"

@@ -1,16 +1,15 @@
-"""Time and peak memory of leakage checks at the usual size and ten times it, and the gain from a cluster."""
+"""Time and peak memory of leakage checks on large inputs, and the gain from a cluster."""
 
-import argparse
-import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-from peak_memory import in_fresh_process, peak_megabytes
+from measuring import in_fresh_process, peak_megabytes, timed
+from tables import table
 
 from pytest_leakage import Command, Persistent, analyze_traces, measure_leakage
 
 BLOCK = 100_000
+WORKERS = (1, 8)
 
 
 def write_rows(path, rows, secrets, outputs):
@@ -27,68 +26,39 @@ def write_rows(path, rows, secrets, outputs):
             file.writelines(map("{},{}\n".format, secret.tolist(), output.tolist()))
 
 
+def measured(function, *args):
+    result, seconds = timed(function, *args)
+    assert result.verdict == "fail", result.reason
+    return f"{seconds:.1f}", round(peak_megabytes())
+
+
 def analyse(path):
     return analyze_traces(path, bound=0.1)
 
 
-def live(secrets, runs, path=None):
-    return measure_leakage(Persistent(["cat"]), range(secrets), bound=0.1, runs=runs, save_traces=path)
+def live(secrets, runs):
+    return measure_leakage(Persistent(["cat"]), range(secrets), bound=0.1, runs=runs, save_traces="saved")
 
 
-def measured(function, *args):
-    started = time.perf_counter()
-    result = function(*args)
-    peak = peak_megabytes()
-    return (
-        f"{time.perf_counter() - started:.1f} | {peak:.0f} | {result.verdict}, {result.lower:.3f} to {result.upper:.3f}"
-    )
+@table("source", "runs", "secrets", "outputs", "seconds", "MB")
+def large_inputs(_):
+    path = Path("rows.csv")
+    for rows, secrets, outputs in (10**7, 10, 100), (10**7, 1000, 100_000), (10**6, 2, None):
+        write_rows(path, rows, secrets, outputs)
+        yield "CSV", rows, secrets, outputs or rows, *in_fresh_process(measured, analyse, path)
+    yield "`cat`", 10**7, 1000, 1000, *in_fresh_process(measured, live, 1000, 10**7)
 
 
-def row(name, function, *args):
-    print(f"| {name} | {in_fresh_process(measured, function, *args)} |", flush=True)
-
-
-def sizes(folder):
-    print("\n| input | s | MB | result |\n| --- | --- | --- | --- |")
-    for rows, secrets, outputs in [
-        (10**6, 10, 100),
-        (10**7, 10, 100),
-        (10**6, 100, 10_000),
-        (10**7, 1000, 100_000),
-        (10**6, 2, None),
-    ]:
-        write_rows(folder / "rows.csv", rows, secrets, outputs)
-        what = f"{outputs:,} outputs" if outputs else "floats that never repeat"
-        row(f"CSV: {rows:,} rows, {secrets:,} secrets, {what}", analyse, folder / "rows.csv")
-    for secrets, runs in [(100, 10**6), (1000, 10**7)]:
-        row(f"live and saved: {runs:,} runs of `cat`, {secrets:,} secrets", live, secrets, runs, folder / "saved")
-        row("the saved runs analysed again", analyse, folder / "saved")
-
-
-def cluster():
+def cluster_rate(workers):
     from distributed import LocalCluster
 
     sleeper = Command(["sh", "-c", "sleep 0.1; echo $0", "{secret}"])
-    print("\n| Dask workers | runs of 100 ms a second | gain |\n| --- | --- | --- |")
-    rates = []
-    for workers in (1, 2, 4, 8):
-        options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-        with LocalCluster(n_workers=workers, **options, silence_logs=60) as local:
-            result = measure_leakage(sleeper, [0, 1], bound=0.1, runs=120 * workers, executor=local.scheduler_address)
-        rates.append(result.runs / result.seconds)
-        print(f"| {workers} | {rates[-1]:.1f} | {rates[-1] / rates[0]:.2f} |", flush=True)
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=workers, **options, silence_logs=60) as local:
+        result = measure_leakage(sleeper, [0, 1], bound=0.1, runs=120 * workers, executor=local.scheduler_address)
+    return result.runs / result.seconds
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="+", choices=["sizes", "cluster"], default=["sizes", "cluster"])
-    chosen = parser.parse_args().parts
-    if "sizes" in chosen:
-        with tempfile.TemporaryDirectory() as scratch:
-            sizes(Path(scratch))
-    if "cluster" in chosen:
-        cluster()
-
-
-if __name__ == "__main__":
-    main()
+@table("Dask workers", *WORKERS)
+def cluster(_):
+    yield "runs a second", *(f"{cluster_rate(workers):.1f}" for workers in WORKERS)

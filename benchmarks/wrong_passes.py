@@ -3,13 +3,13 @@
 The upper limit is read after every round, which is more often than any check reads it, and the guards are left out.
 """
 
-import argparse
 from collections import defaultdict
 
 import channels
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import entr
+from tables import detail
 
 from pytest_leakage.harness.metrics import METRICS
 from pytest_leakage.harness.stats.capacity import BIT
@@ -91,18 +91,12 @@ def just_above(name, bound, rounds, metric="capacity", risk=0.005):
     return chance_of_a_pass(matrix, bound, rounds, metric, risk)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=500)
-    rounds = parser.parse_args().rounds
-    print(f"Wrong passes within {rounds} rounds, in %, at bounds of {BOUNDS} bit; 0.5% would be allowed\n")
-    print(f"| channel | {' | '.join(METRICS)} |\n" + "| --- " * (1 + len(METRICS)) + "|")
+def worst_chance(rounds=300):
+    """The largest chance of a wrong pass over all these channels, metrics and bounds."""
+    worst = 0
     for name in NAMES:
-        cells = [
-            " / ".join(f"{100 * just_above(name, bound, rounds, metric):.3f}" for bound in BOUNDS) for metric in METRICS
-        ]
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+        for metric in METRICS:
+            chances = [just_above(name, bound, rounds, metric) for bound in BOUNDS]
+            detail(f"{name}, {metric}", chances=" ".join(f"{chance:.3%}" for chance in chances))
+            worst = max(worst, *chances)
+    return worst
