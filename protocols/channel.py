@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.stats.capacity import as_channel
@@ -32,7 +32,7 @@ class Channel:
     outputs: tuple[Hashable, ...]
     matrix: NDArray[np.float64]
 
-    def __init__(self, secrets: Iterable[Hashable], outputs: Iterable[Hashable], matrix: Any) -> None:
+    def __init__(self, secrets: Iterable[Hashable], outputs: Iterable[Hashable], matrix: ArrayLike) -> None:
         rows = as_channel(matrix)
         rows.flags.writeable = False
         for name, given, size in zip(("secrets", "outputs"), (secrets, outputs), rows.shape, strict=True):

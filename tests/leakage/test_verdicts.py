@@ -15,9 +15,9 @@ def flipped(chance, seed=0):
     return channels.as_target(channels.flip(chance), seed)
 
 
-@pytest.mark.parametrize("name", channels.REFERENCE)
+@pytest.mark.parametrize("name", channels.EXAMPLES)
 def test_the_default_budget_settles_every_reference_channel(name):
-    matrix = np.asarray(channels.REFERENCE[name][0]())
+    matrix = np.asarray(channels.EXAMPLES[name]())
     truth = channels.leakage_of(matrix)
     result = measure_leakage(channels.as_target(matrix, 1), range(len(matrix)), bound=0.1, seed=1)
     assert result.verdict == ("fail" if truth > 0.1 else "pass")
