@@ -37,7 +37,7 @@ MAX_WATCHED_BYTES = 2**28
 WATCHED_RUNS = 100_000
 WATCHED_ROUNDS = 100
 WATCHED_RUNS_OF_PAIRS = 5_000_000
-"""A rare log line breaks a claim of (ε, δ), though it leaks next to no bits. Time is watched no longer for that."""
+"""A rare log line or slow run breaks a claim of (ε, δ), though it leaks next to no bits."""
 WATCHED_RESOLUTION = 1e-3
 WATCHED_AS = {TIME: "time in ticks of 1 ms"}
 REMEMBERED_RUNS = 2**17
@@ -71,8 +71,8 @@ class Recorder(dict[Run, int]):
         self.with_stderr: set[int] = set()
         """Observations of a persistent process's replies that came with stderr, which may be its start-up."""
         self._round_runs = 2 if pairs else secrets
-        self._most_timed = max(WATCHED_RUNS * (pairs or 1), WATCHED_ROUNDS * secrets) if in_rounds else math.inf
-        self._most_runs = max(self._most_timed, WATCHED_RUNS_OF_PAIRS * bool(pairs))
+        most_runs = max(WATCHED_RUNS * (pairs or 1), WATCHED_ROUNDS * secrets, WATCHED_RUNS_OF_PAIRS * bool(pairs))
+        self._most_runs = most_runs if in_rounds else math.inf
         self._most_bytes = MAX_WATCHED_BYTES if in_rounds else math.inf
         self._warm_up = warm_up
         self._remembers = not view.has_functions and expect is None
@@ -150,7 +150,7 @@ class Recorder(dict[Run, int]):
         if self._stopwatch:
             self._stopwatch.add(secret, output, readings[counted])
         for name, side in self._sides.items():
-            room = int(min((self._most_timed if name == TIME else self._most_runs) - len(side), len(secret)))
+            room = int(min(self._most_runs - len(side), len(secret)))
             if name == TIME and len(nanoseconds) and room > 0:
                 rows = np.flatnonzero(_in_timed_rounds(nanoseconds, self._round_runs))[:room]
                 side.add(secret[rows], self._ticker.ticks(secret[rows], nanoseconds[rows]), output[rows])
@@ -193,9 +193,7 @@ class Recorder(dict[Run, int]):
 
     def can_watch_more(self, name: str) -> bool:
         """Whether further runs would be added to a watch."""
-        if name == TIME:
-            return len(self._sides[name]) < self._most_timed
-        return len(self._sides[name]) < self._most_runs and self._side_bytes < self._most_bytes
+        return len(self._sides[name]) < self._most_runs and (name == TIME or self._side_bytes < self._most_bytes)
 
     def sample(self, origin: Origin, probes: Iterable[Guard]) -> Sample:
         """The runs so far, with the findings of the guards that had runs of their own."""

@@ -9,7 +9,7 @@ from pytest_leakage.harness.observers.base import Observer, positive, stream_nam
 from pytest_leakage.harness.targets.process.workspace import MARKS
 from pytest_leakage.harness.targets.run import EXIT, FILES, PRINTED, RETURNED, STDERR, STDOUT, TRAFFIC, TRANSFER, Run
 from pytest_leakage.harness.values import Frozen, as_text, record, thaw
-from pytest_leakage.harness.values.form import shape_of, with_leaves
+from pytest_leakage.harness.values.form import encoded, shape_of, with_leaves
 from pytest_leakage.harness.values.responses import CODED_LENGTH, RELATIVE_LENGTH
 
 BYTES = "|u1"
@@ -84,7 +84,7 @@ def _length(leaf: Any) -> Frozen:
     elif shape == "array" and leaf[1] == BYTES:  # As format 1 of saved traces holds it.
         leaf = thaw(leaf).tobytes()
     if isinstance(leaf, str | bytes):
-        return len(leaf.encode(errors="surrogatepass") if isinstance(leaf, str) else leaf)
+        return len(encoded(leaf))
     # Marked, or the number 3 would be the same observation as three bytes.
     return ("same", "int", leaf) if isinstance(leaf, int) else leaf
 

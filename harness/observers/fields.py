@@ -14,6 +14,7 @@ import numpy as np
 
 from pytest_leakage.attacks.decoders.columns import Atom, Columns
 from pytest_leakage.harness.values import Frozen, thaw
+from pytest_leakage.harness.values.form import encoded
 
 KEYED = re.compile(rb"([A-Za-z_][\w.-]{0,30})=([^=].*)")
 CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f\xf8-\xff]")
@@ -51,7 +52,7 @@ class Splitter:
             return printed(value)
         if not isinstance(value, str | bytes):
             return self._walk(value)
-        text = _encoded(value)
+        text = encoded(value)
         if self._root in self._binary:
             self._columns.put(self._root, self._row, text)
             return text
@@ -71,7 +72,7 @@ class Splitter:
                 value = value.ravel().tolist()
             if isinstance(value, Mapping):
                 inside = [(f"{name}.{key}", item) for key, item in value.items()]
-                pieces += [_encoded(str(key)) for key in value]
+                pieces += [encoded(str(key)) for key in value]
                 waiting += reversed(inside)
             elif not isinstance(value, list | tuple):
                 atom = _atom(value)
@@ -99,10 +100,6 @@ class Splitter:
             columns.put(name, self._row, words[0])
 
 
-def _encoded(text: str | bytes) -> bytes:
-    return text if isinstance(text, bytes) else text.encode(errors="surrogatepass")
-
-
 def printed(value: Any) -> bytes:
     try:
         return repr(value).encode(errors="backslashreplace")
@@ -112,7 +109,7 @@ def printed(value: Any) -> bytes:
 
 def _atom(value: Any) -> Atom:
     if isinstance(value, str | bytes):
-        return _encoded(value)
+        return encoded(value)
     return value if isinstance(value, int | float) else printed(value)
 
 
@@ -125,7 +122,7 @@ def _unsplit(values: Sequence[Any], *, binary: bool) -> list[bytes]:
     if binary:
         return list(values) if set(map(type, values)) == {bytes} else []
     try:
-        text = _encoded("\0".join(values))
+        text = encoded("\0".join(values))
     except TypeError:
         return []
     if any(mark in text for mark in STRUCTURE):

@@ -11,7 +11,7 @@ from pytest_leakage.harness.observers.base import Observer
 from pytest_leakage.harness.observers.channels import with_printed
 from pytest_leakage.harness.targets.run import BODY, COOKIES, HEADERS, RETURNED, STDERR, STDOUT, TRANSFER, Run
 from pytest_leakage.harness.values import Frozen, record, thaw
-from pytest_leakage.harness.values.form import OF_PAIRS, OF_VALUES, shape_of, with_leaves
+from pytest_leakage.harness.values.form import OF_PAIRS, OF_VALUES, encoded, shape_of, with_leaves
 
 Span = tuple[int, int, bool]
 """Where a pattern matches, and whether the length stays visible."""
@@ -62,7 +62,7 @@ class Mask(Observer):
             raise LeakageError("Mask() with no pattern learns in every stream. Give a pattern, or no argument at all.")
         self.name, self.channel = stream, STDOUT if stream == BODY else stream
         try:
-            self.rules = [Rule(re.compile(_encoded(pattern)), keep_length) for pattern in patterns]
+            self.rules = [Rule(re.compile(encoded(pattern)), keep_length) for pattern in patterns]
         except re.error as error:
             raise LeakageError(f"the mask {error.pattern!r} is not a regular expression: {error}.") from None
         self.learns = not patterns
@@ -237,7 +237,7 @@ def _spellings(key: Any, value: Any) -> list[tuple[bytes, bytes]]:
         spellings.append((f"{key}=", repr(value)))
         with suppress(TypeError):
             spellings.append((json.dumps(key) + ": ", json.dumps(value)))
-    return [(_encoded(name), _encoded(text)) for name, text in spellings]
+    return [(encoded(name), encoded(text)) for name, text in spellings]
 
 
 def _key_in(name: bytes) -> bytes:
@@ -246,11 +246,7 @@ def _key_in(name: bytes) -> bytes:
 
 def _text_of(leaf: Any) -> bytes | None:
     leaf = leaf[2] if shape_of(leaf) == "text" else leaf
-    return _encoded(leaf) if isinstance(leaf, str | bytes) else None
-
-
-def _encoded(text: str | bytes) -> bytes:
-    return text.encode(errors="surrogatepass") if isinstance(text, str) else text
+    return encoded(leaf) if isinstance(leaf, str | bytes) else None
 
 
 def _decoded(text: bytes) -> str:

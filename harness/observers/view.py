@@ -1,6 +1,8 @@
 """Putting everything that can be seen of a run into one of three states: observed, watched or ignored."""
 
+import copy
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from pytest_leakage.errors import LeakageError
@@ -99,6 +101,14 @@ class View:
             return View(labelled if learned else labelled | {STDOUT: Mask(NOTHING)}, self.traits, self._ignore)
         observers = [*(one for _, one in kept), *(learned or [Mask(NOTHING)] * bool(kept))]
         return View(observers or None, self.traits, self._ignore)
+
+    def calling_through(self, call: Callable[[Callable[[Any], Any], Any], Any]) -> "View":
+        """The same view, which hands each of the user's functions and its argument to `call`."""
+        view = copy.copy(self)
+        view.observers = {
+            name: one if isinstance(one, Observer) else partial(call, one) for name, one in self.observers.items()
+        }
+        return view
 
     def _add(self, label: str | None, one: Time | Callable[[Any], Any]) -> None:
         if isinstance(one, Time):

@@ -1,6 +1,6 @@
 """The guards that need runs of their own, which count toward no limit."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,10 +12,12 @@ from pytest_leakage.harness.guards import clock
 from pytest_leakage.harness.guards.base import ONE_OUTPUT_EACH, Answer, Prober, replay_excuse
 from pytest_leakage.harness.guards.replay import replay_guard
 from pytest_leakage.harness.observers.clock import without_reading
+from pytest_leakage.harness.observers.view import View
 from pytest_leakage.harness.options import OPTIONS
 from pytest_leakage.harness.sampling.schedule import Schedule
-from pytest_leakage.harness.sampling.sources import run_alone
+from pytest_leakage.harness.sampling.sources import runs_in_turn
 from pytest_leakage.harness.targets.base import Habits, Mode, Target
+from pytest_leakage.harness.targets.function.habits import CallTracer
 from pytest_leakage.harness.targets.run import PAUSES, Run
 from pytest_leakage.reports.results.leakage import Guard
 
@@ -40,14 +42,20 @@ class Probes:
     target: Target
     mode: Mode
     schedule: Schedule
-    repeat: Callable[[Sequence[Any]], list[Run]]
+    repeat: Callable[[Sequence[Any]], Iterable[Run]]
     """Gives the runs for these requests, in a session of their own."""
     run_seconds: float
     """About how long one run takes."""
 
-    def habits(self) -> Habits:
-        """Whether the target may read the clock or write files."""
-        return self.target.habits(self.draw(min(self._variety, int(TRACING_SECONDS / self.run_seconds))))
+    def habits(self, view: View) -> Habits:
+        """Whether the target may write files, and whether it or an observer function may read the clock."""
+        requests = self.draw(min(self._variety, int(TRACING_SECONDS / self.run_seconds)))
+        habits, tracer = self.target.habits(requests), CallTracer()
+        if view.has_functions:
+            traced = view.calling_through(tracer.call)
+            for run in self.repeat(requests):
+                traced.split(run)
+        return habits._replace(clock=max(habits.clock, tracer.sign_of_the_clock()))
 
     def draw(self, runs: int) -> list[Any]:
         """So many requests, and at least one for each secret."""
@@ -82,7 +90,7 @@ class Probes:
         first_runs: dict[int, Any] = {}
         steady = True
 
-        def answers(repeat: Callable[[Sequence[Any]], list[Run]], requests: Sequence[Any]) -> list[Answer]:
+        def answers(repeat: Callable[[Sequence[Any]], Iterable[Run]], requests: Sequence[Any]) -> list[Answer]:
             nonlocal steady
             found = []
             for request, run in zip(requests, repeat(requests), strict=True):
@@ -115,8 +123,8 @@ class Probes:
     def _variety(self) -> int:
         return VARIED_POOL_RUNS if self.schedule.secrets.drawn or self.schedule.has_public else POOL_RUNS
 
-    def _afresh(self, requests: Sequence[Any]) -> list[Run]:
-        return list(run_alone(self.target, replace(self.mode.alone(), fresh=True), requests).runs)
+    def _afresh(self, requests: Sequence[Any]) -> Iterable[Run]:
+        return runs_in_turn(self.target, replace(self.mode.alone(), fresh=True), requests)
 
     def _replay_whole_runs(self, untimed: Series) -> Guard:
         """Another observer of the saved runs may see coins. If those repeat, the excuse stays, and bars its pass."""

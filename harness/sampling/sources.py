@@ -49,7 +49,7 @@ class Source(Protocol):
     def take(self, runs: int) -> Chunk:
         """About so many runs: fewer if they are slow, more to keep all workers busy."""
 
-    def repeat(self, requests: Sequence[Any]) -> list[Run]:
+    def repeat(self, requests: Sequence[Any]) -> Iterable[Run]:
         """The runs for these requests in a session of their own."""
 
     def time_every_run(self, wanted: bool) -> None:
@@ -97,6 +97,14 @@ def run_alone(target: Target, mode: Mode, requests: Sequence[Any]) -> _Job:
         runs = made if isinstance(made, ArrayRuns) else list(map(target.detach, made))
         session.finish()
     return _Job(runs, session.nanoseconds, session.notes, perf_counter() - started)
+
+
+def runs_in_turn(target: Target, mode: Mode, requests: Sequence[Any]) -> Iterator[Run]:
+    """Runs in a session of their own. In lock step none is made before the last has been taken, and so observed."""
+    with closing(target.open(mode)) as session:
+        made = map(target.detach, session.run(requests))
+        yield from made if mode.lock_step else list(made)
+        session.finish()
 
 
 def _run_job(target: Target, sender: int, job: tuple[Mode, Sequence[Any]]) -> _Job:
@@ -155,8 +163,8 @@ class _Local:
     def time_every_run(self, wanted: bool) -> None:
         self._session.time_every_run(wanted)
 
-    def repeat(self, requests: Sequence[Any]) -> list[Run]:
-        return list(run_alone(self._target, self._mode.alone(), requests).runs)
+    def repeat(self, requests: Sequence[Any]) -> Iterable[Run]:
+        return runs_in_turn(self._target, self._mode.alone(), requests)
 
     def finish(self) -> None:
         self._session.finish()

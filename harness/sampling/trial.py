@@ -171,7 +171,7 @@ class Attempt(ABC, Generic[L]):
             # Saved runs may later be held to a bound that they pass.
             if taken.may_pass or writer:
                 probes = Probes(trial.target, self._mode, self._schedule, source.repeat, taken.run_seconds)
-                habits = probes.habits()
+                habits = probes.habits(trial.view)
                 files = self._probe_files(habits, taken.seconds_left)
                 found = probes.guards(
                     recorder,

@@ -1,7 +1,7 @@
 """What the sampler asks of a target, and what a target declares about itself."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import IO, Any, NamedTuple
@@ -53,6 +53,8 @@ class Habits(NamedTuple):
 
     clock: ClockUse = ClockUse.UNKNOWN
     writes_files: bool = True
+    modules: frozenset[str] = frozenset()
+    """The modules whose code ran in a function's calls, apart from well-known libraries."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,10 @@ class Session(ABC):
     @abstractmethod
     def run(self, requests: Sequence[Any]) -> Iterable[Run]:
         """One run for each request, in order."""
+
+    def run_in_turn(self, requests: Iterator[Any], count: int) -> Iterable[Run]:
+        """One run for each of `count` requests, of which none is taken until the run before it has ended."""
+        return (run for request in requests for run in list(self.run([request])))
 
     def time_every_run(self, wanted: bool) -> None:  # noqa: B027
         """Say whether every run must have a time of its own from now on, even if that is slower."""

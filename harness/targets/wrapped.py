@@ -3,13 +3,14 @@
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import IO, Any, NamedTuple
 
 import msgspec
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.base import Habits, Inputs, Mode, Session, Target, Traits
-from pytest_leakage.harness.targets.function.target import Function
+from pytest_leakage.harness.targets.function.habits import CallTracer
 from pytest_leakage.harness.targets.run import Run
 from pytest_leakage.reports.results.leakage import Subject
 
@@ -95,19 +96,6 @@ class WrappedSession(Session):
         self._inner.close()
 
 
-class _JustInTime(Sequence[Any]):
-    """Requests that are each set up as they are taken, which a function's session does just before the call."""
-
-    def __init__(self, requests: Sequence[WithSecret], prepared: Callable[[WithSecret], Any]) -> None:
-        self._requests, self._prepared = requests, prepared
-
-    def __len__(self) -> int:
-        return len(self._requests)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._prepared(self._requests[int(index)])
-
-
 class WithSetup(Wrapped):
     """Calls the user's function with the secret before each run, outside its time and its channels."""
 
@@ -124,26 +112,25 @@ class WithSetup(Wrapped):
         return msgspec.structs.replace(self.inner.traits, pipelined=False, one_at_a_time=True)
 
     def habits(self, requests: Sequence[WithSecret]) -> Habits:
-        found = [self.inner.habits([self._prepared(request)]) for request in requests]
-        return Habits(max(one.clock for one in found), any(one.writes_files for one in found))
+        tracer = CallTracer()
+        traced = WithSetup(self.inner, partial(tracer.call, self._setup))
+        found = [self.inner.habits([traced._prepared(request)]) for request in requests]
+        clock = max(tracer.sign_of_the_clock(), *(one.clock for one in found))
+        return Habits(clock, any(one.writes_files for one in found), found[0].modules)
 
     def sent(self, request: WithSecret) -> Any:
         return object()  # The secret may reach the program through the set-up alone.
 
     def open(self, mode: Mode) -> Session:
-        if isinstance(self.inner, Function) and mode.timed and not (mode.observed or mode.watched or mode.lock_step):
-            # Such calls go back to back, so that handling one's value does not show in the next one's time.
-            return WrappedSession(
-                self.inner.open(mode.alone()),
-                lambda session, requests: session.run(_JustInTime(requests, self._prepared)),
-            )
+        def prepared(request: WithSecret) -> Any:
+            inner = self._prepared(request)
+            if mode.after_setup:
+                mode.after_setup()
+            return inner
 
         def runs(session: Session, requests: Sequence[WithSecret]) -> Iterator[Run]:
-            for request in requests:
-                inner = self._prepared(request)
-                if mode.after_setup:
-                    mode.after_setup()
-                yield from list(session.run([inner]))
+            for part in ([request] for request in requests) if mode.lock_step else [requests]:
+                yield from session.run_in_turn(map(prepared, part), len(part))
 
         return WrappedSession(self.inner.open(replace(mode.alone(), lock_step=True)), runs)
 

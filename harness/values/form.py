@@ -47,6 +47,11 @@ def with_leaves(frozen: Frozen, change: Callable[[Frozen], Frozen]) -> Frozen:
     return change(frozen)
 
 
+def encoded(text: str | bytes) -> bytes:
+    """The bytes of a text, which differ for any two texts, even those with lone surrogates."""
+    return text.encode(errors="surrogatepass") if isinstance(text, str) else text
+
+
 def texts_in(frozen: Frozen) -> Iterator[bytes]:
     """Every piece of text, every string of bytes and the digits of every integer in it."""
     if isinstance(frozen, tuple):

@@ -62,6 +62,8 @@ def freeze(value: Any, depth: int = 0) -> Frozen:
         return record(RESPONSE, parts._asdict().items())
     contents = _contents(value, name := _class_of(value), depth)
     attributes = [(key, freeze(item, depth)) for key, item in attributes_of(value).items()]
+    if isinstance(value, np.ndarray | np.void) and (metadata := _metadata(value.dtype)):
+        attributes.append(("dtype metadata", freeze(metadata, depth)))
     if contents is None:
         return record(name, attributes)
     return ("object", name, contents, record("attributes", attributes)) if attributes else contents
@@ -151,7 +153,18 @@ def _array(value: Any, name: str, depth: int) -> Frozen:
         return "ndarray", name, str(plain.dtype), layout, freeze(plain.ravel().tolist(), depth)
     if plain.dtype.type in (np.longdouble, np.clongdouble):  # Their bytes end in padding of no fixed value.
         return "ndarray", name, plain.dtype.str, layout, ("list", "list", *[("number", "", str(x)) for x in plain.flat])
-    return "ndarray", name, repr(np.lib.format.dtype_to_descr(plain.dtype)), layout, plain.tobytes()
+    dtype = np.lib.format.drop_metadata(plain.dtype) if _metadata(plain.dtype) else plain.dtype
+    return "ndarray", name, repr(np.lib.format.dtype_to_descr(dtype)), layout, plain.tobytes()
+
+
+def _metadata(dtype: np.dtype[Any], path: str = "") -> dict[str, Any]:
+    """What a dtype and each of its fields carry. It does not print, but it travels in a pickle."""
+    found = {} if dtype.metadata is None else {path: dict(dtype.metadata)}
+    if dtype.subdtype:
+        found |= _metadata(dtype.base, f"{path}[]")
+    for name in dtype.names or ():
+        found |= _metadata(dtype[name], f"{path}.{name}")
+    return found
 
 
 def _exception(error: BaseException, depth: int) -> Frozen:

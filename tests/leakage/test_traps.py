@@ -181,6 +181,24 @@ def test_the_clock_is_watched_beside_time_and_public_inputs():
     assert "clock" in alarms(result)
 
 
+@pytest.mark.real_clock
+@pytest.mark.parametrize("reader", ["observe", "setup"])
+def test_the_clock_is_watched_if_only_a_users_function_reads_it(reader):
+    state = {}
+
+    def read(secret):
+        state["shown"] = secret if int(time.time()) > state.setdefault("first", int(time.time())) else 0
+        return state["shown"]
+
+    target = (lambda secret: secret) if reader == "observe" else (lambda secret: state["shown"])
+    assert not check(target, **{reader: read}).passed
+
+
+def test_an_observer_may_use_up_what_a_run_left_in_the_guards_runs_too(tmp_path):
+    out = tmp_path / "out"
+    assert check(sh(f"echo ok > {out}"), observe=lambda run: (out.read_text(), out.unlink())).passed
+
+
 def test_a_program_that_names_the_clock_and_a_seed_is_watched_longer(tmp_path):
     clocked = Command([compiled(tmp_path, SEEDED_C % "(srand(time(0)), rand() % 5 ? -1 : atoi(argv[1]))"), "{secret}"])
     plain = Command([compiled(tmp_path, SEEDED_C % "rand()"), "{secret}"])

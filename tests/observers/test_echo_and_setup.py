@@ -11,7 +11,7 @@ from urllib.parse import quote_plus
 
 import pytest
 
-from pytest_leakage import AnyOf, Command, Http, LeakageError, analyze_traces, measure_leakage
+from pytest_leakage import AnyOf, Batched, Command, Http, LeakageError, analyze_traces, measure_leakage
 from pytest_leakage.reports.text.contrast import contrast_lines
 
 KNOWN = ["ann", "admin", "o'neil & co", "zoë", "a"]
@@ -172,3 +172,9 @@ def test_a_fail_on_an_echo_names_the_way_out():
 
     assert 'ignore="echo"' in advice(page)
     assert 'ignore="echo"' not in advice(lambda user: page("yes" if user == "ann" else "no"))
+
+
+def test_a_timed_batched_function_is_set_up_before_each_run():
+    state = []
+    late = Batched(lambda secret, n: [time.sleep(0.002 * state.pop())] * n)
+    assert measure_leakage(late, [0, 1], setup=state.append, observe="time", bound=0.1).verdict == "fail"

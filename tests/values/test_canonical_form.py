@@ -82,6 +82,8 @@ LEAVES = [
     *(np.datetime64(0, "s"), np.datetime64(0, "ms"), np.zeros(()), np.zeros((0, 3)), np.zeros((0, 4))),
     *(np.zeros((2, 2)), np.zeros((2, 2), order="F"), np.zeros(4), np.zeros(4, ">f8")),
     *(np.zeros(1, "i4,f8"), np.zeros(1, [("a", "i4"), ("b", "f8")]), np.ones(1, "i4,f8")),
+    *(np.zeros(4, np.dtype(float, metadata={"owner": owner})) for owner in "ab"),
+    np.zeros(1, [("a", np.dtype("i4", metadata={"owner": "a"})), ("b", "f8")]),
     *(np.ma.array([1, 2], mask=[0, 0]), np.ma.array([1, 2], mask=[1, 0]), np.ma.array([3, 2], mask=[1, 0])),
     *(array.array("b", [1]), array.array("B", [1]), memoryview(b"1"), Rights(0), Rights(8), Rights(16), Rights.READ),
     *(decimal.Decimal("1"), decimal.Decimal("1.0"), fractions.Fraction(1), range(0), range(1, 1), uuid.UUID(int=1)),

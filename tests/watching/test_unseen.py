@@ -58,6 +58,15 @@ def logged_exception(secret):
         log.exception("failed")
 
 
+def from_two_lines(say):
+    def effect(secret):
+        if secret:
+            return say("denied")
+        return say("denied")
+
+    return effect
+
+
 EFFECTS = {
     "print": ("printed", lambda s: print(end=" " * s)),
     "stderr": ("printed", lambda s: print(s, file=sys.stderr)),
@@ -72,6 +81,9 @@ EFFECTS = {
     "silent logger": ("logs", lambda s: silent.debug("%s", s)),
     "level": ("logs", lambda s: log.log(10 + s, "denied")),
     "extra": ("logs", lambda s: log.info("denied", extra={"user": s})),
+    "line of a log": ("logs", from_two_lines(log.error)),
+    "line of a silent log": ("logs", from_two_lines(silent.debug)),
+    "line of a warning": ("logs", from_two_lines(warnings.warn)),
     "exception": ("logs", logged_exception),
     "warning": ("logs", lambda s: s and warnings.warn("weak key", DeprecationWarning, stacklevel=1)),
     "file": ("files", lambda s: open("out", "w").write(str(s))),  # noqa: PTH123, SIM115
@@ -79,7 +91,7 @@ EFFECTS = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:weak key")
+@pytest.mark.filterwarnings("ignore:weak key", "ignore:denied")
 @pytest.mark.parametrize(("channel", "effect"), EFFECTS.values(), ids=EFFECTS)
 def test_a_side_effect_fails_until_it_is_ignored(channel, effect):
     result = check(answering(effect), ignore=None if channel == "time" else "time")
@@ -319,6 +331,12 @@ def test_what_a_call_leaves_running_is_credited_to_it():
     tasks = []
     assert check(in_a_task).leaks_through == "logs"
     assert check(lambda s: threading.Timer(0.002, log.info, ["user %s", s]).start()).leaks_through == "logs"
+
+
+def test_a_log_that_comes_later_than_the_usual_wait_is_credited(monkeypatch):
+    monkeypatch.setattr("pytest_leakage.harness.targets.function.finishing.LEFTOVER_SECONDS", 0.002)
+    late = answering(lambda s: threading.Timer(0.01, log.info, ["user %s", s]).start())
+    assert check(late, ignore="time").leaks_through == "logs"
 
 
 def test_a_log_of_many_lines_hides_nothing():

@@ -80,16 +80,19 @@ class Calls(Session):
 
     def run(self, requests: Sequence[Request]) -> Iterable[Run]:
         if self._mode.lock_step and not self._threads:
-            return (run for request in requests for run in self._captured([request]))
-        return self._captured(requests)
+            return (run for request in requests for run in self._captured([request], 1))
+        return self._captured(requests, len(requests))
+
+    def run_in_turn(self, requests: Iterator[Request], count: int) -> Iterable[Run]:
+        return self._captured(requests, count) if self._back_to_back else super().run_in_turn(requests, count)
 
     def capturing(self) -> AbstractContextManager[None]:
         """Keep the streams and the logs redirected, as far as the mode needs, for the length of a block."""
         return CAPTURE.installed(printed=self._printed, logs=self._logs)
 
-    def _captured(self, requests: Sequence[Request]) -> list[Run]:
-        runs: list[Any] = [None] * len(requests)
-        times = [0] * len(requests)
+    def _captured(self, requests: Iterable[Request], count: int) -> list[Run]:
+        runs: list[Any] = [None] * count
+        times = [0] * count
         numbered = enumerate(requests)
         with self.capturing():
             if self._threads and not self._exact:
@@ -108,7 +111,7 @@ class Calls(Session):
                 self._exact = True
                 self.notes.append(UNCREDITED)
         self.nanoseconds += times
-        self._calls += len(requests)
+        self._calls += count
         return runs
 
     def _work(self, waiting: Iterator[tuple[int, Request]], runs: list[Run], times: list[int]) -> None:
@@ -195,6 +198,8 @@ class Calls(Session):
         if ask:
             self._finisher.await_leftovers(threads=self._mode.workers == 1 and self._alone)
             self._exact |= CAPTURE.credit()
+            if sink:
+                self._finisher.note_output()
         return run.plus(sink.take()) if sink else run, more
 
     def _raised(self, interrupted: Interrupted) -> Run:

@@ -22,6 +22,8 @@ CAUGHT = (Exception, SystemExit)
 MAX_ITEMS = 1_000_000
 LEFTOVER_SECONDS = 0.05
 """How long a task or thread that a call left running is waited for, so that what it logs is credited."""
+LATE_OUTPUT_SECONDS = 1.0
+"""The same, once there is a sign that such output comes later than that."""
 BLOCKED_SECONDS = 30
 
 
@@ -49,6 +51,7 @@ class Finisher:
         self._helper = ThreadPoolExecutor(1)
         self._lasting: set[Any] = set(threading.enumerate())
         """The threads and tasks that are not waited for."""
+        self._patience = LEFTOVER_SECONDS
 
     def finish(self, value: Any) -> tuple[Any, int]:
         """What the value comes to, and the nanoseconds that took. An iterator comes to a list of its items."""
@@ -108,14 +111,19 @@ class Finisher:
         for thread in threading.enumerate() if threads and threading.active_count() > 1 else ():
             if thread not in self._lasting:
                 with suppress(RuntimeError):  # It is only about to start.
-                    thread.join(LEFTOVER_SECONDS)
+                    thread.join(self._patience)
                 self._lasting |= {thread} if thread.is_alive() else set()
+
+    def note_output(self) -> None:
+        """A call was credited with output. If something that was left running has ended, it may have come from that."""
+        if any(not one.is_alive() if isinstance(one, threading.Thread) else one.done() for one in self._lasting.copy()):
+            self._patience = LATE_OUTPUT_SECONDS
 
     async def _await_tasks(self, _: None) -> None:
         import asyncio
 
         if tasks := asyncio.all_tasks() - {asyncio.current_task()} - self._lasting:
-            self._lasting |= (await asyncio.wait(tasks, timeout=LEFTOVER_SECONDS))[1]
+            self._lasting |= (await asyncio.wait(tasks, timeout=self._patience))[1]
 
     def _on_loop(self, work: Callable[[Any], Any], value: Any) -> Any:
         import asyncio

@@ -12,7 +12,7 @@ import inspect
 import io
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import BuiltinFunctionType, CodeType, FrameType, FunctionType
 from typing import Any
@@ -61,6 +61,7 @@ class CallTracer:
     def __init__(self) -> None:
         self._names: set[str] = set()
         self._seen: set[CodeType] = set()
+        self._modules: set[str] = set()
         self._outside = False
 
     @contextmanager
@@ -79,6 +80,16 @@ class CallTracer:
             if hasattr(previous, "enable"):  # Before Python 3.12, this is how cProfile is put back.
                 previous.enable()
 
+    def call(self, function: Callable[[Any], Any], argument: Any) -> Any:
+        """What the function gives, traced."""
+        with self.around():
+            return function(argument)
+
+    def sign_of_the_clock(self) -> ClockUse:
+        """For a set-up or an observer. Only a sign counts, or every one that uses a library would be waited for."""
+        clock = self.habits().clock
+        return clock if clock >= ClockUse.READS else ClockUse.NEVER
+
     def habits(self) -> Habits:
         """What the calls so far have shown."""
         outside = self._outside or not self._names.isdisjoint(OUTSIDE_NAMES)
@@ -86,7 +97,7 @@ class CallTracer:
             clock = ClockUse.UNKNOWN if outside else ClockUse.NEVER
         else:
             clock = ClockUse.READS if self._names.isdisjoint(SEED_NAMES) else ClockUse.SEEDS
-        return Habits(clock, outside or not self._names.isdisjoint(FILE_NAMES))
+        return Habits(clock, outside or not self._names.isdisjoint(FILE_NAMES), frozenset(self._modules))
 
     def _on_event(self, frame: FrameType, event: str, called: Any) -> None:
         module = frame.f_globals.get("__name__") or ""
@@ -97,6 +108,7 @@ class CallTracer:
         elif event == "call" and frame.f_code not in self._seen:
             self._outside |= module in OUTSIDE_MODULES
             if module.partition(".")[0] not in KNOWN_LIBRARIES:
+                self._modules.add(module)
                 self._read(frame.f_code, frame.f_globals, list(frame.f_locals.values()))
             self._seen.add(frame.f_code)
 

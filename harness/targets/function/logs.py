@@ -27,18 +27,21 @@ def catching_logs(add: Callable[[str], None]) -> Iterator[None]:
 
     def log(logger: logging.Logger, level: int, message: object, args: Any, *rest: Any, **more: Any) -> None:
         more |= dict(zip(("exc_info", "extra", "stack_info", "stacklevel"), rest, strict=False))
+        more["stacklevel"] = more.get("stacklevel", 1) + 1
         if enabled(logger, level):
-            make(logger, level, message, args, **more | {"stacklevel": more.get("stacklevel", 1) + 1})
+            make(logger, level, message, args, **more)
             return
         error = more.get("exc_info")
         if error and not isinstance(error, BaseException):
             error = error[1] if isinstance(error, tuple) else sys.exception()
-        add(_line(logger.name, level, message, args, more.get("extra") or {}, error, more.get("stack_info")))
+        source = f"{logger.name} {_place(*logger.findCaller(False, more['stacklevel'])[:2])}"
+        add(_line(source, level, message, args, more.get("extra") or {}, error, more.get("stack_info")))
 
     def handle(logger: logging.Logger, record: logging.LogRecord) -> None:
         extra = {name: value for name, value in vars(record).items() if name not in STANDARD_FIELDS}
         error = record.exc_info and record.exc_info[1]
-        add(_line(record.name, record.levelno, record.msg, record.args, extra, error, record.stack_info))
+        source = f"{record.name} {_place(record.pathname, record.lineno)}"
+        add(_line(source, record.levelno, record.msg, record.args, extra, error, record.stack_info))
         call_handlers(logger, record)
 
     Logger.isEnabledFor, Logger._log, Logger.callHandlers = seems_enabled, log, handle
@@ -48,7 +51,12 @@ def catching_logs(add: Callable[[str], None]) -> Iterator[None]:
         Logger.isEnabledFor, Logger._log, Logger.callHandlers = originals
 
 
-def _line(name: str, level: int, message: Any, args: Any, extra: Mapping[str, Any], error: Any, stack: Any) -> str:
+def _place(path: str, line: int) -> str:
+    """Where a call stands. Many formats print that, so one message from two branches tells which was taken."""
+    return f"{str(path).rpartition('/')[2]}:{line}"
+
+
+def _line(source: str, level: int, message: Any, args: Any, extra: Mapping[str, Any], error: Any, stack: Any) -> str:
     """A record without its time, process and thread."""
     try:
         if isinstance(args, tuple) and len(args) == 1 and isinstance(args[0], Mapping) and args[0]:
@@ -58,7 +66,7 @@ def _line(name: str, level: int, message: Any, args: Any, extra: Mapping[str, An
         text = _safely(message) + _safely(args)
     text += "".join(f" {key}={_safely(value)}" for key, value in extra.items()) + " (with its stack)" * bool(stack)
     cause = "".join(traceback.format_exception(error)) if isinstance(error, BaseException) else ""
-    return f"{logging.getLevelName(level)} {name}: {text}\n{cause}"
+    return f"{logging.getLevelName(level)} {source}: {text}\n{cause}"
 
 
 def _safely(value: object) -> str:
@@ -73,11 +81,13 @@ def catching_warnings(add: Callable[[str], None]) -> Iterator[None]:
     """Give `add` a line for each warning, however often it comes. Those that are set to be errors still are."""
     show, active = warnings.showwarning, True
 
-    def warn(message: Warning | str, category: type[Warning], *more: Any, **named: Any) -> None:
+    def warn(
+        message: Warning | str, category: type[Warning], filename: str, lineno: int, *more: Any, **named: Any
+    ) -> None:
         if active:
-            add(f"{category.__name__}: {message}\n")
+            add(f"{category.__name__} {_place(filename, lineno)}: {message}\n")
         else:  # The function kept this hook, as logging.captureWarnings does.
-            show(message, category, *more, **named)
+            show(message, category, filename, lineno, *more, **named)
 
     with warnings.catch_warnings():
         filters: Any = warnings.filters
