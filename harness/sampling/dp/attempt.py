@@ -14,6 +14,7 @@ from pytest_leakage.harness.analysis.dp_limits import DpClaim, DpLimits
 from pytest_leakage.harness.analysis.recorder import MAX_BYTES
 from pytest_leakage.harness.guards.fork import IF_NEVER_FORKED, NEVER_FORKED, ON_AN_EXECUTOR
 from pytest_leakage.harness.observers.view import TIME
+from pytest_leakage.harness.sampling.attempt import Attempt, Taken
 from pytest_leakage.harness.sampling.file_probe import Probed
 from pytest_leakage.harness.sampling.fingerprints import kept_unchanged
 from pytest_leakage.harness.sampling.forking import guard_forks
@@ -22,7 +23,7 @@ from pytest_leakage.harness.sampling.probes import Probes
 from pytest_leakage.harness.sampling.rehearsal import Rehearsal
 from pytest_leakage.harness.sampling.schedule import Schedule
 from pytest_leakage.harness.sampling.sources import Source
-from pytest_leakage.harness.sampling.trial import Attempt, Show, Taken, Trial
+from pytest_leakage.harness.sampling.trial import Show, Trial
 from pytest_leakage.harness.targets.base import Mode
 from pytest_leakage.harness.targets.run import FILES
 from pytest_leakage.harness.traces.format import SavedClaim
