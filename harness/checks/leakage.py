@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 import msgspec
@@ -27,7 +28,8 @@ from pytest_leakage.harness.observers.view import Ignore
 from pytest_leakage.harness.sampling.budget import choose_budget
 from pytest_leakage.harness.sampling.pairs import is_strategy
 from pytest_leakage.harness.sampling.secrets import Secrets
-from pytest_leakage.harness.sampling.trial import Trial, choose_mode
+from pytest_leakage.harness.sampling.trial import Trial, choose_mode, choose_start
+from pytest_leakage.harness.targets.folders import Start
 from pytest_leakage.reports.results.leakage import LeakageResult
 
 if TYPE_CHECKING:
@@ -121,7 +123,7 @@ def measure_leakage(
     save_to = choose_trace_path(save_traces)
     rest = public, executor, save_to, choose_expectation(expect), scope.chosen("show_outputs", show_outputs)
 
-    def trial(chosen: Secrets) -> Trial:
+    def trial(chosen: Secrets, start: Start | None = None) -> Trial:
         count = len(chosen.values)
         criteria = failable(
             choose_criteria(bound, metric, confidence, max_degree, strict, repeats, chosen.given), count
@@ -130,7 +132,7 @@ def measure_leakage(
             raise LeakageError(NO_BOUND)
         budget = choose_budget(count, runs, max_runs, max_seconds)
         target.set_up()
-        return Trial(target, chosen, view, criteria, budget, seed, workers, *rest)
+        return Trial(target, chosen, view, criteria, budget, seed, workers, *rest, start)
 
     with progress("leakage") as show:
         if not is_strategy(secrets):
@@ -146,6 +148,7 @@ def measure_leakage(
             if criteria.bits is None:
                 raise LeakageError(NO_BOUND)
             target.set_up()
+            start = choose_start(view)
             found = search(
                 target,
                 cast("SearchStrategy[object]", secrets),
@@ -157,8 +160,9 @@ def measure_leakage(
                 seed=seed,
                 key=f"pytest-leakage {scope.current().test_id} {target.subject().name} {secrets!r}",
                 show=show,
+                start=start,
             )
-            result = _decide(found.witness, found.shortlist, found.tried, trial, show)
+            result = _decide(found.witness, found.shortlist, found.tried, partial(trial, start=start), show)
     return msgspec.structs.replace(result, traces=str(save_to or ""))
 
 

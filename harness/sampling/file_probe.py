@@ -1,5 +1,10 @@
-"""Watching the files that a target writes where it runs, on runs that are made for the purpose, one at a time."""
+"""Watching the files that a target writes where it runs, on runs that are made for the purpose, one at a time.
 
+Those runs count toward no other limit. A file that changes in none of them is listed as not observed, and is left to
+`guards.written_once`.
+"""
+
+import re
 import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -14,15 +19,18 @@ from pytest_leakage.harness.observers.view import View
 from pytest_leakage.harness.sampling.schedule import Plan, Schedule
 from pytest_leakage.harness.sampling.sources import run_alone
 from pytest_leakage.harness.targets.base import Mode, Session, Target
-from pytest_leakage.harness.targets.folders import FolderWatcher, changes_since, writes_so_far
+from pytest_leakage.harness.targets.folders import FolderWatcher, Start, changes_since, read_if_changed, writes_so_far
 from pytest_leakage.harness.targets.run import FILES, Run
-from pytest_leakage.harness.values import Frozen
+from pytest_leakage.harness.traces.format import SUFFIX
 from pytest_leakage.reports.results.leakage import Watched
 
 FIRST_RUNS = 32
 """If so many write nothing, then what changed in the temporary directory was not the target's doing."""
 GROWTH = 0.25
 LISTED_FILES = 3
+MOST_READ_FILES = 64
+NOT_A_RUNS_DOING = re.compile(rf"\.py\Z|{re.escape(SUFFIX)}\b")
+"""A test that is edited meanwhile holds the secrets, and so may the runs that another check saves."""
 
 
 class Probed(NamedTuple):
@@ -35,46 +43,75 @@ class Probed(NamedTuple):
     """Files that could not be watched, in words."""
 
 
-class FileProbe:
-    """Looks for what changed during a check, and then watches those folders run by run."""
+class WrittenFiles:
+    """The folders in which something has changed since a check began, and what is written to them from now on.
 
-    def __init__(self, target: Target, mode: Mode, schedule: Schedule, view: View, criteria: Criteria) -> None:
-        self._target, self._schedule, self._view, self._criteria = target, schedule, view, criteria
-        self._mode = replace(mode.alone(), lock_step=True, after_setup=self._changes)
-        self._secrets = len(schedule.secrets.values)
-        self._buffers: list[IO[Any]] = []
+    Args:
+        target: Whose folders to search.
+        start: When the check began.
+        own: The files that the check itself writes.
+        flush: Whether files may be open.
+        may_be_silent: Whether the target showed no sign of writing.
+    """
 
-    def run(
-        self, since_ns: int, own: list[Path], *, flush: bool, writes: int | None, runs: int, seconds: float
-    ) -> Probed:
-        """Search, and watch what is found.
-
-        Args:
-            since_ns: When the check began.
-            own: The files that the check itself writes.
-            flush: Whether files may be open.
-            writes: What `writes_so_far` gave as the check began, or None if the target shows signs of writing.
-            runs: How many runs the check took.
-            seconds: How long the watching may take.
-        """
-        self._buffers = self._target.file_buffers() if flush else []
+    def __init__(self, target: Target, start: Start, own: list[Path], *, flush: bool, may_be_silent: bool) -> None:
+        self._buffers: list[IO[Any]] = target.file_buffers() if flush else []
         self._flush()
         # All programs share the temporary directory. If nothing here has written at all, what changed there is theirs.
-        silent = writes is not None and writes == writes_so_far()
-        changes = changes_since(self._target.folders()[: 1 if silent else None], since_ns, own)
+        silent = may_be_silent and start.writes is not None and start.writes == writes_so_far()
+        self.found = changes_since(target.folders()[: 1 if silent else None], start.nanoseconds, own)
+        self._watcher = FolderWatcher(self.found.folders, start.nanoseconds) if self.found.folders else None
+
+    def changes(self) -> bytes | None:
+        """What has been written since the last call."""
+        self._flush()
+        return self._watcher and self._watcher.changes()
+
+    def not_written_again(self) -> dict[str, str]:
+        """The files of the working directory that had changed, and that no call of `changes` has seen."""
+        written = self._watcher.written if self._watcher else ()
+        return {path: name for path, name in sorted(self.found.files.items()) if path not in written}
+
+    def _flush(self) -> None:
+        for file in self._buffers:
+            with suppress(OSError, ValueError, RuntimeError):
+                file.flush()
+
+
+def written_once(searches: list[WrittenFiles], start: Start) -> dict[str, bytes]:
+    """The contents, by name, of the files that changed after the start, and that none of these saw change again."""
+    left = [search.not_written_again() for search in searches]
+    paths = [path for each in left[:1] for path in each if all(path in other for other in left)]
+    paths = [path for path in paths if not NOT_A_RUNS_DOING.search(path)][:MOST_READ_FILES]
+    return {left[0][path]: text for path in paths if (text := read_if_changed(path, start.nanoseconds)) is not None}
+
+
+class FileProbe:
+    """Watches the folders that changed during a check, run by run."""
+
+    def __init__(
+        self, target: Target, mode: Mode, schedule: Schedule, view: View, criteria: Criteria, files: WrittenFiles
+    ) -> None:
+        self._target, self._schedule, self._view, self._criteria, self._files = target, schedule, view, criteria, files
+        self._mode = replace(mode.alone(), lock_step=True, after_setup=files.changes)
+        self._secrets = len(schedule.secrets.values)
+
+    def run(self, runs: int, seconds: float) -> Probed:
+        """Watch for at most so many `seconds`. The check itself took so many `runs`."""
+        changes = self._files.found
         unseen: tuple[str, ...] = () if changes.whole else ("files deep in the working directory",)
         if not changes.folders:
             return Probed(unseen=unseen)
-        self._folders, self._deadline = FolderWatcher(changes.folders, since_ns), time.monotonic() + seconds
+        self._deadline = time.monotonic() + seconds
         # A file in the working directory changed in some of the check's runs, so it takes as many to see it again.
         least = runs if changes.files else FIRST_RUNS
         with closing(self._target.open(self._mode)) as session:
             found = self._watch(session, least)
             session.finish()
         traits = self._target.traits
-        if not found.watch and traits.long_lived and traits.restartable and self._folders.changes():
+        if not found.watch and traits.long_lived and traits.restartable and self._files.changes():
             found = self._watch(None, FIRST_RUNS)  # The process writes only as it ends, so each run gets its own.
-        if others := sorted(name for path, name in changes.files.items() if path not in self._folders.written):
+        if others := list(self._files.not_written_again().values()):
             more = " and more" * (len(others) > LISTED_FILES)
             unseen += (
                 f"files that changed, but in no run that was watched ({', '.join(others[:LISTED_FILES])}{more})",
@@ -101,13 +138,4 @@ class FileProbe:
         for request in plan.requests:
             (run,) = session.run([request]) if session else run_alone(self._target, self._mode, [request]).runs
             # What is in a fresh directory is left out here, as it is watched on the runs that count.
-            yield run.plus({FILES: self._changes()})
-
-    def _changes(self) -> Frozen:
-        self._flush()
-        return self._folders.changes()
-
-    def _flush(self) -> None:
-        for file in self._buffers:
-            with suppress(OSError, ValueError, RuntimeError):
-                file.flush()
+            yield run.plus({FILES: self._files.changes()})

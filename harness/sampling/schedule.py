@@ -88,5 +88,5 @@ class Schedule:
             value = value.draw(self._draws)
             self._drawn += 1
             if self._drawn <= REMEMBERED_DRAWS:
-                self.secrets.redactor.add(value, self.secrets.labels[index])
+                self.secrets.note_drawn(index, value)
         return value

@@ -1,9 +1,13 @@
-"""Searching a Hypothesis strategy for secrets whose outputs differ. Its runs choose secrets and decide nothing."""
+"""Searching a Hypothesis strategy for secrets whose outputs differ. Its runs choose secrets and decide nothing.
+
+It compares whole runs, with what is watched in them. Beside a value that never repeats, and in files outside a fresh
+directory, it finds only a word that one secret always gives and the other never does.
+"""
 
 import math
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -13,16 +17,19 @@ from hypothesis.strategies import SearchStrategy
 
 from pytest_leakage.harness.analysis.recorder import OBSERVED, Recorder
 from pytest_leakage.harness.observers.view import TIME, View
+from pytest_leakage.harness.sampling.file_probe import WrittenFiles
 from pytest_leakage.harness.sampling.hypothesis_search import find
 from pytest_leakage.harness.sampling.secrets import identity
 from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.targets.base import Mode, Session, Target
+from pytest_leakage.harness.targets.folders import Start
 from pytest_leakage.harness.values import as_text
 
 SHORTLIST = 6
 STAGES = (1, 4, 16)
 """A secret that still looks different gets so many times the first stage's runs."""
 WATCHED_NANOSECONDS = 500_000
+FILE_RUNS = 8
 WORD = re.compile(rb"\w+")
 SURE = 12.0
 """The G statistic, beyond its degrees of freedom, at which a difference is taken as real."""
@@ -50,17 +57,30 @@ def search(
     seed: int,
     key: str,
     show: Callable[[float, str], None],
+    start: Start | None,
 ) -> Found:
-    """`key` names the check in Hypothesis's database, where a witness is kept for the next run."""
+    """Compare secrets with the simplest one: by their runs and then, if those have written any, by their files.
+
+    `key` names the check in Hypothesis's database, where a witness is kept for the next run. `start` is None unless
+    files are watched.
+    """
+    deadline = time.monotonic() + seconds
     (simplest,) = find(strategy, lambda _: True, examples=examples, seed=seed)
     with closing(target.open(replace(mode, lock_step=True))) as session:
-        probe = _Probe(target, session, view, simplest, bound, time.monotonic() + seconds)
+        probe = _RunComparison(target, session, view, simplest, bound, deadline)
 
         def differs(secret: Any) -> bool:
             show(len(probe.tried) / examples, f"{len(probe.tried):,} secrets tried")
             return probe.differs(secret)
 
         found = find(strategy, differs, examples=examples, seed=seed, name=key)
+    if start and not found:
+        show(1, "watching files")
+        files = WrittenFiles(target, start, [], flush=True, may_be_silent=not probe.writes_files())
+        if files.found.folders:
+            with closing(target.open(replace(mode.alone(), lock_step=True, after_setup=files.changes))) as session:
+                by_files = _FileComparison(target, session, files, simplest, deadline)
+                found = find(strategy, by_files.differs, examples=examples, seed=seed, name=f"{key} files")
     witness = [simplest, *found] if found else None
     ranked = sorted(probe.tried.values(), key=lambda tried: -tried.surprise)
     return Found(witness, [tried.secret for tried in ranked[:SHORTLIST]], len(ranked))
@@ -78,6 +98,11 @@ class _Words(NamedTuple):
     always: set[tuple[int, bytes]]
     ever: set[tuple[int, bytes]]
 
+    @classmethod
+    def of(cls, runs: Iterable[Iterable[bytes]]) -> "_Words":
+        each = [{(at, word) for at, part in enumerate(parts) for word in WORD.findall(part)} for parts in runs]
+        return cls(set.intersection(*each), set.union(*each))
+
     def join(self, other: "_Words") -> "_Words":
         return _Words(self.always & other.always, self.ever | other.ever)
 
@@ -85,7 +110,7 @@ class _Words(NamedTuple):
         return bool(self.always - other.ever or other.always - self.ever)
 
 
-class _Probe:
+class _RunComparison:
     def __init__(
         self, target: Target, session: Session, view: View, simplest: Any, bound: float, deadline: float
     ) -> None:
@@ -103,6 +128,10 @@ class _Probe:
         seldom_repeat = 2 * len(np.unique(self._packed)) > len(self._packed)
         self._reference_words = self._words(self._packed) if seldom_repeat else None
         self.tried = {identity(simplest): _Tried(simplest, math.inf, differs=False)}
+
+    def writes_files(self) -> bool:
+        """Whether the target shows signs of that."""
+        return self._target.habits([self._simplest]).writes_files
 
     def differs(self, secret: Any) -> bool:
         """Each secret is judged once, because Hypothesis needs the same answer every time it asks."""
@@ -139,11 +168,7 @@ class _Probe:
         return words.join(self._words(self._packed)).differ_from(self._reference_words)
 
     def _words(self, packed: Ints) -> _Words:
-        runs = [
-            {(at, word) for at, part in enumerate(self._recorder.parts(number)) for word in WORD.findall(as_text(part))}
-            for number in set(packed.tolist())
-        ]
-        return _Words(set.intersection(*runs), set.union(*runs))
+        return _Words.of(map(as_text, self._recorder.parts(number)) for number in set(packed.tolist()))
 
     def _sample(self, request: Any, runs: int) -> Ints:
         """A row of numbers for the observations, one with what is watched in the runs too, and one for their times."""
@@ -157,6 +182,36 @@ class _Probe:
             # Coarsely, since secrets are not interleaved here and a change in the machine's load must not count.
             rows.append(np.frexp(nanoseconds // WATCHED_NANOSECONDS)[1] // 2 + (nanoseconds >= WATCHED_NANOSECONDS))
         return np.array(rows)
+
+
+class _FileComparison:
+    """Looking at folders is slow, so a secret has a single run unless that writes other words than the simplest."""
+
+    def __init__(self, target: Target, session: Session, files: WrittenFiles, simplest: Any, deadline: float) -> None:
+        self._target, self._session, self._files, self._simplest = target, session, files, simplest
+        self._deadline = deadline
+        self._reference = _Words.of(self._written(simplest) for _ in range(FILE_RUNS))
+        self._tried: dict[Any, bool] = {}
+
+    def differs(self, secret: Any) -> bool:
+        """Whether one of the two always writes a word that the other never does."""
+        if (key := identity(secret)) not in self._tried:
+            self._tried[key] = time.monotonic() < self._deadline and self._judge(secret)
+        return self._tried[key]
+
+    def _judge(self, secret: Any) -> bool:
+        runs = []
+        for number in range(FILE_RUNS):
+            if number > 1:  # A timestamp would seem to be such a word, so both secrets are run in turn.
+                self._reference = self._reference.join(_Words.of([self._written(self._simplest)]))
+            runs.append(self._written(secret))
+            if not _Words.of(runs).differ_from(self._reference):
+                return False
+        return True
+
+    def _written(self, secret: Any) -> list[bytes]:
+        list(self._session.run([self._target.prepare((secret,))]))
+        return [self._files.changes() or b""]
 
 
 def _comparable(reference: Ints, outputs: Ints) -> tuple[Ints, Ints]:

@@ -15,6 +15,7 @@ from pytest_leakage.harness.values import freeze
 from pytest_leakage.reports.text.escaping import printable
 
 LABEL_CHARACTERS = 60
+MOST_EXAMPLES = 256
 MAX_LISTED = 10_000_000
 
 
@@ -73,11 +74,22 @@ class Secrets:
         self.labels = labels_for(list(secrets) if self.labelled else self.values)
         self.given = dict(secrets) if self.labelled else self.values
         self.redactor = Redactor()
+        self._first_drawn: list[Any] = []
         scope.current().redact_with(self.redactor.hide_text)
         if self.labelled:
             for label, value in zip(self.labels, self.values, strict=True):
                 self.redactor.add(value, label)
         self.require_distinct(list(map(identity, self.values)), "are the same")
+
+    def note_drawn(self, index: int, value: Any) -> None:
+        """Take a value that was drawn from one of the classes, so that it is hidden as the class is."""
+        self.redactor.add(value, self.labels[index])
+        if len(self._first_drawn) < MOST_EXAMPLES:
+            self._first_drawn.append(value)
+
+    def examples(self) -> list[Any]:
+        """Some of the values that runs were given: the first that are fixed, and the first that were drawn."""
+        return [value for value in self.values[:MOST_EXAMPLES] if not isinstance(value, AnyOf)] + self._first_drawn
 
     def require_distinct(self, keys: list[Any], problem: str) -> None:
         """Raise if two secrets have equal keys. `problem` says what that means."""

@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
+import msgspec
+
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.all_limits import AllLimits
 from pytest_leakage.harness.analysis.criteria import Criteria
@@ -16,12 +18,13 @@ from pytest_leakage.harness.analysis.recorder import Recorder
 from pytest_leakage.harness.analysis.sample import Origin, Sample
 from pytest_leakage.harness.explain.result import conclude
 from pytest_leakage.harness.guards.fork import ON_AN_EXECUTOR
+from pytest_leakage.harness.guards.written_once import written_once_guards
 from pytest_leakage.harness.observers.clock import clock_among
 from pytest_leakage.harness.observers.view import TIME, View
 from pytest_leakage.harness.sampling import sources
 from pytest_leakage.harness.sampling.budget import Budget
 from pytest_leakage.harness.sampling.experiment import Experiment
-from pytest_leakage.harness.sampling.file_probe import FileProbe, Probed
+from pytest_leakage.harness.sampling.file_probe import FileProbe, Probed, WrittenFiles, written_once
 from pytest_leakage.harness.sampling.forking import guard_forks
 from pytest_leakage.harness.sampling.pairs import PairSchedule
 from pytest_leakage.harness.sampling.probes import LONGEST_PROBE_SECONDS, ProbeFindings, Probes
@@ -29,7 +32,7 @@ from pytest_leakage.harness.sampling.rehearsal import Rehearsal, rehearse
 from pytest_leakage.harness.sampling.schedule import Schedule
 from pytest_leakage.harness.sampling.secrets import Secrets
 from pytest_leakage.harness.targets.base import Habits, Mode, NeedsLockStep, Target
-from pytest_leakage.harness.targets.folders import writes_so_far
+from pytest_leakage.harness.targets.folders import Start, writes_so_far
 from pytest_leakage.harness.targets.run import FILES, RETURNED, STDERR
 from pytest_leakage.harness.traces.format import SavedClaim
 from pytest_leakage.harness.traces.writer import TraceWriter, also_saved
@@ -78,6 +81,8 @@ class Trial:
     save_to: Path | None = None
     expect: Callable[[Any], Any] | None = None
     show_outputs: bool = False
+    start: Start | None = None
+    """If files are watched, and runs were made before this trial."""
 
     def result(self, show: Show) -> LeakageResult:
         """Take the runs, and judge them."""
@@ -90,11 +95,13 @@ class Trial:
 
     def attempted(self, attempt: "Attempting[L]", show: Show) -> tuple[Sample, L]:
         """Take the runs as one kind of check does, a second time if they must go in lock step."""
+        start = self.start or choose_start(self.view)
         with self.secrets.redactor.in_errors():
             rehearsal = rehearse(
                 self.target, self.view, self.secrets, self.public, self.seed, originals=bool(self.expect)
             )
-            return replace(self, target=rehearsal.target, view=rehearsal.view)._sample(attempt, rehearsal, show)
+            rehearsed = replace(self, target=rehearsal.target, view=rehearsal.view, start=start)
+            return rehearsed._sample(attempt, rehearsal, show)
 
     def _sample(self, attempt: "Attempting[L]", rehearsal: Rehearsal, show: Show) -> tuple[Sample, L]:
         mode = choose_mode(self.view, self.workers, self.executor)
@@ -141,7 +148,6 @@ class Attempt(ABC, Generic[L]):
             self._assumptions.append("Secrets were drawn within classes; the verdict speaks of the class alone.")
         if mode.workers > 1 or trial.executor is not None:
             self._assumptions.append("Runs were made side by side, and share no file or port.")
-        self._started_ns, self._writes = time.time_ns(), writes_so_far()
 
     @abstractmethod
     def _take_runs(self, source: sources.Source, writer: TraceWriter | None) -> Taken:
@@ -172,7 +178,7 @@ class Attempt(ABC, Generic[L]):
             if taken.may_pass or writer:
                 probes = Probes(trial.target, self._mode, self._schedule, source.repeat, taken.run_seconds)
                 habits = probes.habits(trial.view)
-                files = self._probe_files(habits, taken.seconds_left)
+                files, on_files = self._probe_files(habits, taken.seconds_left)
                 found = probes.guards(
                     recorder,
                     self._criteria,
@@ -182,7 +188,7 @@ class Attempt(ABC, Generic[L]):
                     saving=writer is not None,
                     show=self._show,
                 )
-                found.guards.extend([*self._rehearsal.guards(recorder), *self._own_guards(probes)])
+                found.guards.extend([*self._rehearsal.guards(recorder), *on_files, *self._own_guards(probes)])
             sample = replace(
                 recorder.sample(self._origin, found.guards),
                 stop=taken.stop,
@@ -195,26 +201,29 @@ class Attempt(ABC, Generic[L]):
         trial.secrets.redactor.withholds = not trial.show_outputs and trial.secrets.redactor.has_secrets
         return sample, limits
 
-    def _probe_files(self, habits: Habits, seconds_left: float) -> Probed:
-        trial = self._trial
-        wrote = self._writes is None or self._writes != writes_so_far()
-        slow = time.time_ns() - self._started_ns > WORTH_A_SEARCH_SECONDS * 1e9
-        if FILES not in trial.view.watched or not (habits.writes_files or wrote or slow):
-            return Probed()
+    def _probe_files(self, habits: Habits, seconds_left: float) -> tuple[Probed, list[Guard]]:
+        trial, start = self._trial, self._trial.start
+        if start is None:
+            return Probed(), []
+        wrote = start.writes is None or start.writes != writes_so_far()
+        flush = habits.writes_files or time.time_ns() - start.nanoseconds > WORTH_A_SEARCH_SECONDS * 1e9
+        if not (flush or wrote):
+            return Probed(), []
         self._show(1, "watching files")
         deadline = time.monotonic() + min(seconds_left, LONGEST_PROBE_SECONDS)
+        own = [TraceWriter.draft_of(trial.save_to)] if trial.save_to else []
+        searches: list[WrittenFiles] = []
 
         def probe(schedule: Schedule, criteria: Criteria, runs: int) -> Probed:
-            return FileProbe(trial.target, self._mode, schedule, trial.view, criteria).run(
-                self._started_ns,
-                [TraceWriter.draft_of(trial.save_to)] if trial.save_to else [],
-                flush=habits.writes_files or slow,
-                writes=None if habits.writes_files else self._writes,
-                runs=runs,
-                seconds=deadline - time.monotonic(),
-            )
+            files = WrittenFiles(trial.target, start, own, flush=flush, may_be_silent=not habits.writes_files)
+            searches.append(files)
+            probing = FileProbe(trial.target, self._mode, schedule, trial.view, criteria, files)
+            return probing.run(runs, deadline - time.monotonic())
 
-        return self._watch_files(probe)
+        probed = self._watch_files(probe)
+        hide = trial.secrets.redactor.hide_text
+        guards = written_once_guards(written_once(searches, start), trial.secrets.examples())
+        return probed, [msgspec.structs.replace(guard, detail=hide(guard.detail)) for guard in guards]
 
 
 Attempting = Callable[[Trial, Rehearsal, Mode, float, Show], Attempt[L]]
@@ -260,3 +269,8 @@ def choose_mode(view: View, workers: int, executor: Any) -> Mode:
         lock_step=view.has_functions,
         originals=view.has_functions,
     )
+
+
+def choose_start(view: View) -> Start | None:
+    """From when on a file that changes may be a run's doing, if files are watched."""
+    return Start.now() if FILES in view.watched else None

@@ -27,7 +27,24 @@ MOST_HASHED_BYTES = 2**26
 KEPT_BYTES = 2048
 SKIPPED = frozenset({".git", ".hypothesis", ".pytest_cache", "__pycache__", "node_modules", "site-packages"})
 # A file's times come from a clock that stands still between two of the kernel's ticks (CLOCK_REALTIME_COARSE).
-TICK_SECONDS = time.clock_getres(5) if sys.platform == "linux" else 0.001
+FILE_CLOCK = 5 if sys.platform == "linux" else time.CLOCK_REALTIME
+TICK_SECONDS = time.clock_getres(FILE_CLOCK) if sys.platform == "linux" else 0.001
+
+
+class Start(NamedTuple):
+    """The moment before a check's first run of any kind."""
+
+    nanoseconds: int
+    writes: int | None
+    """What `writes_so_far` gave."""
+
+    @classmethod
+    def now(cls) -> "Start":
+        """It waits for the clock of files to tick, so that a test's own files are told from those of its runs."""
+        start = cls(time.time_ns(), writes_so_far())
+        while 0 <= start.nanoseconds - time.clock_gettime_ns(FILE_CLOCK) < 10**9:
+            time.sleep(TICK_SECONDS / 8)
+        return start
 
 
 class Changes(NamedTuple):
@@ -63,6 +80,14 @@ def changes_since(roots: Iterable[str], since_ns: int, own: Iterable[Path] = ())
                         found.files[path] = os.path.relpath(path, root)
         found, first = found._replace(whole=not waiting) if first else found, False
     return found
+
+
+def read_if_changed(path: str, since_ns: int) -> bytes | None:
+    """What a file holds, if it is certain to have changed after that time."""
+    with suppress(OSError):
+        if (status := os.lstat(path)).st_ctime_ns > since_ns:
+            return _content(path, status)
+    return None
 
 
 def writes_so_far() -> int | None:

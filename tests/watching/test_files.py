@@ -2,15 +2,18 @@
 
 import csv
 import functools
+import hashlib
+import os
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 import pytest
+from hypothesis import strategies as st
 from programs import sh
 
-from pytest_leakage import Persistent, analyze_traces, measure_leakage
+from pytest_leakage import AnyOf, Mask, Persistent, analyze_traces, measure_leakage
 from pytest_leakage.harness.targets import folders
 
 check = functools.partial(measure_leakage, secrets=[0, 1], bound=0.1, seed=0, ignore="time")
@@ -51,10 +54,53 @@ def test_a_folder_behind_very_many_files(monkeypatch):
 
 
 def test_a_file_that_is_written_once_is_listed_as_not_observed(tmp_path):
-    result = check(sh("[ -e key-$1 ] || echo $1 > key-$1; echo ok"), save_traces=tmp_path / "runs")
-    unseen = "files that changed, but in no run that was watched (key-0, key-1)"
+    result = check(sh("[ -e ready ] || echo version 1 > ready; echo ok"), save_traces=tmp_path / "runs")
+    unseen = "files that changed, but in no run that was watched (ready)"
+    assert result.passed
     assert unseen in result.not_observed
     assert unseen in analyze_traces(tmp_path / "runs", bound=0.1).not_observed
+
+
+def caching(name, content=str):
+    def target(secret):
+        if not (path := Path(name(secret))).exists():
+            path.write_text(content(secret))
+        return "ok"
+
+    return target
+
+
+PASSWORDS = {"weak": "hunter2", "strong": "swordfish"}
+CACHES = {
+    "the first secret": (caching(lambda s: "cache", "key={}".format), PASSWORDS, None),
+    "short secrets": (sh("[ -e key-$1 ] || echo $1 > key-$1; echo ok"), [0, 1], None),
+    "a hashed name": (caching(lambda s: hashlib.sha256(s.encode()).hexdigest(), lambda s: "x"), PASSWORDS, None),
+    "classes": (caching("user_{}".format, lambda s: "x"), {"a": AnyOf(["ann"]), "b": AnyOf(["zoe"])}, None),
+    "while a mask learns": (caching(str), PASSWORDS, Mask()),
+    "during a search": (caching("{}.key".format), st.sampled_from(["hunter2", "swordfish"]), None),
+}
+
+
+@pytest.mark.parametrize(("target", "secrets", "observe"), CACHES.values(), ids=CACHES)
+def test_a_file_that_is_written_once_bars_a_pass_if_it_holds_a_secret(target, secrets, observe, tmp_path):
+    result = check(target, secrets=secrets, observe=observe, save_traces=tmp_path / "runs")
+    assert result.verdict == "inconclusive"
+    assert "written only once holds a secret" in result.reason
+    assert secrets is not PASSWORDS or not any(secret in result.reason for secret in PASSWORDS.values())
+    assert not analyze_traces(tmp_path / "runs", bound=0.1).passed
+
+
+def test_a_file_that_the_test_wrote_just_before_is_no_runs_doing():
+    Path("users").write_text("hunter2 swordfish")
+    assert check(lambda s: Path("users").read_text()[0] + str(os.write(2, b"")), secrets=PASSWORDS).passed
+
+
+def test_a_search_finds_the_secrets_that_write_other_files():
+    def target(key):
+        return Path("log").write_text(f"{os.urandom(4).hex()} {'weak' if key == 27 else 'fine'}")
+
+    result = check(target, secrets=st.integers(0, 30))
+    assert (result.leaks_through, result.secrets) == ("files", ("0", "27"))
 
 
 def test_the_middle_of_a_long_text():
@@ -66,6 +112,7 @@ def test_a_silent_function_is_not_charged_with_the_temporary_files_of_others(tmp
     monkeypatch.setattr("pytest_leakage.harness.sampling.trial.WORTH_A_SEARCH_SECONDS", 0)
     monkeypatch.setattr("pytest_leakage.harness.sampling.trial.writes_so_far", lambda: 0)
     monkeypatch.setattr("pytest_leakage.harness.sampling.file_probe.writes_so_far", lambda: 0)
+    monkeypatch.setattr(folders, "writes_so_far", lambda: 0)
     other = subprocess.Popen(["sh", "-c", "while :; do echo x >> ../other; done"])
     try:
         result = check(lambda s: time.sleep(0.0005) or "ok")
