@@ -101,7 +101,7 @@ def measure_constant_time(
         confidence: A wrong pass and a wrong fail each have at most half of the remaining chance.
         runs: Time exactly so many runs, and do not stop early. If nothing is timed, trace so many random secrets in
             place of 2,000.
-        max_runs: The budget in runs.
+        max_runs: The budget in runs. Traces take a few hundred calls beyond it, for the searches before a pass.
         max_seconds: The budget in time.
         seed: The seed of the harness's own randomness.
         save_traces: A file for the timed runs. What a function returns is not saved.

@@ -117,6 +117,30 @@ int word_by_word(bytes s) {
         if ((tag = tag * 0x9e3779b97f4a7c15 + 1) != (uint64_t)sink) return 0; /* @word_by_word */
     return 1;
 }
+/* The same, but the result is first stored as true or false, or picks one of two values. */
+static uint64_t tag_of(bytes s) { return fold(s, 32) * 0x9e3779b97f4a7c15 + 1; }
+int stored_result(bytes s) {
+    volatile int right = tag_of(s) == (uint64_t)sink;
+    if (right) abort(); /* @stored_result */
+    return 0;
+}
+int chosen_value(bytes s) {
+    int chosen = 0;
+    __asm__("cmp $2, %1; cmove %2, %0" : "+r"(chosen) : "r"(tag_of(s)), "r"(64) : "cc");
+    return lookup[chosen]; /* @chosen_value */
+}
+int stored_together(bytes s) {
+    volatile int low = tag_of(s) == 2, high = tag_of(s) * 3 == 4;
+    if (low & high) sink++; /* @stored_together */
+    return 0;
+}
+int two_rare_branches(bytes s) {
+    if (tag_of(s) == 2) sink++; /* @first_rare_branch */
+    if (tag_of(s) * 3 == 4) sink++; /* @second_rare_branch */
+    return 0;
+}
+static __attribute__((noinline)) int is_zero(uint64_t word) { return word == 0; }
+int stores_public_result(bytes s) { return is_zero(some_data) ? sink : is_zero(tag_of(s)); }
 int late_thread_storage(bytes s) {
     static __thread volatile uint8_t scratch[4096];
     if (s[0] == 7) scratch[0]++; /* @late_thread_storage */
@@ -227,6 +251,21 @@ int caches_first_key(bytes s) {
 int leaks_while_cold(bytes s) {
     static int calls;
     if (++calls < 4) sink = lookup[s[0]];
+    return fold(s, 32);
+}
+int leaks_once(bytes s, int call) {
+    static int calls;
+    if (++calls == call) sink = lookup[s[0]]; /* @leaks_once */
+    return fold(s, 32);
+}
+int sets_itself_up(bytes s) {
+    static uint8_t *pad;
+    if (!pad) *(pad = malloc(64)) = coin(), sink = lookup[*pad];
+    return fold(s, 32) + *pad;
+}
+int sets_itself_up_slowly(bytes s) {
+    static volatile int left = 100000;
+    while (left) sink = left--;
     return fold(s, 32);
 }
 int blinded(bytes s) { return lookup[(s[0] ^ coin()) & 3] + fold(s, 32); }

@@ -52,6 +52,8 @@ CONSTANT = {
     "public_division": None,
     "allocates": None,
     "thread_keys": None,
+    "sets_itself_up": None,
+    "stores_public_result": None,
     "gather": "secret,0",
     "gather_secret": None,
     "masked_load": "secret,0",
@@ -63,7 +65,7 @@ CONSTANT = {
 @pytest.fixture(autouse=True)
 def _few_repeats(monkeypatch):
     monkeypatch.setattr("pytest_leakage.harness.checks.native.secrets.REPEATING_SECONDS", 0)
-    monkeypatch.setattr("pytest_leakage.harness.checks.native.instruction_trace.SECRETS_FOR_CONDITIONS", 16)
+    monkeypatch.setattr("pytest_leakage.harness.checks.native.further_searches.SECRETS_FOR_CONDITIONS", 16)
 
 
 def require_instructions(name):
@@ -258,11 +260,32 @@ def test_equal_traces_that_show_too_little_are_inconclusive(subject, name, optio
     assert (found.verdict, reason in found.reason) == ("inconclusive", True)
 
 
-def test_a_branch_on_the_secret_that_none_took_is_no_pass(subject, marked):
-    found = check(subject("word_by_word"), runs=10)
-    assert (found.verdict, f"The branch at {marked('word_by_word')}" in found.reason) == ("inconclusive", True)
-    found = quick(subject("word_by_word"))
-    assert (found.verdict, marked("word_by_word") in found.notes[0]) == ("pass", True)
+@pytest.mark.parametrize("name", ["word_by_word", "stored_result", "chosen_value", "stored_together"])
+def test_a_branch_on_the_secret_that_none_took_is_no_pass(subject, marked, name):
+    found = quick(subject(name))
+    assert (found.verdict, f'rare_branches=["{marked(name)}"]' in found.reason) == ("inconclusive", True)
+
+
+def test_only_the_rare_branches_that_are_named_are_accepted(subject, marked):
+    first, second = marked("first_rare_branch"), marked("second_rare_branch")
+    found = quick(subject("two_rare_branches", rare_branches=first))
+    assert (found.verdict, second in found.reason) == ("inconclusive", True)
+    found = quick(subject("two_rare_branches", rare_branches=["two_rare_branches"]))
+    assert (found.verdict, first in found.notes[0], second in found.notes[1]) == ("pass", True, True)
+    assert quick(subject("table", rare_branches="table")).verdict == "fail"
+
+
+@pytest.mark.parametrize("call", [1, 2])
+def test_a_leak_in_one_of_the_first_calls_fails(subject, marked, call):
+    found = quick(subject("leaks_once", f"secret,{call}"))
+    assert (found.verdict, found.location, "first two calls" in found.reason) == ("fail", marked("leaks_once"), True)
+
+
+def test_a_first_call_that_is_too_long_to_compare_must_be_a_set_up_call(subject):
+    name = "sets_itself_up_slowly"
+    found = quick(subject(name))
+    assert (found.verdict, "far more work" in found.reason, "init=" in found.reason) == ("inconclusive", True, True)
+    assert quick(subject(name, init=f"{name}(out:32)")).verdict == "pass"
 
 
 @pytest.mark.parametrize("name", ["carries", "counts_calls", "allocates"])

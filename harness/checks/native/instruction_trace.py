@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain
@@ -13,6 +13,7 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import scope
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.health import why_unexpected
+from pytest_leakage.harness.checks.native.further_searches import FurtherSearches
 from pytest_leakage.harness.checks.native.secrets import FEWEST_CALLS, RANDOM_VALUES, REPEAT, NativeSecrets
 from pytest_leakage.harness.checks.subject import choose_expectation
 from pytest_leakage.harness.decide import Findings, Standing, settle
@@ -30,15 +31,10 @@ ASSUMPTIONS = (
     "and OpenSSL.",
     "Apart from branches, addresses, divisions and square roots, an instruction takes the same time on all data.",
     "The other arguments had only the values that were given. With others, the function may take another path.",
-    "The first two calls, and any set-up calls, were not compared.",
+    "Set-up calls were not compared, and the first two calls of a process only for a few secrets.",
 )
 UNEXPLAINED = "Two traces differ, but the time ran out before that was shown to follow the secret. Raise max_seconds=."
-SECRETS_FOR_CONDITIONS = 256
-UNTAKEN = "The branch at {} tests a value that depends on the secret, though every secret tried sent it the same way."
-UNTAKEN_ADVICE = (
-    "That is so when a compare stops at the first word that differs. If no secret can send it the other way, or so "
-    "rare a branch is harmless, give the secrets as a list or as AnyOf, which are judged by their traces alone."
-)
+FIRST_CALLS_ONLY = "That is so only in the first two calls of a process."
 DEPENDS = {
     "branch": "A branch depends",
     "address": "A memory address depends",
@@ -119,25 +115,22 @@ def check_traces(
         else:
             rare_share = _rare_share(sorts["random"], criteria.confidence)
             standing = Standing(shown=_success(sorts, rare_share, criteria.confidence))
-        obstacles, calls, untaken = [cut_short], search.runs, list[str]()
+        obstacles, further = [cut_short], FurtherSearches(native, search, tried, deadline, random.Random(seed))
         if complete and not standing.refuted:
             idle = "" if expected else reach.idle(generated=source.generated)
             obstacles = [*escapes(search), *filter(None, [reach.unread(search), idle])]
         if standing.shown and not obstacles:
-            conditions = _conditions_searched(search, tried, deadline, max_runs, seed)
-            calls += conditions.runs
-            untaken = [UNTAKEN.format(named(conditions.difference.place))] if conditions.difference else []
-            if source.generated and untaken:
-                obstacles = [f"{untaken.pop()} {UNTAKEN_ADVICE}"]
-            elif source.generated and (conditions.unexplained or not conditions.finished):
-                obstacles = [_cut_short(calls, max_runs)]
+            further.run()
+            obstacles = further.obstacles
+            if difference := further.difference:
+                standing, rare_share = Standing(refuted=f"{_failure(difference)} {FIRST_CALLS_ONLY}"), None
         decision = settle(standing, Findings(Criteria(0), 0, 0, guards, obstacles=obstacles))
         steps = search.reference.counts()
         return TraceFindings(
             verdict=decision.verdict,
             reason=decision.reason,
             confidence=criteria.confidence,
-            runs=calls,
+            runs=search.runs + further.runs,
             edge_values=sorts["edge"],
             random_values=sorts["random"],
             listed_values=sorts["listed"],
@@ -148,7 +141,7 @@ def check_traces(
             difference=difference,
             varying=search.locate(search.first_noisy[:1])[1][0] if search.noisy else None,
             leakage=leakage,
-            notes=tuple(_failure_notes(difference, search) if standing.refuted else [*untaken, *reach.notes()]),
+            notes=tuple(_failure_notes(difference, search) if standing.refuted else [*further.notes, *reach.notes()]),
             assumptions=ASSUMPTIONS,
         )
 
@@ -159,15 +152,6 @@ def _require_expected(expected: Callable[[Any], Any], outcome: Any, candidate: T
             f"expect= {problem} for the secret {candidate.label}. The set-up is broken, so the traces would say "
             "nothing of the real work. Correct it, or what is expected."
         )
-
-
-def _conditions_searched(
-    done: Search, tried: Sequence[TriedSecret], deadline: float, max_runs: int, seed: int
-) -> Search:
-    """All traces were equal, so a difference in this search is a branch that tests the secret and went one way."""
-    search = Search(done.child, done.first, random.Random(seed), conditions=True)
-    deque(search.sweep(tried[:SECRETS_FOR_CONDITIONS], deadline, max_runs - done.runs), maxlen=0)
-    return search
 
 
 def _cut_short(calls: int, max_runs: int) -> str:

@@ -16,6 +16,7 @@ from pytest_leakage.harness.targets.native.child.messages import (
     KINDS,
     CallResult,
     Locate,
+    Recording,
     Request,
     SiteKind,
     Traced,
@@ -44,7 +45,7 @@ class TriedSecret(NamedTuple):
 
 
 class Search:
-    """Traces secrets in one child. With `conditions`, a trace also holds what each branch tested.
+    """Traces secrets in one child.
 
     Attributes:
         runs: how many calls were traced.
@@ -57,8 +58,11 @@ class Search:
         lengths_differ: whether those two have buffers of different lengths.
     """
 
-    def __init__(self, child: Child, first: TriedSecret, rng: random.Random, *, conditions: bool = False) -> None:
-        self.child, self.first, self._rng, self._conditions = child, first, rng, conditions
+    def __init__(
+        self, child: Child, first: TriedSecret, rng: random.Random, recording: Recording = Recording.PLAIN
+    ) -> None:
+        self.child, self.first, self._rng, self._recording = child, first, rng, recording
+        self._parting_site = 0
         self.runs = 0
         self.finished = self.unexplained = self.lengths_differ = False
         self.noisy: frozenset[int] = frozenset()
@@ -74,7 +78,7 @@ class Search:
         A digest leaves out the noisy sites. With `noisy_too` it covers them, and their first values are sent.
         """
         skipped, sampled = (frozenset[int](), self.noisy) if noisy_too else (self.noisy, frozenset[int]())
-        order = TraceRuns([one.request for one in candidates], skipped, whole, expected, sampled, self._conditions)
+        order = TraceRuns([one.request for one in candidates], skipped, whole, expected, sampled, self._recording)
         try:
             runs: list[Traced] = self.child.ask(order, list[Traced])
         except CallFailed as failure:
@@ -130,10 +134,16 @@ class Search:
             if steady:
                 way, after = parting(self.reference, trace, steady), "" if earlier == odd else earlier.label
                 self.difference = self.describe(way, (self.first.label, odd.label), after)
-                self.lengths_differ = _lengths(self.first) != _lengths(odd)
+                self.lengths_differ, self._parting_site = _lengths(self.first) != _lengths(odd), way[0]
                 return
         self.first_noisy = self.first_noisy or parting(self.reference, trace, differing)
         self.noisy |= differing
+        self._refer()
+
+    def pass_over_difference(self) -> None:
+        """Set the site of the difference aside, so that another sweep can find the next."""
+        self.difference = None
+        self.noisy |= {self._parting_site}
         self._refer()
 
     def describe(self, way: list[int], secrets: tuple[str, str], after: str = "") -> TraceDifference:

@@ -74,6 +74,9 @@ class Native(Target):
         setup: Calls to make before each run, which are neither traced nor timed. They are given as those of `init`
             are, or by a function of the secret.
         returns: The type of the result: "int", "long", "bool" or "void".
+        rare_branches: Branches that test the secret, but that no secret takes or that are too rare to matter. Each
+            is a place as the check names it, such as "mac.c:17", or the name of a function. One that a secret is seen
+            to take still fails.
         timeout: How many seconds one call may take.
         env: Variables to add to the child's environment.
         build: A command to run first.
@@ -93,6 +96,7 @@ class Native(Target):
         init: Steps | None = None,
         setup: Callable[..., Steps] | Steps | None = None,
         returns: str = "int",
+        rare_branches: str | Sequence[str] = (),
         timeout: float = TIMEOUT_SECONDS,
         env: Mapping[str, str] | None = None,
         build: Argv | None = None,
@@ -104,6 +108,9 @@ class Native(Target):
         if not (args is None or isinstance(args, str) or callable(args)):
             raise LeakageError("args= is a function of the secret, such as lambda secret: (secret, 32), or text.")
         self.library, self.function, self.returns = library, Call(function).function, returns
+        self.rare_branches = list(rare_branches) if isinstance(rare_branches, list | tuple) else [rare_branches]
+        if not all(isinstance(place, str) and place for place in self.rare_branches):
+            raise LeakageError('rare_branches= takes places or functions by name, such as ["mac.c:17", "verify"].')
         self.timeout = OPTIONS["timeout"].checked(timeout)
         self.env = OPTIONS["env"].checked(dict(env or {}))
         self.build = None if build is None else [shown(word) for word in split(build)]

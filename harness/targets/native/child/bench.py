@@ -84,16 +84,23 @@ class Bench:
         self._kept: list[Buffer] = []
         self._results: list[int] = []
 
-    def warm_up(self, request: Request) -> None:
-        """Before the first run, make the calls that are made once, and a run for whatever the library sets up late."""
+    def set_up(self, request: Request) -> None:
+        """Make the calls that are made once, unless that has been done."""
         if self._once is not None:
             return
         self._once = request.once
         self._fill(self._kept, request.once.buffers)
         for invocation in request.once.invocations:
             self._results.append(self._call(invocation, call_directly))
-        self._run(request, call_directly, call_directly)
+        self._fill(self.buffers, request.each.buffers)
         self._library.allocate_thread_storage()
+
+    def warm_up(self, request: Request) -> None:
+        """Before the first run, `set_up`, and make a run for whatever the library sets up late."""
+        if self._once is None:
+            self.set_up(request)
+            self._run(request, call_directly, call_directly)
+            self._library.allocate_thread_storage()
 
     def run(self, request: Request, caller: Caller, setup_caller: Caller = call_directly) -> CallResult:
         """One run, with `caller` for the function under test."""

@@ -1,6 +1,7 @@
 """A trace that also holds what each branch tested, to find a branch on the secret that no secret has taken."""
 # ruff: noqa: TID251
 
+from abc import ABC, abstractmethod
 from collections.abc import Container
 from typing import Any
 
@@ -8,6 +9,7 @@ import iced_x86 as iced
 from iced_x86 import RflagsBits
 
 from .messages import KINDS, SiteKind
+from .probes import Reader
 from .tracer import CONTINUE, Callback, Tracer
 
 FLAG_BITS: dict[Any, int] = {
@@ -21,12 +23,12 @@ FLAG_BITS: dict[Any, int] = {
 """Where the processor keeps each of iced's flags."""
 
 
-class ConditionTracer(Tracer):
-    """Before each conditional jump, it records all the flags of the instruction that decides the jump.
+class FlagTracer(Tracer, ABC):
+    """Wherever an instruction reads a flag, it can give all the flags of the instruction that computed that one.
 
     Two words that are never equal still give other signs, carries and parities as they change. Flags that another
-    instruction left are not recorded: a loop's counter may well be tested while a secret carry is kept. Nor are
-    those within `free`, which compares a word of each block with a random one to find a block that is freed twice.
+    instruction left are not given: a loop's counter may well be tested while a secret carry is kept. Nor are those
+    within `free`, which compares a word of each block with a random one to find a block that is freed twice.
     """
 
     def __init__(self, progress: memoryview, code: dict[int, bytes], freeing: Container[int | None]) -> None:
@@ -46,19 +48,23 @@ class ConditionTracer(Tracer):
         if instruction.flow_control == iced.FlowControl.RETURN:
             callbacks.append((self._returning, False))
         deciding = {writer for flag, writer in self._writers.items() if flag & instruction.rflags_read}
-        if deciding and instruction.flow_control == iced.FlowControl.CONDITIONAL_BRANCH:
+        if deciding:
             mask = sum(1 << FLAG_BITS[flag] for flag, writer in self._writers.items() if writer in deciding)
 
             def flags(general: Any, vectors: Any) -> Any:
                 return 0 if self._freeing_frame else general.eflags & mask
 
-            callbacks.append((self._recorder(instruction.ip * KINDS + SiteKind.CONDITION, flags), False))
+            callbacks += [(callback, False) for callback in self._at_decision(instruction, flags)]
         for flag in FLAG_BITS:
             if flag & instruction.rflags_written:
                 self._writers[flag] = instruction.ip
             elif flag & instruction.rflags_modified:
                 self._writers.pop(flag, None)
         return callbacks
+
+    @abstractmethod
+    def _at_decision(self, instruction: iced.Instruction, flags: Reader) -> list[Callback]:
+        """What to call just before an instruction that reads a flag."""
 
     def _entered_free(self, vm: Any, general: Any, vectors: Any, data: None) -> Any:
         self._freeing_frame = self._freeing_frame or general.rsp
@@ -68,3 +74,11 @@ class ConditionTracer(Tracer):
         if general.rsp >= self._freeing_frame:
             self._freeing_frame = 0
         return CONTINUE
+
+
+class ConditionTracer(FlagTracer):
+    """It records the flags before each conditional jump."""
+
+    def _at_decision(self, instruction: iced.Instruction, flags: Reader) -> list[Callback]:
+        jumps = instruction.flow_control == iced.FlowControl.CONDITIONAL_BRANCH
+        return [self._recorder(instruction.ip * KINDS + SiteKind.CONDITION, flags)] if jumps else []

@@ -20,13 +20,17 @@ from .messages import (
     CallResult,
     DigestReads,
     Escapes,
+    ForceConditions,
     Instruction,
     Instrument,
+    LimitSteps,
     Load,
     Locate,
     MarkReads,
+    Recording,
     Refusal,
     Reply,
+    Request,
     Start,
     TimeRuns,
     Trace,
@@ -43,7 +47,9 @@ if TYPE_CHECKING:
 
 SAMPLED_VALUES = 32
 
-AnyOrder = Start | Load | TimeRuns | TraceRuns | MarkReads | DigestReads | Locate | Escapes
+AnyOrder = (
+    Start | Load | TimeRuns | TraceRuns | LimitSteps | ForceConditions | MarkReads | DigestReads | Locate | Escapes
+)
 
 
 class Worker:
@@ -66,6 +72,11 @@ class Worker:
                 return self._time(order)
             case TraceRuns():
                 return self._record(order)
+            case LimitSteps():
+                self._tracer.limit = order
+                return None
+            case ForceConditions():
+                return self._force(order)
             case MarkReads():
                 return self._bytes_read.of(order.request, with_setup=order.with_setup)
             case DigestReads():
@@ -97,11 +108,10 @@ class Worker:
     def _record(self, order: TraceRuns) -> list[Traced]:
         import hashlib
 
-        tracer, runs = self._condition_tracer if order.conditions else self._tracer, []
-        self._bench.warm_up(order.requests[0])
+        runs = []
         for request in order.requests:
-            answer = self._bench.run(request, tracer.call)
-            kept = whole = msgspec.msgpack.encode(trace := tracer.trace)
+            answer, trace = self._traced_run(request, order.recording)
+            kept = whole = msgspec.msgpack.encode(trace)
             if order.skipped:
                 # By site, as a branch that is skipped may decide the order of the others.
                 steps = (step for step in _steps(trace) if step[0] not in order.skipped)
@@ -114,6 +124,27 @@ class Worker:
             if unexpected:
                 break
         return runs
+
+    def _traced_run(self, request: Request, recording: Recording) -> tuple[CallResult, Trace]:
+        if recording is Recording.FIRST_CALLS:
+            from .forks import in_a_fork
+
+            self._bench.set_up(request)
+            return in_a_fork(lambda: self._two_runs(request), self._code)
+        self._bench.warm_up(request)
+        tracer = self._condition_tracer if recording is Recording.CONDITIONS else self._tracer
+        return self._bench.run(request, tracer.call), tracer.trace
+
+    def _two_runs(self, request: Request) -> tuple[CallResult, Trace]:
+        self._bench.run(request, self._tracer.call)
+        first = self._tracer.trace.copy()
+        return self._bench.run(request, self._tracer.call), first + self._tracer.trace
+
+    def _force(self, order: ForceConditions) -> list[bytes]:
+        from .forcing import ForcingTracer
+
+        tracer = ForcingTracer(self._progress, self._code, self._library.freeing_functions())
+        return list(map(msgspec.msgpack.encode, tracer.partings(self._bench, order.requests, order.skipped)))
 
     def _instruction(self, address: int) -> Instruction:
         path, offset = holder(address)

@@ -116,6 +116,16 @@ class TimeRuns(Order, frozen=True):
     requests: list[Request]
 
 
+class Recording(Enum):
+    """What the trace of a run holds."""
+
+    PLAIN = "plain"
+    CONDITIONS = "conditions"
+    """What each branch tested, too."""
+    FIRST_CALLS = "first calls"
+    """The first two calls of a process, which is forked for this run. The child must have made no other."""
+
+
 class TraceRuns(Order, frozen=True):
     """Reply with a `Traced` for each run, which leaves out the sites in `skipped`."""
 
@@ -126,8 +136,7 @@ class TraceRuns(Order, frozen=True):
     """Stop after the first run that has another digest, and send its trace whole."""
     sampled: frozenset[int] = frozenset()
     """Send the first values that these sites record."""
-    conditions: bool = False
-    """Record what each branch tested too."""
+    recording: Recording = Recording.PLAIN
 
 
 class Traced(Message, frozen=True):
@@ -139,6 +148,20 @@ class Traced(Message, frozen=True):
     trace: bytes
     """A `Trace` as MessagePack, if it was asked for."""
     sample: list[int | bytes]
+
+
+class LimitSteps(Order, frozen=True):
+    """From now on, give this refusal for a call whose plain trace grows past so many steps. Reply with nothing."""
+
+    steps: int
+    refusal: str
+
+
+class ForceConditions(Order, frozen=True):
+    """Reply with a packed `Trace` up to each site, outside `skipped`, that depends on a stored secret condition."""
+
+    requests: list[Request]
+    skipped: frozenset[int]
 
 
 class MarkReads(Order, frozen=True):

@@ -1,0 +1,110 @@
+"""What equal traces leave open, and is searched before a pass: the first calls, and branches that no secret took."""
+
+import random
+import sys
+from collections import deque
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from itertools import cycle, islice
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.targets.native import Native
+from pytest_leakage.harness.targets.native.child.messages import ForceConditions, Instrument, LimitSteps, Recording
+from pytest_leakage.harness.targets.native.comparing import Steps
+from pytest_leakage.harness.targets.native.search import Search, TriedSecret
+from pytest_leakage.reports.results.instruction_trace import CodePlace, TraceDifference
+from pytest_leakage.reports.text.instruction_trace import named
+
+SECRETS_FOR_FIRST_CALLS = 6
+MOST_SET_UP_STEPS = 20_000
+"""Beyond twice those of a later call. OpenSSL takes far more to load its providers, and minutes to trace that."""
+SECRETS_FOR_CONDITIONS = 256
+SECRETS_FOR_FORCING = 16
+OUT_OF_TIME = "The time ran out in the searches that come before a pass. Raise max_seconds=."
+UNTAKEN = "The branch at {} tests a value that depends on the secret, though every secret tried sent it the same way."
+
+
+@dataclass
+class FurtherSearches:
+    """They take a few hundred calls at most, which `max_runs` does not limit.
+
+    Attributes:
+        native: the function.
+        done: the search that found no difference.
+        tried: the secrets of that search.
+        deadline: by the monotonic clock.
+        rng: for the order of repeated calls.
+        runs: how many calls these searches traced.
+        difference: where the first calls of two secrets part, if they do.
+        obstacles: why there can be no pass.
+        notes: what a pass must say.
+    """
+
+    native: Native
+    done: Search
+    tried: Sequence[TriedSecret]
+    deadline: float
+    rng: random.Random
+    runs: int = 0
+    difference: TraceDifference | None = None
+    obstacles: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def run(self) -> None:
+        """Make each search, until one finds something."""
+        for search in (self._first_calls, self._tested_conditions, self._stored_conditions):
+            if not self.difference and not self.obstacles:
+                search()
+
+    def _first_calls(self) -> None:
+        """The main search leaves them out, as a library may set itself up in them."""
+        with closing(self.native.start(Instrument.TRACER)) as child:
+            steps = 2 * len(self.done.reference.steps) + MOST_SET_UP_STEPS
+            child.ask(LimitSteps(steps, "one of them does far more work than a later call."), None)
+            try:
+                search = Search(child, self.done.first, self.rng, Recording.FIRST_CALLS)
+                self._sweep(search, self.tried[1:SECRETS_FOR_FIRST_CALLS])
+            except LeakageError as error:
+                self.obstacles.append(
+                    f"The first two calls of a process could not be compared: {error} If they only set the library up, "
+                    "do that in init=, if need be by a call of this function with fixed arguments."
+                )
+                return
+        self.runs += 2 * search.runs
+        self.difference = search.difference
+
+    def _tested_conditions(self) -> None:
+        """All traces were equal, so a difference in this search is a branch that tests the secret and went one way."""
+        search = Search(self.done.child, self.done.first, self.rng, Recording.CONDITIONS)
+        self._sweep(search, self.tried[:SECRETS_FOR_CONDITIONS])
+        while search.difference and self._accepted(search.difference.place):
+            search.pass_over_difference()
+            self._sweep(search, self.tried[:SECRETS_FOR_CONDITIONS])
+        self.runs += search.runs
+
+    def _stored_conditions(self) -> None:
+        done = self.done
+        requests = [secret.request for secret in islice(cycle(self.tried), SECRETS_FOR_FORCING)]
+        self.runs += 2 * len(requests)
+        for steps in map(Steps, done.child.ask(ForceConditions(requests, done.noisy), list[bytes])):
+            if not self._accepted(done.describe(steps.way_to(len(steps.steps) - 1), ("", "")).place):
+                return
+
+    def _sweep(self, search: Search, secrets: Sequence[TriedSecret]) -> None:
+        deque(search.sweep(secrets, self.deadline, sys.maxsize), maxlen=0)
+        if not search.difference and (search.unexplained or not search.finished):
+            self.obstacles.append(OUT_OF_TIME)
+
+    def _accepted(self, place: CodePlace) -> bool:
+        """Note a branch that no secret took, and say whether the user has accepted it."""
+        untaken = UNTAKEN.format(named(place))
+        if {place.short, place.function}.isdisjoint(self.native.rare_branches):
+            self.obstacles.append(
+                f"{untaken} That is so when a compare stops at the first word that differs. If no secret can send it "
+                f'the other way, or so rare a branch is harmless, give the Native rare_branches=["{place.short}"].'
+            )
+            return False
+        if (note := f"{untaken} It is accepted in rare_branches=.") not in self.notes:
+            self.notes.append(note)
+        return True

@@ -1,0 +1,128 @@
+"""Finding a branch on a comparison that was first stored as true or false, and that no secret has made true.
+
+The branch then tests the same value for every secret, so its flags show nothing. But those of the comparison follow
+the secret. Its outcome is forced each way, and in constant-time code the trace stays as it was.
+"""
+# ruff: noqa: TID251
+
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import iced_x86 as iced
+import pyqbdi
+from iced_x86 import ConditionCode
+
+from .bench import Bench
+from .conditions import FlagTracer
+from .forks import ForkDied, in_a_fork
+from .messages import KINDS, Request, SiteKind, Trace
+from .probes import JUMPS, Reader
+from .tracer import CONTINUE, Callback
+
+CF, PF, ZF, SF, OF = (1 << bit for bit in (0, 2, 6, 7, 11))
+OPPOSITES = {
+    (ConditionCode.O, ConditionCode.NO): (OF, OF),
+    (ConditionCode.B, ConditionCode.AE): (CF, CF),
+    (ConditionCode.E, ConditionCode.NE): (ZF, ZF),
+    (ConditionCode.BE, ConditionCode.A): (CF | ZF, CF),
+    (ConditionCode.S, ConditionCode.NS): (SF, SF),
+    (ConditionCode.P, ConditionCode.NP): (PF, PF),
+    (ConditionCode.L, ConditionCode.GE): (SF | OF, SF),
+    (ConditionCode.LE, ConditionCode.G): (ZF | SF | OF, SF),
+}
+"""For two opposite conditions, the flags that they read, and the one that alone makes the first of them true."""
+FLAGS = {condition: flags for pair, flags in OPPOSITES.items() for condition in pair}
+MOST_FORCED_ALONE = 32
+"""All instructions are forced together, and then each of the last so many by itself."""
+
+Use = tuple[int, int]
+"""The site of an instruction that stores a condition, and how often it has run before in this call."""
+
+
+class ForcingTracer(FlagTracer):
+    """It takes a plain trace, and can change the flags just before an instruction that stores a condition."""
+
+    def __init__(self, progress: memoryview, code: dict[int, bytes], freeing: Container[int | None]) -> None:
+        super().__init__(progress, code, freeing)
+        self._flags: dict[Use, int | bytes] = {}
+        self._uses: Counter[int] = Counter()
+        self._forced: Container[Use] = ()
+        self._outcome = False
+        self._skipped: Container[int] = ()
+        self._expected: dict[int, Iterator[int | bytes]] | None = None
+        self._compared = 0
+
+    def partings(self, bench: Bench, requests: Sequence[Request], skipped: Container[int]) -> list[Trace]:
+        """A trace up to each site, outside `skipped`, that a forced outcome changes for the first request."""
+        uses = self._following_the_secret(bench, requests)
+        self._flags_of(bench, requests[0])
+        sites = list(dict.fromkeys(site for site, _ in uses))
+        groups = [sites] * (len(sites) > 1) + [[site] for site in sites[-MOST_FORCED_ALONE:]]
+        found = {}
+        for group in groups:
+            forced = {use for use in uses if use[0] in group}
+            for outcome in (True, False):
+                try:
+                    trace = in_a_fork(partial(self._force, bench, requests[0], forced, outcome, skipped), self._code)
+                except ForkDied:  # An address changed, and it crashed before that was compared.
+                    trace = [group[-1], 0]
+                found |= {trace[-2]: trace} if trace else {}
+        return list(found.values())
+
+    def _following_the_secret(self, bench: Bench, requests: Sequence[Request]) -> list[Use]:
+        """The first request comes again after each of the others, which rules out counters and random numbers."""
+        first, changed, unsteady = self._flags_of(bench, requests[0]), set[Use](), set[Use]()
+        for request in requests[1:]:
+            for noted, one in ((changed, request), (unsteady, requests[0])):
+                noted.update(use for use, _ in self._flags_of(bench, one).items() ^ first.items())
+        return [use for use in first if use in changed and use not in unsteady]
+
+    def _flags_of(self, bench: Bench, request: Request) -> dict[Use, int | bytes]:
+        self._flags, self._uses = {}, Counter()
+        bench.run(request, self.call)
+        return self._flags
+
+    def _force(self, bench: Bench, request: Request, uses: set[Use], outcome: bool, skipped: Container[int]) -> Trace:
+        """The trace up to where it parts from the one before, or nothing. The call stops before any new path."""
+        recorded = defaultdict(list)
+        for site, value in zip(self.trace[::2], self.trace[1::2], strict=True):
+            recorded[int(site)].append(value)
+        self._expected = defaultdict(lambda: iter(()), {site: iter(values) for site, values in recorded.items()})
+        self._forced, self._outcome, self._skipped = uses, outcome, skipped
+        self._flags_of(bench, request)
+        return self.trace[: self._compared] if self._expected is None else []
+
+    def _plan(self, instruction: iced.Instruction) -> list[tuple[Callback, bool]]:
+        return super()._plan(instruction) + [(self._compare, True)] * (instruction.flow_control in JUMPS)
+
+    def _at_decision(self, instruction: iced.Instruction, flags: Reader) -> list[Callback]:
+        condition = ConditionCode.B if _spreads_carry(instruction) else instruction.condition_code
+        if instruction.flow_control != iced.FlowControl.NEXT or condition not in FLAGS:
+            return []
+        site, (read, deciding) = instruction.ip * KINDS + SiteKind.CONDITION, FLAGS[condition]
+
+        def stored(vm: Any, general: Any, vectors: Any, data: None) -> Any:
+            use = site, self._uses[site]
+            self._uses[site] += 1
+            self._flags[use] = flags(general, vectors)
+            if use in self._forced:
+                general.eflags = general.eflags & ~read | deciding * self._outcome
+            return CONTINUE
+
+        return [stored]
+
+    def _compare(self, vm: Any, general: Any, vectors: Any, data: None) -> Any:
+        while self._expected is not None and self._compared < len(self.trace):
+            site, value = int(self.trace[self._compared]), self.trace[self._compared + 1]
+            self._compared += 2
+            if site not in self._skipped and next(self._expected[site], None) != value:
+                self._expected = None
+                return pyqbdi.STOP
+        return CONTINUE
+
+
+def _spreads_carry(instruction: iced.Instruction) -> bool:
+    """Subtracting a register from itself, with the borrow, makes a mask of the carry flag."""
+    return instruction.mnemonic == iced.Mnemonic.SBB and instruction.op0_register == instruction.op1_register
