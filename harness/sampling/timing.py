@@ -11,12 +11,13 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.bets import SUSPICIOUS
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.time_limits import TimeLimits
+from pytest_leakage.harness.sampling.attempt import Attempt, Taken
 from pytest_leakage.harness.sampling.experiment import LEAST_RUNS_TO_PASS, budget_spent, take_chunk
 from pytest_leakage.harness.sampling.file_probe import Probed
 from pytest_leakage.harness.sampling.rehearsal import Rehearsal
 from pytest_leakage.harness.sampling.schedule import TIMED_CHUNK_RUNS, Schedule
 from pytest_leakage.harness.sampling.sources import Source
-from pytest_leakage.harness.sampling.trial import Attempt, Show, Taken, Trial
+from pytest_leakage.harness.sampling.trial import Show, Trial
 from pytest_leakage.harness.targets.base import Mode
 from pytest_leakage.harness.traces.writer import TraceWriter
 from pytest_leakage.reports.results.leakage import Stop

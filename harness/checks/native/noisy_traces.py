@@ -12,6 +12,7 @@ from pytest_leakage.harness.checks.criteria import failable
 from pytest_leakage.harness.decide import Standing
 from pytest_leakage.harness.observers.view import TIME, View
 from pytest_leakage.harness.sampling.budget import Budget
+from pytest_leakage.harness.sampling.leakage import leakage_result
 from pytest_leakage.harness.sampling.secrets import Secrets
 from pytest_leakage.harness.sampling.trial import Trial
 from pytest_leakage.harness.targets.native.channel import (
@@ -100,7 +101,8 @@ class NoisyTraces:
         criteria = replace(self.criteria, bits=seen_bits, strict=True, share=0.5)
         channel = TraceChannel(self.search, candidates, self.rng)
         view, budget = View(None, channel.traits, TIME), Budget(rounds * count, seconds, stop_early=True)
-        return Trial(channel, Secrets(range(count)), view, criteria, budget, self.rng.getrandbits(32)).result(self.show)
+        trial = Trial(channel, Secrets(range(count)), view, criteria, budget, self.rng.getrandbits(32))
+        return leakage_result(trial, self.show)
 
 
 def _covered(measured: int, tried: int) -> str:
