@@ -30,7 +30,7 @@ def moved_apart(earlier: Audit, checks: Sequence[CheckResult]) -> tuple[Change, 
 def _differences(before: CheckResult, now: CheckResult | None) -> Iterator[tuple[bool, str]]:
     """For each way in which a check differs: whether it is for the worse, and a clause that says how."""
     if now is None:
-        yield True, f"did not run this time; its verdict was {before.verdict}"
+        yield True, f"it did not run this time; its verdict was {before.verdict}"
         return
     if now.verdict is not before.verdict:
         worse = summary.WORST_FIRST.index(now.verdict) < summary.WORST_FIRST.index(before.verdict)
@@ -39,7 +39,8 @@ def _differences(before: CheckResult, now: CheckResult | None) -> Iterator[tuple
             yield False, f"the bound went from {summary.allowed(before)} to {summary.allowed(now)}"
     rise, fall = _clearly_above(now, before), _clearly_above(before, now)
     if rise or fall:
-        yield rise, f"{'up' if rise else 'down'}: was {summary.measured(before)}, now {summary.measured(now)}"
+        figures = f"it was {summary.measured(before)}, and is now {summary.measured(now)}"
+        yield rise, f"the figure {'rose' if rise else 'fell'}: {figures}"
 
 
 def _clearly_above(high: CheckResult, low: CheckResult) -> bool:

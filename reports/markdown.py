@@ -10,6 +10,10 @@ from pytest_leakage.reports.text.escaping import printable
 
 # A word that no Markdown dialect turns into markup, a link, a mention, an emoji or a formula.
 PLAIN_WORD = re.compile(r"""[("']?(?:[^\W_]+(?:[-'=][^\W_]+|[.,]\d+)*%?|[=≤≥±×−])?[)"']?[.,;:?]?""")
+HOW_TO_READ = (
+    "The bound is what a check's author allows. A pass holds only for what that check observed and assumed. "
+    "An inconclusive check and an error are not passes."
+)
 
 
 def render_markdown(audit: Audit) -> str:
@@ -17,11 +21,12 @@ def render_markdown(audit: Audit) -> str:
     blocks = [f"## Leakage audit: {summary.headline(audit).lower()}"]
     if audit.incomplete:
         blocks.append(f"> **This run does not vouch for every check:** {_prose(audit.incomplete)}")
+    if audit.compared_with:
+        blocks += [f"### Changes since {_code(audit.compared_with)}", _changes(audit), "### Verdicts"]
     if checks:
         header = [["Verdict", "Check", "Measured", "Bound", "Why"], ["---"] * 5]
         blocks.append("\n".join(map(_row, [*header, *map(_cells, checks)])))
-    if audit.compared_with:
-        blocks += [f"### Changes since {_code(audit.compared_with)}", _changes(audit)]
+        blocks.append(HOW_TO_READ)
     if reruns := [f"- {_code(check.rerun)}" for check in checks if check.rerun and not check.passed]:
         blocks += ["### Run again", "\n".join(dict.fromkeys(reruns))]
     origin = {"created": audit.created, "commit": audit.commit}
@@ -34,8 +39,8 @@ def _cells(check: CheckResult) -> list[str]:
     return [
         verdict if check.passed else f"**{verdict}**",
         _code(check.id),
-        summary.measured(check),
-        summary.allowed(check),
+        # A check that ended in an error may have had a bound, which its result does not hold.
+        *(["", ""] if type(check) is CheckResult else [summary.measured(check), summary.allowed(check)]),
         _prose(" ".join([*summary.claimed(check), check.reason, *summary.small_print(check)])),
     ]
 
@@ -49,7 +54,7 @@ def _changes(audit: Audit) -> str:
         f"- {'**Worse**' if change.worse else 'Changed'}: {_code(change.id)}: {_prose(change.detail)}"
         for change in audit.changes
     ]
-    return "\n".join(lines) or "No check has moved."
+    return "\n".join(lines) or "No check has clearly changed."
 
 
 def _prose(text: str) -> str:

@@ -12,7 +12,7 @@ from pytest_leakage.reports.results.dp import DpResult
 from pytest_leakage.reports.results.graph import GraphResult
 from pytest_leakage.reports.results.leakage import LeakageResult
 from pytest_leakage.reports.results.sweep import SweepResult
-from pytest_leakage.reports.text import constant_time, dp
+from pytest_leakage.reports.text import conformance, constant_time, dp
 from pytest_leakage.reports.text.graph import share_of
 from pytest_leakage.reports.text.leakage import bits
 
@@ -54,6 +54,8 @@ def measured(check: CheckResult) -> str:
             return f"{share_of(min(point.reidentified for point in points), check.bound)} named at best"
         case ConstantTimeResult():
             return constant_time.measured(check)
+        case ConformanceResult(verdict=Verdict.FAIL):
+            return f"p-value {conformance.p_value(check.p_value)}"
         case ConformanceResult():
             return f"distance up to {bits(check.distance_limit, 'up')}"
         case CrossingResult():
@@ -82,15 +84,20 @@ def allowed(check: CheckResult) -> str:
     """The bound, in the unit of `measured`."""
     if isinstance(check, ConstantTimeResult):
         return constant_time.allowed(check)
+    if isinstance(check, GraphResult | SweepResult):
+        share = [] if check.bound is None else [f"{100 * check.bound:.6g}%"]
+        count = [] if check.max_exposed is None else [f"{check.max_exposed:,} named more likely than not"]
+        return ", and ".join(share + count) or "none set"
     if check.bound is None:
         return "none set"
     match check:
-        case GraphResult() | SweepResult():
-            return f"{100 * check.bound:.6g}%"
+        case ConformanceResult():
+            return f"distance {check.bound:.6g}"
         case CrossingResult() if "anonymity" in check.quantity:
             return f"at least {check.bound:.6g} senders"
         case LeakageResult() | CrossingResult():
-            return f"{check.bound:.6g} bits"
+            return f"{check.bound:.6g} bit{'s' * (check.bound != 1)}" + ", strict" * getattr(check, "strict", False)
         case DpResult():
-            return dp.claimed(check.epsilon, check.delta) + (f" + {check.tolerance:.6g}" if check.tolerance else "")
+            tolerance = f", tolerance {check.tolerance:.6g}" if check.tolerance else ""
+            return dp.claimed(check.epsilon, check.delta) + tolerance
     return f"{check.bound:.6g}"

@@ -10,7 +10,8 @@ from itertools import pairwise
 from string import ascii_uppercase
 
 from pytest_leakage.reports.results.dp import DpResult
-from pytest_leakage.reports.results.leakage import Look, Variable
+from pytest_leakage.reports.results.leakage import ALL_OTHERS, SECONDS, HeatMap, Look, Variable
+from pytest_leakage.reports.text.leakage import time_unit
 
 MOST_TICKS = 5
 """As many labels as fit across a phone."""
@@ -52,10 +53,10 @@ def shares(values: Iterable[float | None]) -> Axis:
     return linear([0, *values], lambda share: f"{100 * share:g}%")
 
 
-def times(edges: Sequence[float]) -> Axis:
+def times(edges: Sequence[float], unit: str) -> Axis:
     """From the first edge to the last, as the end bins of a histogram hold what lies beyond them."""
-    unit, size = ("ms", 1e-3) if edges[-1] >= 1e-3 else ("µs", 1e-6)
-    wider = linear(edges, lambda seconds: f"{seconds / size:.7g} {unit}")
+    name, size = time_unit(edges[-1]) if unit == SECONDS else ("", 1)
+    wider = linear(edges, lambda time: f"{time / size:,.10g} {name}".rstrip())
     inside = {tick: label for tick, label in wider.ticks.items() if edges[0] <= tick <= edges[-1]}
     return Axis(edges[0], edges[-1], inside) if len(inside) > 1 else wider
 
@@ -107,6 +108,11 @@ def regions(check: DpResult) -> Regions:
     proved = points([(0, 1), *stairs, (x.end, 1)], x, y) if any(delta < 1 for _, delta in stairs) else ""
     corners = [[(0, 0), (0, one.delta), (one.epsilon, one.delta), (one.epsilon, 0)] for one in check.refuted]
     return Regions(x, y, proved, [points(each, x, y) for each in corners])
+
+
+def mostly_rare(table: HeatMap) -> bool:
+    """Whether most of every secret's runs are in the column of the outputs that are too rare to have their own."""
+    return table.outputs[-1] == ALL_OTHERS and all(row[-1] > 0.5 for row in table.shares)
 
 
 def shade(share: float, darkest: float) -> int:

@@ -12,10 +12,13 @@ from pytest_leakage.reports import summary
 from pytest_leakage.reports.html import charts
 from pytest_leakage.reports.results.audit import Audit
 from pytest_leakage.reports.results.base import CheckResult
+from pytest_leakage.reports.results.dp import DpResult
+from pytest_leakage.reports.results.leakage import LeakageResult, Watched
 from pytest_leakage.reports.text import dp
+from pytest_leakage.reports.text.conformance import p_value
 from pytest_leakage.reports.text.escaping import printable
 from pytest_leakage.reports.text.graph import share_of
-from pytest_leakage.reports.text.leakage import amount, bits, duration, identifying
+from pytest_leakage.reports.text.leakage import amount, bits, duration, identifying, in_bits, percentile
 
 PACKAGE = "pytest_leakage.reports.html"
 
@@ -37,11 +40,14 @@ def _environment(audit: Audit) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(audit=audit, charts=charts, dp=dp, summary=summary)
+    environment.globals.update(audit=audit, charts=charts, dp=dp, summary=summary, watch_findings=_watch_findings)
     environment.tests["bare"] = lambda check: type(check) is CheckResult
     environment.filters.update(
         amount=amount,
         bits=bits,
+        in_bits=in_bits,
+        p_value=p_value,
+        percentile=percentile,
         percent=share_of,
         level=lambda confidence: f"{100 * confidence:.10g}%",
         clipped=printable,
@@ -52,6 +58,25 @@ def _environment(audit: Audit) -> jinja2.Environment:
         sentence=_sentence,
     )
     return environment
+
+
+def _watch_findings(check: LeakageResult | DpResult) -> list[str]:
+    """A clause for each finding on what was watched. Parts with the same finding share one."""
+    names: dict[str, list[str]] = {}
+    for watch in check.watches:
+        names.setdefault(_finding(watch, check.leaks_through), []).append(watch.name)
+    return [f"{', '.join(parts)}: {finding}" for finding, parts in names.items()]
+
+
+def _finding(watch: Watched, leaks_through: str) -> str:
+    runs = f"{watch.runs:,} runs"
+    if watch.lower:
+        return f"a leak of at least {in_bits(watch.lower, 'down')} was proven in {runs}"
+    if watch.name == leaks_through:
+        return f"it was shown to break the claim in {runs}"
+    if watch.too_short:
+        return f"{runs} were too few to settle whether it leaks"
+    return f"no leak was found in {runs}" if watch.varies else f"the same in all {runs}"
 
 
 def _inert(value: object) -> object:

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 TOGETHER = "together"
 """The name of the watch on all of what is printed, logged, written and masked, when several of those vary."""
+ALL_OTHERS = "(all others)"
+"""The heading of a heat map's last column, which the rare outputs share."""
 SECONDS, UNITS = "seconds", "units"
 """What a time is given in: seconds if we took it, and otherwise whatever the program or the file counts in."""
 

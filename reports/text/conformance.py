@@ -16,6 +16,11 @@ def lines(result: ConformanceResult) -> list[str]:
     ]
 
 
+def p_value(value: float) -> str:
+    """Two figures. One that was too small for a float is not shown as 0."""
+    return f"{value:.2g}" if value else "below 1e-300"
+
+
 def _difference(found: Difference) -> str:
     expected = f"{100 * found.expected:.4g}%" if found.expected else "never"
     return (

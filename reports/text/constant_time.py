@@ -1,6 +1,9 @@
 """A constant-time result as lines of text."""
 
+from typing import Literal
+
 from pytest_leakage.reports.results.constant_time import ConstantTimeResult
+from pytest_leakage.reports.results.leakage import SECONDS
 from pytest_leakage.reports.text.instruction_trace import trace_lines
 from pytest_leakage.reports.text.leakage import HEADINGS, amount, gap_line, timing_line
 
@@ -23,16 +26,20 @@ def lines(result: ConstantTimeResult) -> list[str]:
 def measured(result: ConstantTimeResult) -> str:
     """The figure that the verdict rests on."""
     if result.gap:
-        return f"a gap of about {amount(result.gap.size, result.unit)}"
+        return f"a gap of about {_time(result.gap.size, result)}"
     if result.instructions and result.instructions.difference:
         return "traces differ"
     if result.shift_limit is not None:
-        return f"shift up to {amount(result.shift_limit, result.unit, 'up')}"
+        return f"a shift of at most {_time(result.shift_limit, result, 'up')}"
     return f"{result.runs:,} calls traced" if result.instructions and not result.timing else "nothing"
 
 
 def allowed(result: ConstantTimeResult) -> str:
     """The bound, in the unit of `measured`."""
     if result.bound is None:
-        return "one trace" if result.instructions else "none set"
-    return amount(result.bound, result.unit)
+        return "identical traces" if result.instructions else "none set"
+    return _time(result.bound, result)
+
+
+def _time(value: float, result: ConstantTimeResult, rounding: Literal["up", "nearest"] = "nearest") -> str:
+    return amount(value, result.unit, rounding) + f" {result.unit}" * (result.unit != SECONDS)

@@ -74,7 +74,7 @@ def column_lines(columns: Sequence[ColumnRisk]) -> list[str]:
             others.setdefault("also linked" if column.state == "linked" else column.state, []).append(
                 _name(column.name)
             )
-    return found + [f"columns, {state}: {', '.join(names)}" for state, names in others.items()]
+    return found + [f"columns ({state}): {', '.join(names)}" for state, names in others.items()]
 
 
 def _name(column: str) -> str:
@@ -94,6 +94,7 @@ def _who(result: GraphResult) -> list[str]:
         f"{band.low}{f'–{band.high}' if band.high > band.low else ''}: {band.risk:.0%}" for band in result.by_degree
     )
     unique = result.unique
+    alike = f"some nodes look alike, so structure alone lets a blind attacker name at most {share_of(result.twin_cap)}"
     return [
         *([] if result.exposed is None else [f"named more likely than not: {result.exposed:,}"]),
         f"risk by degree: {', '.join(bands)}",
@@ -101,6 +102,7 @@ def _who(result: GraphResult) -> list[str]:
             f"exposed: {printable(node.node, ID_LENGTH)} (degree {node.degree:,}, risk {node.risk:.0%}): {node.cause}"
             for node in result.most_exposed[:LISTED_NODES]
         ),
-        f"unique: {unique.degree:,} by degree, {unique.neighbour_degrees:,} by neighbours' degrees, "
-        f"{unique.two_hops:,} at two hops; twins cap a blind attack at {share_of(result.twin_cap)}",
+        f"nodes like no other: {unique.degree:,} by degree, {unique.neighbour_degrees:,} by their neighbours' degrees, "
+        f"{unique.two_hops:,} by the degrees up to two steps away",
+        *[alike] * (result.twin_cap < 1),
     ]

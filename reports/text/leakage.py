@@ -21,26 +21,42 @@ def bits(value: float, rounding: Literal["down", "up", "nearest"]) -> str:
     return f"{shown.normalize():f}"
 
 
+def in_bits(value: float, rounding: Literal["down", "up", "nearest"]) -> str:
+    """As `bits`, with the unit."""
+    shown = bits(value, rounding)
+    return f"{shown} bit{'s' * (shown != '1')}"
+
+
+def time_unit(seconds: float) -> tuple[str, float]:
+    """The name and the size of the unit that suits a time."""
+    return next((pair for pair in [("s", 1), ("ms", 1e-3), ("µs", 1e-6)] if seconds >= pair[1]), ("ns", 1e-9))
+
+
 def duration(seconds: float) -> str:
     """Three figures, in the unit that suits."""
-    unit, scale = next((pair for pair in [("s", 1), ("ms", 1e-3), ("µs", 1e-6)] if seconds >= pair[1]), ("ns", 1e-9))
+    unit, scale = time_unit(seconds)
     return f"{float(f'{seconds / scale:.3g}'):g} {unit}"
 
 
 def amount(value: float, unit: str, rounding: Literal["up", "nearest"] = "nearest") -> str:
-    """A time or other number, of either sign. Only seconds are named."""
-    figures = Context(prec=3 if unit == SECONDS else 4, rounding=ROUNDING[rounding])
-    size = float(figures.plus(Decimal(f"{abs(value):.10g}")))
+    """A time or other number, of either sign. Only seconds are named, and other numbers keep their whole part."""
+    exact = Decimal(f"{abs(value):.10g}")
+    figures = Context(prec=3 if unit == SECONDS else max(4, exact.adjusted() + 1), rounding=ROUNDING[rounding])
+    size = float(figures.plus(exact))
     return "-" * (value < 0) + (duration(size) if unit == SECONDS else f"{size:,.10g}")
+
+
+def percentile(quantile: float) -> str:
+    """A place in a distribution, such as "the median" or "percentile 40"."""
+    figures = 3 if quantile > 0.985 else 2
+    return "the median" if round(quantile, 2) == 0.5 else f"percentile {min(100 * quantile, 99.9):.{figures}g}"
 
 
 def dependence(gap: Gap) -> str:
     """That a number depends on the secret, and how, as a sentence."""
-    figures = 3 if gap.quantile > 0.985 else 2
-    at = "the median" if round(gap.quantile, 2) == 0.5 else f"percentile {min(100 * gap.quantile, 99.9):.{figures}g}"
     return (
         f"The {gap.name} depends on the secret: it is about {amount(gap.size, gap.unit)} higher for "
-        f"{gap.higher} than for {gap.lower} at {at}, where they differ most clearly."
+        f"{gap.higher} than for {gap.lower} at {percentile(gap.quantile)}, where they differ most clearly."
     )
 
 
@@ -55,7 +71,7 @@ def gap_line(gap: Gap) -> str:
 def timing_line(timing: Timing) -> str:
     """The clock, the noise and the range of the medians."""
     clock = f"resolution {amount(timing.resolution, timing.unit)}" if timing.resolution else "raw"
-    medians = " to ".join(amount(end(timing.medians.values()), timing.unit) for end in (min, max))
+    medians = " to ".join(dict.fromkeys(amount(end(timing.medians.values()), timing.unit) for end in (min, max)))
     return f"time: {clock}; noise {amount(timing.noise, timing.unit)} (interquartile); medians {medians}"
 
 
@@ -86,7 +102,9 @@ def lines(result: LeakageResult) -> list[str]:
         details.append(identifying(result.runs_to_identify))
     if risk := result.bayes_risk:
         span = f"{bits(risk.lower, 'down')} to {bits(risk.upper, 'up')}"
-        details.append(f"Bayes risk: about {bits(risk.estimate, 'nearest')} ({span})")
+        details.append(
+            f"Bayes risk: about {bits(risk.estimate, 'nearest')} ({span}), the chance that the best guess is wrong"
+        )
     if result.gap:
         details.append(gap_line(result.gap))
     if result.timing:
@@ -125,7 +143,9 @@ def _headline(result: LeakageResult) -> str:
 
 
 def _where(result: LeakageResult) -> Iterator[str]:
-    for most in result.telling[:1]:
+    # Long outputs are shortened, and what is left may be the same for two secrets.
+    alike = len({found.output for found in result.telling}) < len(result.telling)
+    for most in result.telling[: 0 if alike and result.contrasts else 1]:
         yield (
             f"tells most: output {most.output} is seen in {percent(most.share)} of runs for secret {most.secret}, "
             f"{percent(most.share_otherwise)} otherwise"

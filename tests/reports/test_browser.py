@@ -2,10 +2,12 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from made_up_results import leak, one_of_each
 
+from pytest_leakage import read_audit
 from pytest_leakage.reports.html import render_html
 from pytest_leakage.reports.results.audit import Audit
 
@@ -18,6 +20,24 @@ OUTPUTS = {
     b"$a_b$ {{ 7 * 7 }} &lt;": "$a_b$ {{ 7 * 7 }} &lt;",
     b"caf\xe9 \xff\x00": r"caf\xe9 \xff\x00",
 }
+# The width of a small phone, of a desktop window, and of the text on A4 paper.
+VIEWS = [("screen", 320), ("screen", 1200), ("print", 680)]
+# Text that lies outside the page, unless the reader can scroll to it.
+CUT_OFF = """() => [...document.querySelectorAll("body *")].filter(element => {
+    const box = element.getBoundingClientRect(), frame = element.closest(".scroll");
+    const scrolls = frame && getComputedStyle(frame).overflowX == "auto";
+    return box.width && !scrolls && (box.left < -0.5 || box.right > innerWidth + 0.5);
+}).map(element => element.outerHTML.slice(0, 100))"""
+# Words of up to seven letters that are split over two lines.
+BROKEN_WORDS = """() => {
+    const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), range = new Range(), broken = [];
+    while (texts.nextNode()) for (const word of texts.currentNode.data.matchAll(/(?<!\\S)[a-z]{2,7}(?!\\S)/gi)) {
+        range.setStart(texts.currentNode, word.index);
+        range.setEnd(texts.currentNode, word.index + word[0].length);
+        if (range.getClientRects().length > 1) broken.push(word[0]);
+    }
+    return broken;
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -64,12 +84,21 @@ def test_the_policy_admits_the_pages_style_and_no_script(browser):
         assert len(complaints) == 1
 
 
-@pytest.mark.parametrize(("media", "width"), [("screen", 320), ("screen", 1200), ("print", 680)])
-def test_long_text_never_pushes_the_page_sideways(page, media, width):
+@pytest.fixture(scope="module")
+def every_kind():
+    """A report of each kind of check with text that cannot wrap, with ordinary words, and from real runs."""
+    real = read_audit(Path(__file__).with_name("format-1.json")).checks
+    return render_html(Audit(checks=(*one_of_each("unbroken" * 30), *one_of_each("unknown user name " * 4), *real)))
+
+
+@pytest.mark.parametrize(("media", "width"), VIEWS)
+def test_nothing_is_cut_off_and_no_short_word_is_broken(page, every_kind, media, width):
     page.set_viewport_size({"width": width, "height": 800})
     page.emulate_media(media=media)
-    page.set_content(render_html(Audit(checks=one_of_each("unbroken" * 30))))
+    page.set_content(every_kind)
+    assert page.evaluate(CUT_OFF) == []
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert page.evaluate(BROKEN_WORDS) == []
 
 
 def test_the_interval_is_drawn_where_the_axis_says(page):

@@ -3,13 +3,15 @@ import re
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from made_up_results import leak, one_of_each
+from made_up_results import leak, mechanism, one_of_each, release
 
 from pytest_leakage.reports import summary
 from pytest_leakage.reports.html import charts, render_html
+from pytest_leakage.reports.json_file import KINDS
 from pytest_leakage.reports.results.audit import Audit, Change
 from pytest_leakage.reports.results.base import Verdict
-from pytest_leakage.reports.results.leakage import HeatMap, LeakageResult, Look, Subject, Timing
+from pytest_leakage.reports.results.leakage import ALL_OTHERS, HeatMap, LeakageResult, Look, Subject, Timing
+from pytest_leakage.reports.text.leakage import amount
 
 PASSED = leak(verdict=Verdict.PASS)
 
@@ -31,6 +33,45 @@ def test_what_is_missing_or_has_moved_comes_before_the_verdicts():
     changes = (Change("gone", True, "did not run"),)
     page = render_html(Audit(checks=(PASSED,), incomplete="Cut short.", compared_with="old", changes=changes))
     assert page.index("Cut short.") < page.index("did not run") < page.index('class="verdicts"')
+
+
+def test_the_made_up_results_hold_every_kind():
+    assert {check.kind for check in one_of_each()} == set(KINDS)
+
+
+@pytest.mark.parametrize("check", one_of_each(), ids=lambda check: check.id)
+def test_the_glossary_explains_the_terms_that_a_check_uses(check):
+    section, _, glossary = render_html(Audit(checks=(check,))).partition("<main>")[2].partition('id="glossary"')
+    terms = ("bound", "secret", "guard", "watched", "decile", "witness", "tolerance", "truth", "giveaway", "degree")
+    terms += ("trial", "draw", "utility", "p-value", "capacity", "instruction trace", "seed")
+    explained = " ".join(re.findall("<dt>(.*?)</dt>", glossary)).lower()
+    assert [term for term in terms if term in section.lower() and term not in explained] == []
+
+
+@pytest.mark.parametrize(
+    ("check", "said"),
+    [
+        (leak(strict=True), "0.1 bits, strict"),
+        (leak(repeats=20), "The figures are for 20 runs"),
+        (leak(leaks_through="logs"), "a watched part of the run: <strong>logs"),
+        (release(bound=None, max_exposed=3), "bound: 3 named more likely than not"),
+        (mechanism(), "a search that tried 300 pairs"),
+        (one_of_each()[2], "crossed only once"),
+    ],
+    ids=["strict", "repeats", "watched", "max_exposed", "searched", "crossing"],
+)
+def test_what_changes_the_meaning_of_a_verdict_is_said(check, said):
+    assert said in render_html(Audit(checks=(check,)))
+
+
+@pytest.mark.parametrize(("rare", "shown"), [(0.4, True), (0.99, False)])
+def test_outputs_that_seldom_repeat_are_not_listed(rare, shown):
+    table = HeatMap(["a", "b"], ["token=f00d", ALL_OTHERS], [[1 - rare, rare], [0, 1]], "")
+    assert ("token=f00d" in render_html(Audit(checks=(leak(heat_map=table),)))) == shown
+
+
+def test_a_count_of_cycles_keeps_its_whole_part():
+    assert [amount(cycles, "units") for cycles in (1_234_567.4, 12_028, 28.934)] == ["1,234,567", "12,028", "28.93"]
 
 
 def test_text_in_every_field_of_every_kind_is_escaped():

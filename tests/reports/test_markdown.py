@@ -24,13 +24,15 @@ def rows(markdown):
 
 def test_each_check_has_a_row_and_the_worst_come_first():
     markdown = render_markdown(Audit(checks=one_of_each()))
-    assert markdown.startswith("## Leakage audit: 3 of 6 checks did not pass\n")
+    assert markdown.startswith("## Leakage audit: 5 of 8 checks did not pass\n")
     assert [row[:4] for row in rows(markdown)] == [
         ["✕ Fail", "x", "0.25 to 0.5 bits", "0.1 bits"],
         ["✕ Fail", "x graph", "40.0% named", "5%"],
-        ["! Error", "x error", "nothing", "none set"],
+        ["✕ Fail", "x dp", "ε at least 0.55", "ε = 0.5, δ = 1e-06, tolerance 0.01"],
+        ["! Error", "x error", "", ""],
+        ["? Inconclusive", "x time", "a gap of about 20 µs", "100 ns"],
         ["✓ Pass", "x sweep", "2.0% named", "5%"],
-        ["✓ Pass", "x conformance", "distance up to 0.04", "0.05"],
+        ["✓ Pass", "x conformance", "distance up to 0.04", "distance 0.05"],
         ["✓ Pass", "x crossing", "holds at 0.6, broken at 0.7", "0.05 bits"],
     ]
 

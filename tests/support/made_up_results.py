@@ -2,8 +2,10 @@
 
 from msgspec.structs import replace
 
-from pytest_leakage.reports.results import conformance, crossing, graph, leakage, sweep
+from pytest_leakage.reports.results import conformance, constant_time, crossing, dp, graph, leakage, sweep
 from pytest_leakage.reports.results.base import CheckResult, Verdict
+from pytest_leakage.reports.results.contrast import Contrast, Excerpt
+from pytest_leakage.reports.results.instruction_trace import CodePlace, TraceDifference, TraceFindings
 
 
 def leak(text="x", **changes):
@@ -38,8 +40,14 @@ def leak(text="x", **changes):
         heat_map=leakage.HeatMap([text, other], [text, other], [[0.2, 0.8], [0.999, 0.001]], text),
         fields=(leakage.FieldLeak(text, 0.3, True), leakage.FieldLeak(other, 0, False, True)),
         joint=leakage.JointLeak([text, other], 0.3, 0.1),
-        variables=(leakage.Variable(text, True, [], {}), leakage.Variable(other, False, [text], {})),
+        variables=(
+            leakage.Variable(text, True, [], {}),
+            *(leakage.Variable(f"{text}{n}", False, [text], {}) for n in (2, 3)),
+        ),
         timing=leakage.Timing(1e-3, 2e-5, [0.001, 0.002, 0.003], {text: [3, 1]}, {text: 0.0015}),
+        gap=leakage.Gap(text, "seconds", text, other, 0.4, 2e-5, 1e-5, 1.5e-5, 800),
+        contrasts=(Contrast(text, (Excerpt(text, text, text, text), Excerpt(other, text, other, text))),),
+        watches=(leakage.Watched(text, 4000, varies=True),),
         searched=300,
         traces=text,
     )
@@ -80,6 +88,42 @@ def release(text="x", trials=(0.4,), **changes):
         files=(graph.InputFile(role="truth", source=text, sha256="ef" * 32),),
     )
     return replace(result, **changes)
+
+
+def timed(text="x"):
+    parts, place = leak(text), CodePlace(library=text, offset=16, function=text, file=text, line=3, source=((3, text),))
+    found = TraceDifference(kind="branch", secrets=(text, text), instruction=text, places=(place, place), after=text)
+    said = {"verdict": Verdict.INCONCLUSIVE, "reason": text, "runs": 4000, "notes": (text,), "assumptions": (text,)}
+    return constant_time.ConstantTimeResult(
+        id=f"{text} time",
+        bound=1e-7,
+        shift_limit=3e-5,
+        shifts=(constant_time.ShiftLimit(0.5, 2e-5, 3e-5),),
+        instructions=TraceFindings(confidence=0.99, edge_values=3, difference=found, varying=place, **said),
+        **{name: getattr(parts, name) for name in ("subject", "secrets", "gap", "timing", "guards", "traces")},
+        **said,
+    )
+
+
+def mechanism(text="x"):
+    parts = leak(text)
+    return dp.DpResult(
+        id=f"{text} dp",
+        verdict=Verdict.FAIL,
+        reason=text,
+        bound=0.5,
+        epsilon=0.5,
+        delta=1e-6,
+        tolerance=0.01,
+        epsilon_lower=0.55,
+        delta_upper=0.00176,
+        witness=dp.DpWitness((text, text), text, text, (11000, 3800), 16200, (0.679, 0.235)),
+        runs=324_000,
+        pairs=(dp.PairFindings((text, text), 324_000, 0.00176),),
+        proved=(dp.DpPoint(0, 0.9), dp.DpPoint(1, 0.5)),
+        refuted=(dp.DpPoint(0.55, 1e-6),),
+        **{name: getattr(parts, name) for name in ("subject", "observed", "watches", "guards", "notes", "searched")},
+    )
 
 
 def one_of_each(text="x"):
@@ -126,6 +170,8 @@ def one_of_each(text="x"):
         CheckResult(id=f"{text} error", kind="leakage", verdict=Verdict.ERROR, reason=text, bound=None),
         leak(text),
         release(text),
+        timed(text),
+        mechanism(text),
     )
 
 
