@@ -7,6 +7,7 @@ from typing import overload
 import numpy as np
 
 from pytest_leakage.attacks.decoders.table import OutputTable
+from pytest_leakage.harness.analysis.row_numbering import RowList
 from pytest_leakage.harness.observers.fields import Splitter
 from pytest_leakage.harness.stats.counts import Counts, Ints
 from pytest_leakage.harness.values import Frozen
@@ -47,6 +48,8 @@ class Observations:
     def _columns(self, numbers: Ints) -> dict[str, Sequence[Frozen]]:
         if isinstance(self.values, Combinations):
             return dict(zip(self.names, self.values.columns(numbers), strict=True))
+        if isinstance(self.values, RowList) and (column := self.values.number_column(numbers)):
+            return {self.names[0]: column}
         rows = map(self.values.__getitem__, numbers.tolist())
         return dict(zip(self.names, zip(*rows, strict=True), strict=True))
 

@@ -8,9 +8,10 @@ from typing import Any, overload
 
 import numpy as np
 
+from pytest_leakage.harness.observers.fields import NumberColumn
 from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.targets.function.array_runs import ArrayRuns, Form, form_of
-from pytest_leakage.harness.values import Frozen
+from pytest_leakage.harness.values import Frozen, thaw
 
 Observation = tuple[Frozen, ...]
 
@@ -51,6 +52,13 @@ class RowList(Sequence[Observation]):
         if form is None or stretches[0] != stretches[1]:
             return None
         return form, b"".join(map(self._items.__getitem__, numbers.tolist()))
+
+    def number_column(self, numbers: Ints) -> NumberColumn | None:
+        """The values of these observations, if they are single real numbers of one type."""
+        if not len(numbers) or not (rows := self.joined(numbers)) or rows[0][-1] != "scalar":
+            return None
+        values = thaw((*rows[0][:-1], str(len(numbers)), rows[1]))
+        return NumberColumn(values.tolist()) if values.dtype.kind in "biuf" else None
 
 
 class RowNumbering:

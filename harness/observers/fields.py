@@ -23,6 +23,23 @@ SEPARATORS = bytes.maketrans(b",;", b"  ")
 NUMBERS = {int, float, bool}
 
 
+class NumberColumn(list[Any]):
+    """A column that is known to hold a plain number for each observation, so that none need be thawed or split."""
+
+
+class _Printed(Sequence[bytes]):
+    """The texts of some numbers. Few are ever asked for."""
+
+    def __init__(self, numbers: NumberColumn) -> None:
+        self._numbers = numbers
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __getitem__(self, index: Any) -> Any:
+        return list(map(printed, self._numbers[index])) if isinstance(index, slice) else printed(self._numbers[index])
+
+
 class Splitter:
     def __init__(self, sample: Mapping[str, Sequence[Frozen]]) -> None:
         self._binary = {name for name, values in sample.items() if _binary(values)}
@@ -35,6 +52,10 @@ class Splitter:
         self._columns = columns = Columns(max(map(len, observed.values()), default=0))
         for name, values in observed.items():
             self._root = name
+            if isinstance(values, NumberColumn):
+                columns.put_column(name, values)
+                columns.texts.append(_Printed(values))
+                continue
             if texts := _unsplit(values, binary=name in self._binary):
                 columns.put_column(name, texts)
             else:
