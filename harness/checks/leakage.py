@@ -26,6 +26,7 @@ from pytest_leakage.harness.metrics import Metric
 from pytest_leakage.harness.observers.naming import Observe
 from pytest_leakage.harness.observers.view import Ignore
 from pytest_leakage.harness.sampling.budget import choose_budget
+from pytest_leakage.harness.sampling.leakage import leakage_result
 from pytest_leakage.harness.sampling.pairs import is_strategy
 from pytest_leakage.harness.sampling.secrets import Secrets
 from pytest_leakage.harness.sampling.trial import Trial, choose_mode, choose_start
@@ -136,7 +137,7 @@ def measure_leakage(
 
     with progress("leakage") as show:
         if not is_strategy(secrets):
-            result = trial(Secrets(secrets)).result(show)
+            result = leakage_result(trial(Secrets(secrets)), show)
         else:
             from pytest_leakage.harness.sampling.search import search
 
@@ -180,7 +181,8 @@ def _decide(
     attempts = [witness, shortlist] if witness else [shortlist]
     for secrets in attempts:
         attempt = trial(Secrets(secrets))
-        result = replace(attempt, criteria=replace(attempt.criteria, share=1 / len(attempts))).result(show)
+        criteria = replace(attempt.criteria, share=1 / len(attempts))
+        result = leakage_result(replace(attempt, criteria=criteria), show)
         if not result.passed:
             claim = f"A search tried {tried:,} secrets; these were measured afresh: {', '.join(result.secrets)}."
             break

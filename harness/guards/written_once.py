@@ -30,7 +30,7 @@ ALARM = (
 
 
 def written_once_guards(files: Mapping[str, bytes], secrets: Sequence[Any]) -> list[Guard]:
-    """Whether one of these files, given by name, holds one of these secrets. There is no guard without files."""
+    """An alarm if one of these files, given by name, holds one of these secrets. To find none clears nothing."""
     if not files:
         return []
     texts = _telling_texts(secrets)
@@ -39,7 +39,7 @@ def written_once_guards(files: Mapping[str, bytes], secrets: Sequence[Any]) -> l
         whole = os.fsencode(name) + b"\n" + content
         if content.strip() in texts or any(_holds(whole, form) for form in forms):
             return [Guard(WRITTEN_ONCE, True, ALARM.format(name))]
-    return [Guard(WRITTEN_ONCE, False, "no secret was found in the files that were written only once")]
+    return []
 
 
 def _telling_texts(secrets: Sequence[Any]) -> list[bytes]:

@@ -65,7 +65,7 @@ class WrittenFiles:
     def changes(self) -> bytes | None:
         """What has been written since the last call."""
         self._flush()
-        return self._watcher and self._watcher.changes()
+        return self._watcher.changes() if self._watcher else None
 
     def not_written_again(self) -> dict[str, str]:
         """The files of the working directory that had changed, and that no call of `changes` has seen."""

@@ -1,9 +1,55 @@
-"""The runs of a leakage check."""
+"""The runs of a leakage check, and its result."""
 
+from collections.abc import Callable
+
+from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.analysis.all_limits import AllLimits
+from pytest_leakage.harness.analysis.criteria import Criteria
+from pytest_leakage.harness.explain.result import conclude
+from pytest_leakage.harness.guards.fork import ON_AN_EXECUTOR
+from pytest_leakage.harness.sampling import sources
+from pytest_leakage.harness.sampling.attempt import Attempt, Taken
+from pytest_leakage.harness.sampling.experiment import Experiment
+from pytest_leakage.harness.sampling.file_probe import Probed
+from pytest_leakage.harness.sampling.forking import guard_forks
+from pytest_leakage.harness.sampling.probes import Probes
+from pytest_leakage.harness.sampling.rehearsal import Rehearsal
+from pytest_leakage.harness.sampling.schedule import Schedule
 from pytest_leakage.harness.sampling.trial import Show, Trial
-from pytest_leakage.reports.results.leakage import LeakageResult
+from pytest_leakage.harness.targets.base import Mode
+from pytest_leakage.harness.traces.writer import TraceWriter
+from pytest_leakage.reports.results.leakage import Guard, LeakageResult
 
 
 def leakage_result(trial: Trial, show: Show) -> LeakageResult:
     """Take the runs, and judge them."""
-    return trial.result(show)
+    sample, limits = trial.attempted(LeakageAttempt, show)
+    return conclude(sample, limits.observed.criteria, limits)
+
+
+class LeakageAttempt(Attempt[AllLimits]):
+    """Takes runs until the limits on the bits decide."""
+
+    def __init__(self, trial: Trial, rehearsal: Rehearsal, mode: Mode, share: float, show: Show) -> None:
+        super().__init__(trial, rehearsal, mode, share, show)
+        self._limits = AllLimits(self._recorder.secrets, self._recorder.observed().observations, self._criteria)
+        self._forked = False
+
+    def _take_runs(self, source: sources.Source, writer: TraceWriter | None) -> Taken:
+        recorder, limits, criteria = self._recorder, self._limits, self._criteria
+        experiment = Experiment(source, recorder, limits, self._trial.budget, writer)
+        stop = experiment.run(self._show)
+        self._forked = source.forked
+        limits.observed.finish(recorder.observed())
+        if not limits.failed and not limits.observed.lower and (problem := recorder.health.failing()):
+            raise LeakageError(problem)
+        may_pass = criteria.bits is None or (not limits.failed and limits.observed.upper <= criteria.nats)
+        return Taken(stop, may_pass, experiment.run_seconds, experiment.seconds_seen, experiment.seconds_left)
+
+    def _watch_files(self, probe: Callable[[Schedule, Criteria, int], Probed]) -> Probed:
+        probed = probe(self._schedule, self._criteria, self._recorder.runs)
+        self._limits.apart += [probed.watch] if probed.watch else []
+        return probed
+
+    def _own_guards(self, probes: Probes) -> list[Guard]:
+        return [guard_forks(probes, self._recorder, ON_AN_EXECUTOR)] if self._forked else []

@@ -11,6 +11,7 @@ from pytest_leakage.harness.guards.order import all_guards
 from pytest_leakage.harness.observers.naming import Observe
 from pytest_leakage.harness.observers.view import IGNORABLE, View
 from pytest_leakage.harness.sampling.budget import choose_budget
+from pytest_leakage.harness.sampling.leakage import LeakageAttempt
 from pytest_leakage.harness.sampling.secrets import Secrets
 from pytest_leakage.harness.sampling.trial import Trial
 from pytest_leakage.harness.targets.function import as_target
@@ -43,9 +44,8 @@ def tally(
     budget = choose_budget(len(secrets.values), runs, None, max_seconds)
     target.require_secret()
     target.set_up()
-    sample, limits = Trial(
-        target, secrets, view, Criteria(None), budget, seed, scope.chosen("workers", workers)
-    ).sample(show)
+    trial = Trial(target, secrets, view, Criteria(None), budget, seed, scope.chosen("workers", workers))
+    sample, limits = trial.attempted(LeakageAttempt, show)
     if sample.broken:
         raise LeakageError(secrets.redactor.hide_text(sample.broken))
     reply = sample.observed.observations.names == PROCESS and not view.masks

@@ -109,8 +109,8 @@ def test_the_middle_of_a_long_text():
 
 def test_a_silent_function_is_not_charged_with_the_temporary_files_of_others(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    monkeypatch.setattr("pytest_leakage.harness.sampling.trial.WORTH_A_SEARCH_SECONDS", 0)
-    monkeypatch.setattr("pytest_leakage.harness.sampling.trial.writes_so_far", lambda: 0)
+    monkeypatch.setattr("pytest_leakage.harness.sampling.attempt.WORTH_A_SEARCH_SECONDS", 0)
+    monkeypatch.setattr("pytest_leakage.harness.sampling.attempt.writes_so_far", lambda: 0)
     monkeypatch.setattr("pytest_leakage.harness.sampling.file_probe.writes_so_far", lambda: 0)
     monkeypatch.setattr(folders, "writes_so_far", lambda: 0)
     other = subprocess.Popen(["sh", "-c", "while :; do echo x >> ../other; done"])
