@@ -100,17 +100,17 @@ class Publisher:
             terminal.line(headline, green=check.passed, red=not check.passed)
             # A failure has been shown in full above.
             brief = len(audit.checks) > DETAILED_PASSES if check.passed else explained and check.id in failed_tests
-            for line in _in_brief(check) if brief else details:
+            for line in _in_brief(check, headline) if brief else details:
                 terminal.line(line)
         for change in audit.changes:
-            terminal.line(printable(f"MOVED {change.id}: {change.detail}"), yellow=True)
+            terminal.line(printable(f"MOVED {change.id}{' (worse)' * change.worse}: {change.detail}"), yellow=True)
         for path in self._written:
             terminal.line(printable(f"wrote {path}"))
 
 
-def _in_brief(check: CheckResult) -> list[str]:
+def _in_brief(check: CheckResult, headline: str) -> list[str]:
     """What a summary must say even when it has no room for details."""
-    proven = [check.reason] if check.passed and " is proven" in check.reason else []
+    proven = [check.reason] if check.passed and " is proven" in check.reason and check.reason not in headline else []
     sentences = [*proven, *summary.small_print(check)]
     return [printable("  " + " ".join(sentences))] if sentences else []
 
