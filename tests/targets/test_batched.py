@@ -1,6 +1,7 @@
 """A function that makes many runs in one call must be seen just as one that makes them one by one."""
 
 import functools
+import time
 from contextlib import closing
 
 import numpy as np
@@ -75,6 +76,20 @@ def test_a_rare_crash_is_counted_at_its_own_rate():
 
     crashes = sum(run.status == "raised" for run in runs_of(Batched(mechanism), [0] * 10_000))
     assert 70 < crashes < 130
+
+
+@pytest.mark.parametrize(("ignore", "verdict"), [("files", "fail"), ("files,time", "pass")])
+def test_a_rare_slow_path_is_seen_in_the_times_of_batches(ignore, verdict):
+    noise, calls = Noise(), []
+
+    def mechanism(secret, n):
+        calls.append(n)
+        if len(calls) > 16 and noise.rng.binomial(n, 0.1 * secret):  # The opening runs happen to miss it.
+            time.sleep(0.02)
+        return np.zeros(n)
+
+    assert check(Batched(mechanism), bound=0.005, ignore=ignore).verdict == verdict
+    assert (calls.count(1) > 100) == (verdict == "fail")
 
 
 def test_a_generator_that_is_seeded_in_each_call_bars_a_pass():

@@ -1,9 +1,11 @@
 """A function that makes many runs in one call."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from itertools import chain
+from time import perf_counter_ns
 from typing import Any
 
 import msgspec
@@ -13,6 +15,7 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.targets.base import UNTIMED, Mode, Session, Traits
 from pytest_leakage.harness.targets.function.array_runs import ArrayRuns
+from pytest_leakage.harness.targets.function.batch_times import BatchTime, SlowInputs
 from pytest_leakage.harness.targets.function.calls import Calls, Request
 from pytest_leakage.harness.targets.function.target import Function
 from pytest_leakage.harness.targets.run import RETURNED, Ending, Run
@@ -28,6 +31,7 @@ PRINTED_OR_LOGGED = (
     "A batch printed or logged something. From then on each run of that input had its own call, which is slow; "
     'ignore="printed,logs" avoids that.'
 )
+SLOW = 'The batches of one input took longer, so further runs had a call each to time them; ignore="time" avoids that.'
 
 
 class Batched(Function):
@@ -35,8 +39,9 @@ class Batched(Function):
 
     It is a target for checks of leakage and of differential privacy. A batch has no time for each of its runs, and may
     have other noise than a single release. So the first runs have a call each, as do all runs while time is observed
-    or looks suspicious. Once a batch raises, prints or logs, each further run of that input has a call of its own, so
-    that the event is counted at its true rate.
+    or looks suspicious, and up to 200,000 more if the batches of one input take longer than those of another. Once a
+    batch raises, prints or logs, each further run of that input has a call of its own, so that the event is counted at
+    its true rate.
 
     Args:
         function: It takes the secret, the public input if the check has one, and a number `n`. It returns `n`
@@ -75,19 +80,30 @@ class _Batches(Session):
         self._always_timed = self._timed = mode.timed or (mode.lock_step and not mode.originals)
         self._one_by_one: dict[int, Request] = {}
         self._most_rows = MOST_BATCH_BYTES
+        self._watches_time = mode.opening_runs > 0  # Only a check that watches time asks for those.
+        self._slow = SlowInputs(self._time_batch)
 
     def time_every_run(self, wanted: bool) -> None:
         self._timed = wanted or self._always_timed
 
     def run(self, requests: Sequence[Request]) -> Iterable[Run]:
-        alone = len(requests) if self._timed else min(self._opening, len(requests))
+        started, is_slow = perf_counter_ns(), self._slow.among(requests)
+        alone = len(requests) if self._timed or is_slow else min(self._opening, len(requests))
         self._opening = max(self._opening - len(requests), 0)
         groups = [alone + places for places in _places_of_each(requests[alone:])]
-        self._calls.nanoseconds.clear()
+        times, batches = self._calls.nanoseconds, []
+        times.clear()
         with self._calls.capturing():  # Otherwise each call would redirect the streams anew.
             parts = [self._call(request, 1) for request in requests[:alone]]
-            parts += [part for places in groups for part in self._runs_of(requests[places[0]], len(places))]
-        self.nanoseconds += self._calls.nanoseconds[:alone] + [UNTIMED] * (len(requests) - alone)
+            for places in groups:
+                request, calls = requests[places[0]], len(times)
+                parts += self._runs_of(request, len(places))
+                batches.append(BatchTime(request, len(places), sum(times[calls:])))
+            if self._watches_time and self._slow.compare(batches):
+                self._note(SLOW)
+        if is_slow:
+            self._slow.spend(alone, perf_counter_ns() - started)
+        self.nanoseconds += times[:alone] + [UNTIMED] * (len(requests) - alone)
         made_at = np.empty(len(requests), np.intp)
         made_at[np.concatenate([np.arange(alone), *groups])] = np.arange(len(requests))
         arrays = [part for part in parts if isinstance(part, ArrayRuns)]
@@ -108,12 +124,20 @@ class _Batches(Session):
         if not call.channels:
             return self._outputs(call[3], count)
         self._one_by_one[id(request)] = request  # It is kept, so that no other can take its id.
-        if (note := CRASHED if call.ending is Ending.RAISED else PRINTED_OR_LOGGED) not in self.notes:
-            self.notes.append(note)
+        self._note(CRASHED if call.ending is Ending.RAISED else PRINTED_OR_LOGGED)
         if call.ending is Ending.RAISED:
             return [call]
         first, *rest = self._outputs(call[3], count)
         return [first.plus(call.channels), *rest]
+
+    def _time_batch(self, request: Request, count: int) -> int:
+        inputs, mutable = request
+        deque(self._calls.run([((*inputs, min(count, self._most_rows)), mutable)]), maxlen=0)
+        return self._calls.nanoseconds.pop()
+
+    def _note(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
 
     def _outputs(self, values: Any, count: int) -> Runs:
         is_array = isinstance(values, np.ndarray) and values.ndim > 0
