@@ -10,6 +10,7 @@ from scipy.special import entr, expit
 
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.dp_columns import ColumnReader
+from pytest_leakage.harness.analysis.dp_tails import likeliest_tail
 from pytest_leakage.harness.analysis.redaction import Redactor
 from pytest_leakage.harness.analysis.sample import Series
 from pytest_leakage.harness.stats.capacity import BIT
@@ -101,15 +102,23 @@ class PairBets:
         return any(found for _, found in self._looks.values())
 
     def _has_excess(self, pair: int) -> bool:
-        lead, epsilon = self.auditor.witness(pair), self.auditor.epsilon
-        if lead is None:
-            return False
-        order = slice(None, None, -1 if lead.likelier else 1)
-        if not exceeds(lead.hits[order], lead.runs[order], epsilon, self._allowed):  # type: ignore[arg-type]
-            return False
         if self.auditor.delta_uppers()[pair] <= self._allowed:
             return False
-        runs, inside = self.in_event(lead)
+        lead = self.auditor.witness(pair)
+        if lead and self._lead_exceeds(lead) and self._tells_more(*self.in_event(lead)):
+            return True
+        epsilon, rounds = self.auditor.epsilon, np.flatnonzero(self.pairs_of(0, self.rounds) == pair)
+        runs, inside = likeliest_tail(self.series, self._runs_of(pair, rounds), epsilon, self._allowed)
+        first, second = inside.sum(axis=1).tolist()
+        too_likely = exceeds((first, second), (len(rounds), len(rounds)), epsilon, self._allowed)
+        return too_likely and self._tells_more(runs, inside)
+
+    def _lead_exceeds(self, lead: Witness) -> bool:
+        one, other = lead.likelier, 1 - lead.likelier
+        hits, runs = (lead.hits[one], lead.hits[other]), (lead.runs[one], lead.runs[other])
+        return exceeds(hits, runs, self.auditor.epsilon, self._allowed)
+
+    def _tells_more(self, runs: Ints, inside: Flags) -> bool:
         assert self.series.beside is not None
         first = np.arange(runs.size) < runs.shape[1]
         return tells_more(inside.ravel(), first, self.series.beside[runs.ravel()].astype(np.int64))
@@ -184,6 +193,11 @@ class DpLimits:
     def suspicious(self) -> bool:
         """Whether more runs might well refute it."""
         return any(bets.suspicious for bets in (self.observed, *self.watches.values()))
+
+    @property
+    def data_matters(self) -> bool:
+        """Whether the output is proved to depend on the input, or the claim is that it does not."""
+        return bool(self.observed.auditor.epsilon_lower) or not self.claim.epsilon
 
     def within_tolerance(self) -> bool:
         """Whether the upper limit is, on all the runs so far, even if the last make no whole batch."""

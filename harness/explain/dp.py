@@ -33,7 +33,9 @@ NO_NOISE = (
 )
 NO_FORK_GUARD = "A pass needs the fork guard, which did not run. Take the runs again, to their end."
 NO_DEPENDENCE = (
-    "No output was seen to depend on the input at all. That is private, but see that the data reaches the mechanism."
+    "No output was seen to depend on the input at all, so these pairs did not put the claim to a test. See that the "
+    "data reaches the mechanism, and that its release is what is observed. If so, add a pair on which the release "
+    "differs more, or take more runs. To show that it does not differ, claim epsilon=0."
 )
 NEVER_REPEATS = (
     "No witness was found in {:,} runs, but the outputs seldom repeat, so no number of runs could give a pass. Have "
@@ -60,6 +62,8 @@ def conclude_dp(
         constant = sample.untimed.is_deterministic(len(origin.labels))
         standing = _standing(limits, bets, through)
         obstacles = [*sample.obstacles, *[NO_NOISE] * constant, *_suspicions(limits, doubted)]
+        if not obstacles and not any(watch.too_short for watch in watches) and _passes_untested(limits):
+            obstacles.append(NO_DEPENDENCE)
         if standing.shown and all(guard.name != FORK for guard in guards):
             obstacles.append(NO_FORK_GUARD)
         findings = Findings(limits.claim.criteria, 0, 0, guards, watches, obstacles)
@@ -77,8 +81,6 @@ def conclude_dp(
                 reason += f" But for what stands in the way of a pass, these runs would have supported {line}."
         through = decision.culprit.name if decision.culprit else through
         notes = [*sample.notes, *[NO_NOISE.partition(" If ")[0]] * (constant and failed)]
-        if decision.verdict is Verdict.PASS and not auditor.epsilon_lower and claim.epsilon:
-            notes.append(NO_DEPENDENCE)
         labels = [(origin.labels[first], origin.labels[second]) for first, second in pairs]
         return DpResult(
             verdict=decision.verdict,
@@ -167,6 +169,12 @@ def _suspicions(limits: DpLimits, doubted: str) -> list[str]:
         f"There are signs that the claim is broken by {WATCHED[doubted]}, short of a proof. "
         "Take more runs or, if no observer can see that, leave it out with ignore=."
     ]
+
+
+def _passes_untested(limits: DpLimits) -> bool:
+    """Whether the upper limit would do for a pass, as it would if the data never reached the mechanism."""
+    room = limits.claim.tolerance or WORTH_CLAIMING
+    return not limits.data_matters and limits.observed.auditor.delta_upper() <= limits.claim.delta + room
 
 
 def _seldom_repeat(series: Series) -> bool:

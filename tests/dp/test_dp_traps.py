@@ -116,10 +116,12 @@ def test_a_mechanism_with_no_noise_is_given_up_once_the_search_is_over(monkeypat
     assert (result.verdict, "no noise was seen" in result.reason, result.runs < 10**4) == ("inconclusive", True, True)
 
 
-def test_data_that_never_arrives_is_pointed_out():
+def test_data_that_never_arrives_bars_a_pass_unless_that_is_the_claim():
     honest = response()
-    assert "see that the data reaches" in check(lambda bit: honest(0)).notes[0]
-    assert not check(honest, max_runs=5000).notes
+    result = check(lambda bit: honest(0))
+    assert (result.verdict, "data reaches the mechanism" in result.reason) == ("inconclusive", True)
+    assert check(lambda bit: honest(0), tolerance=None).supported_tolerance is None
+    assert check(lambda bit: honest(0), epsilon=0).passed
 
 
 @pytest.mark.parametrize("kind", [list, np.array])
@@ -173,12 +175,12 @@ def test_what_is_watched_can_break_the_claim_unless_it_is_ignored(side, batched,
     def mechanism(bit, n=None):
         if bit:
             SIDES[side]()
-        return bit ^ noise.flips(0.2, n)
+        return bit ^ noise.flips(1, n)
 
     target, others = Batched(mechanism) if batched else mechanism, ["time"] * (name != "time")
-    result = check(target, ignore=others, max_runs=600, tolerance=0.3)
+    result = check(target, ignore=others, max_runs=600, tolerance=0.5)
     assert (result.verdict, result.leaks_through, result.delta_upper) == ("fail", name, 1)
-    assert check(target, ignore=[name, *others], max_runs=300, tolerance=0.3).passed
+    assert check(target, ignore=[name, *others], epsilon=2, max_runs=300, tolerance=0.5).passed
 
 
 @pytest.mark.parametrize("side", ["time", "logs", "files"])
@@ -215,7 +217,7 @@ def test_a_file_is_held_to_the_claim_and_not_only_to_its_bits(tmp_path, monkeypa
     def mechanism(bit):
         if bit and noise.rng.random() < 0.25:  # 0.14 bits, where the claim allows 0.19.
             Path("audit.txt").write_text("large")
-        return int(noise.flips(0))
+        return bit ^ int(noise.flips(0.7))
 
     result = check(mechanism, max_runs=1000, ignore="time", save_traces="runs.traces")
     assert (result.leaks_through, result.witness.inputs, result.witness.hits[1]) == ("files", ("1", "0"), 0)
@@ -224,16 +226,16 @@ def test_a_file_is_held_to_the_claim_and_not_only_to_its_bits(tmp_path, monkeypa
 
 def test_files_that_met_one_claim_do_not_vouch_for_a_stricter_one(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    output, written = response(0), response(0.5, seed=1)
+    output, written = response(1), response(0.1, seed=1)
 
     def mechanism(bit):
         if written(bit):
             Path("audit.txt").write_text("large")
         return output(bit)
 
-    assert check(mechanism, max_runs=300, tolerance=0.4, ignore="time", save_traces="runs.traces").passed
+    assert check(mechanism, epsilon=1.5, max_runs=300, tolerance=0.5, ignore="time", save_traces="runs.traces").passed
     assert analyze_dp("runs.traces", epsilon=2).passed
-    assert "the files that it writes" in analyze_dp("runs.traces", epsilon=0.3).reason
+    assert "the files that it writes" in analyze_dp("runs.traces", epsilon=1.2, tolerance=0.7).reason
 
 
 def test_a_single_release_must_be_as_private_as_a_batch():
@@ -264,7 +266,22 @@ def test_a_rare_log_breaks_the_claim_though_it_leaks_few_bits():
     assert check(mechanism, max_runs=50_000, max_seconds=3600).leaks_through == "logs"
 
 
-def test_logs_are_watched_beyond_the_runs_that_a_leakage_check_watches(monkeypatch):
+@pytest.mark.parametrize("fresh_words", [False, True])
+def test_a_log_that_the_first_runs_lack_is_still_held_to_the_tolerance(fresh_words, monkeypatch):
+    monkeypatch.setattr("pytest_leakage.harness.stats.dp.learning.SAMPLE", 100)
+    noise, calls = Noise(), itertools.count()
+
+    def mechanism(bit):
+        call = next(calls)
+        if call > 1000 and bit and noise.rng.random() < 0.04:
+            logging.getLogger("mechanism").debug("large" + "!" * call * fresh_words)
+        return bit ^ int(noise.flips(0.5))
+
+    result = check(mechanism, tolerance=0.01, max_runs=8000, max_seconds=3600, ignore="time")
+    assert (result.passed, "its logs" in result.reason) == (False, True)
+
+
+def test_logs_and_time_are_watched_beyond_the_runs_that_a_leakage_check_watches(monkeypatch):
     monkeypatch.setattr("pytest_leakage.harness.analysis.recorder.WATCHED_RUNS", 500)
     calls, honest = itertools.count(), response()
 
@@ -273,7 +290,8 @@ def test_logs_are_watched_beyond_the_runs_that_a_leakage_check_watches(monkeypat
             logging.getLogger("mechanism").debug("the budget is low at %d", bit)
         return honest(bit)
 
-    assert not check(mechanism, ignore="time").passed
+    result = check(mechanism)
+    assert (result.passed, [watch.runs for watch in result.watches if watch.name == "time"]) == (False, [result.runs])
 
 
 def test_a_log_that_leaks_only_beside_the_output_breaks_the_claim():

@@ -1,9 +1,8 @@
-"""The runs of a live differential-privacy check: which pair to run, when to stop, and the fork guard."""
+"""The runs of a live differential-privacy check: which pair to run, when to stop, and its own guards."""
 
 import math
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import msgspec
@@ -22,6 +21,7 @@ from pytest_leakage.harness.sampling.pairs import Pairs, PairSchedule
 from pytest_leakage.harness.sampling.probes import Probes
 from pytest_leakage.harness.sampling.rehearsal import Rehearsal
 from pytest_leakage.harness.sampling.schedule import Schedule
+from pytest_leakage.harness.sampling.seeding import guard_seeds, has_processes
 from pytest_leakage.harness.sampling.sources import Source
 from pytest_leakage.harness.sampling.trial import Show, Trial
 from pytest_leakage.harness.targets.base import Mode
@@ -154,7 +154,8 @@ class DpAttempt(Attempt[DpLimits]):
             return None
         # With no noise there is no pass, whatever the limits.
         constant = len(self._recorder.untimed().observations.values) == 1 and all(limits.observed.auditor.rounds)
-        return Stop.SETTLED if constant or (limits.within_tolerance() and not limits.doubted_watch()) else None
+        may_pass = limits.data_matters and limits.within_tolerance() and not limits.doubted_watch()
+        return Stop.SETTLED if constant or may_pass else None
 
     def _spent(self) -> Stop | None:
         budget = self._trial.budget
@@ -191,7 +192,11 @@ class DpAttempt(Attempt[DpLimits]):
         return Probed(whole, None, tuple(dict.fromkeys(name for each in found for name in each.unseen)))
 
     def _own_guards(self, probes: Probes) -> list[Guard]:
+        fork = self._fork_guard(probes)
+        return [fork] if fork.alarm else [fork, guard_seeds(probes, self._recorder, self._trial.executor)]
+
+    def _fork_guard(self, probes: Probes) -> Guard:
         # An executor's processes may well be forks, and then the runs that count would be copies of each other.
-        if not isinstance(self._trial.executor, ThreadPoolExecutor | None):
-            return [guard_forks(probes, self._recorder, ON_AN_EXECUTOR)]
-        return [guard_forks(probes, self._recorder, IF_NEVER_FORKED) if self._forks else NEVER_FORKED]
+        if has_processes(self._trial.executor):
+            return guard_forks(probes, self._recorder, ON_AN_EXECUTOR)
+        return guard_forks(probes, self._recorder, IF_NEVER_FORKED) if self._forks else NEVER_FORKED

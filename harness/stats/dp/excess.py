@@ -3,7 +3,7 @@
 To refute a claim takes about 11·e^ε runs in the event, even if the other input never gives it. So at a large ε, the
 lack of a proof says nothing, not even of a log that holds the input in every run.
 
-A watch bars a pass if its best event meets three conditions: its rates exceed the claim with its tolerance, it tells
+A watch bars a pass if an event meets three conditions: its rates exceed the claim with its tolerance, it tells
 more than the output does, and the watch's own upper limit is not within the tolerance.
 """
 

@@ -1,0 +1,83 @@
+"""A generator that is seeded on import looks random in one process, and is the same in all."""
+
+import importlib
+import random
+import sys
+import textwrap
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import pytest
+
+from pytest_leakage import measure_dp
+from pytest_leakage.harness.targets.function.generators import generator_states, states_on_import
+
+RESPONSE = """
+import random
+
+random.seed({})
+
+def respond(bit):
+    return bit ^ (random.random() < 0.27)
+"""
+
+
+@pytest.fixture
+def module_of(tmp_path, monkeypatch):
+    def imported(source):
+        (tmp_path / "release.py").write_text(textwrap.dedent(source))
+        monkeypatch.syspath_prepend(tmp_path)
+        return importlib.import_module("release")
+
+    state = random.getstate()
+    yield imported
+    sys.modules.pop("release", None)
+    random.setstate(state)
+
+
+def check(mechanism, **options):
+    return measure_dp(mechanism, [(0, 1)], epsilon=2, tolerance=0.2, max_runs=2000, seed=0, ignore="time", **options)
+
+
+def alarms(result):
+    return {guard.name for guard in result.guards if guard.alarm}
+
+
+def test_a_fixed_seed_on_import_bars_a_pass(module_of):
+    release = module_of(RESPONSE.format(0))
+    result = check(lambda bit: release.respond(bit))
+    assert (result.verdict, alarms(result), "fixed seed on import" in result.reason) == ("inconclusive", {"seed"}, True)
+
+
+def test_a_seed_that_only_the_test_sets_does_not(module_of):
+    release = module_of(RESPONSE.format(None))
+    random.seed(0)
+    result = check(release.respond)
+    assert (result.passed, [guard.applies for guard in result.guards if guard.name == "seed"]) == (True, [True])
+
+
+def test_generators_are_found_in_objects_and_classes_and_by_file(module_of, tmp_path):
+    source = """
+        import random, types
+        import numpy as np
+
+        class Counter:
+            rng = np.random.RandomState(1)
+
+        SERVICE = types.SimpleNamespace(noise=types.SimpleNamespace(rng=np.random.default_rng(2)))
+        OWN, SYSTEM = random.Random(), random.SystemRandom()
+    """
+    release = module_of(source)
+    here, afresh = generator_states(["release"]), states_on_import({"not_on_the_path": release.__file__})
+    paths = ["Counter.rng", "SERVICE.noise.rng", "OWN"]
+    assert [here[f"release.{path}"] == afresh[f"not_on_the_path.{path}"] for path in paths] == [True, True, False]
+    release.SERVICE.noise.rng.random()
+    changed = [path for path, state in generator_states(["release"]).items() if state != here[path]]
+    assert changed == ["release.SERVICE.noise.rng"]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_workers_that_an_initializer_seeds_alike_bar_a_pass(module_of):
+    release = module_of(RESPONSE.format(None) + "\ndef start():\n    random.seed(0)\n")
+    with ProcessPoolExecutor(2, get_context("fork"), initializer=release.start) as pool:
+        assert "seed" in alarms(check(release.respond, executor=pool))
