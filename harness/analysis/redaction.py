@@ -1,7 +1,8 @@
 """Reports travel, so a secret that has a label appears by its label, whatever the program does with it.
 
 Known spellings of a secret are replaced wherever they occur. No list of spellings is complete, so of a program's
-output, words that only one secret gave are withheld too, unless they are plain words or small numbers.
+output, words that only one secret gave are withheld too, unless they are plain words or small numbers. Even a
+plain word is withheld if it is as long as a word of a secret, which it could be in cipher.
 Cookies and credentials are always hidden.
 """
 

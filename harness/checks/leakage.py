@@ -104,7 +104,7 @@ def measure_leakage(
         examples: How many secrets a search may try.
         max_degree: The most parents that a field has in the learned network.
         show_outputs: Whether to show the words that only one labelled secret gave. They could be that secret in
-            disguise, so by default only plain words and numbers of up to three digits are shown.
+            disguise, so by default only plain words and small numbers are shown, and none as long as a secret.
         save_traces: A file to save the runs in.
         executor: A `concurrent.futures` executor, a Dask client or a scheduler's address to run on.
 

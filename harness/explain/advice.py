@@ -47,11 +47,11 @@ def _never_repeats(study: FieldStudy, reach: Reach) -> str:
     names = [leak.name for leak in study.leaks() if leak.never_repeats]
     what = f"{', '.join(names[:6])}{' and more' if len(names) > 6 else ''}" if names else "the output as a whole"
     if reach.signs:
-        fix = "There are signs that it depends on the secret, so take more runs with runs= before you mask it."
+        fix = "There are weak signs of a leak, which may be chance. Take more runs with runs= before you mask anything."
     elif PUBLIC in names:
-        fix = "Give public= a few values only"
+        fix = "Give public= a few values only."
     else:
-        fix = 'If that tells nothing, pass observe=Mask(). Or say what is seen, such as "length" or Number(0.5).'
+        fix = 'If those values are harmless, pass observe=Mask(). Or say what is seen, as with "length" or Number(0.5).'
     return (
         "No leak above the bound was found, but no number of runs can rule one out while values never repeat in "
         f"{what}. These runs would likely have shown {bits(reach.in_one_place / BIT, 'up')} bits in one byte or field, "

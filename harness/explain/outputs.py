@@ -1,6 +1,8 @@
 """Which outputs tell most, and about which secrets."""
 
+import os
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from pytest_leakage.harness.analysis.redaction import WITHHELD, Redactor
 from pytest_leakage.harness.stats.capacity import BIT, Floats
 from pytest_leakage.harness.stats.counts import Counts, Ints
 from pytest_leakage.harness.values import Frozen, as_text
-from pytest_leakage.reports.results.leakage import ExposedSecret, HeatMap, TellingOutput
+from pytest_leakage.reports.results.leakage import ALL_OTHERS, ExposedSecret, HeatMap, TellingOutput
 from pytest_leakage.reports.text.escaping import printable
 
 LISTED = 5
@@ -18,6 +20,8 @@ MAP_OUTPUTS = 31
 SHOWN_CHARACTERS = 80
 COMPARED_OUTPUTS = 2000
 COMPARED_CELLS = 200_000
+COMPARED_STARTS = 32
+INSIDE_A_CHARACTER = bytes(range(0x80, 0xC0))
 SHOWN_COLUMNS = 8
 SEARCHED_BYTES = 4096
 """Far more than is shown, even once long secrets have become short labels."""
@@ -47,11 +51,17 @@ def namer(counts: Counts, observations: Observations, redactor: Redactor) -> Cal
     # A final line break is left out only if every output has it, as it may be the very leak.
     lines = {i for i in varying if all(isinstance(v := row[i], bytes) and v[-1:] == b"\n" for row in sample)}
 
+    @cache
+    def shared_start(index: int) -> bytes:
+        some = sample[:: 1 + len(sample) // COMPARED_STARTS]
+        texts = [redactor.hide_output(as_text(row[index])[:SEARCHED_BYTES]) for row in some]
+        return os.path.commonprefix(texts)  # noqa: RUF071
+
     def name(code: int) -> str:
         parts, row = [], values[code]
         for index in varying[:SHOWN_COLUMNS]:
             source = observations.names[index]
-            shown = _shown(source, row[index], redactor, line=index in lines)
+            shown = _shown(source, row[index], redactor, line=index in lines, shared=partial(shared_start, index))
             bare = len(varying) == 1 and (
                 source == "stdout" or (len(columns) == 1 and not source.startswith("time in"))
             )
@@ -61,10 +71,16 @@ def namer(counts: Counts, observations: Observations, redactor: Redactor) -> Cal
     return name
 
 
-def _shown(source: str, value: Frozen, redactor: Redactor, *, line: bool = False) -> str:
+def _shown(
+    source: str, value: Frozen, redactor: Redactor, *, line: bool = False, shared: Callable[[], bytes] = bytes
+) -> str:
+    """A long text is shown from just before the end of what `shared` gives, which is how all such texts start."""
     text = as_text(value).removesuffix(b"\n" * line)
     measured = isinstance(value, int) and (source.startswith("time in") or source.endswith(" length"))
-    shown = printable(text if measured else redactor.hide_output(text[:SEARCHED_BYTES]), SHOWN_CHARACTERS)
+    text = text if measured else redactor.hide_output(text[:SEARCHED_BYTES])
+    if len(text) > SHOWN_CHARACTERS and text.startswith(start := shared()) and len(start) > SHOWN_CHARACTERS / 2:
+        text = "…".encode() + text[len(start) - SHOWN_CHARACTERS // 4 :].lstrip(INSIDE_A_CHARACTER)
+    shown = printable(text, SHOWN_CHARACTERS)
     return shown if shown and shown == shown.strip() else f'"{shown}"'
 
 
@@ -135,10 +151,10 @@ def heat_map(counts: Counts, labels: Sequence[str], name: Callable[[int], str]) 
     shares = np.zeros((len(secrets), len(named) + 1))
     cells = np.searchsorted(secrets, counts.secret[shown]), column[counts.output[shown]]
     np.add.at(shares, cells, counts.frequency[shown])
-    outputs = [text for text, _ in named] + (["(all others)"] if shares[:, -1].any() else [])
-    rows = "All" if len(secrets) == len(labels) else f"The {len(secrets)} most exposed of"
+    outputs = [text for text, _ in named] + ([ALL_OTHERS] if shares[:, -1].any() else [])
+    rows = "all" if len(secrets) == len(labels) else f"the {len(secrets)} most exposed of"
     columns = "all" if len(named) == len(weight) else f"the {len(named)} most frequent of"
-    caption = f"{rows} {len(labels):,} secrets, and {columns} {len(weight):,} distinct outputs."
+    caption = f"The table shows {rows} {len(labels):,} secrets, and {columns} {len(weight):,} distinct outputs."
     return HeatMap([labels[s] for s in secrets], outputs, shares[:, : len(outputs)].round(4).tolist(), caption)
 
 

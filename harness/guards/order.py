@@ -28,18 +28,16 @@ HINT_SHUFFLES = 1599
 MANY_RUNS = 10_000
 COMMON = 1.0
 """Where chance alone would give more odd first runs than this, as among very many secrets, only an excess counts."""
-STATE = "the program keeps state between runs, or its replies or stderr come a request late (see settle=)"
-CLOCK = "its coins may be seeded by the clock, or it caches or keeps state"
-FINDINGS = {
-    Dependence.PREVIOUS_SECRET: ("an output depends on the previous secret", STATE),
-    Dependence.EARLIER_SECRET: ("an output depends on an earlier secret", STATE),
-    Dependence.REPEATS_TOO_OFTEN: ("outputs repeat in streaks", CLOCK),
-    Dependence.DRIFT: ("outputs drift during the test", CLOCK),
-    Dependence.PREVIOUS_RUN: (
-        "an output depends on the previous run",
-        "the program keeps state, such as a counter",
-    ),
-    Dependence.REPEATS_TOO_SELDOM: ("outputs take turns", "the program keeps state, such as a counter"),
+STATE = "the program keeps state, such as a counter or a cache"
+LATE = "its replies or stderr come a request late (see settle=)"
+CLOCK = "its coins are seeded by the clock"
+FINDINGS: dict[Dependence, tuple[str, ...]] = {
+    Dependence.PREVIOUS_SECRET: ("an output depends on the previous secret", STATE, LATE),
+    Dependence.EARLIER_SECRET: ("an output depends on an earlier secret", STATE, LATE),
+    Dependence.REPEATS_TOO_OFTEN: ("outputs repeat in streaks", STATE, CLOCK),
+    Dependence.DRIFT: ("outputs drift during the test", STATE, CLOCK),
+    Dependence.PREVIOUS_RUN: ("an output depends on the previous run", STATE),
+    Dependence.REPEATS_TOO_SELDOM: ("outputs take turns", STATE),
     Dependence.OPENING: (
         "the first runs differ from the rest",
         "the program warms up, or reorders requests that arrive together (see pipeline=)",
@@ -49,6 +47,7 @@ FINDINGS = {
         "the program answers from a queue or a buffer, or its coins come round again in a short cycle",
     ),
 }
+"""For each kind of dependence, its symptom and then its likely causes."""
 
 
 def all_guards(sample: Sample, *, may_pass: bool = True, bound_nats: float = 0) -> tuple[Guard, ...]:
@@ -73,8 +72,9 @@ def shuffle_guard(secret: Ints, output: Ints, shuffles: int = ALARM_SHUFFLES) ->
     found = dependences(secret, output, shuffles)
     if not found:
         return Guard(SHUFFLE, False, "no output was seen to depend on earlier runs or to drift")
-    symptoms, causes = zip(*(words for kind, words in FINDINGS.items() if kind in found), strict=True)
-    likely = "; or ".join(list(dict.fromkeys(causes))[:2])
+    findings = [words for kind, words in FINDINGS.items() if kind in found]
+    symptoms = [words[0] for words in findings]
+    likely = "; or ".join(list(dict.fromkeys(cause for words in findings for cause in words[1:]))[:3])
     return Guard(SHUFFLE, True, f"runs are not independent ({', '.join(symptoms[:3])}): {likely}")
 
 

@@ -135,3 +135,9 @@ def test_the_failure_message():
         consecutive=True,
     )
     assert measure_leakage(program, range(4), bound=0.05, runs=400).exposed[0].secret == "2"
+
+
+def test_long_outputs_are_shown_from_where_they_differ():
+    result = measure_leakage(lambda secret: "é" * 101 + f" {secret} " + "z" * 100, ["left", "right"], bound=0.1)
+    shown = [output.rstrip("z…. ") for output in sorted(result.heat_map.outputs)]
+    assert shown == [f"…{'é' * 9} left", f"…{'é' * 9} right"]
