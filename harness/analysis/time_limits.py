@@ -12,6 +12,7 @@ import numpy as np
 
 from pytest_leakage.harness.analysis.bets import Bet, BetByPublicInput
 from pytest_leakage.harness.analysis.pairing import by_secret
+from pytest_leakage.harness.analysis.pauses import PauseBets
 from pytest_leakage.harness.analysis.public_inputs import PublicInputs
 from pytest_leakage.harness.analysis.sample import Series
 from pytest_leakage.harness.analysis.stopwatch import Ticker
@@ -28,6 +29,7 @@ class TimeLimits:
     Attributes:
         bet: against the claim that time does not depend on the secret.
         bet_by_public: the same for each public input apart, if the runs have any.
+        pauses: the bets on the pauses within a reply, if a live check places any. It feeds them itself.
         public: the number of each run's public input, or None.
         shifts: at the deciles, in the ticker's unit; None until there are runs enough for a look.
         runs: how many runs those rest on.
@@ -42,6 +44,7 @@ class TimeLimits:
         has_public = untimed is not None and untimed.observations.public
         self.bet = Bet(secrets, risk / 2 if has_public else risk)
         self.bet_by_public = BetByPublicInput(secrets, risk / 2) if has_public else None
+        self.pauses: PauseBets | None = None
         self.public_inputs = PublicInputs()
         self.public: Ints | None = None
         self.shifts: Shifts | None = None
@@ -53,12 +56,15 @@ class TimeLimits:
     @property
     def proven_at(self) -> int | None:
         """After how many runs a dependence was proven, if one was."""
-        return self.bet.proven_at or (self.bet_by_public.proven_at if self.bet_by_public else None)
+        return next((bet.proven_at for bet in self._bets() if bet.proven_at), None)
 
     @property
     def evidence(self) -> float:
         """The share of a proof that the best bet has."""
-        return max(bet.evidence for bet in (self.bet, self.bet_by_public) if bet)
+        return max(bet.evidence for bet in self._bets())
+
+    def _bets(self) -> list[Bet]:
+        return [*filter(None, (self.bet, self.bet_by_public)), *(self.pauses.bets if self.pauses else ())]
 
     @property
     def limit(self) -> float:

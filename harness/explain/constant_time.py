@@ -7,10 +7,11 @@ import numpy as np
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.sample import Sample
+from pytest_leakage.harness.analysis.tails import RULES_OUT_A_PASS, chance_of_the_tails
 from pytest_leakage.harness.analysis.time_limits import TimeLimits
 from pytest_leakage.harness.decide import Findings, Standing, settle
 from pytest_leakage.harness.explain.advice import BUDGETS
-from pytest_leakage.harness.explain.gap import gap_for_a_public_input, gap_in_times
+from pytest_leakage.harness.explain.gap import gap_for_a_public_input, gap_in_a_pause, gap_in_times
 from pytest_leakage.harness.guards.base import REQUIRED, does_not_apply
 from pytest_leakage.harness.guards.times import time_guards
 from pytest_leakage.harness.stats.capacity import Floats
@@ -78,6 +79,8 @@ def conclude_times(
 def _proven_gap(sample: Sample, limits: TimeLimits) -> Gap | None:
     if limits.bet.proven_at:
         return gap_in_times(sample, limits.bet.proven_at)
+    if limits.pauses and (position := limits.pauses.proven) is not None:
+        return gap_in_a_pause(sample, limits.pauses, position)
     return gap_for_a_public_input(sample, limits) if limits.proven_at else None
 
 
@@ -118,7 +121,8 @@ def _standing(limits: TimeLimits, within: float | None, more_runs: int | None, s
     if within is None:
         units = "seconds" if unit == SECONDS else "the clock's units"
         return Standing(doubt=f"{start}, and {shift}. For a pass, say what shift is harmless: within=, in {units}.")
-    if limits.limit <= within and limits.evidence > STRONG_SIGNS:
+    lopsided = chance_of_the_tails(limits.ticker.secret, limits.ticker.readings) < RULES_OUT_A_PASS
+    if limits.limit <= within and (limits.evidence > STRONG_SIGNS or lopsided):
         return Standing(doubt=f"{start}, and {shift}. But there are strong signs of a leak, so take more runs{budget}.")
     if limits.limit <= within:
         return Standing(shown=f"{start}, and {shift}, within {amount(within, unit)}.")

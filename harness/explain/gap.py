@@ -10,13 +10,14 @@ import numpy as np
 
 from pytest_leakage.harness.analysis.bets import NumberBets
 from pytest_leakage.harness.analysis.pairing import by_secret
+from pytest_leakage.harness.analysis.pauses import PauseBets
 from pytest_leakage.harness.analysis.sample import Sample
 from pytest_leakage.harness.analysis.time_limits import TimeLimits
 from pytest_leakage.harness.stats.capacity import Floats
 from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.stats.shifts import DECILES
 from pytest_leakage.harness.values import thaw
-from pytest_leakage.reports.results.leakage import UNITS, Gap
+from pytest_leakage.reports.results.leakage import SECONDS, UNITS, Gap
 from pytest_leakage.reports.text.escaping import printable
 
 TAILS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.07)
@@ -54,6 +55,15 @@ def gap_for_a_public_input(sample: Sample, limits: TimeLimits) -> Gap:
     (value,) = limits.public_inputs.numbering.listed[limits.public[rows[0]]]
     name = f"time for the public input {printable(sample.origin.redactor.hide_text(str(thaw(value))), 40)}"
     return _gap(secret[rows], times[rows], labels, name, limits.ticker.unit, limits.proven_at or 0)
+
+
+def gap_in_a_pause(sample: Sample, pauses: PauseBets, position: int) -> Gap:
+    """The gap in one of the pauses within a reply."""
+    name = "time from the first byte of the reply to the last"
+    if len(pauses.bets) > 1:
+        name = f"pause before part {position + 1} of the exchange"
+    proven_at = pauses.bets[position].proven_at or 0
+    return _gap(sample.observed.secret, pauses.seconds(position), sample.origin.labels, name, SECONDS, proven_at)
 
 
 def _excesses(secret: Ints, values: Floats, secrets: int) -> tuple[Floats, Floats]:

@@ -5,8 +5,11 @@ import math
 import numpy as np
 
 from pytest_leakage.harness.analysis.pairing import is_grouped
+from pytest_leakage.harness.analysis.pauses import PauseBets
 from pytest_leakage.harness.analysis.sample import Sample
 from pytest_leakage.harness.analysis.time_limits import TimeLimits
+from pytest_leakage.harness.guards.memory import MEMORY
+from pytest_leakage.harness.targets.run import PAUSES
 from pytest_leakage.reports.results.leakage import SECONDS, Guard
 from pytest_leakage.reports.text.leakage import amount, percent
 
@@ -16,8 +19,16 @@ FAR_ABOVE_THE_TIMES = 10
 
 
 def time_guards(sample: Sample, limits: TimeLimits, within: float | None) -> tuple[Guard, ...]:
-    """The findings of all these guards."""
-    return _order(sample), _failures(sample), _duration(limits), _step(limits, within), _unit(limits, within)
+    """The findings of all these guards, with those that only a live check can make and that its saved runs keep."""
+    live = (guard for guard in sample.probes if guard.name in (MEMORY, PAUSES))
+    return _order(sample), _failures(sample), _duration(limits), _step(limits, within), _unit(limits, within), *live
+
+
+def pauses_guard(pauses: PauseBets) -> Guard:
+    """A live check fails on such a proof. This keeps its saved runs, whose whole times may agree, from passing."""
+    if pauses.proven is None:
+        return Guard(PAUSES, False, "the pauses within a reply were not shown to depend on the secret")
+    return Guard(PAUSES, True, "the pauses within a reply were proven to depend on the secret")
 
 
 def _order(sample: Sample) -> Guard:

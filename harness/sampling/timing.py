@@ -10,21 +10,31 @@ import numpy as np
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.bets import SUSPICIOUS
 from pytest_leakage.harness.analysis.criteria import Criteria
+from pytest_leakage.harness.analysis.pauses import PauseBets
+from pytest_leakage.harness.analysis.sample import Sample
+from pytest_leakage.harness.analysis.tails import WORTH_MORE_RUNS, chance_of_the_tails
 from pytest_leakage.harness.analysis.time_limits import TimeLimits
+from pytest_leakage.harness.guards.memory import FirstSight, memory_guard
+from pytest_leakage.harness.guards.times import pauses_guard
 from pytest_leakage.harness.sampling.attempt import Attempt, Taken
 from pytest_leakage.harness.sampling.experiment import LEAST_RUNS_TO_PASS, budget_spent, take_chunk
 from pytest_leakage.harness.sampling.file_probe import Probed
+from pytest_leakage.harness.sampling.first_sight import first_sights, one_request_each
+from pytest_leakage.harness.sampling.probes import Probes
 from pytest_leakage.harness.sampling.rehearsal import Rehearsal
 from pytest_leakage.harness.sampling.schedule import TIMED_CHUNK_RUNS, Schedule
 from pytest_leakage.harness.sampling.sources import Source
 from pytest_leakage.harness.sampling.trial import Show, Trial
 from pytest_leakage.harness.targets.base import Mode
+from pytest_leakage.harness.targets.run import PAUSES
 from pytest_leakage.harness.traces.writer import TraceWriter
-from pytest_leakage.reports.results.leakage import Stop
+from pytest_leakage.reports.results.leakage import Guard, Stop
 
 SEARCH_RUNS = 20_000
 SEARCH_SECONDS = 10
 """Before a pass, the bet gets so many runs or so much time. The deciles alone would not show a rare slow run."""
+PAUSES_SHARE = 0.2
+"""Of the chance of a wrong fail, what the bets on the pauses within a reply may spend."""
 
 
 class TimingAttempt(Attempt[TimeLimits]):
@@ -34,25 +44,56 @@ class TimingAttempt(Attempt[TimeLimits]):
         self, trial: Trial, rehearsal: Rehearsal, mode: Mode, share: float, show: Show, *, within: float | None
     ) -> None:
         # Nothing is kept for a saved file that the clock does not need: that work would fall between the runs.
-        mode = replace(mode.alone(), timed=True, observed=trial.view.observed_channels(), watched=frozenset())
+        pauses = frozenset({PAUSES}.intersection(trial.target.traits.side_channels))
+        mode = replace(mode.alone(), timed=True, observed=trial.view.observed_channels(), watched=pauses)
         # Timed runs are never pipelined, so no second attempt needs a share of the risk.
         super().__init__(trial, rehearsal, mode, trial.criteria.share, show)
         recorder = self._recorder
         assert recorder.ticker
-        self._limits = TimeLimits(recorder.secrets, recorder.ticker, self._criteria.risk, recorder.untimed())
+        risk, for_pauses = self._criteria.risk, self._criteria.risk * PAUSES_SHARE * bool(pauses)
+        self._limits = TimeLimits(recorder.secrets, recorder.ticker, risk - for_pauses, recorder.untimed())
+        self._limits.pauses = PauseBets(recorder.secrets, for_pauses, self._warm_up) if pauses else None
         self._within = within
+        self._guards: list[Guard] = []
+
+    def run(self) -> tuple[Sample, TimeLimits]:
+        sample, limits = super().run()
+        return replace(sample, probes=tuple(self._guards)), limits
+
+    def _own_guards(self, probes: Probes) -> list[Guard]:
+        return self._guards
 
     def _take_runs(self, source: Source, writer: TraceWriter | None) -> Taken:
+        trial, limits, within = self._trial, self._limits, self._within
+        # Without `within` there is no pass to rule out, unless saved runs are given one later.
+        requests = one_request_each(trial) if within or writer else {}
+        sights: list[list[FirstSight]] = [first_sights(trial, self._mode, requests)] if requests else []
+        taken = self._take_rounds(source, writer)
+        if limits.pauses:
+            limits.pauses.follow(limits.ticker.secret, to_the_end=True)
+            self._guards.append(pauses_guard(limits.pauses))
+        if sights and not limits.proven_at:
+            if trial.target.traits.restartable and trial.target.traits.long_lived:
+                # In a new process, the secret that warmed the target up can have a first run that says something.
+                sights.append(first_sights(trial, replace(self._mode, fresh=True), dict(reversed(requests.items()))))
+            self._guards.append(memory_guard(sights, limits.ticker, within or 0))
+        return taken
+
+    def _take_rounds(self, source: Source, writer: TraceWriter | None) -> Taken:
         recorder, limits, budget = self._recorder, self._limits, self._trial.budget
         started, seconds_seen, stop = time.monotonic(), set(), None
         while not stop:
             goal = min(limits.next_look, budget.runs, budget.runs if limits.bet.proven_at else limits.bet.next_look)
             plan, runs, nanoseconds = take_chunk(source, recorder, goal)
+            if limits.pauses:
+                limits.pauses.add(runs := list(runs))
             runs = writer.passing(plan.secret, runs, plan.public, nanoseconds) if writer else runs
             recorder.add(plan.secret, runs, plan.public, nanoseconds)
             if recorder.runs >= LEAST_RUNS_TO_PASS and (problem := recorder.broken()):
                 raise LeakageError(problem)
             limits.follow(recorder.untimed())
+            if limits.pauses:
+                limits.pauses.follow(limits.ticker.secret)
             seconds = time.monotonic() - started
             seconds_seen.add(int(time.time()))
             self._show(max(recorder.runs / budget.runs, seconds / budget.seconds), f"{recorder.runs:,} runs")
@@ -71,7 +112,8 @@ class TimingAttempt(Attempt[TimeLimits]):
         searched = runs >= SEARCH_RUNS or seconds >= SEARCH_SECONDS
         shown = self._within is not None and limits.limit <= self._within
         stuck = limits.step == math.inf
-        return searched and runs == limits.runs and (shown or stuck) and limits.evidence <= SUSPICIOUS
+        quiet = searched and runs == limits.runs and (shown or stuck) and limits.evidence <= SUSPICIOUS
+        return quiet and chance_of_the_tails(limits.ticker.secret, limits.ticker.readings) > WORTH_MORE_RUNS
 
     def _watch_files(self, probe: Callable[[Schedule, Criteria, int], Probed]) -> Probed:
         return Probed()

@@ -6,12 +6,14 @@ import io
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Iterator
 from concurrent.futures import Future
-from types import SimpleNamespace
+from functools import cached_property, lru_cache, partial
+from types import FunctionType, MethodType, SimpleNamespace
 from typing import Any
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.values.form import PLAIN
 from pytest_leakage.harness.values.freezing import attributes_of
+from pytest_leakage.harness.values.responses import read_response
 
 MAX_DEPTH = 8
 LAZY = (Awaitable, Iterator, AsyncIterator, Future)
@@ -40,6 +42,13 @@ def _parts(value: Any, *, any_object: bool = False) -> Any:
 
 def require_finished(value: Any) -> None:
     """Raise if an object that is not looked at still holds work to do, which its time would then leave out."""
+    if type(value) in SETTLED:
+        return
+    if _puts_work_off(value):
+        raise LeakageError(
+            f"the function returned a {type(value).__name__} whose work is not done until it is called or used, so its "
+            "time would say nothing. Use it inside the function or, if only its making is to be timed, return nothing."
+        )
     waiting, seen = [value], {id(value)}
     for part in waiting:
         if type(part) in SETTLED or isinstance(part, type | BaseException) or inspect.ismodule(part):
@@ -59,3 +68,32 @@ def require_finished(value: Any) -> None:
             if type(inner) not in SETTLED and id(inner) not in seen:
                 seen.add(id(inner))
                 waiting.append(inner)
+
+
+def _puts_work_off(value: Any, depth: int = 0) -> bool:
+    """Whether it is a function or a lazy object, or a plain container of one.
+
+    The inner parts of other objects are not judged so, as they hold callbacks and caches of all sorts.
+    """
+    kind = type(value)  # Asking a lazy proxy for its class would make it do its work.
+    if kind in SETTLED:
+        return False
+    if issubclass(kind, (FunctionType, MethodType, partial)):
+        return True
+    if issubclass(kind, (tuple, list, dict)):
+        return depth < MAX_DEPTH and any(_puts_work_off(part, depth + 1) for part in _parts(value))
+    held = getattr(value, "__dict__", {}) if kind.__dictoffset__ else {}
+    lazy = any(name not in held for name in _cached_properties(kind)) or any(map(_is_thunk, held.values()))
+    return lazy and not issubclass(kind, (type, BaseException)) and read_response(value) is None
+
+
+@lru_cache(maxsize=1024)
+def _cached_properties(kind: type) -> list[str]:
+    return [name for base in kind.__mro__ for name, part in vars(base).items() if isinstance(part, cached_property)]
+
+
+def _is_thunk(value: Any) -> bool:
+    """Whether it is a function that carries all that it needs."""
+    if type(value) is FunctionType:
+        return bool(value.__closure__) and not value.__code__.co_argcount
+    return type(value) is partial

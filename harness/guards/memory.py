@@ -1,0 +1,45 @@
+"""The sign that a target remembers its answers, so that the runs which count time a look-up and not the work.
+
+Any target's very first run is slow. So one secret warms it up, and then others are run for the first time. Each has
+only one such run, so this can rule out a pass but can never prove a leak.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pytest_leakage.harness.analysis.stopwatch import Ticker
+from pytest_leakage.harness.stats.capacity import Floats
+from pytest_leakage.reports.results.leakage import Guard
+from pytest_leakage.reports.text.leakage import amount
+
+MEMORY = "memory"
+FAR_SLOWER = 2
+"""A first run stands out if it takes so many times as long as those just after it, and as 99% of those that count."""
+
+
+class FirstSight(NamedTuple):
+    """The time of a secret's first run, and those of the same request just after it."""
+
+    secret: int
+    first: float
+    later: Floats
+
+
+def memory_guard(sessions: Sequence[Sequence[FirstSight]], ticker: Ticker, within: float) -> Guard:
+    """The first secret of each session warmed it up. `ticker` has the runs that count."""
+    for opening, *others in sessions:
+        slowest = max(sight.first for sight in (opening, *others))
+        first, usual = ticker.in_units(np.array([slowest, np.median(ticker.readings)])).tolist()
+        standing_out = sum(_stands_out(sight, ticker) for sight in others)
+        if 2 * standing_out > len(others) and first - usual > within:
+            took = f"up to {amount(first, ticker.unit)}, and later ones {amount(usual, ticker.unit)}"
+            fix = "draw new secrets with AnyOf, clear its cache in setup=, or time the code behind the cache"
+            return Guard(MEMORY, True, f"the target seems to remember its answers (first runs took {took}): {fix}")
+    return Guard(MEMORY, False, "the target was not seen to be slow only at the first sight of a secret")
+
+
+def _stands_out(sight: FirstSight, ticker: Ticker) -> bool:
+    usual = max(np.median(sight.later), np.quantile(ticker.readings[ticker.secret == sight.secret], 0.99))
+    return bool(sight.first > FAR_SLOWER * usual > 0)

@@ -1,0 +1,42 @@
+"""Runs that show whether a target is slow only the first time that it sees a secret. They count toward no limit."""
+
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+
+from pytest_leakage.harness.analysis.health import Health
+from pytest_leakage.harness.guards.memory import FirstSight
+from pytest_leakage.harness.observers.clock import clock_among, reading_of
+from pytest_leakage.harness.sampling.schedule import Schedule
+from pytest_leakage.harness.sampling.trial import Trial
+from pytest_leakage.harness.targets.base import Mode
+
+MOST_SECRETS = 4
+OPENING_RUNS, LATER_RUNS = 16, 6
+"""Of the secret that warms the target up, and of each other one."""
+DRAWN_RUNS = 256
+
+
+def one_request_each(trial: Trial) -> dict[int, Any]:
+    """By the number of the secret, for the first few. They share their public input, which may well be cached."""
+    count = len(trial.secrets.values)
+    schedule = Schedule(trial.target, trial.secrets, trial.public, [trial.seed, 2], alike=True)
+    plan = schedule.draw(count * (max(DRAWN_RUNS // count, 1) if schedule.has_public else 1))
+    drawn = zip(plan.secret.tolist(), plan.requests, strict=True)
+    requests = dict(one for at, one in enumerate(drawn) if not plan.public or plan.public[at] == plan.public[0])
+    return {secret: requests[secret] for secret in sorted(requests)[:MOST_SECRETS]}
+
+
+def first_sights(trial: Trial, mode: Mode, requests: dict[int, Any]) -> list[FirstSight]:
+    """Run each request several times in a row, in a session of their own."""
+    lengths = [OPENING_RUNS, *[LATER_RUNS] * (len(requests) - 1)]
+    in_a_row = [request for request, length in zip(requests.values(), lengths, strict=True) for _ in range(length)]
+    health, clock, readings = Health(trial.view, len(requests), None), clock_among(trial.view.observers), []
+    with closing(trial.target.open(mode)) as session:
+        for run in session.run(in_a_row):
+            health.note(run)  # A program that only times out is given up here too.
+            readings += [reading_of(trial.view.split(run)[0][clock[0]])] if clock else []
+        session.finish()
+    times = np.split(np.array(readings or session.nanoseconds, np.float64), np.cumsum(lengths)[:-1])
+    return [FirstSight(secret, one[0], one[1:]) for secret, one in zip(requests, times, strict=True)]

@@ -1,0 +1,155 @@
+"""Leaks that the deciles of the whole time do not show. None of them may pass."""
+
+import functools
+import itertools
+import random
+import socket
+import time
+
+import numpy as np
+import pytest
+from programs import server
+from socket_servers import listening
+
+from pytest_leakage import AnyOf, Clock, Http, LeakageError, Wire, measure_constant_time
+from pytest_leakage.harness.analysis.pauses import PauseBets
+from pytest_leakage.harness.analysis.tails import RULES_OUT_A_PASS, WORTH_MORE_RUNS, chance_of_the_tails
+from pytest_leakage.harness.targets.run import PAUSES, Ending, Run
+
+check = functools.partial(measure_constant_time, within=1e-6, runs=600, seed=0)
+
+
+def remembering(seen):
+    """Nanoseconds of work that is done once for each input."""
+    return lambda key: 0 if key in seen else seen.add(key) or 50_000 * (1 + key)
+
+
+def test_a_function_that_remembers_its_answers_does_not_pass(taking, tmp_path):
+    live = check(taking(remembering(set())), [0, 1], save_traces=tmp_path / "runs.traces")
+    for result in (live, measure_constant_time(tmp_path / "runs.traces", within=1e-6)):
+        assert (result.verdict, "remember its answers" in result.reason) == ("inconclusive", True)
+
+
+def test_clearing_the_cache_shows_the_leak(taking):
+    seen = set()
+    assert check(taking(remembering(seen)), [0, 1], setup=lambda secret: seen.clear()).verdict == "fail"
+
+
+def test_a_cache_that_hides_less_than_the_margin_passes(taking):
+    assert check(taking(remembering(set())), [0, 1], within=1e-3).passed
+
+
+def test_a_slow_start_and_a_cache_of_public_inputs_pass(taking):
+    calls, cached, run = itertools.count(), remembering(set()), taking(lambda nanoseconds: nanoseconds)
+    assert check(lambda secret, public: run(cached(public) + 10**6 * (next(calls) < 8)), [0, 1], public=[0, 1]).passed
+
+
+def test_new_secrets_get_past_a_cache(taking):
+    seen, secrets = set(), {label: AnyOf(lambda rng: rng.bytes(8)) for label in "ab"}
+    assert check(taking(lambda secret: 0 if secret in seen else seen.add(secret) or 50_000), secrets).passed
+
+
+def test_a_program_is_started_again_so_that_each_secret_has_a_first_sight(tmp_path):
+    body = "print(coins.randrange(100, 120) + 900 * (secret == 'a' and secret not in seen)); seen.add(secret)"
+    result = check(server(tmp_path, body, "seen = set()"), ["a", "b"], observe=Clock(), within=50)
+    assert (result.verdict, "remember its answers" in result.reason) == ("inconclusive", True)
+
+
+class Deferred:
+    def __init__(self, work):
+        self.work = work
+
+
+class Verdict:
+    def __init__(self, secret):
+        self.secret = secret
+
+    @functools.cached_property
+    def right(self):
+        return sum(range(self.secret))
+
+
+LAZY = {
+    "closure": lambda secret: lambda: sum(range(secret)),
+    "partial": lambda secret: functools.partial(sum, range(secret)),
+    "in a tuple": lambda secret: (200, {"body": lambda: sum(range(secret))}),
+    "in an object": lambda secret: Deferred(lambda: sum(range(secret))),
+    "cached property": Verdict,
+}
+
+
+@pytest.mark.parametrize("target", LAZY.values(), ids=LAZY)
+def test_work_that_is_put_off_is_refused(target):
+    with pytest.raises(LeakageError, match="not done until it is called or used"):
+        check(target, [1000, 2000])
+
+
+def test_an_object_whose_work_is_done_is_timed():
+    def used(secret):
+        verdict = Verdict(secret)
+        return verdict, verdict.right, Deferred(len)
+
+    assert check(used, [10, 10_000], runs=None).verdict == "fail"
+
+
+def answer_in_two_parts(connection):
+    """The first part is late for the secret b. The last comes at a random time, whatever the secret."""
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    while request := connection.recv(1000):
+        end = time.monotonic() + random.uniform(0.006, 0.016)
+        time.sleep(0.005 * (b"s=b" in request))
+        connection.sendall(b"HTTP/1.1 200 OK\r\n")
+        time.sleep(max(0, end - time.monotonic()))
+        connection.sendall(b"Content-Length: 2\r\n\r\nok")
+
+
+def ask(secret, port):
+    with socket.create_connection(("127.0.0.1", port)) as connection:
+        connection.sendall(f"s={secret}".encode())
+        while not connection.recv(1000).endswith(b"ok"):
+            pass
+
+
+@pytest.mark.parametrize("kind", ["http", "wire"])
+def test_a_first_byte_that_is_late_fails_though_the_last_is_not(kind, tmp_path):
+    with listening(answer_in_two_parts) as (host, port):
+        target = Http("GET", f"http://{host}:{port}/?s={{secret}}") if kind == "http" else Wire(ask, to=(host, port))
+        result = check(target, ["a", "b"], within=0.1, runs=None, confidence=0.9999, save_traces=tmp_path / "t.traces")
+    assert (result.verdict, result.gap.name != "time") == ("fail", True)
+    assert "pauses within a reply were proven" in measure_constant_time(tmp_path / "t.traces", within=0.1).reason
+
+
+@pytest.mark.parametrize(("shift", "proven"), [(0, None), (0.2, 1)])
+def test_a_pause_is_proven_to_shift_by_less_than_a_tick(shift, proven):
+    rng = np.random.default_rng(0)
+    secret = rng.random((1000, 2)).argsort().ravel()
+    ticks = (3.4 + shift * secret + rng.random(len(secret))).astype(int)
+    bets = PauseBets(2, 0.001, warm_up=0)
+    bets.add(Run.of(Ending.REPLIED, {PAUSES: b"0+7/5 %d 1" % tick}) for tick in ticks)
+    bets.follow(secret, to_the_end=True)
+    assert (len(bets.bets), bets.proven) == (3, proven)
+
+
+def test_a_path_that_one_run_in_a_thousand_takes_is_followed_until_it_is_proven(taking):
+    calls = itertools.count(1)
+    target = taking(lambda secret: 10**6 * (secret and next(calls) % 1000 == 0))
+    result = check(target, [0, 1], runs=None)
+    assert (result.verdict, result.runs > 30_000) == ("fail", True)
+
+
+def test_a_file_whose_slowest_runs_all_have_one_secret_does_not_pass():
+    coins, slow = random.Random(0), itertools.count(1)
+    secrets = [secret for _ in range(1600) for secret in coins.sample([0, 1], 2)]
+    times = [(secret, coins.gauss(1000, 30) + 10**5 * (secret and next(slow) % 100 == 0)) for secret in secrets]
+    result = measure_constant_time(times, within=50)
+    assert (result.verdict, "strong signs" in result.reason) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize("odds", [(0.5, 0.5), (0.9, 0.1), (0.2,) * 5], ids=str)
+def test_tails_are_seldom_lopsided_by_chance(odds):
+    rng = np.random.default_rng(0)
+    chances = np.array(
+        [chance_of_the_tails(rng.choice(len(odds), 500, p=odds), rng.standard_cauchy(500)) for _ in range(500)]
+    )
+    assert np.mean(chances < WORTH_MORE_RUNS) < 0.12
+    assert np.mean(chances < RULES_OUT_A_PASS) < 0.005
