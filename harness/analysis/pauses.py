@@ -27,7 +27,7 @@ class PauseBets:
     def __init__(self, secrets: int, risk: float, warm_up: int) -> None:
         self.bets: list[Bet] = []
         self._secrets, self._risk, self._warm_up = secrets, risk, warm_up
-        self._ticks: list[Growing[np.float64]] = []
+        self._ticks: list[Growing] = []
 
     @property
     def proven(self) -> int | None:
@@ -36,7 +36,8 @@ class PauseBets:
 
     def seconds(self, position: int) -> Floats:
         """One pause of each run that counts; NaN where the run had fewer parts."""
-        return self._ticks[position].array[self._warm_up :] * (TICK_NANOSECONDS / 1e9)
+        ticks: Floats = self._ticks[position].array[self._warm_up :]
+        return ticks * (TICK_NANOSECONDS / 1e9)
 
     def add(self, runs: Iterable[Run]) -> None:
         """Take the next runs."""

@@ -60,7 +60,7 @@ class ForcingTracer(FlagTracer):
         self._flags_of(bench, requests[0])
         sites = list(dict.fromkeys(site for site, _ in uses))
         groups = [sites] * (len(sites) > 1) + [[site] for site in sites[-MOST_FORCED_ALONE:]]
-        found = {}
+        found: dict[int | bytes, Trace] = {}
         for group in groups:
             forced = {use for use in uses if use[0] in group}
             for outcome in (True, False):

@@ -4,7 +4,7 @@
 import os
 import pickle
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from .messages import Refusal
 
@@ -35,7 +35,7 @@ def in_a_fork(work: Callable[[], T], code: dict[int, bytes]) -> T:
     os.waitpid(pid, 0)
     if not sent:
         raise ForkDied("the call ended its process.")
-    result, seen = pickle.loads(sent)
+    result, seen = cast("tuple[T | Refusal, dict[int, bytes]]", pickle.loads(sent))
     code.update(seen)
     if isinstance(result, Refusal):
         raise result
