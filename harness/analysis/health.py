@@ -9,7 +9,13 @@ from pytest_leakage.harness.observers.channels import FilesWritten
 from pytest_leakage.harness.observers.view import View
 from pytest_leakage.harness.targets.credentials import announce_cookies, announce_given_out
 from pytest_leakage.harness.targets.function.laziness import is_unfinished
-from pytest_leakage.harness.targets.responses import OK_STATUSES, is_server_trouble
+from pytest_leakage.harness.targets.responses import (
+    OK_REDIRECTS,
+    OK_STATUSES,
+    REDIRECTS,
+    UNAUTHORIZED,
+    is_server_trouble,
+)
 from pytest_leakage.harness.targets.run import (
     BODY,
     COOKIES,
@@ -24,6 +30,7 @@ from pytest_leakage.harness.targets.run import (
     Run,
 )
 from pytest_leakage.harness.values import Frozen, as_text, freeze
+from pytest_leakage.harness.values.responses import REDIRECTED
 
 HOPELESS_TIME_OUTS = 8
 MOST_FAILING = 0.95
@@ -43,7 +50,8 @@ class Health:
         """Whether it returned HTTP responses, which count as processes too."""
         self._view = view
         self._expect = expect
-        self._succeeded = self._printed = False
+        self._succeeded = self._printed = self._let_in = False
+        self._turned_away: Run | None = None
         self._failure: Run | None = None
         self._time_outs_left = min(secrets, HOPELESS_TIME_OUTS)
         self._none_will_do = bool(view.time) or view.has_functions or not view.looks_at(RETURNED)
@@ -66,6 +74,10 @@ class Health:
             self.responses |= is_response
         if self._is_normal_response(run) if is_response else self._is_normal(run):
             self._succeeded = True
+            if is_response and (run.exit == UNAUTHORIZED or _was_redirected(run)):
+                self._turned_away = run
+            else:
+                self._let_in = True
             return
         self._failure = self._failure or run
         self.failures += 1
@@ -102,7 +114,17 @@ class Health:
 
     def problem(self, observations: Sequence[tuple[Frozen, ...]]) -> str:
         """Why the runs so far, with these distinct observations, show a broken set-up; or nothing."""
-        return self.failing() or self._blindness(observations)
+        return self.failing() or self._blindness(observations) or self._unconfirmed()
+
+    def _unconfirmed(self) -> str:
+        """A gate in front of the endpoint gives everyone 401 or a redirect, just as a login that hides well does."""
+        if not self._turned_away or self._let_in or self._expect:
+            return ""
+        return (
+            f"every run was refused or redirected ({self._turned_away.summary()}), as it would be if something in "
+            "front of the endpoint turned it away unread. If that is the endpoint's own reply, say so with some of its "
+            'words, as in expect="Wrong user or password".'
+        )
 
     def failing(self) -> str:
         """Why the runs so far show a target that does not work; or nothing."""
@@ -138,6 +160,10 @@ class Health:
         return ""
 
 
+def _was_redirected(run: Run) -> bool:
+    return bool(REDIRECTED.search(as_text(run.channel(TRANSFER))))
+
+
 def _advice(failure: Run) -> str:
     if failure.is_response:
         return _advice_on_response(failure)
@@ -158,6 +184,14 @@ def _advice_on_response(failure: Run) -> str:
         return (
             "Switch off the server's rate limit for the test, or lower rate=." if status == 429 else "Mend the server."
         )
+    if status in OK_REDIRECTS and RETURNED in failure.channels:
+        return (
+            "The page that it leads to may tell the secret. Have the client follow redirects; to check the redirect "
+            f"alone, pass expect=lambda reply: reply.status_code == {status}."
+        )
+    if RETURNED not in failure.channels and (status in OK_REDIRECTS or _was_redirected(failure)):
+        where = "to another origin or in a circle" if status in REDIRECTS else "to this page, which does not work"
+        return f"A redirect leads {where}. Correct that; to check the redirect alone, pass follow_redirects=False."
     fix = {
         403: "If the page has a CSRF token, fetch it with form=",
         404: "Correct the URL",

@@ -1,4 +1,9 @@
-"""Cookies and credentials, which a check must send and observe, but which no report may show."""
+"""Cookies and credentials, which a check must send and observe, but which no report may show.
+
+A credential is known by where it stands, by its name, or by looking like a token in a path. In a response, a named
+value counts only if it has eight characters or more and is not made of plain words. Each is also hidden wherever a
+server repeats it, in a reply or its log, from four bytes up, or from eight for a cookie that the server set.
+"""
 
 import json
 import os
@@ -38,9 +43,14 @@ IN_ARGUMENTS = tuple(
         NAME + rb'"\s*:\s*([\d.]+)',
         rb'(?:^|,)[\s"]*' + NAME + rb':(?!//)\s*(.*?)(?="?,[\s"]*[\w-]+:|\Z)',
         rb"(?=--)" + NAME + rb"\s+(\S+)",
+        rb"<(?:[\w.-]+:)?" + NAME + rb"(?:\s[^<>]*)?(?<!/)>([^<]+)",
+        rb'\bname="' + NAME + rb'"[^\r\n]*\r\n\r\n([^\r\n]+)',
     )
 )
-"""In a URL, a form, JSON text and numbers, a list of headers, and a command."""
+"""In a URL, a form, JSON text and numbers, a list of headers, a command, XML, and a multipart body."""
+PATH_TOKEN = re.compile(rb"(?<=/)(?=[^/?]*[A-Za-z])(?=(?:[^/?\d]*\d){3})[\w:.~=%+-]{16,}(?=[/?]|\Z)")
+"""A segment of a path that is long, and mixes letters with several digits."""
+URL_PATH = re.compile(rb"(?:--leakage-url=)?(?:https?://[^/]*)?(/\S*)")
 GIVEN_OUT = re.compile(
     rb"""(?:%s)[\w-]{0,40}["']?(?:\s+(?:value|content)=|\s?[=:]\s?)["']?(?:bearer )?([\w+/%%=.~-]{%d,})"""
     % (SENSITIVE.pattern.encode().replace(rb"\bpin", b"pin"), SHORTEST_COOKIE)
@@ -136,6 +146,17 @@ def credentials_in(named: Iterable[tuple[str | bytes, Any]]) -> list[bytes]:
     return found
 
 
+def credentials_in_text(text: bytes) -> list[bytes]:
+    """The credentials in a body of any format, as far as their names show them."""
+    named = IN_ARGUMENTS if SENSITIVE.search(text.decode("latin-1")) else ()
+    return [found[1] for pattern in named for found in pattern.finditer(text)]
+
+
+def tokens_in_path(target: bytes) -> list[bytes]:
+    """The segments of a path that look like tokens, as that of a webhook or of a reset link does."""
+    return PATH_TOKEN.findall(target.partition(b"?")[0])
+
+
 def hidden_in(argument: str) -> str:
     """Something that the user typed, without its credentials. A value that is a placeholder stays."""
 
@@ -145,6 +166,8 @@ def hidden_in(argument: str) -> str:
         return found.string[found.start() : found.start(1)] + HIDDEN + found.string[found.end(1) : found.end()]
 
     text = as_bytes(argument)
+    for token in tokens_in_path(address[1]) if (address := URL_PATH.fullmatch(text)) else ():
+        text = text.replace(token, HIDDEN)
     for pattern in IN_ARGUMENTS:
         text = pattern.sub(hide, text)
     return os.fsdecode(text)

@@ -1,4 +1,9 @@
-"""Taking a run's own input out of its reply, for an observer who typed that input and learns nothing from it."""
+"""Taking a run's own input out of its reply, for an observer who typed that input and learns nothing from it.
+
+What may tell more than the input stays in sight: whether and where it comes back, another letter case, a character
+that is escaped in one reply and not in another, a word that the page holds for other inputs too, and a secret or a part
+of one that only a set-up was given. Saved runs hold the mark.
+"""
 
 import html
 import json
@@ -11,11 +16,20 @@ from typing import Any
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.base import Inputs, Mode, Session, Target
-from pytest_leakage.harness.targets.body_figures import body_figures, compression_level
+from pytest_leakage.harness.targets.body_figures import (
+    Message,
+    Span,
+    body_figures,
+    chunks_without,
+    compression_level,
+    cuts_follow_text,
+    messages_of,
+)
 from pytest_leakage.harness.targets.run import Run
 from pytest_leakage.harness.targets.wrapped import WithSecret, Wrapped, WrappedSession
 from pytest_leakage.harness.values import Frozen, freeze, thaw
 from pytest_leakage.harness.values.form import shape_of, texts_in, with_leaves
+from pytest_leakage.harness.values.responses import in_chunks
 
 MARK = b"<echo>"
 """It stays in the reply, because whether and where the input comes back may be the very leak."""
@@ -43,11 +57,13 @@ class WithoutEcho(Wrapped):
 
     def __init__(self, inner: Target, others: Sequence[tuple[WithSecret, Run]] = (), *, whole: bool = False) -> None:
         super().__init__(inner)
-        self._whole, self._level = whole, compression_level(run for _, run in others)
+        replies = [(request.secret, message) for request, run in others for message in messages_of(run)]
+        self.whole, self._level = whole, compression_level(message for _, message in replies)
         self._channels = inner.traits.channels
         self._others = {request.secret: b"\0".join(self._texts(run)) for request, run in reversed(others)}
         self._spellings: dict[Hashable, dict[bytes, int]] = {}
         """For a character of the input at one place of the reply, a number for each way in which it was written."""
+        self._cuts_move = cuts_follow_text([(one, self._spans(sent, one.body)) for sent, one in replies if one.chunks])
 
     def prepare(self, inputs: Inputs) -> WithSecret:
         request, parts = self.inner.prepare(inputs), _inputs(inputs[0])
@@ -66,7 +82,7 @@ class WithoutEcho(Wrapped):
     def taken_out(self, request: WithSecret, run: Run) -> Run:
         """The run without its input. Logs and files stay as they are, since others read those."""
         inputs, echoes = request.secret, count()
-        coded, figures = body_figures(run, self._level) if self._whole and run.is_response else ({}, {})
+        of_bodies, figures = self._figures(inputs, messages_of(run))
         lengths: dict[int, int] = {}
 
         def unechoed(text: bytes) -> bytes:
@@ -78,9 +94,9 @@ class WithoutEcho(Wrapped):
             return changed
 
         def shortened(text: bytes) -> bytes:
-            for figure, rest in figures.items():
-                text = text.replace(figure, rest)
-            known = coded or lengths
+            if figures:  # In one pass, since the new form of one figure may be the old form of another.
+                text = re.sub(b"|".join(map(re.escape, figures)), lambda found: figures[found[0]], text)
+            known = lengths | of_bodies
             return CONTENT_LENGTH.sub(lambda line: line[1] + b"%d" % known.get(int(line[2]), int(line[2])), text)
 
         channels = run.channels
@@ -89,18 +105,39 @@ class WithoutEcho(Wrapped):
                 channels[name] = with_leaves(channels[name], partial(_with_text, change))
         return Run.of(run.ending, channels, run[3])
 
-    def _replacement(self, found: re.Match[bytes], echoes: Iterator[int]) -> bytes:
-        if found[0] == MARK:
-            return b"\\" + MARK
+    def _figures(self, inputs: tuple[bytes, ...], messages: list[Message]) -> tuple[dict[int, int], dict[bytes, bytes]]:
+        """What to put in place of the Content-Length of each response, and in place of some other texts."""
+        lengths, texts = {}, {}
+        for message in messages:
+            spans = self._spans(inputs, message.body)
+            if spans:
+                lengths[len(message.body)] = len(message.body) - sum(end - start - len(MARK) for start, end in spans)
+            if message.chunks and self._cuts_move:
+                texts[in_chunks(message.chunks)] = chunks_without(message, spans)
+            if self.whole:
+                coded, others = body_figures(message, self._level)
+                lengths, texts = lengths | coded, texts | others
+        return lengths, texts
+
+    def _spans(self, inputs: tuple[bytes, ...], text: bytes) -> list[Span]:
+        found = _pattern(inputs).finditer(text)
+        return [one.span() for one in found if one[0] != MARK and not self._is_part_of_page(one)]
+
+    def _is_part_of_page(self, found: re.Match[bytes]) -> bool:
         before = found.string[max(found.start() - CONTEXT_BYTES, 0) : found.start()]
         after = found.string[found.end() : found.end() + CONTEXT_BYTES]
         # Where a text begins or ends, so must the other.
         place = b"\0" * (len(before) < CONTEXT_BYTES) + before + found[0] + after + b"\0" * (len(after) < CONTEXT_BYTES)
-        for other, reply in self._others.items():
-            if place in reply and not _pattern(other).search(found[0]):
-                return found[0]
+        return any(place in reply and not _pattern(other).search(found[0]) for other, reply in self._others.items())
+
+    def _replacement(self, found: re.Match[bytes], echoes: Iterator[int]) -> bytes:
+        if found[0] == MARK:
+            return b"\\" + MARK
+        if self._is_part_of_page(found):
+            return found[0]
+        text, (start, end) = found.string, found.span()
         # Two paths through a program may escape the input differently, and the typist would see which was taken.
-        where, way = (next(echoes), before[-1:], after[:1]), 0
+        where, way = (next(echoes), text[max(start - 1, 0) : start], text[end : end + 1]), 0
         for name, spelling in found.groupdict().items():
             if spelling is not None:
                 known = self._spellings.setdefault((where, name.partition("_")[2]), {})
@@ -108,7 +145,8 @@ class WithoutEcho(Wrapped):
         return MARK + b"<escaped in way %d>" % (way + 1) if way else MARK
 
     def _texts(self, run: Run) -> list[bytes]:
-        return [b"", *(text for name in self._channels for text in texts_in(run.channel(name))), b""]
+        texts = (text for name in self._channels for text in texts_in(run.channel(name)))
+        return [b"", *texts, *(message.body for message in messages_of(run)[:-1]), b""]
 
 
 def _with_text(change: Callable[[bytes], bytes], leaf: Any) -> Frozen:

@@ -5,8 +5,12 @@ import re
 from pytest_leakage.harness.values.responses import Header, ResponseParts
 from pytest_leakage.reports.text.escaping import printable
 
-OK_STATUSES = (*range(200, 300), 302, 303, 401)
-"""What a working endpoint answers. A wrong address, method, field or token gives one of the others to everyone."""
+UNAUTHORIZED = 401
+OK_STATUSES = (*range(200, 300), UNAUTHORIZED)
+"""What a working endpoint ends with. A wrong address, method, field or token gives one of the others to everyone."""
+REDIRECTS = (301, 302, 303, 307, 308)
+OK_REDIRECTS = (302, 303)
+"""Those that follow a request that was acted on. The others mostly correct an address, and 301 drops the body."""
 SHOWN_BYTES = 400
 READ_BYTES = 2**14
 MARKUP = re.compile(rb"<(style|script)\b.*?(?:</\1>|\Z)|<[/!A-Za-z][^<>]*>", re.I | re.DOTALL)

@@ -13,6 +13,10 @@ SET_COOKIE = b"set-cookie"
 CODED_LENGTH = re.compile(rb"^coded as .* in (\d+) bytes$", re.MULTILINE)
 RELATIVE_LENGTH = b" bytes beside zlib"
 """Ends that line once an echo has been taken out of the length."""
+CHUNKS = re.compile(rb"^in chunks of (\d+(?:, \d+)*) and the rest$", re.MULTILINE)
+EARLIER = re.compile(rb"^after (\d+ .*?)\n\n(.*?)\nend of that response$", re.MULTILINE | re.DOTALL)
+"""In `transfer`, the head and the body of a response that came before the last."""
+REDIRECTED = re.compile(rb"^after 3\d\d ", re.MULTILINE)
 
 Header = tuple[bytes, bytes]
 
@@ -49,7 +53,17 @@ def coded_length(coding: bytes, length: int) -> bytes:
 
 def earlier(parts: ResponseParts) -> bytes:
     """The lines of `transfer` for a response that came before the last, such as a redirect that was followed."""
-    return b"after %d %s\n%s%s\n%s" % (parts.status, parts.transfer, parts.headers, parts.cookies, parts.body)
+    return b"after %s\n\n%s\nend of that response" % (head_of(parts), parts.body)
+
+
+def head_of(parts: ResponseParts) -> bytes:
+    """All of a response but its body, as lines."""
+    return (b"%d %s\n%s%s" % (parts.status, parts.transfer, parts.headers, parts.cookies)).removesuffix(b"\n")
+
+
+def in_chunks(sizes: Iterable[int]) -> bytes:
+    """The line of `transfer` for a body that came in several chunks, given the sizes of all but the last."""
+    return b"in chunks of %s and the rest" % b", ".join(b"%d" % size for size in sizes)
 
 
 def read_response(value: object) -> ResponseParts | None:

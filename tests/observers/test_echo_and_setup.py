@@ -95,6 +95,34 @@ def test_an_echo_is_taken_out_of_a_compressed_length_and_a_digest_and_nothing_el
         analyze_traces(path, observe="length", bound=0.3)
 
 
+def streaming(pieces):
+    def app(environ, start_response):
+        start_response("200 OK", [])
+        return [piece.encode() for piece in pieces(environ["PATH_INFO"][1:].encode("latin-1").decode())]
+
+    return Http("GET", "/{secret}", app=app)
+
+
+def in_buffers(text):
+    return [text[start : start + 512] for start in range(0, len(text), 512)]
+
+
+@pytest.mark.parametrize(
+    ("pieces", "verdict"),
+    [
+        (lambda user: ["<p>", f"Sorry, {user}.", f"Bye, {user}", "</p>"], "pass"),
+        (lambda user: in_buffers(f"Sorry, {user}." + "-" * 1200), "pass"),
+        (lambda user: [f"Sorry, {user}.", " Bye"] if user in KNOWN else [f"Sorry, {user}", ". Bye"], "fail"),
+        (lambda user: [f"Sorry, {user}", "."] if user in KNOWN else [f"Sorry, {user[0]}", f"{user[1:]}."], "fail"),
+    ],
+    ids=["cut by the text", "cut by a buffer", "a cut that tells", "a cut inside the echo"],
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_an_echo_is_taken_out_of_the_sizes_of_chunks(pieces, verdict, seed):
+    users = {"known": AnyOf(["ann", "admin"]), "unknown": AnyOf(["zoe", "nobody"])}
+    assert measure_leakage(streaming(pieces), users, ignore="echo,time", bound=0.3, seed=seed).verdict == verdict
+
+
 def test_an_input_in_the_logs_is_no_echo():
     def login(user):
         print("attempt by", user)

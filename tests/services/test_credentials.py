@@ -4,6 +4,7 @@ import base64
 
 import pytest
 
+from pytest_leakage import Http, LeakageError, measure_leakage
 from pytest_leakage.harness.targets.credentials import Credentials, hidden_in
 
 TESTS = """
@@ -76,6 +77,27 @@ def test_no_report_shows_a_cookie_or_a_credential(pytester, monkeypatch, request
     assert "<hidden>" in texts["terminal"]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        '{"user": "{secret}", "password": "Cred7body"}',
+        "user={secret}&password=Cred7body",
+        "<login><user>{secret}</user><password>Cred7body</password></login>",
+        '--x\r\nContent-Disposition: form-data; name="password"\r\n\r\nCred7body\r\n--x\r\n{secret}',
+    ],
+    ids=["json", "form", "xml", "multipart"],
+)
+def test_a_credential_in_the_path_or_in_any_body_is_hidden(content):
+    def app(environ, start_response):
+        start_response("200 OK", [])
+        return [b"refused Cred7body at ", environ["PATH_INFO"].encode()]
+
+    target = Http("POST", "/hooks/Cred9a1b2c3d4e5f6g7", content=content, app=app)
+    with pytest.raises(LeakageError, match="refused <hidden> at /hooks/<hidden>"):
+        measure_leakage(target, ["a", "b"], bound=0.3, expect="never")
+    assert target.subject().name == "POST /hooks/<hidden> on the application"
+
+
 def test_a_long_token_is_hidden_where_it_was_cut_short():
     token = bytes(range(65, 91)).hex().encode() + b".and.its.signature"
     assert Credentials([token]).hide(b"a " + token[:32] + b" b " + token) == b"a <hidden> b <hidden>"
@@ -95,6 +117,12 @@ def test_a_short_cookie_is_hidden_where_it_stands_and_a_plain_password_spoils_no
         ('{"pin": 1234, "token": "a\\"b", "user": "ann"}', '{"pin": <hidden>, "token": "<hidden>", "user": "ann"}'),
         ("http://ann:pw@localhost:1/a?api_key=k&b=c", "http://<hidden>@localhost:1/a?api_key=<hidden>&b=c"),
         ("Authorization: Bearer abc", "Authorization: <hidden>"),
+        ("/hooks/T0a1b2c3d4e5f6g7h8/{secret}", "/hooks/<hidden>/{secret}"),
+        ("http://localhost:1/api/v2/oauth2-authorization", "http://localhost:1/api/v2/oauth2-authorization"),
+        (
+            "<user>ann</user><a:Password t='x'>pw</a:Password>",
+            "<user>ann</user><a:Password t='x'><hidden></a:Password>",
+        ),
         ("Accept: text/html", "Accept: text/html"),
         ("Accept:a/b,X-Api-Key:k,l,X-User:{secret}", "Accept:a/b,X-Api-Key:<hidden>,X-User:{secret}"),
         ("Authorization:Bearer {secret}", "Authorization:Bearer {secret}"),

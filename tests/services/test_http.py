@@ -12,7 +12,7 @@ import pytest
 import trustme
 import web_server
 
-from pytest_leakage import AnyOf, JsonField, LeakageError, Length, measure_leakage
+from pytest_leakage import AnyOf, JsonField, LeakageError, Length, Mask, measure_leakage
 from pytest_leakage.harness.targets.base import Mode
 from pytest_leakage.harness.targets.service import Http
 
@@ -89,20 +89,19 @@ def test_a_secret_cannot_add_a_header(server):
     assert server.requests == []
 
 
-def test_each_run_has_fresh_cookies_and_follows_no_redirect(server):
+def test_each_run_has_fresh_cookies(server):
     assert check(Http("GET", f"{server.url}/differ?in=cookie value&s=a&u={{secret}}", cookies={"mine": "1"})).passed
     assert {headers["Cookie"] for _, _, headers, _ in server.requests} == {"mine=1"}
-    assert check(Http("GET", f"{server.url}/status?is=302&s={{secret}}")).passed
-    assert not any("elsewhere" in path for _, path, _, _ in server.requests)
 
 
 def test_form_brings_the_token_of_the_right_form(server):
     def login(query="", **data):
         return Http("POST", f"{server.url}/login{query}", data=data, form=f"{server.url}/login")
 
-    assert check(login(user="{secret}", password="guess")).passed
+    tokens = Mask(r"\b[0-9a-f]{32}\b", stream="transfer")
+    assert check(login(user="{secret}", password="guess"), observe=tokens, ignore="time,masked").passed
     assert [name for name, _ in parse_qsl(server.requests[-1][3].decode())] == ["csrf", "user", "password"]
-    assert check(login("?tells=1", user="{secret}", password="guess")).verdict == "fail"
+    assert check(login("?tells=1", user="{secret}", password="guess"), observe=tokens).verdict == "fail"
     with pytest.raises(LeakageError, match=r"no field named name.*csrf, password, user"):
         check(login(name="{secret}", password="guess"))
     with pytest.raises(LeakageError, match="sent to /login"):
@@ -137,7 +136,13 @@ def test_an_observer_of_a_stream_that_a_response_lacks_is_an_error(server):
 
 def test_an_odd_status_passes_once_it_is_called_normal(server):
     assert check(Http("GET", f"{server.url}/status?is=404&s={{secret}}", ok_statuses=404)).passed
-    assert check(Http("GET", f"{server.url}/status?is=401&s={{secret}}")).passed
+
+
+def test_a_401_for_everyone_passes_only_once_it_is_known_to_come_from_the_endpoint(server):
+    refused = Http("GET", f"{server.url}/status?is=401&s={{secret}}")
+    with pytest.raises(LeakageError, match=r"401; body: Not today.*expect="):
+        check(refused)
+    assert check(refused, expect="Not today").passed
 
 
 @pytest.mark.parametrize("url", ["/same", "/same?user={secrte}", "/same#{secret}"])
@@ -238,7 +243,19 @@ def test_a_form_page_that_is_given_the_secret_is_observed(server):
     assert check(Http("GET", f"{server.url}/same?s={{secret}}", form="/echo?s=to+{secret}"), ignore="time,echo").passed
 
 
-def test_a_pass_on_redirects_says_that_the_next_page_was_not_seen(server):
-    result = check(Http("GET", f"{server.url}/status?is=302&s={{secret}}"))
-    assert result.passed
-    assert sum("Redirects were not followed" in note for note in result.notes) == 1
+def test_a_form_page_that_only_the_set_up_changes_is_observed():
+    def app(environ, start_response):
+        start_response("200 OK", [])
+        return [stored[-1].encode() if environ["PATH_INFO"] == "/form" else b"same"]
+
+    stored = []
+    assert check(Http("POST", "/send", form="/form", app=app), setup=stored.append).verdict == "fail"
+
+
+def test_a_redirect_is_followed_over_a_socket_and_its_time_is_watched(server):
+    def moved(to):
+        return Http("GET", f"{server.url}/moved", params={"to": to}, follow_redirects=True)
+
+    assert once(moved("/echo?s={secret}")).stdout == b"a"
+    result = check(moved("/slow?s={secret}"), ignore="echo")
+    assert (result.verdict, result.leaks_through) == ("fail", "pauses")

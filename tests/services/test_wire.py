@@ -184,7 +184,22 @@ def test_a_command_or_a_coroutine_can_be_the_client(address):
 @pytest.mark.parametrize("observe", [None, "length", "time=1ms"])
 def test_a_client_that_goes_round_the_relay_is_an_error(address, observe):
     with pytest.raises(LeakageError, match=r"no traffic.*through the port that it is given"):
-        check(Wire(lambda secret, port: say(address[1], secret.encode()), to=address), observe=observe)
+        check(
+            Wire(lambda secret, port: say(address[1], secret.encode()), to=address, allow_direct=True), observe=observe
+        )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists the connections")
+def test_a_client_that_sends_a_part_round_the_relay_is_an_error_and_a_set_up_may(address):
+    def client(secret, port):
+        say(port, b"hello")
+        say(address[1], secret.encode())
+
+    with pytest.raises(LeakageError, match=r"straight to the server.*allow_direct=True"):
+        check(Wire(client, to=address))
+    assert check(Wire(client, to=address, allow_direct=True)).passed
+    honest = Wire(lambda secret, port: say(port, b"hello"), to=address)
+    assert check(honest, setup=lambda secret: say(address[1], b"reset")).passed
 
 
 def test_a_client_that_only_connects_is_an_error(address):

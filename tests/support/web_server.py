@@ -15,6 +15,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 OK = b"HTTP/1.1 200 OK\r\n"
 CHUNKED = OK + b"Transfer-Encoding: chunked\r\n\r\n"
+HINTS = b"HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n"
 PAGE = """<form action="/search"><input name="q"><input type="hidden" name="from" value="top"></form>
 <form method="post" action="/login"><input type="hidden" name="csrf" value="{}"><input name="user" required>
 <input type="password" name="password" required></form>"""
@@ -42,8 +43,14 @@ DIFFERENCES = {
     "cookie place": (whole(headers=b"Set-Cookie: a=1\r\nB: 2\r\n"), whole(headers=b"B: 2\r\nSet-Cookie: a=1\r\n")),
     "compressed length": (zipped(0), zipped(9)),
     "chunks": (CHUNKED + b"1\r\ns\r\n3\r\name\r\n0\r\n\r\n", CHUNKED + b"2\r\nsa\r\n2\r\nme\r\n0\r\n\r\n"),
+    "chunk extension": (CHUNKED + b"1;a\r\ns\r\n0\r\n\r\n", CHUNKED + b"1;b\r\ns\r\n0\r\n\r\n"),
+    "last chunk extension": (CHUNKED + b"1\r\ns\r\n0\r\n\r\n", CHUNKED + b"1\r\ns\r\n0;b\r\n\r\n"),
+    "chunk size padding": (CHUNKED + b"1\r\ns\r\n0\r\n\r\n", CHUNKED + b"01\r\ns\r\n0\r\n\r\n"),
+    "chunk size case": (CHUNKED + b"a\r\n0123456789\r\n0\r\n\r\n", CHUNKED + b"A\r\n0123456789\r\n0\r\n\r\n"),
+    "trailer spacing": (CHUNKED + b"0\r\nA: 1\r\n\r\n", CHUNKED + b"0\r\nA:1\r\n\r\n"),
+    "spacing after early hints": (HINTS + whole(headers=b"Vary: 1\r\n"), HINTS + whole(headers=b"Vary:1\r\n")),
     "trailer": (CHUNKED + b"0\r\nA: 1\r\n\r\n", CHUNKED + b"0\r\nA: 2\r\n\r\n"),
-    "early hints": (whole(), b"HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n" + whole()),
+    "early hints": (whole(), HINTS + whole()),
     "bytes after the end": (whole(), whole() + b"more"),
     "cut short": (CHUNKED + b"4\r\nsame\r\n0\r\n\r\n", CHUNKED + b"4\r\nsame\r\n"),
     "closed": (whole(), b""),
@@ -95,6 +102,9 @@ class Handler(BaseHTTPRequestHandler):
         print("the handler gave up", file=sys.stderr)
         moved = b"Location: /elsewhere/\r\n" * fields["is"].startswith("3")
         return whole(b"<h1>Not today</h1>", moved, b"HTTP/1.1 %s No\r\n" % fields["is"].encode())
+
+    def at_moved(self, fields):
+        return whole(b"", b"Location: %s\r\n" % fields["to"].encode(), b"HTTP/1.1 302 Found\r\n")
 
     def at_busy(self, fields):
         return self.at_status({"is": "503"}) if random.random() < 0.8 else whole()

@@ -4,7 +4,6 @@ httpx's client would drop interim responses, trailers, chunk sizes and whatever 
 several times the work of a quick server to the time of each run.
 """
 
-import re
 import select
 import socket
 import ssl
@@ -16,16 +15,13 @@ import h11
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.service.endpoint import Endpoint, acknowledge_at_once
 from pytest_leakage.harness.targets.service.messages import Arrival, HttpRequest, too_large
-from pytest_leakage.harness.values.responses import earlier, parts_of
+from pytest_leakage.harness.values.responses import head_of, parts_of
 
 READ_BYTES = 2**16
 HEAD_BYTES = 2**20
 CLOSING_MILLISECONDS = 20
 IDLE_SECONDS = 1.0
 """A connection that ends later than this after a response has merely been idle for too long."""
-HEAD_END = re.compile(rb"\n\r?\n")
-USUAL_HEAD = re.compile(rb"[^\r\n]*\r\n(?:[^\s:]+: (?:\S(?:[^\r\n]*\S)?)?\r\n)*\r\n")
-SPACING = re.compile(rb"[^\s:]*(:?[ \t]*)(?:.*\S)?(\s*)", re.DOTALL)
 END = h11.EndOfMessage()
 SENT_AGAIN = (
     "The server closed a connection that it had left open, so one request was sent again, and each later one had a "
@@ -151,7 +147,9 @@ class Connection:
             unread = parser.trailing_data[0] if arrival.status else bytes(raw)
             arrival.transfer.append(_trouble(error, closed=parser.trailing_data[1]) + b": " * bool(unread) + unread)
         arrival.note_chunks(chunks)
-        arrival.transfer += _odd_spacing(raw) if arrival.status else []
+        chunked = any(name.lower() == b"transfer-encoding" for name, _ in arrival.headers)
+        if arrival.status:
+            arrival.transfer += self._endpoint.framing.oddities(bytes(raw), arrival.heads, [*chunks, 0] * chunked)
         arrival.nanoseconds, arrival.pause = latest - started, latest - first if raw else 0
         return arrival, raw
 
@@ -187,22 +185,14 @@ def _note(event: object, arrival: Arrival, chunks: list[int]) -> None:
         arrival.transfer += [b"trailer %s: %s" % trailer for trailer in event.headers.raw_items()]
     elif isinstance(event, h11.Response | h11.InformationalResponse):
         line, headers = b"HTTP/%s %s" % (event.http_version, event.reason), event.headers.raw_items()
+        arrival.heads += 1
         if type(event) is h11.Response:
             arrival.status, arrival.headers = event.status_code, headers
             arrival.transfer.insert(0, line)
         else:
-            arrival.transfer.append(earlier(parts_of(event.status_code, headers, b"", [line])))
+            arrival.transfer.append(b"interim " + head_of(parts_of(event.status_code, headers, b"", [line])))
     else:
         raise EOFError  # The server closed the connection, or took it over for another protocol.
-
-
-def _odd_spacing(raw: bytearray) -> list[bytes]:
-    """The white space and line ends that the parser drops from the headers, where they are not the usual ones."""
-    if USUAL_HEAD.match(raw):
-        return []
-    end = HEAD_END.search(raw)
-    lines = bytes(raw[: end.end() if end else 0]).splitlines(keepends=True)
-    return [b"spaced as %a" % b"|".join(b"_".join(SPACING.findall(line)[0]) for line in lines).decode()]
 
 
 def _trouble(error: Exception, *, closed: bool) -> bytes:

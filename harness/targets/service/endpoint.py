@@ -11,6 +11,7 @@ from ipaddress import ip_address
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.option_kinds import is_number
 from pytest_leakage.harness.targets.base import Habits
+from pytest_leakage.harness.targets.service.framing import Framing
 from pytest_leakage.harness.targets.service.server import LOOPBACK, checked_port, service_at
 
 REMOTE_RATE = 5.0
@@ -39,6 +40,7 @@ class Endpoint:
         service: the `Service` that listened there when this was made, if any.
         has_kept_open: whether it answered twice on one connection, before it ever closed one unannounced.
         closes_unannounced: whether it has closed a connection soon after a response that did not say so.
+        framing: reads what the parser drops from its responses.
     """
 
     def __init__(self, host: str, port: int, *, allow_remote: bool = False, rate: float | None = None) -> None:
@@ -55,11 +57,17 @@ class Endpoint:
         self.service = service_at(port) if self._loopback else None
         self._next_turn = 0.0
         self.has_kept_open = self.closes_unannounced = False
+        self.framing = Framing()
 
     @property
     def name(self) -> str:
         """For reports. A port that was picked at random would make every report differ."""
         return "the service" if self.service else f"{self.host}:{self.port}"
+
+    @property
+    def is_local(self) -> bool:
+        """Whether it is on this machine."""
+        return bool(self._loopback)
 
     @property
     def restartable(self) -> bool:

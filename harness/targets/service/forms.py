@@ -8,7 +8,7 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.credentials import announce, announce_cookies, credentials_in
 from pytest_leakage.harness.targets.run import Run
 from pytest_leakage.harness.targets.service.messages import Client, HttpRequest
-from pytest_leakage.harness.targets.service.request_template import FORM_TYPE, with_body, with_cookies
+from pytest_leakage.harness.targets.service.request_template import FORM_TYPE, as_get, with_body, with_cookies
 from pytest_leakage.harness.values.responses import ResponseParts
 from pytest_leakage.reports.text.escaping import printable
 
@@ -56,9 +56,8 @@ def after_form(
 ) -> tuple[HttpRequest, ResponseParts]:
     """The request, with all that a browser would add to it after a visit to this page; and the page."""
     address = urlsplit(page_url)
-    headers = tuple(header for header in request.headers if not header[0].lower().startswith(b"content-"))
     target = address.path + f"?{address.query}" * bool(address.query)
-    arrival = client.exchange(HttpRequest(b"GET", target.encode(), headers, b""))
+    arrival = client.exchange(as_get(request, target.encode())._replace(method=b"GET"))
     parts = arrival.parts(max_bytes)
     reply = Run.of_response(parts, complete=arrival.complete, timed_out=arrival.timed_out).outcome()
     announce_cookies(reply.channel("cookies"))

@@ -1,5 +1,6 @@
 """One HTTP request per run."""
 
+import copy
 import os
 import random
 import ssl
@@ -12,28 +13,29 @@ import httpx
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.base import Habits, Inputs, Mode, Session, Target, Traits
-from pytest_leakage.harness.targets.credentials import announce, announce_cookies
+from pytest_leakage.harness.targets.credentials import announce, announce_cookies, hidden_in
 from pytest_leakage.harness.targets.process.program import MAX_OUTPUT_BYTES, TIMEOUT_SECONDS, require_limits
-from pytest_leakage.harness.targets.process.templates import Template, mentions
-from pytest_leakage.harness.targets.responses import OK_STATUSES, is_server_trouble
-from pytest_leakage.harness.targets.run import HTTP, PAUSES, Run
+from pytest_leakage.harness.targets.process.templates import Template
+from pytest_leakage.harness.targets.responses import OK_REDIRECTS, OK_STATUSES, REDIRECTS, is_server_trouble
+from pytest_leakage.harness.targets.run import HTTP, PAUSES, TRANSFER, Run
 from pytest_leakage.harness.targets.service.apps import Asgi, Wsgi, is_asgi
 from pytest_leakage.harness.targets.service.connection import Connection
 from pytest_leakage.harness.targets.service.endpoint import Endpoint
 from pytest_leakage.harness.targets.service.forms import after_form
-from pytest_leakage.harness.targets.service.messages import Client, HttpRequest
+from pytest_leakage.harness.targets.service.messages import Arrival, Client, HttpRequest
+from pytest_leakage.harness.targets.service.redirects import exchanges
 from pytest_leakage.harness.targets.service.request_template import Fields, RequestTemplate, fill_target, split_url
 from pytest_leakage.harness.targets.service.traffic import TICK_NANOSECONDS
-from pytest_leakage.harness.values.responses import earlier
+from pytest_leakage.harness.values.responses import ResponseParts, earlier
 from pytest_leakage.reports.results.leakage import Subject
 
 APP_ORIGIN = httpx.URL("http://localhost")
 HOPELESS_RUNS = 16
 """A server that fails so many runs from the start is asked no more."""
-REDIRECTS = (301, 302, 303, 307, 308)
-NOT_FOLLOWED = (
-    "Redirects were not followed, so a message on the page that they lead to was not seen. To check that too, use a "
-    "function that follows them and returns the response."
+NOT_FOLLOWED = "A redirect was not followed, so a message on the page that it leads to was not seen."
+NOT_COMPRESSED = (
+    "Replies were asked for uncompressed, since an echo changes their compressed length. An Accept-Encoding in "
+    "headers= overrides that."
 )
 
 
@@ -47,35 +49,60 @@ class Visit(NamedTuple):
 
 
 class Http(Target):
-    """One HTTP request for each run. Its status, headers, cookies and body are observed, and how it was transferred.
+    """One HTTP request for each run, as a client would send it. It speaks HTTP/1.1, and never uses a proxy.
 
-    `{secret}` and `{public}` are replaced in the path and in every value, and escaped to suit. Any value, or a whole
-    argument, may be a function of the secret. Each run starts with no cookies but those given, redirects are not
-    followed, and time runs from the request to the last byte of the response.
+    `{secret}` and `{public}` are replaced in the path and in every value, and escaped to suit. In an f-string, write
+    `{{secret}}`. Any value, or a whole argument, may be a function of the secret. Each run starts with no cookies but
+    those given.
+
+    Five channels are observed by default, and `observe=` takes any of their names:
+
+    - `status` is the number.
+    - `headers` has a line for each, in the order and letter case in which it was sent.
+    - `cookies` has the `Set-Cookie` lines, which keep only their place in `headers`.
+    - `body` is decompressed. It counts as stdout, so `Length`, `JsonField`, `Number` and `Mask(pattern)` look at it.
+    - `transfer` has all else: the version and reason phrase, the compressed length, chunks, trailers, odd white space,
+      and a connection that is closed or reset. It also holds, whole, each response that came before the last: the page
+      of `form`, interim responses and redirects.
+
+    Time runs from the request to the last byte of its own response, and leaves out connecting. The time from the first
+    byte of that response to the end of the last redirect is watched as `pauses`. `expect=` and observer functions get
+    the last response, with `status`, `headers`, `cookies`, `body`, `text` and `json()`.
 
     Args:
-        method: such as "GET" or "POST".
-        url: where to send it. With `app`, a path will do.
-        params: fields for the query.
-        data: fields for a form, as a dict or as text such as "user={secret}&password=guess".
-        json: a document to send as JSON.
-        content: any other body.
-        headers: headers to add or replace.
-        cookies: cookies to send.
-        form: a page to fetch before each run, untimed, for its cookies and hidden fields. True means `url` itself.
-        app: a WSGI or ASGI application to call in this process, in place of a server.
-        ok_statuses: further statuses that are normal, besides 2xx, 302, 303 and 401. Others show a broken set-up.
-        timeout: seconds until a run is given up, and observed as timed out.
-        max_output: the most bytes that a response may have.
-        verify: for https, the file of a certificate authority, an `ssl.SSLContext`, or False to trust any.
-        allow_remote: whether the host may be another than loopback.
-        rate: the most requests a second. By default 5 for a remote host, and no limit for loopback.
+        method: The method, such as "GET" or "POST".
+        url: Where to send the request. With `app`, a path will do.
+        params: Fields for the query, as a dict or as text such as `"user={secret}&page=1"`.
+        data: Fields for a form, given in the same way.
+        json: A document to send as JSON. A text that is just one placeholder becomes the secret itself, so a number
+            stays a number.
+        content: Any other body.
+        headers: Headers to add or replace. Like a browser, it accepts compressed responses unless they say otherwise.
+        cookies: Cookies to send.
+        form: A page to fetch before each run, untimed. True means `url` itself. The request then carries the page's
+            cookies, the hidden fields of the form that fits `data` best, and the page as its `Referer`. A token in
+            `<meta name="csrf-token">`, or in a cookie named `csrftoken` or `XSRF-TOKEN`, is copied to the usual header.
+            It is an error if `data` or the URL does not fit the form.
+        follow_redirects: Whether to follow a 302 or 303, and up to ten redirects in all, with the cookies that they
+            set. One to another scheme, host or port is never followed. By default they are followed, but it is an
+            error if `observe=` leaves out `transfer` and so would see only the last response.
+        app: A WSGI or ASGI application to call in this process, in place of a server. An exception counts as status
+            500. An ASGI application goes through its lifespan on an event loop of its own, and its background tasks are
+            awaited but not timed. A WSGI application has no time-out.
+        ok_statuses: Further statuses that are normal, besides 2xx and 401. A redirect that is named here is followed
+            too. 5xx and 429 cannot be named, and a server that gives only those for 16 runs is asked no more.
+        timeout: The seconds until a request is given up, and observed as timed out.
+        max_output: The most bytes that a response may have.
+        verify: For https, the file of a certificate authority, an `ssl.SSLContext`, or False to trust any.
+        allow_remote: Whether the host may be another than loopback. That is decided from its name, with no look-up.
+        rate: The most requests a second. By default that is 5 for a remote host, and there is no limit for loopback.
 
-    >>> def app(environ, start_response):
-    ...     start_response("200 OK" if environ["PATH_INFO"] == "/users/ann" else "404 Not Found", [])
-    ...     return []
-    >>> measure_leakage(Http("GET", "/users/{secret}", app=app), ["ann", "nobody"], bound=0.1).verdict.value
-    'fail'
+    Examples:
+        >>> def app(environ, start_response):
+        ...     start_response("200 OK" if environ["PATH_INFO"] == "/users/ann" else "404 Not Found", [])
+        ...     return []
+        >>> measure_leakage(Http("GET", "/users/{secret}", app=app), ["ann", "nobody"], bound=0.1).verdict.value
+        'fail'
     """
 
     def __init__(
@@ -90,6 +117,7 @@ class Http(Target):
         headers: Fields = None,
         cookies: Fields = None,
         form: str | bool | None = None,
+        follow_redirects: bool | None = None,
         app: Callable[..., object] | None = None,
         ok_statuses: int | Iterable[int] = (),
         timeout: float = TIMEOUT_SECONDS,
@@ -119,13 +147,17 @@ class Http(Target):
         form_origin, self._form = split_url(url if form is True else form) if form else (None, "")
         if form_origin and (form_origin.scheme, form_origin.netloc) != (origin.scheme, origin.netloc):
             raise LeakageError("the page in form= must be on the same server as the URL. Give its path alone.")
-        self.form_gets_secret = mentions(self._form, "secret") or self._template.has_secret_in_headers
-        self._ok_statuses = _statuses(ok_statuses)
+        self.follow_redirects, self._ok_statuses = follow_redirects, _statuses(ok_statuses)
+        redirects = tuple(sorted({*OK_REDIRECTS, *self._ok_statuses}.intersection(REDIRECTS)))
+        self.followed = () if follow_redirects is False else redirects
+        """The statuses of a first response that are followed."""
+        self._ok_statuses += OK_REDIRECTS if follow_redirects is False else ()
+        self.notes: tuple[str, ...] = ()
 
     @property
     def traits(self) -> Traits:
         restartable = bool(self.endpoint and self.endpoint.restartable)
-        sides = (PAUSES,) if self.endpoint else ()
+        sides = (PAUSES,) if self.endpoint or self.followed else ()
         return Traits(channels=HTTP, side_channels=sides, ok_exits=self._ok_statuses, restartable=restartable)
 
     def require_secret(self) -> None:
@@ -147,6 +179,11 @@ class Http(Target):
     def habits(self, requests: Sequence[Visit]) -> Habits:
         return self.endpoint.habits() if self.endpoint else Habits()
 
+    def uncompressed(self) -> "Http":
+        plain = copy.copy(self)
+        plain._template, plain.notes = self._template.uncompressed(), (NOT_COMPRESSED,)
+        return plain
+
     def varies(self) -> bool:
         return self._template.varies
 
@@ -156,7 +193,8 @@ class Http(Target):
     def subject(self) -> Subject:
         # Neither the query nor the user and password of the URL: they may be credentials.
         where = self.endpoint.name if self.endpoint else "the application"
-        return Subject("http", f"{self._template.method} {self._template.target.partition('?')[0]} on {where}")
+        path = hidden_in(self._template.target.partition("?")[0])
+        return Subject("http", f"{self._template.method} {path} on {where}")
 
     def prepare(self, inputs: Inputs) -> Visit:
         request, credentials = self._template.fill(inputs)
@@ -174,7 +212,9 @@ class _Visits(Session):
         super().__init__()
         self._max_bytes, self._endpoint = http.max_output, http.endpoint
         self._phases = random.Random() if PAUSES in mode.watched else None
-        self._observes_form = http.form_gets_secret
+        self._origin, self._followed = http.origin, http.followed
+        self._may_follow = http.follow_redirects or TRANSFER in mode.observed or not mode.observed
+        self.notes += http.notes
         self._failures_left: float = HOPELESS_RUNS
         self._clients: list[Client]
         with ExitStack() as stack:
@@ -202,32 +242,46 @@ class _Visits(Session):
             yield run
 
     def _visits(self, client: Client, visits: Sequence[Visit]) -> Iterator[tuple[Run, int]]:
-        for request, form, credentials in visits:
-            if credentials:
-                announce(credentials)
-            request, page = after_form(request, form, client, self._max_bytes) if form else (request, None)
-            arrival = client.exchange(request)
-            if page and self._observes_form:
-                arrival.transfer.append(earlier(page))
-            if arrival.status in REDIRECTS and NOT_FOLLOWED not in self.notes:
-                self.notes.append(NOT_FOLLOWED)
-            parts = arrival.parts(self._max_bytes)
-            if parts.cookies:
-                announce_cookies(parts.cookies)
-            run = Run.of_response(parts, complete=arrival.complete, timed_out=arrival.timed_out)
-            if self._phases and (
-                ticks := (arrival.pause + self._phases.randrange(TICK_NANOSECONDS)) // TICK_NANOSECONDS
-            ):
-                run = run.plus({PAUSES: ticks})
+        for visit in visits:
+            run, first, arrival = self._visit(client, visit)
             if arrival.complete and not is_server_trouble(arrival.status):
                 self._failures_left = float("inf")
             elif (left := self._failures_left - 1) > 0:
                 self._failures_left = left
             else:
                 raise client.error(f"the server failed each of the first {HOPELESS_RUNS} runs ({run.summary()}).")
-            yield run, arrival.nanoseconds
+            yield run, first.nanoseconds
         # A server that serves one connection at a time must be free for whatever comes between batches.
         client.rest()
+
+    def _visit(self, client: Client, visit: Visit) -> tuple[Run, Arrival, Arrival]:
+        """One run, the response to its own request, and the last response."""
+        request, form, credentials = visit
+        if credentials:
+            announce(credentials)
+        before: list[ResponseParts] = []
+        if form:
+            request, page = after_form(request, form, client, self._max_bytes)
+            before.append(page)
+        arrivals = list(exchanges(request, client, self._origin, self._followed))
+        first, last = arrivals[0], arrivals[-1]
+        if last is not first and not self._may_follow:
+            raise LeakageError(
+                "the server redirects, and observe= would see only one of its responses. Pass follow_redirects=False "
+                'to observe the first or follow_redirects=True for the last, or add "transfer" to observe= for all.'
+            )
+        if last.status in REDIRECTS and NOT_FOLLOWED not in self.notes:
+            self.notes.append(NOT_FOLLOWED)
+        before += [arrival.parts(self._max_bytes) for arrival in arrivals[:-1]]
+        last.transfer += map(earlier, before)
+        parts = last.parts(self._max_bytes)
+        if cookies := b"".join(one.cookies for one in (*before, parts)):
+            announce_cookies(cookies)
+        run = Run.of_response(parts, complete=last.complete, timed_out=last.timed_out)
+        pause = first.pause + sum(arrival.nanoseconds for arrival in arrivals[1:])
+        if self._phases and (ticks := (pause + self._phases.randrange(TICK_NANOSECONDS)) // TICK_NANOSECONDS):
+            run = run.plus({PAUSES: ticks})
+        return run, first, last
 
     def finish(self) -> None:
         if self._endpoint:

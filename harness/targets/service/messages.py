@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import httpx
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.values.responses import Header, ResponseParts, coded_length, parts_of
+from pytest_leakage.harness.values.responses import Header, ResponseParts, coded_length, in_chunks, parts_of
 
 CODED_PIECE_BYTES = 1024
 """A compressed body is decoded in such pieces, so that a huge one is refused before it fills the memory."""
@@ -37,11 +37,13 @@ class Arrival:
     """The nanoseconds from the first byte of the response to the last."""
     complete: bool = False
     timed_out: bool = False
+    heads: int = 0
+    """How many status lines were read from a socket. All but the last are those of interim responses."""
 
     def note_chunks(self, sizes: Sequence[int]) -> None:
         """Say how the body was cut. The size of the last chunk follows from the others and the body."""
         if sizes[1:]:
-            self.transfer.append(b"in chunks of %s and the rest" % b", ".join(b"%d" % size for size in sizes[:-1]))
+            self.transfer.append(in_chunks(sizes[:-1]))
 
     def parts(self, max_bytes: int) -> ResponseParts:
         """Its parts, with the body decoded."""

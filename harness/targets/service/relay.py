@@ -47,6 +47,8 @@ class Relay:
         for one in (self._listener, self._bell):
             self._selector.register(one, selectors.EVENT_READ)
         self.port: int = self._listener.getsockname()[1]
+        self.own_ports: set[int] = set()
+        """Those from which it has connected to the server."""
         self._sides: list[_Leg] = []
         self._passed: list[Passage] = []
         self._error: LeakageError | None = None
@@ -133,6 +135,7 @@ class Relay:
             stack.pop_all()
         near.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         client.peer, server.peer = server, client
+        self.own_ports.add(server.socket.getsockname()[1])
         for side in (client, server):
             side.socket.setblocking(False)
             self._sides.append(side)

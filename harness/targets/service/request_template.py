@@ -1,6 +1,7 @@
 """Putting a secret into a request. It is escaped for the place where it goes, so it arrives as given."""
 
 import base64
+import copy
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -12,7 +13,7 @@ import httpx
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.base import Inputs
-from pytest_leakage.harness.targets.credentials import credentials_in
+from pytest_leakage.harness.targets.credentials import credentials_in, credentials_in_text, tokens_in_path
 from pytest_leakage.harness.targets.process.templates import PLACEHOLDER, as_bytes, called, fill, looked_up, mentions
 from pytest_leakage.harness.targets.service.messages import HttpRequest
 from pytest_leakage.harness.values.responses import Header
@@ -25,6 +26,7 @@ URL_SAFE = "/?%:@!$&'()*+,;=[]"
 FORM_TYPE = b"application/x-www-form-urlencoded"
 BODY_TYPES = {"data": FORM_TYPE, "json": b"application/json"}
 DEFAULT_HEADERS = ((b"Accept", b"*/*"), (b"Accept-Encoding", b"gzip, deflate"), (b"User-Agent", b"pytest-leakage"))
+UNCOMPRESSED = (b"Accept-Encoding", b"identity")
 HEADER_VALUE = re.compile(rb"(?:[^\0\s]+(?:[ \t]+[^\0\s]+)*)?")
 
 
@@ -75,12 +77,9 @@ class RequestTemplate:
         if self.mentions("secret_file"):
             raise LeakageError("{secret_file} works for a Command only. Use {secret} here.")
         self.varies = any(map(callable, self._templates))
-        in_headers = _leaves("", [self._fields.get("headers"), self._fields.get("cookies")])
-        self.has_secret_in_headers = any(
-            mentions(leaf, "secret") for _, leaf in in_headers if isinstance(leaf, str | bytes) or callable(leaf)
-        )
         self._usual = [(b"Host", origin.netloc), *DEFAULT_HEADERS]
         self._usual += [(b"Content-Type", BODY_TYPES[self._body])] if self._body in BODY_TYPES else []
+        self._path_tokens = tokens_in_path(as_bytes(target))
         self._login: list[bytes] = []
         if login := unquote_to_bytes(origin.userinfo):
             self._login = [base64.b64encode(login + b":" * (b":" not in login)), login.partition(b":")[2] or login]
@@ -89,6 +88,12 @@ class RequestTemplate:
     def mentions(self, name: str) -> bool:
         """Whether the input of this name may reach the server."""
         return any(mentions(template, name) for template in self._templates)
+
+    def uncompressed(self) -> "RequestTemplate":
+        """The same, but asking for a plain body unless its headers say otherwise."""
+        plain = copy.copy(self)
+        plain._usual = [UNCOMPRESSED if header[0] == UNCOMPRESSED[0] else header for header in self._usual]
+        return plain
 
     def fill(self, inputs: Inputs) -> tuple[HttpRequest, list[bytes]]:
         """The request for these inputs, and the credentials in it."""
@@ -113,7 +118,8 @@ class RequestTemplate:
         given = {name.lower() for name, _ in headers}
         usual = [header for header in self._usual if header[0].lower() not in given] if given else self._usual
         request = with_cookies(HttpRequest(self.method.encode(), target, (*usual, *headers), b""), cookies)
-        return with_body(request, body), [*self._login, *(value for _, value in cookies), *credentials_in(named)]
+        credentials = [*self._login, *self._path_tokens, *(value for _, value in cookies), *credentials_in(named)]
+        return with_body(request, body), credentials + (credentials_in_text(body) if self._body == "content" else [])
 
 
 def with_body(request: HttpRequest, body: bytes) -> HttpRequest:
@@ -122,6 +128,12 @@ def with_body(request: HttpRequest, body: bytes) -> HttpRequest:
     if body or request.method in (b"POST", b"PUT", b"PATCH"):
         headers += ((b"Content-Length", b"%d" % len(body)),)
     return request._replace(headers=headers, body=body)
+
+
+def as_get(request: HttpRequest, target: bytes) -> HttpRequest:
+    """A request for a page, with the same headers but those of the body."""
+    headers = tuple(header for header in request.headers if not header[0].lower().startswith(b"content-"))
+    return HttpRequest(b"HEAD" if request.method == b"HEAD" else b"GET", target, headers, b"")
 
 
 def cookies_of(request: HttpRequest) -> list[Header]:

@@ -42,25 +42,31 @@ def service_at(port: int) -> "Service | None":
 class Service:
     """A server that runs on a free loopback port for the length of a `with` block. No shell is involved.
 
-    Entering waits until the port accepts a connection. Leaving ends the server and all that it started.
+    Entering waits until the port accepts a connection, so the server must survive one on which nothing is sent. It must
+    also stay in the foreground. Leaving sends SIGTERM to its process group, and SIGKILL after two seconds; a helper
+    process ends it if pytest is killed. A server that never listens, or that ends during a check, is an error that
+    shows the end of its log. To share one between tests, yield it from a fixture. Each xdist worker then has its own.
 
     Args:
-        argv: the command, as a list or as a string to split. `{port}` stands for the port.
-        env: variables to add to the current ones. Their values may hold `{port}` too.
-        cwd: where to run.
-        port: the port of a server that cannot be told which to use.
-        timeout: how many seconds it may take to start listening.
-        build: a command to run once beforehand.
-        on_start: a function of the service, called once it listens, to make accounts for instance.
-        copies: whether the replay guard may start copies of it on other ports, to see if they toss the same coins.
+        argv: The command, as a list or as a string to split. `{port}` stands for the port.
+        env: Variables to add to the current ones. Their values may hold `{port}` too.
+        cwd: The directory to run in.
+        port: The port of a server that cannot be told which to use. No copies of such a server are started.
+        timeout: How many seconds it may take to start listening.
+        build: A command to run once beforehand.
+        on_start: A function of the service that is called once it listens, to make accounts for instance. It is called
+            for each copy too.
+        copies: Whether the replay guard may start two copies on other ports, to see if they toss the same coins. The
+            server itself is never restarted. Without copies, the result says that the guard did not apply.
 
     Attributes:
-        host, port: where it listens.
+        host: The loopback address at which it listens.
 
-    >>> import sys
-    >>> with Service([sys.executable, "-m", "http.server", "--bind", "127.0.0.1", "{port}"]) as files:
-    ...     files.url
-    'http://127.0.0.1:...'
+    Examples:
+        >>> import sys
+        >>> with Service([sys.executable, "-m", "http.server", "--bind", "127.0.0.1", "{port}"]) as files:
+        ...     files.url
+        'http://127.0.0.1:...'
     """
 
     def __init__(
@@ -252,6 +258,11 @@ class Service:
 def with_port(word: Template, port: int) -> bytes:
     """An argument with the port in place of its placeholder."""
     return as_bytes(word).replace(PORT, b"%d" % port)
+
+
+def text_with_port(word: Template, port: int) -> Template:
+    """The same as text, for a target that fills in further placeholders. A function stays as it is."""
+    return word if callable(word) else os.fsdecode(with_port(word, port))
 
 
 def checked_port(port: object) -> int:

@@ -1,7 +1,6 @@
 """An eavesdropper between a client and a server."""
 
 import copy
-import os
 import random
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -17,12 +16,13 @@ from pytest_leakage.harness.targets.function.laziness import is_unfinished
 from pytest_leakage.harness.targets.function.target import Function
 from pytest_leakage.harness.targets.process.command import Command
 from pytest_leakage.harness.targets.process.program import MAX_OUTPUT_BYTES, TIMEOUT_SECONDS, require_limits
-from pytest_leakage.harness.targets.process.templates import Template, as_bytes
-from pytest_leakage.harness.targets.responses import OK_STATUSES
+from pytest_leakage.harness.targets.process.templates import as_bytes
+from pytest_leakage.harness.targets.responses import OK_REDIRECTS, OK_STATUSES
 from pytest_leakage.harness.targets.run import CONTENTS, ORDER, PAUSES, RETURNED, TRAFFIC, Ending, Run
+from pytest_leakage.harness.targets.service.bypass import BypassWatch
 from pytest_leakage.harness.targets.service.endpoint import Endpoint
 from pytest_leakage.harness.targets.service.relay import Relay
-from pytest_leakage.harness.targets.service.server import PORT, Service, with_port
+from pytest_leakage.harness.targets.service.server import PORT, Service, text_with_port
 from pytest_leakage.harness.targets.service.traffic import CLIENT_HELLO, TICK_NANOSECONDS, channels_of
 from pytest_leakage.harness.values import as_text
 from pytest_leakage.harness.values.responses import read_response
@@ -36,27 +36,43 @@ STRAGGLER_SECONDS = 0.1
 class Wire(Target):
     """A TCP relay on loopback, which sees what an eavesdropper would while a client talks to a server.
 
-    The direction, order and size of each burst are observed, or of each record for TLS. The pauses between them are
-    watched, and so are all bytes but those that TLS encrypts.
+    A burst is all that one side sends before the other does, however its writes are cut. If both sides of a plain
+    protocol send at once, where a burst ends is a race, and the check needs more runs. A connection that starts with a
+    TLS handshake is split into records instead, the client's first and then the server's. A run has four channels:
+
+    - `traffic` is observed. It has the size of each burst or record of each connection: `>5 <3` is five bytes to the
+      server and three back.
+    - `contents` is watched. It has all bytes but those that TLS encrypts, so a secret that is sent in the clear, or as
+      the server name of a handshake, fails the check whatever its length.
+    - `pauses` is watched unless `time` is ignored. It has the time before and within each burst, to the millisecond.
+    - `order` is watched. It says how the directions and the connections were interleaved, and who closed first.
+
+    A run lasts until the client has returned and the server has closed each connection, so a connection cannot be kept
+    for the next run. Runs take turns, whatever `workers` says. It is an error if the client fails, returns a response
+    whose status is not normal, sends nothing through the relay, or connects after its run has ended.
 
     Args:
-        client: a function of the secret and the relay's port, with the public input between them if there is one; or
+        client: A function of the secret and the relay's port, with the public input between them if there is one, or
             a `Command` with `{port}` in an argument or its environment. It must connect to 127.0.0.1 on that port.
-        to: the server, as a host and a port, or as a `Service`.
-        contents: whether the bytes are observed too, for a protocol that is not encrypted.
-        timeout: the most seconds that a run may take.
-        settle: how many seconds of silence end a run, if the server leaves a connection open after the client is done.
-        max_output: the most bytes that may pass in one run.
-        allow_remote: whether the server may be on another host than loopback.
-        rate: the most runs a second. By default 5 for a remote host, and no limit for loopback.
+        to: The server, as a host and a port, or as a `Service`.
+        contents: Whether the bytes are observed too, for a protocol that is not encrypted.
+        timeout: The most seconds that a run may take.
+        settle: How many seconds of silence end a run, if the server leaves a connection open after the client is done.
+            A thread that the client starts is given as long to end.
+        max_output: The most bytes that may pass in one run.
+        allow_direct: Whether connections may also be made straight to the server during the runs, unobserved. If not,
+            one that is noticed is an error. They are noticed on Linux, for a server on loopback.
+        allow_remote: Whether the server may be on another host than loopback.
+        rate: The most runs a second. By default that is 5 for a remote host, and there is no limit for loopback.
 
-    >>> import socket, sys
-    >>> def fetch(secret, port):
-    ...     with socket.create_connection(("127.0.0.1", port)) as connection:
-    ...         connection.sendall(f"GET /{secret} HTTP/1.0\\r\\n\\r\\n".encode())
-    >>> with Service([sys.executable, "-m", "http.server", "--bind", "127.0.0.1", "{port}"]) as files:
-    ...     measure_leakage(Wire(fetch, to=files), ["yes", "no"], bound=0.1).verdict.value
-    'fail'
+    Examples:
+        >>> import socket, sys
+        >>> def fetch(secret, port):
+        ...     with socket.create_connection(("127.0.0.1", port)) as connection:
+        ...         connection.sendall(f"GET /{secret} HTTP/1.0\\r\\n\\r\\n".encode())
+        >>> with Service([sys.executable, "-m", "http.server", "--bind", "127.0.0.1", "{port}"]) as files:
+        ...     measure_leakage(Wire(fetch, to=files), ["yes", "no"], bound=0.1).verdict.value
+        'fail'
     """
 
     def __init__(
@@ -68,6 +84,7 @@ class Wire(Target):
         timeout: float = TIMEOUT_SECONDS,
         settle: float = SETTLE_SECONDS,
         max_output: int = MAX_OUTPUT_BYTES,
+        allow_direct: bool = False,
         allow_remote: bool = False,
         rate: float | None = None,
     ) -> None:
@@ -83,7 +100,7 @@ class Wire(Target):
         if not (isinstance(address, tuple | list) and len(address) == 2 and isinstance(address[0], str)):
             raise LeakageError('to= takes a Service, or a host and a port such as ("127.0.0.1", 8443).')
         self.endpoint = Endpoint(*address, allow_remote=allow_remote, rate=rate)
-        self.client, self.contents = client, contents
+        self.client, self.contents, self.allow_direct = client, contents, allow_direct
         self.timeout, self.settle, self.max_output = timeout, settle, max_output
         self._inner: Target = client if isinstance(client, Command) else Function(client)
 
@@ -135,12 +152,16 @@ class _Captures(Session):
             self._endpoint = stack.enter_context(wire.endpoint.used(fresh=mode.fresh))
             limits = wire.timeout, wire.settle, wire.max_output
             self._relay = stack.enter_context(closing(Relay(self._endpoint, *limits)))
+            watches = self._endpoint.is_local and not wire.allow_direct
+            self._bypass = BypassWatch(self._endpoint.port, self._relay.own_ports) if watches else None
             self._client = _client_target(wire.client, self._relay.port)
             self._session = stack.enter_context(closing(self._client.open(Mode(frozenset(), timed=mode.timed))))
             self._stack = stack.pop_all()
 
     def run(self, requests: Sequence[Inputs]) -> Iterator[Run]:
-        for inputs in requests:
+        if self._bypass:
+            self._bypass.begin()
+        for number, inputs in enumerate(requests, 1):
             request = self._client.prepare(inputs)
             self._endpoint.wait_for_turn()
             with self._relay.capturing() as passed:
@@ -152,6 +173,8 @@ class _Captures(Session):
             if not CLIENT_HELLO.match(contents := as_text(channels[CONTENTS])):
                 announce_in(contents)
             self._require_success(outcome)
+            if self._bypass and number == len(requests):  # The caller need not ask for more after the last run.
+                self._bypass.require_none()
             self.nanoseconds.append(max(passed[-1].nanoseconds - started if passed else 0, 1))
             yield Run.of(Ending.REPLIED, channels)
 
@@ -160,7 +183,7 @@ class _Captures(Session):
         if outcome.ending is Ending.RETURNED:
             return
         if RETURNED in outcome.channels:
-            normal = outcome.is_response and outcome.exit in OK_STATUSES
+            normal = outcome.is_response and outcome.exit in (*OK_STATUSES, *OK_REDIRECTS)
             advice = "It takes the secret and the port. If this is normal, have it return nothing and raise nothing."
         else:
             normal = outcome.ending is Ending.EXITED and outcome.exit in self._client.traits.ok_exits
@@ -196,10 +219,7 @@ def _client_target(client: Callable[..., Any] | Command, port: int) -> Target:
 
         return Function(call)
 
-    def filled(word: Template) -> Template:
-        return word if callable(word) else os.fsdecode(with_port(word, port))
-
     command = copy.copy(client)
-    command.argv = list(map(filled, client.argv))
-    command.env = {name: filled(value) for name, value in client.env.items()}
+    command.argv = [text_with_port(word, port) for word in client.argv]
+    command.env = {name: text_with_port(value, port) for name, value in client.env.items()}
     return command
