@@ -14,7 +14,7 @@ from pytest_leakage.reports.results.leakage import LeakageResult
 from pytest_leakage.reports.results.sweep import SweepResult
 from pytest_leakage.reports.text import conformance, constant_time, dp
 from pytest_leakage.reports.text.graph import share_of
-from pytest_leakage.reports.text.leakage import bits
+from pytest_leakage.reports.text.leakage import amount, bits
 
 WORST_FIRST = (Verdict.FAIL, Verdict.ERROR, Verdict.INCONCLUSIVE, Verdict.PASS)
 MARKS = {Verdict.FAIL: "✕", Verdict.ERROR: "!", Verdict.INCONCLUSIVE: "?", Verdict.PASS: "✓"}
@@ -43,6 +43,8 @@ def tally(checks: Sequence[CheckResult]) -> dict[Verdict, int]:
 def measured(check: CheckResult) -> str:
     """The figure that the verdict rests on."""
     match check:
+        case LeakageResult(gap=gap, lower=0) if gap:
+            return f"a gap of about {amount(gap.size, gap.unit)}"
         case LeakageResult():
             runs = f" in {check.repeats:,} runs" * (check.repeats > 1)
             return f"{bits(check.lower, 'down')} to {bits(check.upper, 'up')} bits{runs}"

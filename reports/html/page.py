@@ -1,6 +1,7 @@
 """Filling the templates."""
 
 import base64
+import functools
 import hashlib
 from importlib.resources import files
 from operator import attrgetter
@@ -24,14 +25,16 @@ PACKAGE = "pytest_leakage.reports.html"
 
 
 def render_html(audit: Audit) -> str:
+    """The whole page."""
     style = (files(PACKAGE) / "style.css").read_text(encoding="utf-8")
     # The page's security policy admits this one style sheet, by its hash, and nothing else.
     style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
-    page = _environment(audit).get_template("page.j2")
-    return page.render(style=Markup(style), style_hash=style_hash)
+    page = _environment().get_template("page.j2")
+    return page.render(audit=audit, style=Markup(style), style_hash=style_hash)
 
 
-def _environment(audit: Audit) -> jinja2.Environment:
+@functools.cache
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(PACKAGE),
         autoescape=True,
@@ -40,7 +43,7 @@ def _environment(audit: Audit) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(audit=audit, charts=charts, dp=dp, summary=summary, watch_findings=_watch_findings)
+    environment.globals.update(charts=charts, dp=dp, summary=summary, watch_findings=_watch_findings)
     environment.tests["bare"] = lambda check: type(check) is CheckResult
     environment.filters.update(
         amount=amount,

@@ -55,10 +55,12 @@ def test_the_glossary_explains_the_terms_that_a_check_uses(check):
         (leak(repeats=20), "The figures are for 20 runs"),
         (leak(leaks_through="logs"), "a watched part of the run: <strong>logs"),
         (release(bound=None, max_exposed=3), "bound: 3 named more likely than not"),
+        (leak(), "guard raised an alarm, so an assumption behind these figures may not hold"),
+        (leak(lower=0, bound=0), "a gap of about 20 µs"),
         (mechanism(), "a search that tried 300 pairs"),
         (one_of_each()[2], "crossed only once"),
     ],
-    ids=["strict", "repeats", "watched", "max_exposed", "searched", "crossing"],
+    ids=["strict", "repeats", "watched", "max_exposed", "alarm", "gap", "searched", "crossing"],
 )
 def test_what_changes_the_meaning_of_a_verdict_is_said(check, said):
     assert said in render_html(Audit(checks=(check,)))
