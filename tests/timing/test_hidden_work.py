@@ -153,3 +153,8 @@ def test_tails_are_seldom_lopsided_by_chance(odds):
     )
     assert np.mean(chances < WORTH_MORE_RUNS) < 0.12
     assert np.mean(chances < RULES_OUT_A_PASS) < 0.005
+
+
+def test_work_that_is_put_off_is_refused_though_an_expectation_would_do_it():
+    with pytest.raises(LeakageError, match="not done until it is called or used"):
+        check(LAZY["closure"], [1000, 2000], expect=lambda work: work())

@@ -192,7 +192,7 @@ class Calls(Session):
         elif self._quick and type(value) in PLAIN:
             run = self._returns[value]
         else:
-            if not (self._frozen or self._mode.originals):
+            if not self._frozen and (self._mode.timed or not self._mode.originals):
                 require_finished(value)
             run = Run.returning(value, frozen=self._frozen, keep=self._mode.originals)
         if ask:
