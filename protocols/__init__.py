@@ -47,6 +47,10 @@ _MODULES = {
 }
 
 
+if not TYPE_CHECKING:
+    __all__ = sorted(_MODULES)
+
+
 def __getattr__(name: str) -> object:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

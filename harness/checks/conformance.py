@@ -155,7 +155,7 @@ def _mismatch(counts: stats.Counts, expected: stats.Matrix, p_value: float, exam
 
 def _no_mismatch(distance: float) -> str:
     percent = math.ceil(1e4 * distance) / 100
-    return f"No mismatch was found, but one in up to {percent:g}% of a secret's runs could have hidden."
+    return f"No mismatch was found. One that affects up to {percent:g}% of a secret's runs could have hidden."
 
 
 def _tabulate(tallies: Sequence[Counter[Frozen]], known: Sequence[Hashable]) -> tuple[list[str], stats.Counts]:

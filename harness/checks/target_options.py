@@ -24,7 +24,6 @@ KINDS = {
     Use.NATIVE: "a library's function",
     Use.COMMAND | Use.WIRE: "a client on the wire",
 }
-PORT = "{port}"
 
 
 def target_opener(options: dict[str, Any], folder: Path, spelled: Spelled) -> Opener:
@@ -86,7 +85,7 @@ def _wire(spelled: Spelled, own: dict[str, Any], service: Any) -> Target:
         raise LeakageError(f"{spelled('wire')} needs one server: either {spelled('serve')} or {spelled('to')}.")
     host, _, port = own.pop("to", "").rpartition(":")
     relay: dict[str, Any] = {
-        name: own.pop(name) for name in ("contents", "allow_remote", "rate", "settle") if name in own
+        name: own.pop(name) for name in ("contents", "allow_direct", "allow_remote", "rate", "settle") if name in own
     }
     relay |= {name: own[name] for name in ("timeout", "max_output") if name in own}
     return Wire(Command(own.pop("command"), **own), to=service or (host.strip("[]"), int(port)), **relay)
@@ -99,8 +98,10 @@ def _native(own: dict[str, Any]) -> Target:
 
 
 def _with_port(value: Any, service: Any) -> Any:
+    from pytest_leakage.harness.targets.service.server import text_with_port
+
     if isinstance(value, dict):
         return {name: _with_port(item, service) for name, item in value.items()}
     if isinstance(value, list):
         return [_with_port(item, service) for item in value]
-    return value.replace(PORT, str(service.port))
+    return text_with_port(value, service.port)

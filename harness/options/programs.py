@@ -115,6 +115,12 @@ SERVICES = (
         Use.HTTP,
         "A page to fetch before each run for its cookies and hidden fields, or `yes` for the URL itself.",
     ),
+    Option(
+        "follow_redirects",
+        kinds.YES_OR_NO,
+        Use.HTTP,
+        "Whether to follow redirects on the same server. By default they are followed, and every response is observed.",
+    ),
     Option("ok_statuses", kinds.STATUSES, Use.HTTP, "Further HTTP statuses that are not failures."),
     Option("verify", kinds.PATH, Use.HTTP, "The file of a certificate authority to trust for https."),
     Option(
@@ -133,6 +139,13 @@ SERVICES = (
     Option(
         "contents", kinds.SWITCH, Use.WIRE, "Observe the bytes of the traffic as well as its sizes.", needs=("wire",)
     ),
+    Option(
+        "allow_direct",
+        kinds.SWITCH,
+        Use.WIRE,
+        "Allow connections straight to the server, which are not observed.",
+        needs=("wire",),
+    ),
     Option("allow_remote", kinds.SWITCH, Use.NETWORK, "Allow a host that is not a loopback address."),
     Option("rate", kinds.RATE, Use.NETWORK, "The most runs a second. For a remote host the default is 5."),
 )
@@ -150,6 +163,7 @@ NATIVE_CODE = (
     Option("init", kinds.TEXT, Use.NATIVE, "Calls to make once beforehand, such as `sodium_init`."),
     Option("before", kinds.TEXT, Use.NATIVE, "Calls to make before each run. They are neither traced nor timed."),
     Option("returns", kinds.TEXT, Use.NATIVE, "The type of the function's result: `int`, `long`, `bool` or `void`."),
+    Option("rare_branches", kinds.NAMES, Use.NATIVE, "Harmless branches on the secret, such as `mac.c:17`."),
     Option(
         "trace",
         kinds.YES_OR_NO,
