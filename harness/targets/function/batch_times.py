@@ -4,6 +4,7 @@ A batch has no time for each run, so a rare slow path would never be seen. But i
 longer. Once that is confirmed, runs get a call each, and the watch on time judges those.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -12,9 +13,9 @@ from pytest_leakage.harness.targets.function.calls import Request
 TICK_NANOSECONDS = 1_000_000
 SLOWER = 1.25
 """A batch is slow if it takes so many times as long as that of another input, and a tick more."""
-USUAL_TRIES, TRIES = 2, 5
-"""That is confirmed if the quickest of so many batches of the other input is outlasted so many times in a row."""
-LARGER, MOST_TRIAL_RUNS, TRIAL_NANOSECONDS = 16, 100_000, 100_000_000
+TRIES = 12
+"""That is confirmed if it stays true of the quickest batches, while so many of each input are made in turn."""
+LARGER, MOST_TRIAL_RUNS, TRIAL_NANOSECONDS = 16, 50_000, 50_000_000
 """The batches that confirm it are so much larger, within these limits, so that nearly all take the slow path."""
 RETRY_GROWTH = 2
 """An input that was cleared is tried again only once its batches have grown so much."""
@@ -68,8 +69,13 @@ class SlowInputs:
 
     def _stays_slower(self, slow: Request, quick: Request, runs: int) -> bool:
         """A busy machine only ever adds to a time, so the quickest batches say most."""
-        usual = min(self._time_batch(quick, runs) for _ in range(USUAL_TRIES))
-        return all(_is_slower(self._time_batch(slow, runs), usual) for _ in range(TRIES))
+        usual, least = float(self._time_batch(quick, runs)), math.inf
+        for _ in range(TRIES):
+            least = min(least, self._time_batch(slow, runs))
+            usual = min(usual, self._time_batch(quick, runs))
+            if not _is_slower(least, usual):
+                return False
+        return True
 
 
 def _is_slower(nanoseconds: float, usual: float) -> bool:
