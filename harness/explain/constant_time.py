@@ -20,6 +20,7 @@ from pytest_leakage.reports.results.base import Verdict
 from pytest_leakage.reports.results.constant_time import ConstantTimeResult, ShiftLimit
 from pytest_leakage.reports.results.leakage import SECONDS, Gap
 from pytest_leakage.reports.text.leakage import amount, dependence
+from pytest_leakage.tables.text import excerpt
 
 OUTPUT_GUARDS = tuple(does_not_apply(name, "only times are judged, and they may drift") for name in REQUIRED)
 ASSUMPTIONS = (
@@ -43,7 +44,7 @@ def conclude_times(
     origin, ticker = sample.origin, sample.ticker
     assert ticker
     with origin.redactor.in_errors():
-        if problem := sample.broken or _unusable(ticker.readings):
+        if problem := _bad_cell(sample, ticker.readings) or sample.broken or _unusable(ticker.readings):
             raise LeakageError(problem)
     limits = followed or TimeLimits(len(origin.labels), ticker, criteria.risk, sample.untimed)
     limits.finish(sample.untimed, fixed=fixed)
@@ -102,19 +103,34 @@ def _too_few(limits: TimeLimits, sample: Sample) -> str:
     return budget
 
 
+def _bad_cell(sample: Sample, readings: Floats) -> str:
+    """The first cell of a table that holds no time, as a sentence; or nothing."""
+    missing = np.flatnonzero(np.isnan(readings))
+    if not len(missing) or len(sample.untimed.output) != len(readings):
+        return ""
+    cell = sample.untimed.observations.values[sample.untimed.output[missing[0]]][0]
+    if not isinstance(cell, str):
+        return ""
+    return (
+        f"the Clock found no number in {len(missing):,} of {len(readings):,} runs, first in run {missing[0] + 1:,}, "
+        f"whose cell holds {excerpt(cell)}. No run may be left out, so each cell must hold a plain number, with no "
+        "unit and no mark for thousands. Remove any row that is not a run."
+    )
+
+
 def _unusable(readings: Floats) -> str:
     """Why these times can give no verdict; or nothing."""
     if len(missing := np.flatnonzero(np.isnan(readings))):
         return (
             f"the Clock found no number in {len(missing):,} of {len(readings):,} runs, first in run "
-            f"{missing[0] + 1:,}. No run may be left out, so each must give, or its cell hold, a plain number."
+            f"{missing[0] + 1:,}. No run may be left out, so each must give a plain number."
         )
     return "" if readings.any() else "every time is 0, so the clock does not run or is too coarse. Use a finer one."
 
 
 def _standing(limits: TimeLimits, within: float | None, more_runs: int | None, sample: Sample) -> Standing:
     budget = BUDGETS.get(sample.stop, "")
-    unit, start = limits.ticker.unit, "No dependence on the secret is proven"
+    unit, start = limits.ticker.unit, "No dependence on the secret was found"
     if not limits.shifts or not math.isfinite(limits.limit):
         return Standing(doubt=f"{start}, but there are too few runs to bound the shift{_too_few(limits, sample)}.")
     shift = f"the times differ by at most {amount(limits.limit, unit, 'up')} at the median and the deciles"

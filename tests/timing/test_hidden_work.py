@@ -56,6 +56,8 @@ def test_a_program_is_started_again_so_that_each_secret_has_a_first_sight(tmp_pa
 
 
 class Deferred:
+    __slots__ = ("work",)
+
     def __init__(self, work):
         self.work = work
 

@@ -42,10 +42,18 @@ LAYOUTS = {
 
 @pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
 def test_labels_beside_numbers_need_no_options(write, layout):
-    leaking = layout(write, *recording(120))
-    assert analyze_traces(leaking, bound=0).verdict == "fail"
+    secret, times = recording(120)
+    leaking = layout(write, secret, times)
+    table = read_traces(leaking)
+    (observed,) = table.observed.values()
+    assert (table.secret.codes == (secret != secret[0])).all()
+    assert [int(observed.values[code].removesuffix(",0")) for code in observed.codes] == times.tolist()
     assert measure_constant_time(leaking).gap.median == pytest.approx(120, abs=60)
     assert measure_constant_time(layout(write, *recording(0)), within=2000).passed
+
+
+def test_a_leakage_check_that_allows_nothing_fails_on_such_a_file(write):
+    assert analyze_traces(LAYOUTS["labels first"](write, *recording(120)), bound=0).verdict == "fail"
 
 
 @pytest.mark.parametrize("header", ["Series1,Series2", "good padding,bad padding"])
@@ -134,3 +142,16 @@ def test_a_gap_far_beyond_the_drift_is_a_leak_in_any_order(write):
 def test_sorted_columns_are_not_taken_for_rounds(write):
     first, second = np.sort(recording(0)[1].reshape(-1, 2).T)
     assert measure_constant_time(write("Series1,Series2", first, second), within=2000).passed
+
+
+def test_a_class_and_a_time_are_found_beside_other_columns(write):
+    secret, times = recording(400)
+    path = write("remark,class,cycles", ["checked"] * ROWS, named(secret), times)
+    assert measure_constant_time(path, observe=Clock("cycles")).gap.higher == "Y"
+
+
+@pytest.mark.parametrize("spelled", ["{:,}.5", "{:_},5"])
+def test_a_time_that_cannot_be_read_is_quoted(write, spelled):
+    cells = [spelled.format(one).replace("_", " ") for one in recording(0)[1][:200]]
+    with pytest.raises(LeakageError, match=f"holds '{cells[0]}'.*no mark for thousands"):
+        measure_constant_time(write("good;bad", cells[::2], cells[1::2], separator=";"))

@@ -76,15 +76,15 @@ def _puts_work_off(value: Any, depth: int = 0) -> bool:
     The inner parts of other objects are not judged so, as they hold callbacks and caches of all sorts.
     """
     kind: type = type(value)  # Asking a lazy proxy for its class would make it do its work.
-    if kind in SETTLED:
+    if kind in SETTLED or issubclass(kind, (type, BaseException)):
         return False
     if issubclass(kind, (FunctionType, MethodType, partial)):
         return True
     if issubclass(kind, (tuple, list, dict)):
         return depth < MAX_DEPTH and any(_puts_work_off(part, depth + 1) for part in _parts(value))
-    held = getattr(value, "__dict__", {}) if kind.__dictoffset__ else {}
+    held = attributes_of(value)
     lazy = any(name not in held for name in _cached_properties(kind)) or any(map(_is_thunk, held.values()))
-    return lazy and not issubclass(kind, (type, BaseException)) and read_response(value) is None
+    return lazy and read_response(value) is None
 
 
 @lru_cache(maxsize=1024)

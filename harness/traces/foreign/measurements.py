@@ -23,6 +23,8 @@ OTHER_WORDS = frozenset(
 CLASS_STEMS = frozenset({("series",), ("class",), ("group",), ("probe",)})
 UNTELLING_STEMS = ((), ("v",), ("x",), ("c",), ("col",), ("column",), ("var",), ("field",), ("unnamed",))
 NUMBER = re.compile(r"\W{0,3}\d")
+THOUSANDS_MARK = re.compile(r"\s|[.,](?=.*[.,])")
+"""A space, or a point or comma that is not the last."""
 
 
 class Arrangement(NamedTuple):
@@ -40,7 +42,9 @@ def guess(table: Table, positions: Sequence[int]) -> Arrangement | None:
         for labels, numbers in (positions, positions[::-1]):
             if found := _labels_beside_numbers(table, labels, numbers):
                 return found
-    return _class_columns(table, positions) if table.names and len(positions) > 1 else None
+    if not table.names or len(positions) < 2:
+        return None
+    return _labels_among_others(table, positions) or _class_columns(table, positions)
 
 
 def holds_numbers(column: Column) -> bool:
@@ -72,6 +76,15 @@ def _labels_beside_numbers(table: Table, first: int, second: int) -> Arrangement
     return None
 
 
+def _labels_among_others(table: Table, positions: Sequence[int]) -> Arrangement | None:
+    """One column is named as a class is, and another as a time is."""
+    labelled = [at for at in positions if LABEL_WORDS.intersection(words(table.name(at)))]
+    timed = [at for at in positions if TIME_WORDS.intersection(words(table.name(at))) and at not in labelled]
+    if len(labelled) == 1 and any(_labels_beside_numbers(table, labelled[0], at) for at in timed):
+        return Arrangement(labelled[0], sure=False)
+    return None
+
+
 def _class_columns(table: Table, positions: Sequence[int]) -> Arrangement | None:
     names, columns = [words(table.name(at)) for at in positions], [table.columns[at] for at in positions]
     differing = set().union(*names) - set(names[0]).intersection(*names)
@@ -97,7 +110,7 @@ def _numbers(column: Column) -> np.ndarray:
 
     def number(text: str) -> float:
         try:
-            return float(text.replace(",", "."))
+            return float(THOUSANDS_MARK.sub("", text).replace(",", "."))
         except ValueError:
             return np.nan
 
