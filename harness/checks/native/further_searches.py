@@ -12,7 +12,7 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.native import Native
 from pytest_leakage.harness.targets.native.child.messages import ForceConditions, Instrument, LimitSteps, Recording
 from pytest_leakage.harness.targets.native.comparing import Steps
-from pytest_leakage.harness.targets.native.search import Search, TriedSecret
+from pytest_leakage.harness.targets.native.search import TraceSearch, TriedSecret
 from pytest_leakage.reports.results.instruction_trace import CodePlace, TraceDifference
 from pytest_leakage.reports.text.instruction_trace import named
 
@@ -42,7 +42,7 @@ class FurtherSearches:
     """
 
     native: Native
-    done: Search
+    done: TraceSearch
     tried: Sequence[TriedSecret]
     deadline: float
     rng: random.Random
@@ -63,7 +63,7 @@ class FurtherSearches:
             steps = 2 * len(self.done.reference.steps) + MOST_SET_UP_STEPS
             child.ask(LimitSteps(steps, "one of them does far more work than a later call."), None)
             try:
-                search = Search(child, self.done.first, self.rng, Recording.FIRST_CALLS)
+                search = TraceSearch(child, self.done.first, self.rng, Recording.FIRST_CALLS)
                 self._sweep(search, self.tried[1:SECRETS_FOR_FIRST_CALLS])
             except LeakageError as error:
                 self.obstacles.append(
@@ -76,7 +76,7 @@ class FurtherSearches:
 
     def _tested_conditions(self) -> None:
         """All traces were equal, so a difference in this search is a branch that tests the secret and went one way."""
-        search = Search(self.done.child, self.done.first, self.rng, Recording.CONDITIONS)
+        search = TraceSearch(self.done.child, self.done.first, self.rng, Recording.CONDITIONS)
         self._sweep(search, self.tried[:SECRETS_FOR_CONDITIONS])
         while search.difference and self._accepted(search.difference.place):
             search.pass_over_difference()
@@ -91,7 +91,7 @@ class FurtherSearches:
             if not self._accepted(done.describe(steps.way_to(len(steps.steps) - 1), ("", "")).place):
                 return
 
-    def _sweep(self, search: Search, secrets: Sequence[TriedSecret]) -> None:
+    def _sweep(self, search: TraceSearch, secrets: Sequence[TriedSecret]) -> None:
         deque(search.sweep(secrets, self.deadline, sys.maxsize), maxlen=0)
         if not search.difference and (search.unexplained or not search.finished):
             self.obstacles.append(OUT_OF_TIME)

@@ -21,7 +21,7 @@ from pytest_leakage.harness.guards.base import REQUIRED, does_not_apply
 from pytest_leakage.harness.targets.native import Native, why_untraceable
 from pytest_leakage.harness.targets.native.child.messages import Instrument, SiteKind
 from pytest_leakage.harness.targets.native.reach import SecretReach, escapes
-from pytest_leakage.harness.targets.native.search import Search, TriedSecret
+from pytest_leakage.harness.targets.native.search import TraceSearch, TriedSecret
 from pytest_leakage.reports.results.instruction_trace import TraceDifference, TraceFindings
 from pytest_leakage.reports.results.leakage import Guard
 from pytest_leakage.reports.text.instruction_trace import named
@@ -86,7 +86,7 @@ def check_traces(
     source = NativeSecrets(native, secrets, random_values, seed)
     with source.redactor.in_errors(), closing(native.start(Instrument.TRACER)) as child:
         deadline, candidates = time.monotonic() + seconds, iter(source)
-        search = Search(child, next(candidates), random.Random(seed))
+        search = TraceSearch(child, next(candidates), random.Random(seed))
         reach, tried, sorts, repeats = SecretReach(native, search.first.request), [], Counter[str](), 0
         for candidate, answer in search.sweep(chain([search.first], candidates), deadline, max_runs):
             if expected:
@@ -182,7 +182,7 @@ def _failure(difference: TraceDifference) -> str:
     return f"{DEPENDS[difference.kind]} on {secret}, at {named(difference.place)}."
 
 
-def _failure_notes(difference: TraceDifference | None, search: Search) -> Iterator[str]:
+def _failure_notes(difference: TraceDifference | None, search: TraceSearch) -> Iterator[str]:
     if difference and not difference.place.line:
         yield f"{difference.place.library} has no debug information there. Build it with -g to see the line."
     if search.lengths_differ:

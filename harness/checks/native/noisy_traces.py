@@ -24,7 +24,7 @@ from pytest_leakage.harness.targets.native.channel import (
     most_unusual,
     noise_left_out,
 )
-from pytest_leakage.harness.targets.native.search import Search, TriedSecret
+from pytest_leakage.harness.targets.native.search import TraceSearch, TriedSecret
 from pytest_leakage.reports.results.base import Verdict
 from pytest_leakage.reports.results.instruction_trace import TraceDifference
 from pytest_leakage.reports.results.leakage import Guard, Interval, LeakageResult, Stop
@@ -55,7 +55,7 @@ class Measured(NamedTuple):
 class NoisyTraces:
     """The measurement that follows a search which found noise and no steady difference."""
 
-    search: Search
+    search: TraceSearch
     criteria: Criteria
     deadline: float
     max_runs: int

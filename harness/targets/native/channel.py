@@ -10,7 +10,7 @@ from scipy.stats import chi2_contingency
 
 from pytest_leakage.harness.targets.base import ClockUse, Habits, Inputs, Mode, Session, Target, Traits
 from pytest_leakage.harness.targets.native.comparing import Steps
-from pytest_leakage.harness.targets.native.search import Search, TriedSecret
+from pytest_leakage.harness.targets.native.search import TraceSearch, TriedSecret
 from pytest_leakage.harness.targets.run import RETURNED, Run
 from pytest_leakage.reports.results.instruction_trace import TraceDifference
 from pytest_leakage.reports.results.leakage import Subject
@@ -31,7 +31,7 @@ class TraceChannel(Target):
     The first of its two calls follows another secret and the second follows its own, so state cannot hide a leak.
     """
 
-    def __init__(self, search: Search, candidates: Sequence[TriedSecret], rng: random.Random) -> None:
+    def __init__(self, search: TraceSearch, candidates: Sequence[TriedSecret], rng: random.Random) -> None:
         self.search, self.candidates, self.rng = search, candidates, rng
 
     @property
@@ -72,7 +72,7 @@ class _Traces(Session):
         """The child is the search's."""
 
 
-def ever_repeats(search: Search, deadline: float) -> bool:
+def ever_repeats(search: TraceSearch, deadline: float) -> bool:
     """Whether a trace of the first secret comes again soon enough for an upper limit to be within reach."""
     digests: set[bytes] = set()
     for calls in range(1, CALLS_FOR_A_REPEAT + 1):
@@ -82,7 +82,7 @@ def ever_repeats(search: Search, deadline: float) -> bool:
     return len(digests) < calls
 
 
-def noise_left_out(search: Search, candidates: Sequence[TriedSecret], deadline: float, max_runs: int) -> list[int]:
+def noise_left_out(search: TraceSearch, candidates: Sequence[TriedSecret], deadline: float, max_runs: int) -> list[int]:
     """The way to a noisy site that no longer changes among these candidates; or nothing.
 
     Limits on them say nothing of such a site. It may leak only while a cache is cold, or only for other secrets.
@@ -97,7 +97,7 @@ def noise_left_out(search: Search, candidates: Sequence[TriedSecret], deadline: 
 
 
 def most_unusual(
-    search: Search, candidates: Sequence[TriedSecret], deadline: float, max_runs: int
+    search: TraceSearch, candidates: Sequence[TriedSecret], deadline: float, max_runs: int
 ) -> list[TriedSecret]:
     """The candidates, by how much a few traces of each differ from those of all; none if the budget ends first."""
     if search.runs + SCREENING_RUNS * len(candidates) > max_runs:
@@ -112,7 +112,7 @@ def most_unusual(
     return [candidates[at] for at in sorted(range(len(seen)), key=lambda at: -surprise[at])]
 
 
-def most_telling(search: Search, candidates: Sequence[TriedSecret], rng: random.Random) -> TraceDifference | None:
+def most_telling(search: TraceSearch, candidates: Sequence[TriedSecret], rng: random.Random) -> TraceDifference | None:
     """For a proven leak, the earliest noisy site that clearly follows the secret, if one does. It decides nothing."""
     runs = min(MOST_RUNS_TO_LOCATE, MOST_STEPS_TO_LOCATE // len(search.reference.steps))
     order = [rng.randrange(len(candidates)) for _ in range(runs)]

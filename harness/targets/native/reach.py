@@ -14,7 +14,7 @@ from pytest_leakage.harness.targets.native.child.messages import (
     Request,
     Unseen,
 )
-from pytest_leakage.harness.targets.native.search import Search, TriedSecret
+from pytest_leakage.harness.targets.native.search import TraceSearch, TriedSecret
 from pytest_leakage.harness.targets.native.target import Native
 from pytest_leakage.reports.text.instruction_trace import named
 
@@ -51,7 +51,7 @@ class SecretReach:
             self._outputs.add(answer.outputs)
         self._wrote |= answer.outputs != tuple(each.buffers[number] for number in candidate.request.outputs)
 
-    def unread(self, search: Search) -> str:
+    def unread(self, search: TraceSearch) -> str:
         """Why the function was not shown the whole secret; or nothing. Raises if it was shown none of it."""
         changed = {
             (number, at)
@@ -77,7 +77,7 @@ class SecretReach:
             "size that it reads."
         )
 
-    def _unread(self, search: Search, places: set[tuple[int, int]], *, with_setup: bool) -> set[tuple[int, int]]:
+    def _unread(self, search: TraceSearch, places: set[tuple[int, int]], *, with_setup: bool) -> set[tuple[int, int]]:
         # Equal traces read the same addresses, so one run is enough unless they are noisy.
         for request in [*self._others[: WATCHED_SECRETS if search.noisy else 1], self._first] if places else ():
             marks = search.child.ask(MarkReads(request, with_setup), list[bytes])
@@ -86,7 +86,7 @@ class SecretReach:
                 break
         return places
 
-    def _loads_follow_secret(self, search: Search) -> bool:
+    def _loads_follow_secret(self, search: TraceSearch) -> bool:
         def steady_loads(request: Request) -> dict[int, bytes]:
             once, again = (search.child.ask(DigestReads(request), dict[int, bytes]) for _ in range(2))
             return dict(once.items() & again.items())
@@ -123,7 +123,7 @@ class SecretReach:
         return next(iter(self._returned)) if len(self._returned) == 1 else None
 
 
-def escapes(search: Search) -> Iterator[str]:
+def escapes(search: TraceSearch) -> Iterator[str]:
     """Each sort of work that the traces do not show."""
     unseen = search.child.ask(Escapes(), Unseen)
     for number, address in list(unseen.system_calls.items())[:1]:

@@ -44,7 +44,7 @@ class TriedSecret(NamedTuple):
     request: Request
 
 
-class Search:
+class TraceSearch:
     """Traces secrets in one child.
 
     Attributes:

@@ -14,11 +14,11 @@ import iced_x86 as iced
 import pyqbdi
 from iced_x86 import ConditionCode
 
-from .bench import Bench
 from .conditions import FlagTracer
 from .forks import ForkDied, in_a_fork
 from .messages import KINDS, Request, SiteKind, Trace
 from .probes import JUMPS, Reader
+from .runner import CallRunner
 from .tracer import CONTINUE, Callback
 
 CF, PF, ZF, SF, OF = (1 << bit for bit in (0, 2, 6, 7, 11))
@@ -54,10 +54,10 @@ class ForcingTracer(FlagTracer):
         self._expected: dict[int, Iterator[int | bytes]] | None = None
         self._compared = 0
 
-    def partings(self, bench: Bench, requests: Sequence[Request], skipped: Container[int]) -> list[Trace]:
+    def partings(self, runner: CallRunner, requests: Sequence[Request], skipped: Container[int]) -> list[Trace]:
         """A trace up to each site, outside `skipped`, that a forced outcome changes for the first request."""
-        uses = self._following_the_secret(bench, requests)
-        self._flags_of(bench, requests[0])
+        uses = self._following_the_secret(runner, requests)
+        self._flags_of(runner, requests[0])
         sites = list(dict.fromkeys(site for site, _ in uses))
         groups = [sites] * (len(sites) > 1) + [[site] for site in sites[-MOST_FORCED_ALONE:]]
         found: dict[int | bytes, Trace] = {}
@@ -65,33 +65,35 @@ class ForcingTracer(FlagTracer):
             forced = {use for use in uses if use[0] in group}
             for outcome in (True, False):
                 try:
-                    trace = in_a_fork(partial(self._force, bench, requests[0], forced, outcome, skipped), self._code)
+                    trace = in_a_fork(partial(self._force, runner, requests[0], forced, outcome, skipped), self._code)
                 except ForkDied:  # An address changed, and it crashed before that was compared.
                     trace = [group[-1], 0]
                 found |= {trace[-2]: trace} if trace else {}
         return list(found.values())
 
-    def _following_the_secret(self, bench: Bench, requests: Sequence[Request]) -> list[Use]:
+    def _following_the_secret(self, runner: CallRunner, requests: Sequence[Request]) -> list[Use]:
         """The first request comes again after each of the others, which rules out counters and random numbers."""
-        first, changed, unsteady = self._flags_of(bench, requests[0]), set[Use](), set[Use]()
+        first, changed, unsteady = self._flags_of(runner, requests[0]), set[Use](), set[Use]()
         for request in requests[1:]:
             for noted, one in ((changed, request), (unsteady, requests[0])):
-                noted.update(use for use, _ in self._flags_of(bench, one).items() ^ first.items())
+                noted.update(use for use, _ in self._flags_of(runner, one).items() ^ first.items())
         return [use for use in first if use in changed and use not in unsteady]
 
-    def _flags_of(self, bench: Bench, request: Request) -> dict[Use, int | bytes]:
+    def _flags_of(self, runner: CallRunner, request: Request) -> dict[Use, int | bytes]:
         self._flags, self._uses = {}, Counter()
-        bench.run(request, self.call)
+        runner.run(request, self.call)
         return self._flags
 
-    def _force(self, bench: Bench, request: Request, uses: set[Use], outcome: bool, skipped: Container[int]) -> Trace:
+    def _force(
+        self, runner: CallRunner, request: Request, uses: set[Use], outcome: bool, skipped: Container[int]
+    ) -> Trace:
         """The trace up to where it parts from the one before, or nothing. The call stops before any new path."""
         recorded = defaultdict(list)
         for site, value in zip(self.trace[::2], self.trace[1::2], strict=True):
             recorded[int(site)].append(value)
         self._expected = defaultdict(lambda: iter(()), {site: iter(values) for site, values in recorded.items()})
         self._forced, self._outcome, self._skipped = uses, outcome, skipped
-        self._flags_of(bench, request)
+        self._flags_of(runner, request)
         return self.trace[: self._compared] if self._expected is None else []
 
     def _plan(self, instruction: iced.Instruction) -> list[tuple[Callback, bool]]:

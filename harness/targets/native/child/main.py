@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from .bench import Bench, RoughStopwatch
 from .library import Library, holder, signal_handlers
 from .messages import (
     CallResult,
@@ -40,6 +39,7 @@ from .messages import (
     receive,
     send,
 )
+from .runner import CallRunner, RoughStopwatch
 
 if TYPE_CHECKING:
     from .conditions import ConditionTracer
@@ -66,7 +66,7 @@ class Worker:
                 return self._start(order.instrument)
             case Load():
                 self._library = library = Library(order.library, apart=self._traced)
-                self._bench = Bench(library, self._progress)
+                self._runner = CallRunner(library, self._progress)
                 return library.file_of(order.function)
             case TimeRuns():
                 return self._time(order)
@@ -102,8 +102,8 @@ class Worker:
 
     def _time(self, order: TimeRuns) -> list[tuple[CallResult, int]]:
         stopwatch = self._stopwatch
-        self._bench.warm_up(order.requests[0])
-        return [(self._bench.run(request, stopwatch.call), stopwatch.nanoseconds) for request in order.requests]
+        self._runner.warm_up(order.requests[0])
+        return [(self._runner.run(request, stopwatch.call), stopwatch.nanoseconds) for request in order.requests]
 
     def _record(self, order: TraceRuns) -> list[Traced]:
         import hashlib
@@ -129,22 +129,22 @@ class Worker:
         if recording is Recording.FIRST_CALLS:
             from .forks import in_a_fork
 
-            self._bench.set_up(request)
+            self._runner.set_up(request)
             return in_a_fork(lambda: self._two_runs(request), self._code)
-        self._bench.warm_up(request)
+        self._runner.warm_up(request)
         tracer = self._condition_tracer if recording is Recording.CONDITIONS else self._tracer
-        return self._bench.run(request, tracer.call), tracer.trace
+        return self._runner.run(request, tracer.call), tracer.trace
 
     def _two_runs(self, request: Request) -> tuple[CallResult, Trace]:
-        self._bench.run(request, self._tracer.call)
+        self._runner.run(request, self._tracer.call)
         first = self._tracer.trace.copy()
-        return self._bench.run(request, self._tracer.call), first + self._tracer.trace
+        return self._runner.run(request, self._tracer.call), first + self._tracer.trace
 
     def _force(self, order: ForceConditions) -> list[bytes]:
         from .forcing import ForcingTracer
 
         tracer = ForcingTracer(self._progress, self._code, self._library.freeing_functions())
-        return list(map(msgspec.msgpack.encode, tracer.partings(self._bench, order.requests, order.skipped)))
+        return list(map(msgspec.msgpack.encode, tracer.partings(self._runner, order.requests, order.skipped)))
 
     def _instruction(self, address: int) -> Instruction:
         path, offset = holder(address)
@@ -160,13 +160,13 @@ class Worker:
     def _bytes_read(self) -> "BytesRead":
         from .reads import BytesRead
 
-        return BytesRead(self._bench)
+        return BytesRead(self._runner)
 
     @cached_property
     def _values_read(self) -> "ValuesRead":
         from .reads import ValuesRead
 
-        return ValuesRead(self._bench)
+        return ValuesRead(self._runner)
 
 
 def _steps(trace: Trace) -> Iterator[tuple[Any, int | bytes]]:

@@ -13,16 +13,16 @@ import iced_x86 as iced
 import pyqbdi
 
 from . import probes
-from .bench import Bench, call_directly
 from .machine import Machine
 from .messages import Request
+from .runner import CallRunner, call_directly
 
 
 class BytesRead:
     """Finds which bytes of its buffers a run reads."""
 
-    def __init__(self, bench: Bench) -> None:
-        self._bench, self._machine = bench, Machine()
+    def __init__(self, runner: CallRunner) -> None:
+        self._runner, self._machine = runner, Machine()
         self._machine.vm.recordMemoryAccess(pyqbdi.MEMORY_READ)
         self._machine.vm.addVMEventCB(pyqbdi.SEQUENCE_EXIT, self._note, None)
         self._spans: set[tuple[int, int]] = set()
@@ -31,9 +31,9 @@ class BytesRead:
     def of(self, request: Request, *, with_setup: bool) -> list[bytes]:
         """For each buffer, 1 at each byte that was read and 0 elsewhere."""
         self._spans.clear()
-        self._bench.run(request, self._machine.call, self._machine.call if with_setup else call_directly)
+        self._runner.run(request, self._machine.call, self._machine.call if with_setup else call_directly)
         marks = []
-        for buffer in self._bench.buffers[: len(request.each.buffers)]:
+        for buffer in self._runner.buffers[: len(request.each.buffers)]:
             read = bytearray(buffer.size)
             for address, size in self._spans:
                 start, end = max(0, address - buffer.address), min(buffer.size, address + size - buffer.address)
@@ -50,8 +50,8 @@ class BytesRead:
 class ValuesRead:
     """Finds what the function under test loads, from anywhere."""
 
-    def __init__(self, bench: Bench) -> None:
-        self._bench, self._machine = bench, Machine()
+    def __init__(self, runner: CallRunner) -> None:
+        self._runner, self._machine = runner, Machine()
         self._machine.vm.addMemAccessCB(pyqbdi.MEMORY_READ, self._note, None)
         _on_gathers(self._machine, self._load)
         self._memory = os.open("/proc/self/mem", os.O_RDONLY)
@@ -60,7 +60,7 @@ class ValuesRead:
     def of(self, request: Request) -> dict[int, bytes]:
         """For each instruction, a digest of all that it loaded."""
         self._values.clear()
-        self._bench.run(request, self._machine.call)
+        self._runner.run(request, self._machine.call)
         return {address: values.digest() for address, values in self._values.items()}
 
     def _note(self, vm: Any, general: Any, vectors: Any, data: None) -> Any:

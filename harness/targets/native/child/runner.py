@@ -74,7 +74,7 @@ class Buffer:
         return self._memory[end : end + len(MARGIN)] != MARGIN
 
 
-class Bench:
+class CallRunner:
     """Makes the calls of each request."""
 
     def __init__(self, library: Library, progress: memoryview) -> None:
