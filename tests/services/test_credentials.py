@@ -11,7 +11,9 @@ TESTS = """
 import secrets, socket, sys
 import httpx, pytest, web_server
 from pytest_leakage import *
-from pytest_leakage.harness.targets.service import Wire
+from pytest_leakage.harness.sampling import rehearsal
+
+rehearsal.PAUSE_SECONDS = 0  # This server sends no date.
 
 @pytest.fixture(scope="module")
 def app():

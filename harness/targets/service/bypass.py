@@ -11,8 +11,8 @@ from pathlib import Path
 from pytest_leakage.errors import LeakageError
 
 TABLES = (Path("/proc/net/tcp"), Path("/proc/net/tcp6"))
-WATCHED_BATCHES = 32
-"""The list of a busy machine is slow to read."""
+WATCHED_RUNS = 32
+"""No batch that starts later is watched, since the list of a busy machine is slow to read."""
 
 
 class BypassWatch:
@@ -21,17 +21,18 @@ class BypassWatch:
     def __init__(self, port: int, relayed: Set[int]) -> None:
         self._port, self._relayed = port, relayed
         self._earlier = self._peers()  # A list that changes while it is read may lack a line, so this is a second look.
-        self._batches = 0
+        self._runs, self._watching = 0, False
 
-    def begin(self) -> None:
+    def begin(self, runs: int) -> None:
         """Start a batch of runs. What connected before, as a set-up may, does not count."""
-        self._batches += 1
-        if self._batches <= WATCHED_BATCHES:
+        self._watching = self._runs < WATCHED_RUNS
+        self._runs += runs
+        if self._watching:
             self._earlier |= self._peers()
 
     def require_none(self) -> None:
         """Raise if anything but the relay has connected since the batch began."""
-        if self._batches <= WATCHED_BATCHES and self._peers() - self._earlier - self._relayed:
+        if self._watching and self._peers() - self._earlier - self._relayed:
             raise LeakageError(
                 "something connected straight to the server during the runs, so the Wire did not see all traffic. The "
                 "client must send through the port that it is given, and follow no link to the server's own. If the "

@@ -61,7 +61,7 @@ class Wire(Target):
             A thread that the client starts is given as long to end.
         max_output: The most bytes that may pass in one run.
         allow_direct: Whether connections may also be made straight to the server during the runs, unobserved. If not,
-            one that is noticed is an error. They are noticed on Linux, for a server on loopback.
+            one that is noticed is an error. They are looked for in the first 32 runs, on Linux, for a local server.
         allow_remote: Whether the server may be on another host than loopback.
         rate: The most runs a second. By default that is 5 for a remote host, and there is no limit for loopback.
 
@@ -152,7 +152,7 @@ class _Captures(Session):
             self._endpoint = stack.enter_context(wire.endpoint.used(fresh=mode.fresh))
             limits = wire.timeout, wire.settle, wire.max_output
             self._relay = stack.enter_context(closing(Relay(self._endpoint, *limits)))
-            watches = self._endpoint.is_local and not wire.allow_direct
+            watches = self._endpoint.is_local and not (wire.allow_direct or mode.fresh)
             self._bypass = BypassWatch(self._endpoint.port, self._relay.own_ports) if watches else None
             self._client = _client_target(wire.client, self._relay.port)
             self._session = stack.enter_context(closing(self._client.open(Mode(frozenset(), timed=mode.timed))))
@@ -160,7 +160,7 @@ class _Captures(Session):
 
     def run(self, requests: Sequence[Inputs]) -> Iterator[Run]:
         if self._bypass:
-            self._bypass.begin()
+            self._bypass.begin(len(requests))
         for number, inputs in enumerate(requests, 1):
             request = self._client.prepare(inputs)
             self._endpoint.wait_for_turn()
