@@ -75,7 +75,7 @@ def _puts_work_off(value: Any, depth: int = 0) -> bool:
 
     The inner parts of other objects are not judged so, as they hold callbacks and caches of all sorts.
     """
-    kind: type = type(value)  # Asking a lazy proxy for its class would make it do its work.
+    kind: Any = type(value)  # Asking a lazy proxy for its class would make it do its work.
     if kind in SETTLED or issubclass(kind, (type, BaseException)):
         return False
     if issubclass(kind, (FunctionType, MethodType, partial)):
