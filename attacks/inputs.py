@@ -1,7 +1,7 @@
 """Taking graphs and id pairs in: the size limit, and finding ids."""
 
 import os
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,8 @@ from pytest_leakage.attacks.reading.doubts import MAYBE_TWO_KINDS, TWO_KINDS
 from pytest_leakage.attacks.reading.sides import by_ends
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.tables import read_text
-from pytest_leakage.tables.text import format_suffix
+from pytest_leakage.tables.text import format_suffix, read_bytes
+from pytest_leakage.tables.workbooks import passed_over
 
 MAX_EDGES = 20_000_000
 _NOT_TEXT = {".parquet", ".pq", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
@@ -43,6 +44,13 @@ def refuse_in_doubt(*graphs: Graph) -> None:
     for graph in graphs:
         if MAYBE_TWO_KINDS in graph.notes:
             raise LeakageError(f"in {graph.source or 'the table of edges'}, {TWO_KINDS}")
+
+
+def unread_parts(*graphs: Graph) -> Iterator[tuple[Path, list[str]]]:
+    """Each workbook that these graphs were read from and that holds more than its cells, with what that is."""
+    for source in (source for graph in graphs for source in (graph.source, *graph.node_sources)):
+        if (path := file_of(source)) and (parts := passed_over(read_bytes(path))):
+            yield path, parts
 
 
 def _check_size(count: int, unit: str, role: str) -> None:

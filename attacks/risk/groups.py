@@ -1,8 +1,8 @@
 """Who counts. A share of all nodes can hide a group that is named in full, so the worst group is judged.
 
-The groups are all nodes, each side of a two-mode graph, and the nodes with more than one neighbour. A graph has two
-modes if it says so, or if no node is at both ends of its edges. A group of fewer than 20 is too small to judge, and so
-is a trial that names fewer than five of a group.
+The groups are all nodes, those with a neighbour, those with more than one, and each side of a two-mode graph. A graph
+has two modes if it says so, or if no node is at both ends of its edges. A side of fewer than 20 is too small to judge,
+as are fewer than 20 nodes with more than one neighbour. So is a trial that names fewer than five of a group.
 """
 
 from collections.abc import Hashable, Iterable
@@ -61,17 +61,21 @@ def choose_groups(pairing: Pairing, people: People, present: Members | None = No
         if not (everyone & members)[pairing.common].any():
             raise LeakageError("none of people= is in both graphs. Make sure that the truth covers them.")
         return CountedGroups({name: everyone & members}, chosen=True)
-    parts = {"people with more than one neighbour": np.diff(graph.adjacency.indptr) > 1}
-    if (sides := _sides(pairing)) is not None:
+    degrees = np.diff(graph.adjacency.indptr)
+    parts = {"people with more than one neighbour": degrees > 1}
+    if (sides := paired_sides(pairing)) is not None:
         parts = {_side_name(pairing, side): sides == side for side in (0, 1)} | parts
     groups, in_both = {EVERYONE: everyone}, everyone & (pairing.truth >= 0)
     for name, members in parts.items():
         if SMALLEST_GROUP <= np.count_nonzero(members & in_both) < np.count_nonzero(in_both):
             groups[name] = members & everyone
+    # However few they are, they must not be hidden among nodes of whom the edges publish nothing.
+    if 0 < np.count_nonzero((linked := degrees > 0) & in_both) < np.count_nonzero(in_both):
+        groups["people with a neighbour"] = linked & everyone
     return CountedGroups(groups)
 
 
-def _sides(pairing: Pairing) -> NDArray[np.int8] | None:
+def paired_sides(pairing: Pairing) -> NDArray[np.int8] | None:
     """A defence may have mixed the ends up, while the original still tells the two kinds of node apart."""
     if (sides := sides_of(pairing.published)) is not None:
         return sides

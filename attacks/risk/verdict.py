@@ -1,6 +1,6 @@
 """The one place that says whether a release passes."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,8 +26,10 @@ class Allowance:
         return 1.0 if self.share is None and self.exposed is not None else self.share
 
     def is_exceeded(self, outcome: Assessment) -> bool:
-        by_share = self.share is not None and outcome.reidentified > self.share
-        return by_share or (self.exposed is not None and outcome.exposed > self.exposed)
+        return self.is_exceeded_by(outcome.reidentified, outcome.exposed)
+
+    def is_exceeded_by(self, share: float, exposed: int) -> bool:
+        return (self.share is not None and share > self.share) or (self.exposed is not None and exposed > self.exposed)
 
 
 def not_attacked(
@@ -39,9 +41,14 @@ def not_attacked(
 
 
 def judge(
-    target: AttackedRelease, outcome: Assessment, allowance: Allowance, unattacked: Sequence[str], complete_truth: bool
+    target: AttackedRelease,
+    outcome: Assessment,
+    allowance: Allowance,
+    unattacked: Sequence[str],
+    complete_truth: bool,
+    doubts: Iterable[str] = (),
 ) -> tuple[Verdict, str]:
-    """The verdict, and the sentence that explains it."""
+    """The verdict, and the sentence that explains it. `doubts` are clauses on whatever else bars a pass."""
     limit, finding = allowance.share, _finding(target, outcome, allowance.share)
     exposed = f"{outcome.exposed:,} {'person is' if outcome.exposed == 1 else 'people are'} named more likely than not"
     if limit is None and allowance.exposed is None:
@@ -52,8 +59,8 @@ def judge(
         return Verdict.FAIL, f"{finding}; {exposed}, and the limit is {allowance.exposed:,}."
     if unattacked:
         return Verdict.INCONCLUSIVE, (
-            f"{finding}, but {', '.join(map(repr, unattacked))} could not be attacked, as {_obstacle(outcome)}: "
-            "put that right, leave it out of the release, or name it in ignore= or --leakage-ignore."
+            f"{finding}, but {', '.join(map(repr, unattacked))} could not be attacked, as {_obstacle(outcome)}, "
+            "leave it out of the release, or name it in ignore= or --leakage-ignore."
         )
     pairing, counted = target.pairing, target.groups.counted
     common = int(counted[pairing.common].sum())
@@ -66,6 +73,8 @@ def judge(
             "complete it, say who counts with people= or, if no one else is in both graphs, "
             "pass complete_truth=True or --leakage-complete-truth."
         )
+    for doubt in doubts:
+        return Verdict.INCONCLUSIVE, f"{finding}, but {doubt}."
     within = "" if limit is None else f", within the limit of {limit * 100:g}%"
     low, high = (share_of(share, limit) for share in outcome.interval)
     return Verdict.PASS, f"{finding}{within}; the trials range from {low} to {high}, and {exposed}."
@@ -73,8 +82,11 @@ def judge(
 
 def _obstacle(outcome: Assessment) -> str:
     if outcome.cut_short:
-        return "the graphs are too large to compare all such values"
-    return "the original has nothing like it, or the attack cannot use all that it says"
+        return "the graphs are too large to compare all such values: check a part of them"
+    return (
+        "the original has nothing like it, or the attack cannot use all that it says: "
+        "give the original the values that it was made from"
+    )
 
 
 def _finding(target: AttackedRelease, outcome: Assessment, limit: float | None) -> str:

@@ -6,6 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
+from pytest_leakage.attacks.columns import read_column
 from pytest_leakage.attacks.defences.anonymizing import anonymize
 from pytest_leakage.attacks.defences.coarsening import coarsened, entropy
 from pytest_leakage.attacks.defences.release import Release
@@ -80,12 +81,24 @@ def try_setting(draw: Draw) -> DrawOutcome:
     return DrawOutcome(
         reidentified=outcome.reidentified,
         exposed=outcome.exposed,
-        passed=verdict is Verdict.PASS,
+        passed=verdict is Verdict.PASS and not _rows_stand_out(pairing.published, draw.allowance),
         has_margin=not draw.for_real or _has_margin(outcome, draw.allowance.share),
         columns=tuple(column_risks(target, draw.plan, outcome)),
         measures=_measures(draw, release),
         release=release if draw.for_real else None,
     )
+
+
+def _rows_stand_out(published: Graph, allowance: Allowance) -> bool:
+    """Whether too many rows have values that no other row has.
+
+    Whoever knows of one such row, say by its exact time, recognises it and reads the rest, whatever its ends became.
+    """
+    if not published.edge_attributes:
+        return False
+    values = np.column_stack([read_column(column).codes for column in published.edge_attributes.values()])
+    alone = np.count_nonzero(np.unique(np.nan_to_num(values, nan=np.inf), axis=0, return_counts=True)[1] == 1)
+    return allowance.is_exceeded_by(alone / max(len(values), 1), int(alone))
 
 
 def _has_margin(outcome: Assessment, limit: float | None) -> bool:

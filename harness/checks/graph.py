@@ -8,7 +8,8 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from pytest_leakage.attacks.inputs import IdIndex, checked_pairs, load, refuse_in_doubt
+from pytest_leakage.attacks.graph import Graph
+from pytest_leakage.attacks.inputs import IdIndex, checked_pairs, load, refuse_in_doubt, unread_parts
 from pytest_leakage.attacks.matching.base import Attack
 from pytest_leakage.attacks.reading import GraphSource, NodeSource, TruthSource, load_truth
 from pytest_leakage.attacks.risk.assessment import assess
@@ -28,7 +29,9 @@ from pytest_leakage.attacks.risk.truth import (
     pair_with_itself,
 )
 from pytest_leakage.attacks.risk.truth_by_values import check_truth_by_values
+from pytest_leakage.attacks.risk.truth_evidence import is_confirmed
 from pytest_leakage.attacks.risk.verdict import Allowance, judge, not_attacked
+from pytest_leakage.attacks.seal import is_sealed
 from pytest_leakage.attacks.seeding import generator
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import scope
@@ -39,6 +42,10 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 NO_LIMIT = "Pass max_fraction=, or set --leakage-max-reidentified or the leakage_max_reidentified ini key."
+UNCONFIRMED_TRUTH = (
+    "the release fits the truth no better than a shuffle of it, as it would if the truth were wrong: make sure that it "
+    "was written with this very release, and then pass trust_truth=True or --leakage-trust-truth"
+)
 
 
 @lifecycle.check("graph")
@@ -48,6 +55,7 @@ def measure_reidentification(
     original: GraphSource | None = None,
     truth: TruthSource | None = None,
     complete_truth: bool = False,
+    trust_truth: bool = False,
     max_fraction: float | None = None,
     attacker: str | None = None,
     attack: str | Attack | None = None,
@@ -82,6 +90,8 @@ def measure_reidentification(
         truth: A dict or two-column file of published id, original id. An id matches its own text, so `7` in memory is
             `7` in a file, and `007` is not. By default equal ids are the same node.
         complete_truth: Vouches that the nodes which the truth leaves out are in one graph only.
+        trust_truth: Vouches that the truth belongs to this release, although the release keeps too little of the
+            original to show it. A truth that `anonymize` made needs no such word.
         max_fraction: The share of the worst group that may be named. It defaults to `--leakage-max-reidentified`.
         attacker: `"blind"` tries only the attacker who knows no identities, and `"seeded"` only the one who knows
             some. By default, or with `"both"`, both are tried.
@@ -128,8 +138,9 @@ def measure_reidentification(
         <Verdict.FAIL: 'fail'>
     """
     allowance, seed = choose_allowance(max_fraction, max_exposed), lifecycle.choose_seed(seed)
-    if complete_truth not in (True, False):
-        raise LeakageError(f"complete_truth is True or False, not {complete_truth!r}.")
+    for name, word in (("complete_truth", complete_truth), ("trust_truth", trust_truth)):
+        if word not in (True, False):
+            raise LeakageError(f"{name} is True or False, not {word!r}.")
     if original is None and any(option is not None for option in (truth, original_nodes, original_columns)):
         raise LeakageError("the truth and the original's options need it. Pass original= or --leakage-original too.")
     degrading = {"noise": noise, "node_sample": node_sample, "edge_sample": edge_sample, "overlap": overlap}
@@ -151,26 +162,32 @@ def measure_reidentification(
         releases = [release, *(load(source, "earlier", columns=columns, two_mode=two_mode) for source in earlier)]
         ignored = checked_ignore(ignore, releases)
         series = ReleaseSeries([without_columns(graph, ignored) for graph in releases])
+        sealed = False
         if original is None:
             pairing = pair_with_itself(series.union)
         else:
             ends = original_columns or columns
             held = load(original, "original", columns=ends, nodes=original_nodes, two_mode=two_mode)
-            pairing = pair_by_ids(series.union, held) if truth is None else pair_by_truth(series.union, held, truth)
+            pairs = None if truth is None else load_truth(truth)
+            pairing = pair_by_ids(series.union, held) if pairs is None else pair_by_truth(series.union, held, pairs)
+            sealed = is_sealed(pairs, release, held, pairing.truth[: len(release.ids)])
         plan = choose_plan(pairing, known, **choices)
         groups = choose_groups(pairing, people, np.arange(len(pairing.truth)) < len(release.ids))
         findings = [] if original is None or pairing.coincidence else series.giveaways(pairing)
         target = AttackedRelease(pairing, groups, findings, series.alone, own=original is None)
         outcome = assess(target, plan, seed, allowance.certain_above, show)
+        doubts, unconfirmed = [], False
         if not allowance.is_exceeded(outcome):
             refuse_in_doubt(*releases, pairing.original)
             show(1, "checking the truth")
             check_truth_by_edges(pairing, generator(seed))
             if original is not None and pairing.published.edge_attributes:
                 check_truth_by_values(outcome.held_out.learner, outcome.held_out.truth)
+            unconfirmed = truth is not None and not sealed and not is_confirmed(target, outcome, generator(seed))
+            doubts = _doubts(releases, unconfirmed and not trust_truth)
 
     unattacked = not_attacked(target, plan, outcome, ignored)
-    verdict, reason = judge(target, outcome, allowance, unattacked, complete_truth)
+    verdict, reason = judge(target, outcome, allowance, unattacked, complete_truth, doubts)
     inputs = [describe_input(published, release, "published")]
     if original is not None:
         inputs.append(describe_input(original, pairing.original, "original"))
@@ -201,7 +218,7 @@ def measure_reidentification(
         inputs=tuple(inputs),
         assumed=(
             *plan.assumptions("the release itself" if original is None else "the original"),
-            *_trusted(pairing, by_ids=original is not None and truth is None),
+            *_trusted(pairing, by_ids=original is not None and truth is None, on_trust=unconfirmed and trust_truth),
         ),
         not_used=_not_covered(unattacked, ignored, own=original is None),
         group=outcome.group,
@@ -293,13 +310,21 @@ def _giveaways(target: AttackedRelease) -> tuple[Giveaway, ...]:
 def _not_covered(unattacked: Sequence[str], ignored: Sequence[str], own: bool) -> tuple[str, ...]:
     sentences = {
         "Ids and the order of nodes and edges were not tested: that takes the original.": own,
-        f"Not attacked: {', '.join(map(repr, unattacked))}.": unattacked,
+        f"The attack could not use {', '.join(map(repr, unattacked))}.": unattacked,
         f"Ignored, as asked: {', '.join(map(repr, ignored))}.": ignored,
     }
     return tuple(sentence for sentence, applies in sentences.items() if applies)
 
 
-def _trusted(pairing: Pairing, by_ids: bool) -> list[str]:
+def _doubts(releases: Sequence[Graph], about_truth: bool) -> list[str]:
+    doubts = [
+        f"{path} also holds {' and '.join(parts)}, which cannot be checked: remove them, or publish it as CSV"
+        for path, parts in unread_parts(*releases)
+    ]
+    return [*doubts, UNCONFIRMED_TRUTH] if about_truth else doubts
+
+
+def _trusted(pairing: Pairing, by_ids: bool, on_trust: bool) -> list[str]:
     sentences = []
     if pairing.coincidence:
         sentences.append(
@@ -308,8 +333,8 @@ def _trusted(pairing: Pairing, by_ids: bool) -> list[str]:
         )
     elif by_ids:
         sentences.append("No truth was given, so equal ids are taken to be the same person.")
-    elif pairing.shared(pairing.truth) <= pairing.chance_shared < pairing.most_shared:
-        sentences.append("The truth is taken on trust: under it, the graphs share no more edges than by chance.")
+    elif on_trust:
+        sentences.append("The truth is taken on trust, as asked: nothing in the release bears it out.")
     if len(pairing.common) < len(pairing.truth):
         sentences.append(
             f"Shares are of the {len(pairing.common):,} people in both graphs, out of {len(pairing.truth):,} published."

@@ -60,7 +60,8 @@ def sweep_defences(
     """Release `graph` under each setting of `anonymize`, attack it, and name the mildest one that passes.
 
     Each setting gets one trial of each attacker. Those that pass are drawn afresh and attacked `trials` times, highest
-    utility first, until one passes again. Columns are kept, coarsened or dropped as the limit allows.
+    utility first, until one passes again. Columns are kept, coarsened or dropped as the limit allows. The limits also
+    hold for the rows whose values no other row has, since such a row can be recognised on its own.
 
     The verdict is pass if there is such a setting, fail if there is none, and inconclusive if no limit is set. The call
     does not fail a test by itself. If one property matters most to you, choose from `points` by that measure.
@@ -149,6 +150,7 @@ def sweep_defences(
             *plan.assumptions("the original"),
             f"Tried: an attacker who {', and one who '.join(map(plan.describe, plan.attackers))}.",
             "Each release has fresh ids. One with no edge columns is a simple undirected graph.",
+            *(["The limit also holds for rows whose values no other row has."] if original.edge_attributes else []),
             *([f"Ignored, as asked: {', '.join(map(repr, ignored))}."] if ignored else []),
         ),
         max_exposed=allowance.exposed,
@@ -185,8 +187,8 @@ def _judge(points: list[SweepPoint], mildest: SweepPoint | None, allowance: Allo
     if mildest:
         return Verdict.PASS, (
             f"The mildest setting that passes is {mildest.label}: on two draws it names at most "
-            f"{share_of(mildest.reidentified, limit)} of the people, {mildest.exposed:,} of them more likely than not, "
-            f"at a utility of {mildest.utility:.2f}."
+            f"{share_of(mildest.reidentified, limit)} of the people, at a utility of {mildest.utility:.2f}. "
+            f"People named more likely than not: {mildest.exposed:,}."
         )
     safest = min(points, key=lambda point: point.reidentified)
     finding = f"the safest, {safest.label}, names {share_of(safest.reidentified, limit)} of the people"
@@ -195,6 +197,6 @@ def _judge(points: list[SweepPoint], mildest: SweepPoint | None, allowance: Allo
     if limit is not None and safest.reidentified > limit:
         return Verdict.FAIL, f"No setting passes: {finding}, and the limit is {limit * 100:g}%."
     if allowance.exposed is not None and (safest.exposed or 0) > allowance.exposed:
-        exposed = f"{safest.exposed:,} of them more likely than not"
+        exposed = f"{safest.exposed:,} are named more likely than not"
         return Verdict.FAIL, f"No setting passes: {finding}, {exposed}, and the limit is {allowance.exposed:,}."
     return Verdict.INCONCLUSIVE, f"No setting passes: {finding}, but the attack does not use all that it publishes."

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from logs import START, YEAR, as_date, graph_of, publish, with_node_columns
+from logs import START, YEAR, as_date, graph_of, publish, renamed, with_node_columns
 
 from pytest_leakage.attacks.reading import load_graph
 from pytest_leakage.errors import LeakageError
@@ -86,7 +86,7 @@ def test_a_factor_for_each_person_is_no_pass(rng):
 
 def test_times_that_were_drawn_afresh_pass(rng):
     (ends, times), (_, fresh) = log(rng), log(rng)
-    assert measure(sample_of(rng, ends, graph_of(ends, time=times.tolist()), time=fresh)).passed
+    assert measure(sample_of(rng, ends, graph_of(ends, time=times.tolist()), time=fresh), trust_truth=True).passed
 
 
 def test_the_last_digits_of_a_number(rng):
@@ -116,13 +116,6 @@ def test_the_total_that_each_node_sent(rng):
     sent = [np.bincount(USERS, amounts)[int(release["truth"][node][1:])] for node in release["published"].ids]
     published = replace(release["published"], node_attributes={"sent": sent})
     assert measure(release, published=published).reidentified > 0.9
-
-
-def renamed(release, name):
-    """With the id `name(original node)` for each node."""
-    ids = [name(release["truth"][node]) for node in release["published"].ids]
-    truth = dict(zip(ids, map(release["truth"].get, release["published"].ids), strict=True))
-    return release | {"published": replace(release["published"], ids=ids), "truth": truth}
 
 
 def test_ids_that_were_handed_out_by_date_of_birth(rng):

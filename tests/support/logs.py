@@ -104,6 +104,13 @@ def with_node_columns(rng, people, original, shown):
     return {"published": replace(release.arrays, node_attributes=columns), "original": held, "truth": release.truth}
 
 
+def renamed(release, name):
+    """With the id `name(original node)` for each node."""
+    ids = [name(release["truth"][node]) for node in release["published"].ids]
+    truth = dict(zip(ids, map(release["truth"].get, release["published"].ids), strict=True))
+    return release | {"published": replace(release["published"], ids=ids), "truth": truth}
+
+
 def answers(rng, people=600, redrawn=0.3, letters="abcdefgh", prefix="q"):
     """Sixteen categories, of which a share are drawn afresh."""
     true = rng.integers(8, size=(16, people))

@@ -283,7 +283,8 @@ def comparable(name: str, ours: ColumnReadings, sources: Mapping[str, ColumnRead
         same_name = same_names(source, name)
         distinct = len(np.unique(shown)), len(np.unique(theirs.codes))
         # Under another name, a few small numbers are among those of nearly any column by accident.
-        if np.isin(shown, theirs.codes).mean() >= 0.9 and (same_name or 2 * distinct[0] >= distinct[1]):
+        telling = 2 * distinct[0] >= distinct[1] and (distinct[0] >= FEWEST_TEXTS or not ours.numbers)
+        if np.isin(shown, theirs.codes).mean() >= 0.9 and (same_name or telling):
             return True
         if same_name and ours.numbers and theirs.numbers and not ours.fragments:
             return True

@@ -42,7 +42,7 @@ _NUMBER, _WORD = re.compile(r"0*([0-9]+)"), re.compile(r"[^\W_]+")
 
 def hashed(published: Values, original: Values, truth: Positions) -> Named:
     """Who can be looked up by the start of an unsalted digest, as text or as a number."""
-    probes = [(_as_digest(published[at]), original[truth[at]]) for at in _probes(truth)]
+    probes = [(_as_digest(published[at]), original[truth[at]]) for at in probed_items(truth)]
     probes = [(text, value) for text, value in probes if len(text) >= MARK_LENGTH]
     ways = [np.zeros(len(truth))]
     for mark in _marks():
@@ -58,7 +58,7 @@ def hashed(published: Values, original: Values, truth: Positions) -> Named:
 
 def wrapped(published: Values, original: Values, truth: Positions) -> Named:
     """Who can be looked up by the first or last number or word of the value, as 42 is in `NY-0042`."""
-    probes = [(published[at], original[truth[at]]) for at in _probes(truth)]
+    probes = [(published[at], original[truth[at]]) for at in probed_items(truth)]
     ours = cache(lambda pattern, end: text_column(_part(pattern, end, value) for value in published))
     theirs = cache(lambda pattern, end: text_column(_part(pattern, end, value) for value in original))
     ways = [np.zeros(len(truth))]
@@ -95,7 +95,8 @@ def computed(published: Values, original: Values, truth: Positions) -> Named:
     return named
 
 
-def _probes(truth: Positions) -> list[int]:
+def probed_items(truth: Positions) -> list[int]:
+    """The few items on which a disguise is tried first."""
     common = np.flatnonzero(truth >= 0)
     return list(common[:: max(1, len(common) // PROBES)])
 

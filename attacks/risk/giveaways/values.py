@@ -6,6 +6,7 @@ import numpy as np
 
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.inputs import Positions
+from pytest_leakage.attacks.risk.giveaways.buried import buried
 from pytest_leakage.attacks.risk.giveaways.columns import CodedColumn, column, singled_out, text_column
 from pytest_leakage.attacks.risk.giveaways.disguises import computed, hashed, wrapped
 from pytest_leakage.attacks.risk.giveaways.finding import FoundGiveaway, Named, at_ends, by_any
@@ -36,7 +37,12 @@ def id_findings(pairing: Pairing) -> Iterator[FoundGiveaway]:
         "id pattern",
         "the published ids hold a part of the original's, or are worked out from them",
         FRESH_IDS,
-        by_any([computed(ids, original.plain_ids, truth), *(wrapped(ids, source, truth) for source in sources)]),
+        by_any(
+            [
+                computed(ids, original.plain_ids, truth),
+                *(way(ids, source, truth) for way in (wrapped, buried) for source in sources),
+            ]
+        ),
     )
 
 
@@ -53,7 +59,7 @@ def node_findings(pairing: Pairing) -> Iterator[FoundGiveaway]:
         if np.any(values.sizes <= FEW):
             ways += [hashed(shown, source, truth) for source in sources]
             if values.numbers is None:
-                ways += [wrapped(shown, source, truth) for source in sources]
+                ways += [way(shown, source, truth) for way in (wrapped, buried) for source in sources]
         yield FoundGiveaway(
             "node attribute", f"the node attribute {name!r} singles people out", DROP_ATTRIBUTE, by_any(ways)
         )

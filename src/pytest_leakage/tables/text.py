@@ -88,7 +88,11 @@ def read_text(path: str | os.PathLike[str]) -> TextFile:
 
 
 def as_text(name: str, data: bytes) -> TextFile:
-    """UTF-8, in which any other byte stands for itself in Windows-1252; or UTF-16 or UTF-32."""
+    """UTF-8, in which any other byte stands for itself in Windows-1252; or UTF-16 or UTF-32.
+
+    Libraries that guess one encoding for the whole file garble every accent at one stray byte. The standard error
+    handlers would make the José of a Windows file another id than the José of a UTF-8 file.
+    """
     if _PACKED.match(data):
         raise LeakageError(f"{name} is a workbook, a Parquet file or an archive. Unpack it, or save it as CSV.")
     try:

@@ -15,6 +15,20 @@ _CONTENTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _SHEET_RELATIONS = re.compile(r"xl/worksheets/_rels/")
 _LINK = re.compile(r'<Relationship(?=[^<>]*/hyperlink")[^<>]*\bTarget="([^"]*)"')
 _UNREAD = re.compile(r"xl/(?:.*comment|pivotCache/|externalLinks/|embeddings/)", re.I)
+_PASSED_OVER = (
+    ("formulas", r"xl/worksheets/[^/]+\.xml", rb"<(?:\w+:)?f[\s>]"),
+    ("formulas", r"content\.xml", rb":formula="),
+    (
+        "document properties",
+        r"docProps/core\.xml|meta\.xml",
+        rb":(?:title|subject|description|keywords?)\b[^<>]*(?<!/)>[^<]",
+    ),
+    ("document properties", r"docProps/custom\.xml|meta\.xml", rb"<(?:\w+:)?(?:property|user-defined)\s"),
+    ("text boxes or charts", r"xl/(?:drawings|charts)/[^/]+\.xml", rb"<(?:\w+:)?[tv]>"),
+    ("text boxes or charts", r"content\.xml", rb"<draw:"),
+    ("binary parts", r"xl/(?:workbook|vbaProject)\.bin", rb""),
+)
+"""What can hold data beside the cells: its name, the parts of the archive that it is in, and its sign there."""
 
 
 def is_workbook(data: bytes) -> bool:
@@ -51,6 +65,22 @@ def read_sheets(name: str, data: bytes) -> dict[str, TextFile]:
     if links and not links <= {cell.rstrip("/") for sheet in sheets.values() for cell in sheet.text.split()}:
         raise LeakageError(f"{name} has links whose address no cell shows. Remove them, or save the sheet as CSV.")
     return sheets
+
+
+def passed_over(data: bytes) -> list[str]:
+    """What a workbook holds that `read_sheets` does not return. It is harmless unless the file is published."""
+    if not is_workbook(data):
+        return []
+    if data.startswith(_OLD_EXCEL):
+        return ["binary parts"]
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        found = (
+            what
+            for what, parts, sign in _PASSED_OVER
+            for part in archive.namelist()
+            if re.fullmatch(parts, part) and re.search(sign, archive.read(part))
+        )
+        return list(dict.fromkeys(found))
 
 
 def _check_parts(name: str, data: bytes) -> set[str]:

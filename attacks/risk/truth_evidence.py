@@ -1,0 +1,79 @@
+"""Whether anything speaks for a truth.
+
+Under the truth of another draw, a release seems to have nothing to do with its original. A release that really keeps
+nothing looks just the same, so without a seal or the user's word neither may pass. The evidence is whatever agrees
+better under the truth than under a shuffle of it. Each side of a two-mode graph is shuffled by itself, since a truth
+that is right about the shops says nothing for what it makes of their customers.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pytest_leakage.attacks.agreement import CLEAR, rank_agreement
+from pytest_leakage.attacks.graph import Graph
+from pytest_leakage.attacks.inputs import Positions
+from pytest_leakage.attacks.risk.assessment import Assessment
+from pytest_leakage.attacks.risk.groups import SMALLEST_GROUP, paired_sides
+from pytest_leakage.attacks.risk.target import AttackedRelease
+from pytest_leakage.attacks.risk.truth import CHANCE_MARGIN, Pairing
+
+SHUFFLES = 3
+TOO_MANY_FOR_LUCK = 10
+"""Under a wrong truth, each attacker names about one node."""
+
+
+def is_confirmed(target: AttackedRelease, outcome: Assessment, rng: np.random.Generator) -> bool:
+    """Whether the release bears the truth out, for each kind of node that counts."""
+    pairing, public = target.pairing, target.public_pairs
+    partner = pairing.truth.copy()
+    partner[public[:, 0]] = public[:, 1]
+    whole = Pairing(pairing.published, pairing.original, partner)
+    return all(
+        np.nansum(outcome.risks[nodes]) >= TOO_MANY_FOR_LUCK
+        or _edges_agree(whole, nodes, rng)
+        or _degrees_agree(whole, nodes)
+        or _values_agree(outcome, nodes)
+        for nodes in _kinds(target)
+    )
+
+
+def _kinds(target: AttackedRelease) -> list[Positions]:
+    counted, sides = target.groups.counted & (target.pairing.truth >= 0), paired_sides(target.pairing)
+    kinds = [] if sides is None else [np.flatnonzero(counted & (sides == side)) for side in (0, 1)]
+    return [nodes for nodes in kinds if len(nodes) >= SMALLEST_GROUP] or [np.flatnonzero(counted)]
+
+
+def _edges_agree(pairing: Pairing, nodes: Positions, rng: np.random.Generator) -> bool:
+    def shuffles() -> Iterator[int]:
+        partner = pairing.truth.copy()
+        for _ in range(SHUFFLES):
+            partner[nodes] = rng.permutation(partner[nodes])
+            yield pairing.shared(partner)
+
+    others = pairing.truth.copy()
+    others[nodes] = -1
+    anyway = pairing.shared(others)
+    by_chance = sum(shuffles()) / SHUFFLES - anyway
+    return bool(pairing.shared(pairing.truth) - anyway > by_chance + CHANCE_MARGIN * (by_chance**0.5 + 1))
+
+
+def _degrees_agree(pairing: Pairing, nodes: Positions) -> bool:
+    return any(
+        rank_agreement(ours[nodes], theirs[pairing.truth[nodes]]).deviations > CLEAR
+        for ours, theirs in zip(
+            _neighbours_and_rows(pairing.published), _neighbours_and_rows(pairing.original), strict=True
+        )
+    )
+
+
+def _neighbours_and_rows(graph: Graph) -> tuple[Positions, Positions]:
+    return np.diff(graph.adjacency.indptr), np.bincount(graph.edges.ravel(), minlength=len(graph.ids))
+
+
+def _values_agree(outcome: Assessment, nodes: Positions) -> bool:
+    """Values on the rows are no evidence, as they can be found through either end."""
+    held = outcome.held_out.truth
+    nodes = nodes[held[nodes] >= 0]
+    links = (link for model in outcome.held_out.models for link in model.node_links)
+    return any(rank_agreement(link.published[nodes], link.original[held[nodes]]).deviations > CLEAR for link in links)

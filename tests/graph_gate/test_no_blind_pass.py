@@ -1,0 +1,168 @@
+"""Releases on which the attack fails only because it cannot see what they give away. None of them may pass."""
+
+import string
+from dataclasses import replace
+
+import networkx as nx
+import numpy as np
+import openpyxl
+import pytest
+from logs import graph_of, publish, renamed, with_node_columns
+from releases import give_up, social
+
+from pytest_leakage import anonymize, contact_graph, measure_reidentification, sweep_defences
+from pytest_leakage.attacks.graph import Graph
+from pytest_leakage.attacks.risk.giveaways.buried import buried
+
+PEOPLE = 120
+ORIGINAL = social(PEOPLE)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def measure(release, **options):
+    return measure_reidentification(**{"max_fraction": 0.1, "seed": 0, "attacker": "blind"} | release | options)
+
+
+def columns(values, prefix="q"):
+    return {f"{prefix}{at}": row for at, row in enumerate(values.tolist())}
+
+
+def test_the_truth_of_another_draw_is_no_pass_unless_vouched_for():
+    release, other = (anonymize(ORIGINAL, "switch", noise=0.9, seed=seed) for seed in (1, 2))
+    mixed_up = {"published": release, "original": ORIGINAL, "truth": other.truth}
+    result = measure(mixed_up)
+    assert (result.verdict, "--leakage-trust-truth" in result.reason) == ("inconclusive", True)
+    vouched = measure(mixed_up, trust_truth=True)
+    assert (vouched.verdict, "taken on trust" in " ".join(vouched.assumed)) == ("pass", True)
+
+
+@pytest.mark.parametrize("ending", ["csv", "txt", "graphml"])
+def test_a_release_that_keeps_nothing_passes_by_the_checksum_in_its_truth(ending, tmp_path):
+    path, truth = tmp_path / f"release.{ending}", tmp_path / "truth.csv"
+    anonymize(ORIGINAL, "hay", noise=1, seed=1).write(path, truth)
+    files = {"published": path, "original": ORIGINAL, "truth": truth, "attack": give_up}
+    assert measure(files).verdict == "pass"
+    renumbered = nx.relabel_nodes(ORIGINAL, {node: (node + 1) % PEOPLE for node in ORIGINAL})
+    assert measure(files, original=renumbered).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("kept", ["edges", "degrees", "a column"])
+def test_a_truth_without_a_checksum_is_borne_out_by_what_the_release_keeps(kept, rng):
+    ring = nx.random_regular_graph(8, PEOPLE, seed=0)
+    original, method, noise = {"edges": (ring, "hay", 0.6), "degrees": (ORIGINAL, "switch", 1)}.get(
+        kept, (ring, "hay", 1)
+    )
+    nx.set_node_attributes(ring, dict(enumerate(rng.integers(3, size=PEOPLE).tolist())), "band")
+    release = anonymize(original, method, noise=noise * 0.95, seed=0, attributes=["band"] * (kept == "a column"))
+    assert measure({"published": release, "original": original, "truth": dict(release.truth)}, max_fraction=0.5).passed
+
+
+def test_a_truth_that_is_right_only_about_the_shops_is_no_pass(rng):
+    ends = [(f"u{user}", f"shop{int(30 * rng.random() ** 3)}") for user in range(PEOPLE) for _ in range(2)]
+    release = publish(rng, graph_of(ends), [*ends[::2], *((user, f"shop{rng.integers(3)}") for user, _ in ends)])
+    users = [name for name, node in release["truth"].items() if node[0] == "u"]
+    stale = release["truth"] | {name: release["truth"][users[at - 1]] for at, name in enumerate(users)}
+    result = measure(release, truth=stale, max_fraction=1, ignore=["direction", "repeats"], attack=give_up)
+    assert "no better than a shuffle" in result.reason
+
+
+def recoded(rng, values, owners):
+    return np.array([rng.permutation(values.max() + 1) for _ in range(PEOPLE)])[owners, values]
+
+
+@pytest.mark.parametrize("change", ["recoded", "scaled"])
+def test_node_values_that_were_changed_once_for_each_person(change, rng):
+    true = rng.integers(1, 9, size=(5, PEOPLE))
+    shown = recoded(rng, true, np.arange(PEOPLE)) if change == "recoded" else true * rng.lognormal(0, 20, PEOPLE)
+    result = measure(with_node_columns(rng, PEOPLE, columns(true), columns(shown)))
+    assert (result.verdict, {column.state for column in result.columns}) == ("inconclusive", {"not attacked"})
+
+
+def test_node_values_with_noise_of_their_own_still_pass(rng):
+    true = rng.normal(size=(2, PEOPLE)) * [[1], [1000]]
+    shown = rng.normal(true, [[1], [1000]])
+    assert measure(with_node_columns(rng, PEOPLE, columns(true), columns(shown))).passed
+
+
+@pytest.mark.parametrize(("once", "state"), [(True, "not attacked"), (False, "no link found")])
+def test_answers_that_were_recoded_once_for_each_person(once, state, rng):
+    users = np.repeat(np.arange(PEOPLE), 8)
+    ends, true = [(f"u{user}", f"q{at % 8}") for at, user in enumerate(users)], rng.integers(5, size=len(users))
+    shown = recoded(rng, true, users) if once else rng.permutation(true)
+    release = publish(rng, graph_of(ends, answer=true.tolist()), ends, answer=shown.tolist())
+    assert measure(release).columns[0].state == state
+
+
+def test_the_bits_of_an_embedding_are_not_cleared_by_any_column_of_zeros_and_ones(rng):
+    original = {"bio": [f"text {at}" for at in range(PEOPLE)], "member": rng.integers(2, size=PEOPLE).tolist()}
+    result = measure(with_node_columns(rng, PEOPLE, original, columns(rng.integers(2, size=(3, PEOPLE)), "e")))
+    assert (result.verdict, result.columns[0].state) == ("inconclusive", "not attacked")
+
+
+def padding(rng, length):
+    return "".join(rng.choice(list(string.hexdigits[:16]), length))
+
+
+BURIALS = {
+    "at one place": lambda rng, text: padding(rng, 7) + text + padding(rng, 5),
+    "at any place": lambda rng, text: padding(rng, rng.integers(9)) + text + padding(rng, rng.integers(9)),
+    "spread out": lambda rng, text: "".join(digit + padding(rng, 2) for digit in text),
+    "cut short": lambda rng, text: padding(rng, 4) + text[1:] + padding(rng, 4),
+}
+
+
+@pytest.mark.parametrize("name", BURIALS)
+def test_a_value_that_is_buried_in_an_id(name, rng):
+    staff = (100_000 + rng.choice(900_000, PEOPLE, replace=False)).tolist()
+    release = with_node_columns(rng, PEOPLE, {"staff": staff}, {})
+    result = measure(renamed(release, lambda node: BURIALS[name](rng, str(staff[node]))), attack=give_up)
+    assert (result.reidentified > 0.95, result.giveaways[0].name) == (True, "id pattern")
+
+
+def test_nothing_is_buried_in_random_ids(rng):
+    for size in rng.integers(20, 200, 100):
+        ids = [padding(rng, 32) for _ in range(size)]
+        for source in (range(size), rng.integers(2, size=size).tolist()):
+            assert not buried(ids, source, np.arange(size)).any()
+
+
+def test_people_without_a_contact_do_not_hide_those_with_one(rng):
+    friends = nx.powerlaw_cluster_graph(18, 3, 0.3, seed=1)
+    visits = [(node, 0, f"cafe {at}") for at, pair in enumerate(friends.edges) for node in pair]
+    visits += [(node, 0, f"home {node}") for node in range(18, 600)]
+    friends.add_nodes_from(range(600))
+    release = anonymize(contact_graph(visits), "relabel", seed=0)
+    result = measure({"published": release, "original": friends, "truth": release.truth})
+    assert (result.verdict, result.group, result.reidentified > 0.8) == ("fail", "people with a neighbour", True)
+
+
+WORKBOOK_PARTS = {
+    "formulas": lambda book: book.active.__setitem__("C1", '=IF(1,"","n0 is Ann")'),
+    "document properties": lambda book: setattr(book.properties, "description", "n0 is Ann"),
+    "": lambda book: None,
+}
+
+
+@pytest.mark.parametrize("part", WORKBOOK_PARTS)
+def test_a_workbook_passes_only_if_it_holds_nothing_but_its_cells(part, tmp_path):
+    book = openpyxl.Workbook()
+    for row in [("source", "target"), *((f"n{at}", f"n{(at + 1) % 40}") for at in range(40))]:
+        book.active.append(row)
+    WORKBOOK_PARTS[part](book)
+    book.save(tmp_path / "ring.xlsx")
+    result = measure({"published": tmp_path / "ring.xlsx"}, max_fraction=1)
+    assert (result.verdict, part in result.reason) == ("inconclusive" if part else "pass", True)
+
+
+def test_a_sweep_keeps_no_rows_that_can_be_recognised_on_their_own(rng):
+    ring = Graph(range(40), np.array(nx.cycle_graph(40).edges, np.int32))
+    log = replace(ring, edge_attributes={"time": rng.integers(10**9, size=40).tolist()})
+    # So high a limit leaves the rows as the only obstacle.
+    options = {"max_fraction": 0.99, "attacker": "blind", "seed": 0, "trials": 1}
+    mildest = sweep_defences(log, {"hay": [1]}, **options).mildest
+    assert (mildest.kept, mildest.coarsened) == ((), {"time": 10})
+    assert sweep_defences(log, {"hay": [1]}, ignore="time", **options).mildest.kept == ("time",)
