@@ -53,7 +53,7 @@ def _generators_in(path: str, namespace: Mapping[str, object], levels: int) -> I
             yield f"{path}.{name}", part
         elif levels > 1 and not str(name).startswith("__") and not _is_library(part):
             # A proxy may raise, or do real work, when it is asked for an attribute in the usual way.
-            with suppress(AttributeError, TypeError):
+            with suppress(Exception):
                 yield from _generators_in(f"{path}.{name}", object.__getattribute__(part, "__dict__"), levels - 1)
 
 
