@@ -127,7 +127,9 @@ def test_a_session_gives_each_request_its_own_run_and_time_and_leaves_nothing_op
 
 @every_target
 @pytest.mark.parametrize("observe", [None, "stdout", "json=a", "number=1", "mask=id", "stdout,time=1s"])
-def test_a_leak_fails_and_its_twin_passes_every_guard_live_and_saved(make, observe, tmp_path):
+def test_a_leak_fails_and_its_twin_passes_every_guard_live_and_saved(make, observe, tmp_path, monkeypatch):
+    # Spare runs are for holding a saved file to another bound, which this does not.
+    monkeypatch.setattr("pytest_leakage.harness.sampling.experiment.SPARE_GROWTH", 1)
     for tells, verdict in ((True, "fail"), (False, "pass")):
         live = check(make(tells), observe=observe, save_traces=tmp_path / "runs")
         for result in (live, analyze_traces(tmp_path / "runs", bound=0.3)):
