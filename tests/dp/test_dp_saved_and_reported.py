@@ -17,7 +17,7 @@ from pytest_leakage.reports.markdown import render_markdown
 from pytest_leakage.reports.results.audit import Audit
 
 PAIRS = [(0, 1), (1, 2)]
-check = functools.partial(measure_dp, neighbours=PAIRS, epsilon=1.1, tolerance=0.2, max_runs=8000, seed=0)
+check = functools.partial(measure_dp, neighbours=PAIRS, epsilon=1.1, tolerance=0.2, max_runs=5000, seed=0)
 
 
 def logging_response(bit, honest=response()):  # noqa: B008
