@@ -15,6 +15,7 @@ from pytest_leakage.harness.sampling.forking import guard_forks
 from pytest_leakage.harness.sampling.probes import Probes
 from pytest_leakage.harness.sampling.rehearsal import Rehearsal
 from pytest_leakage.harness.sampling.schedule import Schedule
+from pytest_leakage.harness.sampling.seeding import guard_seeds, has_processes
 from pytest_leakage.harness.sampling.trial import Show, Trial
 from pytest_leakage.harness.targets.base import Mode
 from pytest_leakage.harness.traces.writer import TraceWriter
@@ -52,4 +53,7 @@ class LeakageAttempt(Attempt[AllLimits]):
         return probed
 
     def _own_guards(self, probes: Probes) -> list[Guard]:
-        return [guard_forks(probes, self._recorder, ON_AN_EXECUTOR)] if self._forked else []
+        guards = [guard_forks(probes, self._recorder, ON_AN_EXECUTOR)] if self._forked else []
+        if has_processes(self._trial.executor) and not any(guard.alarm for guard in guards):
+            guards.append(guard_seeds(probes, self._recorder, self._trial.executor))
+        return guards

@@ -9,7 +9,7 @@ from multiprocessing import get_context
 
 import pytest
 
-from pytest_leakage import measure_dp
+from pytest_leakage import measure_dp, measure_leakage
 from pytest_leakage.harness.targets.function.generators import generator_states, states_on_import
 
 RESPONSE = """
@@ -80,4 +80,5 @@ def test_generators_are_found_in_objects_and_classes_and_by_file(module_of, tmp_
 def test_workers_that_an_initializer_seeds_alike_bar_a_pass(module_of):
     release = module_of(RESPONSE.format(None) + "\ndef start():\n    random.seed(0)\n")
     with ProcessPoolExecutor(2, get_context("fork"), initializer=release.start) as pool:
-        assert "seed" in alarms(check(release.respond, executor=pool))
+        result = measure_leakage(release.respond, [0, 1], bound=0.6, executor=pool, ignore="time,files")
+    assert ("seed" in alarms(result), result.passed) == (True, False)

@@ -4,23 +4,19 @@ import copy
 import gc
 import io
 import pickle
-import random
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
-
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.base import Habits, Inputs, Mode, Session, Target, Traits
 from pytest_leakage.harness.targets.function.calls import Calls, Request
+from pytest_leakage.harness.targets.function.generators import is_generator
 from pytest_leakage.harness.targets.function.habits import CallTracer
 from pytest_leakage.harness.targets.run import FILES, LOGS, PRINTED, RETURNED, Run
 from pytest_leakage.reports.results.leakage import Subject
-
-GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
 
 
 def as_target(target: object) -> Target:
@@ -80,7 +76,7 @@ class Function(Target):
 
         class Inspector(cloudpickle.Pickler):  # type: ignore[misc]
             def persistent_id(self, part: object) -> None:
-                if isinstance(part, GENERATORS) and not isinstance(part, random.SystemRandom):
+                if is_generator(part):
                     raise LeakageError(
                         "the target carries a random generator, so every job's copy of it would toss the same "
                         "coins. Create the generator inside the call, or run the target without an executor."
