@@ -9,6 +9,7 @@ from typing import Any
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import scope
+from pytest_leakage.harness.observers.channels import Length
 from pytest_leakage.harness.observers.naming import Observe
 from pytest_leakage.harness.observers.view import ECHO, Ignore, View
 from pytest_leakage.harness.targets.base import Target
@@ -34,7 +35,11 @@ def choose_subject(
         is_sent = False  # Only the set-up carries it, so a reply that holds it is no echo.
     chosen = chosen if setup is None else WithSetup(chosen, setup)
     view = View(scope.chosen("observe", observe), chosen.traits, scope.chosen("ignore", ignore))
-    return WithoutEcho(chosen) if ECHO in view.ignored and is_sent else chosen, view
+    if ECHO not in view.ignored or not is_sent:
+        return chosen, view
+    # An echo changes a compressed length in a way that only the server's own compressor could undo.
+    whole = view.sees_all and not any(isinstance(one, Length) for one in view.observers.values())
+    return WithoutEcho(chosen.uncompressed() if whole else chosen, whole=whole), view
 
 
 def choose_expectation(expect: Callable[[Any], Any] | str | None) -> Callable[[Any], Any] | None:

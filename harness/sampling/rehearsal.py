@@ -15,7 +15,6 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.health import Health
 from pytest_leakage.harness.analysis.recorder import Recorder
 from pytest_leakage.harness.guards.rehearsal import rehearsal_guard
-from pytest_leakage.harness.observers.channels import Length
 from pytest_leakage.harness.observers.mask import Mask, maskable_texts, streams_of
 from pytest_leakage.harness.observers.mask_learning import Rehearsed, learn_masks
 from pytest_leakage.harness.observers.view import View
@@ -76,8 +75,7 @@ def rehearse(
     notes: tuple[str, ...] = ()
     if echo:
         sent = one_round.requests
-        whole = view.sees_all and not any(isinstance(one, Length) for one in view.observers.values())
-        target = echo = WithoutEcho(echo.inner, [(sent[one.request], one.run) for one in rehearsed], whole=whole)
+        target = echo = WithoutEcho(echo.inner, [(sent[one.request], one.run) for one in rehearsed], whole=echo.whole)
         rehearsed = [one._replace(run=echo.taken_out(sent[one.request], one.run)) for one in rehearsed]
     if view.learns:
         masks = learn_masks(rehearsed)
