@@ -55,7 +55,7 @@ def namer(counts: Counts, observations: Observations, redactor: Redactor) -> Cal
     def shared_start(index: int) -> bytes:
         some = sample[:: 1 + len(sample) // COMPARED_STARTS]
         texts = [redactor.hide_output(as_text(row[index])[:SEARCHED_BYTES]) for row in some]
-        return os.path.commonprefix(texts)  # noqa: RUF071
+        return os.path.commonprefix(texts) or b""  # noqa: RUF071
 
     def name(code: int) -> str:
         parts, row = [], values[code]
