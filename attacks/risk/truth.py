@@ -89,9 +89,12 @@ class Pairing:
 
     def shared(self, partner: Positions) -> int:
         """How many published edges among the common people `partner` maps to edges of the original."""
-        ends = partner[self._edges]
-        left, right = ends[(ends >= 0).all(axis=1)].T
-        return int(np.count_nonzero(self.original.adjacency[left, right])) if len(left) else 0
+        return len(self.shared_edges(partner))
+
+    def shared_edges(self, partner: Positions) -> NDArray[np.int32]:
+        edges = self._edges[(partner[self._edges] >= 0).all(axis=1)]
+        left, right = partner[edges].T
+        return edges[np.flatnonzero(self.original.adjacency[left, right])] if len(edges) else edges
 
 
 def pair_with_itself(graph: Graph) -> Pairing:

@@ -6,8 +6,6 @@ better under the truth than under a shuffle of it. Each side of a two-mode graph
 that is right about the shops says nothing for what it makes of their customers.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from pytest_leakage.attacks.agreement import CLEAR, rank_agreement
@@ -45,17 +43,16 @@ def _kinds(target: AttackedRelease) -> list[Positions]:
 
 
 def _edges_agree(pairing: Pairing, nodes: Positions, rng: np.random.Generator) -> bool:
-    def shuffles() -> Iterator[int]:
-        partner = pairing.truth.copy()
-        for _ in range(SHUFFLES):
-            partner[nodes] = rng.permutation(partner[nodes])
-            yield pairing.shared(partner)
+    """Each node's gain over a shuffle is weighed as one piece of evidence, as a hub can meet a hub by luck."""
 
-    others = pairing.truth.copy()
-    others[nodes] = -1
-    anyway = pairing.shared(others)
-    by_chance = sum(shuffles()) / SHUFFLES - anyway
-    return bool(pairing.shared(pairing.truth) - anyway > by_chance + CHANCE_MARGIN * (by_chance**0.5 + 1))
+    def shared_by_node(partners: Positions) -> Positions:
+        partner = pairing.truth.copy()
+        partner[nodes] = partners
+        return np.bincount(pairing.shared_edges(partner).ravel(), minlength=len(partner))[nodes]
+
+    stated = pairing.truth[nodes]
+    gains = shared_by_node(stated) - np.mean([shared_by_node(rng.permutation(stated)) for _ in range(SHUFFLES)], axis=0)
+    return bool(gains.sum() > CHANCE_MARGIN * np.linalg.norm(gains))
 
 
 def _degrees_agree(pairing: Pairing, nodes: Positions) -> bool:

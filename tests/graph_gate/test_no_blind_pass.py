@@ -70,6 +70,16 @@ def test_a_truth_that_is_right_only_about_the_shops_is_no_pass(rng):
     assert "no better than a shuffle" in result.reason
 
 
+def test_a_hub_that_meets_a_hub_by_luck_does_not_bear_a_truth_out(rng):
+    friends = nx.gnm_random_graph(PEOPLE, PEOPLE, seed=0)
+    friends.add_edges_from(("hub", node) for node in range(PEOPLE))
+    release = anonymize(friends, "hay", noise=0.3, seed=0)
+    names = [name for name, node in release.truth.items() if node != "hub"]
+    wrong = release.truth | dict(zip(names, rng.permutation(PEOPLE).tolist(), strict=True))
+    result = measure({"published": release, "original": friends, "truth": wrong}, attack=give_up)
+    assert "no better than a shuffle" in result.reason
+
+
 def recoded(rng, values, owners):
     return np.array([rng.permutation(values.max() + 1) for _ in range(PEOPLE)])[owners, values]
 
