@@ -24,6 +24,7 @@ from pytest_leakage.harness.sampling.schedule import Schedule
 from pytest_leakage.harness.sampling.trial import Show, Trial
 from pytest_leakage.harness.targets.base import Habits, Mode
 from pytest_leakage.harness.targets.folders import writes_so_far
+from pytest_leakage.harness.targets.function.habits import CallTracer
 from pytest_leakage.harness.traces.format import SavedClaim
 from pytest_leakage.harness.traces.writer import TraceWriter
 from pytest_leakage.reports.results.leakage import Guard, Stop
@@ -62,8 +63,10 @@ class Attempt(ABC, Generic[L]):
         self._rounds: Schedule | PairSchedule = self._schedule
         self._saved_claim: SavedClaim | None = None
         self._warm_up = (WARM_UP_RUNS if pairs else math.ceil(WARM_UP_RUNS / count) * count) if mode.timed else 0
+        self._observer_calls = CallTracer()
+        view = trial.view.calling_through(self._observer_calls.call)
         self._recorder = Recorder(
-            trial.view, count, public=self._schedule.has_public, warm_up=self._warm_up, expect=trial.expect, pairs=pairs
+            view, count, public=self._schedule.has_public, warm_up=self._warm_up, expect=trial.expect, pairs=pairs
         )
         self._origin = Origin(trial.target.subject(), secrets.labels, secrets.parts(), secrets.redactor, trial.seed)
         self._assumptions = list(rehearsal.assumptions)
@@ -100,7 +103,8 @@ class Attempt(ABC, Generic[L]):
             # Saved runs may later be held to a bound that they pass.
             if taken.may_pass or writer:
                 probes = Probes(trial.target, self._mode, self._schedule, source.repeat, taken.run_seconds)
-                habits = probes.habits(trial.view)
+                habits = probes.habits()
+                habits = habits._replace(clock=max(habits.clock, self._observer_calls.sign_of_the_clock()))
                 files, on_files = self._probe_files(habits, taken.seconds_left)
                 found = probes.guards(
                     recorder,

@@ -12,12 +12,10 @@ from pytest_leakage.harness.guards import clock
 from pytest_leakage.harness.guards.base import ONE_OUTPUT_EACH, Answer, Prober, replay_excuse
 from pytest_leakage.harness.guards.replay import replay_guard
 from pytest_leakage.harness.observers.clock import without_reading
-from pytest_leakage.harness.observers.view import View
 from pytest_leakage.harness.options import OPTIONS
 from pytest_leakage.harness.sampling.schedule import Schedule
 from pytest_leakage.harness.sampling.sources import runs_in_turn
 from pytest_leakage.harness.targets.base import Habits, Mode, Target
-from pytest_leakage.harness.targets.function.habits import CallTracer
 from pytest_leakage.harness.targets.run import PAUSES, Run
 from pytest_leakage.reports.results.leakage import Guard
 
@@ -47,15 +45,9 @@ class Probes:
     run_seconds: float
     """About how long one run takes."""
 
-    def habits(self, view: View) -> Habits:
-        """Whether the target may write files, and whether it or an observer function may read the clock."""
-        requests = self.draw(min(self._variety, int(TRACING_SECONDS / self.run_seconds)))
-        habits, tracer = self.target.habits(requests), CallTracer()
-        if view.has_functions:
-            traced = view.calling_through(tracer.call)
-            for run in self.repeat(requests):
-                traced.split(run)
-        return habits._replace(clock=max(habits.clock, tracer.sign_of_the_clock()))
+    def habits(self) -> Habits:
+        """Whether the target may read the clock or write files."""
+        return self.target.habits(self.draw(min(self._variety, int(TRACING_SECONDS / self.run_seconds))))
 
     def draw(self, runs: int) -> list[Any]:
         """So many requests, and at least one for each secret."""

@@ -194,6 +194,7 @@ def test_the_clock_is_watched_if_only_a_users_function_reads_it(reader):
     assert not check(target, **{reader: read}).passed
 
 
+@pytest.mark.real_clock
 def test_an_observer_may_use_up_what_a_run_left_in_the_guards_runs_too(tmp_path):
     out = tmp_path / "out"
     assert check(sh(f"echo ok > {out}"), observe=lambda run: (out.read_text(), out.unlink())).passed

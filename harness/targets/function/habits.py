@@ -51,6 +51,7 @@ OUTSIDE_NAMES = frozenset({"system", "posix_spawn", "posix_spawnp", "fork", "sta
 MACHINERY = ("logging", "warnings", "asyncio", "selectors", "threading", "concurrent", __name__.rpartition(".")[0])
 """These read the clock for their own ends."""
 MOST_HOLDERS = 16
+TRACED_CALLS = 16
 KNOWN_LIBRARIES = sys.stdlib_module_names | {"numpy", "scipy"}
 FOREIGN = (ctypes.CDLL, ctypes._CFuncPtr)  # type: ignore[attr-defined]
 
@@ -63,6 +64,7 @@ class CallTracer:
         self._seen: set[CodeType] = set()
         self._modules: set[str] = set()
         self._outside = False
+        self._calls = 0
 
     @contextmanager
     def around(self) -> Iterator[None]:
@@ -81,7 +83,10 @@ class CallTracer:
                 previous.enable()
 
     def call(self, function: Callable[[Any], Any], argument: Any) -> Any:
-        """What the function gives, traced."""
+        """What the function gives. The first calls are traced."""
+        self._calls += 1
+        if self._calls > TRACED_CALLS:
+            return function(argument)
         with self.around():
             return function(argument)
 
