@@ -4,6 +4,7 @@ import doctest
 import inspect
 import pkgutil
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ import pytest
 
 import pytest_leakage
 
-PAGES = (Path(__file__).parents[1] / "docs/reference/python").glob("*.md")
+ROOT = Path(__file__).parents[1]
+PAGES = (ROOT / "docs/reference/python").glob("*.md")
 SHOWN = {name for page in PAGES for name in re.findall(r"^::: pytest_leakage\.(\S+)", page.read_text(), re.MULTILINE)}
 NAMES = sorted(SHOWN.union(pytest_leakage.__all__))
 
@@ -38,6 +40,14 @@ def test_every_parameter_or_attribute_has_an_entry_of_its_own(name):
     assert [parameter for parameter in parameters(name) if parameter not in documented] == []
 
 
+def test_no_two_classes_have_one_name():
+    folders = ("attacks", "harness", "protocols", "reports", "src/pytest_leakage/tables")
+    sources = [path.read_text() for folder in folders for path in (ROOT / folder).rglob("*.py")]
+    counts = Counter(name for source in sources for name in re.findall(r"^class _?(\w+)", source, re.MULTILINE))
+    assert len(counts) > 100
+    assert [name for name, count in counts.items() if count > 1] == []
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_every_parameter_has_a_real_type(name):
     vague = (Any, "Any", inspect.Parameter.empty)
@@ -51,7 +61,8 @@ def test_the_example_runs(name, tmp_path, monkeypatch):
         pytest.importorskip("stormpy")
     monkeypatch.chdir(tmp_path)
     one = public(name)
-    names = {other: public(other) for other in pytest_leakage.__all__} | {name.rpartition(".")[2]: one}
+    beside = [other for other in NAMES if other.rpartition(".")[0] in ("", name.rpartition(".")[0])]
+    names = {other.rpartition(".")[2]: public(other) for other in beside}
     example = doctest.DocTestParser().get_doctest(one.__doc__, names, name, None, 0)
     failed, tried = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example)
     assert (failed, tried > 0) == (0, True)

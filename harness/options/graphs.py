@@ -50,6 +50,13 @@ GRAPHS = (
         "Vouch that whoever the truth leaves out is in only one of the graphs.",
         needs=("truth",),
     ),
+    Option(
+        "trust_truth",
+        kinds.SWITCH,
+        Use.GRAPH,
+        "Vouch that the truth belongs to this release, although nothing in the release bears it out.",
+        needs=("truth",),
+    ),
     Option("attacker", kinds.TEXT, Use.GRAPHS, "Try only this attacker: `blind` or `seeded`."),
     Option("attack", kinds.TEXT, Use.GRAPHS, "Use this matching method in place of the strongest."),
     Option("trials", kinds.whole(1), Use.GRAPHS, "How many times each attacker tries. The worst trial counts."),
