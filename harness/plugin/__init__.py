@@ -4,8 +4,8 @@ import pytest
 
 from pytest_leakage.harness.plugin import options
 from pytest_leakage.harness.plugin.collection import Collection
-from pytest_leakage.harness.plugin.gathering import Gathering
-from pytest_leakage.harness.plugin.recording import Recording
+from pytest_leakage.harness.plugin.gathering import ResultGatherer
+from pytest_leakage.harness.plugin.recording import CheckRecorder
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -18,9 +18,9 @@ def pytest_configure(config: pytest.Config) -> None:
     )
     if config.getoption("help"):
         return
-    chosen = options.Chosen(config)
-    recording = Recording(config, chosen)
+    chosen = options.ChosenOptions(config)
+    recording = CheckRecorder(config, chosen)
     config.pluginmanager.register(recording, "leakage-recording")
     config.pluginmanager.register(Collection(chosen), "leakage-collection")
     if not hasattr(config, "workerinput"):  # Under xdist, only the controller writes.
-        config.pluginmanager.register(Gathering(config, chosen, recording.take), "leakage-gathering")
+        config.pluginmanager.register(ResultGatherer(config, chosen, recording.take), "leakage-gathering")

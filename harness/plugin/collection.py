@@ -8,7 +8,7 @@ import pytest
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.options import CHECKS, STARTERS
-from pytest_leakage.harness.plugin.options import Chosen
+from pytest_leakage.harness.plugin.options import ChosenOptions
 
 SPEC_SUFFIX = ".leakage.toml"
 
@@ -47,7 +47,7 @@ def inert(message: str) -> str:
 
 
 class Collection:
-    def __init__(self, chosen: Chosen) -> None:
+    def __init__(self, chosen: ChosenOptions) -> None:
         self._chosen = chosen
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> SpecFile | None:

@@ -10,10 +10,10 @@ import pytest
 import pytest_leakage as leakage
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.options import CHECKS, OPTIONS, STARTERS, Use
-from pytest_leakage.harness.plugin.options import Chosen
+from pytest_leakage.harness.plugin.options import ChosenOptions
 
 
-def check_claims(starter: str, chosen: Chosen, config: pytest.Config) -> None:
+def check_claims(starter: str, chosen: ChosenOptions, config: pytest.Config) -> None:
     """Run the check of --leakage-cmd, --leakage-url, --leakage-library or --leakage-traces."""
     from pytest_leakage.harness.checks.claim_options import ASKED_BY, claims_check
 
@@ -32,7 +32,9 @@ def check_claims(starter: str, chosen: Chosen, config: pytest.Config) -> None:
         check()
 
 
-def _watch_one_run(options: dict[str, Any], chosen: Chosen, config: pytest.Config, flags: dict[str, str]) -> None:
+def _watch_one_run(
+    options: dict[str, Any], chosen: ChosenOptions, config: pytest.Config, flags: dict[str, str]
+) -> None:
     from pytest_leakage.harness.checks.target_options import TARGET_OPTIONS, target_opener
 
     own = {name: value for name, value in options.items() if name in TARGET_OPTIONS}
@@ -48,7 +50,7 @@ def _watch_one_run(options: dict[str, Any], chosen: Chosen, config: pytest.Confi
         print(f"exit status {leakage.watch(target, chosen.values['watch'])}")
 
 
-def check_graph(chosen: Chosen, config: pytest.Config) -> None:
+def check_graph(chosen: ChosenOptions, config: pytest.Config) -> None:
     """Run the check of --leakage-graph."""
     from pytest_leakage.harness.checks.graph_options import graph_check
 

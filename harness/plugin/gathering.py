@@ -8,7 +8,7 @@ import pytest
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.options import OPTIONS, OUTPUTS, STARTERS
-from pytest_leakage.harness.plugin.options import Chosen
+from pytest_leakage.harness.plugin.options import ChosenOptions
 
 if TYPE_CHECKING:
     from pytest_leakage.harness.plugin.publishing import Publisher
@@ -24,10 +24,12 @@ CHECKS_BY_LIMIT = {
 DRY_RUNS = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test")
 
 
-class Gathering:
+class ResultGatherer:
     """The hooks of the process that writes the summary and the files."""
 
-    def __init__(self, config: pytest.Config, chosen: Chosen, leftovers: Callable[[], list[dict[str, Any]]]) -> None:
+    def __init__(
+        self, config: pytest.Config, chosen: ChosenOptions, leftovers: Callable[[], list[dict[str, Any]]]
+    ) -> None:
         self._config = config
         self._chosen = chosen
         self._leftovers = leftovers

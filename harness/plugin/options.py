@@ -49,7 +49,7 @@ def declare(parser: pytest.Parser) -> None:
             parser.addini(option.ini_key, f"as {option.flag}", type=kind.ini_type, default=None)
 
 
-class Chosen:
+class ChosenOptions:
     """The options that are set, from the command line or else the configuration file."""
 
     def __init__(self, config: pytest.Config) -> None:

@@ -13,7 +13,7 @@ import pytest
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.files import is_special, replacing
 from pytest_leakage.harness.options import CHECKS, OPTIONS
-from pytest_leakage.harness.plugin.options import Chosen
+from pytest_leakage.harness.plugin.options import ChosenOptions
 from pytest_leakage.reports import summary
 from pytest_leakage.reports.compare import moved_apart
 from pytest_leakage.reports.json_file import check_from_data, read_audit, render_json
@@ -30,7 +30,7 @@ UNFINISHED = "The run began and has not ended. If it is not running now, it was 
 class Publisher:
     """The files and the summary of one pytest run."""
 
-    def __init__(self, config: pytest.Config, chosen: Chosen) -> None:
+    def __init__(self, config: pytest.Config, chosen: ChosenOptions) -> None:
         self._root = config.rootpath
         self._compare: Path | None = chosen.values.get("compare")
         self._paths: dict[str, Path] = {

@@ -16,7 +16,7 @@ from pytest_leakage.errors import CheckFailed, LeakageError
 from pytest_leakage.harness import scope
 from pytest_leakage.harness.options import SETTINGS
 from pytest_leakage.harness.plugin.collection import CheckItem, inert
-from pytest_leakage.harness.plugin.options import Chosen
+from pytest_leakage.harness.plugin.options import ChosenOptions
 
 if TYPE_CHECKING:
     from pytest_leakage.reports.results.base import CheckResult
@@ -38,10 +38,10 @@ FAILURE = pytest.StashKey[tuple[str, str]]()
 """The phase in which a test's check first failed, and the message."""
 
 
-class Recording:
+class CheckRecorder:
     """The hooks of every process that runs tests."""
 
-    def __init__(self, config: pytest.Config, chosen: Chosen) -> None:
+    def __init__(self, config: pytest.Config, chosen: ChosenOptions) -> None:
         self._chosen = chosen
         self._item: pytest.Item | None = None
         self._pending: list[dict[str, Any]] = []
