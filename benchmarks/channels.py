@@ -85,7 +85,6 @@ EXAMPLES = {
     "Crowds, 100 honest, 10 corrupt": lambda: Crowds(honest=100, corrupt=10, forward=0.8).channel().matrix,
 }
 """Each makes a channel that is well within a bound of 0.1 bit, or well beyond it."""
-REFERENCE = {name: (make,) for name, make in EXAMPLES.items()}
 
 
 def leakage_of(matrix, metric="capacity"):

@@ -85,7 +85,6 @@ LEAKS = {
     "a key in 4 kB": (CONSTANTS["a key at a random offset in 4 kB"], {}),
     "a key in 4 kB, 1 run in 4": (lambda k, c: somewhere(k if c.random() < 0.25 else c.randbytes(32), c, 4000), {}),
     "a noisy bit in two XOR shares": (flipped(channels.in_two_shares), {}),
-    "30 slightly shifted numbers": (lambda k, c: [c.gauss(k[0] % 2 / 4) for _ in range(30)], {}),
     "a faulty Shamir share": (share, {}),
     "an honest share": (lambda k, c: share(k, c, faulty=False), {}),
 }
@@ -136,12 +135,12 @@ def noticed(size, runs, spread, kind, trials):
     return nats / BIT, np.mean([found.signs for found in loud]), np.mean([found.signs for found in quiet])
 
 
-def noticed_at_the_claimed_size(trials=6):
+def claimed_size(_):
     """How often a leak of the size that a check names when it gives up does show signs."""
     shares = []
     sizes = (4, 2400), (32, 11_000), (500, 5800)
     for (size, runs), spread, kind in itertools.product(sizes, (False, True), ("tilted", "missing values")):
-        bits, loud, quiet = noticed(size, runs, spread, kind, trials)
+        bits, loud, quiet = noticed(size, runs, spread, kind, trials=6)
         detail(f"{size} bytes, {kind}", spread=spread, bits=f"{bits:.3f}", signs=f"{loud:.0%}", on_noise=f"{quiet:.0%}")
         shares.append(loud)
-    return np.mean(shares)
+    return f"A leak of that size showed signs in {np.mean(shares):.0%} of our trials."

@@ -108,7 +108,7 @@ def runs_to_refute(make):
     return np.median([auditor.runs if auditor.refuted else np.inf for auditor in auditors])
 
 
-@table("broken mechanisms", "our runs", "mean saving", "least saving")
+@table("broken mechanisms", "our runs", "saving, geometric mean", "least saving")
 def against_baselines(_):
     sets = {
         "of DP-Sniper's, tuned": {name: MECHANISMS[name] for name in BROKEN.split()},

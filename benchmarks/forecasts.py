@@ -3,9 +3,8 @@
 import itertools
 
 import channels
-import decoders
 import numpy as np
-from tables import detail, share, table
+from tables import detail, share
 
 from pytest_leakage.harness.analysis import outlook
 from pytest_leakage.harness.analysis.criteria import Criteria
@@ -90,12 +89,10 @@ def forecasts_of(name, matrix, trials=11):
     return scores
 
 
-@table("advice", "how often right")
-def advice(_):
+def accuracy(_):
     cases = {name: np.asarray(make()) for name, make in channels.EXAMPLES.items()}
     for (name, family), bits in itertools.product(channels.FAMILIES.items(), (0.03, 0.25)):
         cases[f"{name}, {bits} bits"] = channels.with_leakage(family, bits)
     right, near = np.transpose([score for name, matrix in cases.items() for score in forecasts_of(name, matrix)])
-    yield "the verdict to expect", share(right)
-    yield "the runs still needed, within a factor of 2", share(near)
-    yield "the size of leak that decoders would have noticed", f"{decoders.noticed_at_the_claimed_size():.0%}"
+    detail("all", right=share(right))
+    return f"Of the firm forecasts, {share(near)} were within a factor of 2."

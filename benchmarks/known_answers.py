@@ -32,11 +32,9 @@ LIBRARIES = {
 }
 """Each with the code that defines its `answer`, and its exact channel."""
 FILES = {
-    "dining over TLS": ("DCprotocol_with_TLS_pc.txt", "1.474"),
     "Java's `Random`": ("java-random-lowentropy.txt", "0.617"),
     "Java's `SecureRandom`": ("java-securerandom-lowentropy.txt", "0"),
-    "passport reply times": ("timesBritish1000NoFix.txt", "about 0.95"),
-    "the same, padded": ("timesBritish1000FixMedian.txt", "about 0.05"),
+    "padded passport times": ("timesBritish1000FixMedian.txt", "about 0.05"),
 }
 """Each with the bits that were published for it."""
 

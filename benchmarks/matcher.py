@@ -11,8 +11,8 @@ from pytest_leakage.attacks.matching.base import Problem
 from pytest_leakage.attacks.matching.registry import DEFAULT_ATTACK, resolve_attack
 
 SEED = 2027
-NOISY = [("arenas", 0.05), ("arenas", 0.3), ("condmat2005", 0.2), ("actor-costar", 0.2)]
-"""Graphs of which two copies are made, each with its own Hay noise."""
+NOISY = [("arenas", 0.05, 5), ("condmat2005", 0.2, 1), ("actor-costar", 0.2, 1)]
+"""A graph, the Hay noise of each of its two copies, and the number of draws. scipy's accuracy varies much by draw."""
 REAL_PAIRS = [("acm", "dblp"), ("foursquare", "twitter")]
 MOST_NODES_FOR_SCIPY = 2000
 """It works on dense matrices, and its time grows with the cube of the nodes."""
@@ -29,19 +29,19 @@ def shuffled(copies, sizes, truth, rng):
     return Problem(*graphs, np.empty((0, 2), int), rng), (left[truth[:, 0]], right[truth[:, 1]])
 
 
-def noisy_copies(edges, noise):
-    rng, nodes = np.random.default_rng(SEED), int(edges.max()) + 1
+def noisy_copies(edges, noise, draw=0):
+    rng, nodes = np.random.default_rng(SEED + draw), int(edges.max()) + 1
     copies = [hay_noise(edges, nodes, noise, rng) for _ in range(2)]
     return shuffled(copies, [nodes] * 2, np.column_stack([np.arange(nodes)] * 2), rng)
 
 
 def problems(data):
-    for name, noise in NOISY:
-        yield f"{name}, {noise:.0%} noise", *noisy_copies(read(data, name), noise)
+    for name, noise, draws in NOISY:
+        yield f"{name}, {noise:.0%} noise", [noisy_copies(read(data, name), noise, draw) for draw in range(draws)]
     for names in REAL_PAIRS:
         copies, truth = [read(data, name) for name in names], read(data, "-".join(names) + ".truth")
         sizes = [int(edges.max()) + 1 for edges in copies]
-        yield " and ".join(names), *shuffled(copies, sizes, truth, np.random.default_rng(SEED))
+        yield " and ".join(names), [shuffled(copies, sizes, truth, np.random.default_rng(SEED))]
 
 
 def ours(problem):
@@ -53,15 +53,20 @@ def scipy_matcher(problem):
     return quadratic_assignment(*dense, options={"maximize": True}).col_ind
 
 
-def score(matcher, problem, truth):
-    partner, seconds = timed(matcher, problem)
-    return f"{np.mean(partner[truth[0]] == truth[1]):.1%}, {seconds:.1f} s"
+def score(matcher, draws):
+    """The range of the shares that are matched rightly, and the median time."""
+    shares, times = [], []
+    for problem, (left, right) in draws:
+        partner, seconds = timed(matcher, problem)
+        shares.append(np.mean(partner[left] == right))
+        times.append(seconds)
+    ends = dict.fromkeys(f"{share:.0%}" for share in (min(shares), max(shares)))
+    return f"{'–'.join(ends)}, {np.median(times):.1f} s"
 
 
 @table("graphs", "nodes", "ours", "scipy")
 def against_scipy(inputs):
     ours(noisy_copies(read(inputs.data, "arenas"), 0.4)[0])  # Loads or compiles the inner loops.
-    for name, problem, truth in problems(inputs.data):
-        nodes = problem.published.shape[0]
-        peer = score(scipy_matcher, problem, truth) if nodes <= MOST_NODES_FOR_SCIPY else ""
-        yield name, nodes, score(ours, problem, truth), peer
+    for name, draws in problems(inputs.data):
+        nodes = draws[0][0].published.shape[0]
+        yield name, nodes, score(ours, draws), score(scipy_matcher, draws) if nodes <= MOST_NODES_FOR_SCIPY else ""

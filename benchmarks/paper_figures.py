@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 from matplotlib.figure import Figure
-from tables import share, table
+from tables import detail, share
 
 from pytest_leakage import Persistent, channel_capacity, measure_leakage
 from pytest_leakage.files import replacing
@@ -82,12 +82,14 @@ def draw(plan, measured, path):
         figure.savefig(stream, format="png", dpi=110)
 
 
-@table("figure", "intervals that hold", "largest error, bits")
 def redraw(inputs):
+    held, errors = [], []
     for number, plan in FIGURES.items():
         measured = {name: np.array([measure(at(p), plan.runs) for p in POINTS]).T for name, at in plan.panels.items()}
         draw(plan, measured, inputs.images / f"paper-figure-{number}.png")
         lower, estimate, upper = np.hstack(list(measured.values()))
         truth = np.hstack([exact(protocol_at, POINTS) for protocol_at in plan.panels.values()])
-        held = (lower - 1e-9 <= truth) & (truth <= upper + 1e-9)  # The solver's own tolerance.
-        yield number, share(held), f"{np.abs(estimate - truth).max():.3f}"
+        held += list((lower - 1e-9 <= truth) & (truth <= upper + 1e-9))  # The solver's own tolerance.
+        errors.append(np.abs(estimate - truth).max())
+        detail(plan.title, largest_error=f"{errors[-1]:.4f}")
+    return f"The curves lie within {share(held)} intervals, and the largest error is {max(errors):.3f} bit."

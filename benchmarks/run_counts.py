@@ -10,9 +10,8 @@ SHOWN = (
     "2 secrets, one output",
     "2 secrets, fair coin",
     "8 secrets, uniform byte",
-    "dining, 3 diners, heads 0.7",
-    "dining, 3 diners, heads 0.8",
-    "Crowds, 100 honest, 10 corrupt",
+    "2 secrets, flipped with probability 0.4",
+    "2 secrets, flipped with probability 0.25",
 )
 
 

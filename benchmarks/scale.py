@@ -9,7 +9,6 @@ from tables import table
 from pytest_leakage import Command, Persistent, analyze_traces, measure_leakage
 
 BLOCK = 100_000
-WORKERS = (1, 8)
 
 
 def write_rows(path, rows, secrets, outputs):
@@ -43,7 +42,7 @@ def live(secrets, runs):
 @table("source", "runs", "secrets", "outputs", "seconds", "MB")
 def large_inputs(_):
     path = Path("rows.csv")
-    for rows, secrets, outputs in (10**7, 10, 100), (10**7, 1000, 100_000), (10**6, 2, None):
+    for rows, secrets, outputs in (10**7, 1000, 100_000), (10**6, 2, None):
         write_rows(path, rows, secrets, outputs)
         yield "CSV", rows, secrets, outputs or rows, *in_fresh_process(measured, analyse, path)
     yield "`cat`", 10**7, 1000, 1000, *in_fresh_process(measured, live, 1000, 10**7)
@@ -59,6 +58,6 @@ def cluster_rate(workers):
     return result.runs / result.seconds
 
 
-@table("Dask workers", *WORKERS)
 def cluster(_):
-    yield "runs a second", *(f"{cluster_rate(workers):.1f}" for workers in WORKERS)
+    gain = cluster_rate(8) / cluster_rate(1)
+    return f"Eight Dask workers run a program that sleeps for 100 ms {gain:.1f} times as fast as one."

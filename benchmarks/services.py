@@ -67,7 +67,9 @@ def request_rate(_):
                     client.post(url, json={"user": names[number % 2], "password": "guess"})
 
         def check(secrets):
-            return lambda: measure_leakage(login, secrets, observe=date, bound=0.1, runs=REQUESTS)
+            return lambda: measure_leakage(
+                login, secrets, observe=date, expect="Wrong user or password", bound=0.1, runs=REQUESTS
+            )
 
         drawn = {"one half": AnyOf(names[::2]), "the other": AnyOf(names[1::2])}
         clients = {"an httpx loop": loop, "`Http`, two names": check(names[:2]), "`Http`, 10,000 names": check(drawn)}
