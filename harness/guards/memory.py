@@ -19,7 +19,7 @@ FAR_SLOWER = 2
 """A first run stands out if it takes so many times as long as those just after it, and as 99% of those that count."""
 
 
-class FirstSight(NamedTuple):
+class FirstAndLaterTimes(NamedTuple):
     """The time of a secret's first run, and those of the same request just after it."""
 
     secret: int
@@ -27,12 +27,12 @@ class FirstSight(NamedTuple):
     later: Floats
 
 
-def memory_guard(sessions: Sequence[Sequence[FirstSight]], ticker: Ticker, within: float) -> Guard:
+def memory_guard(sessions: Sequence[Sequence[FirstAndLaterTimes]], ticker: Ticker, within: float) -> Guard:
     """The first secret of each session warmed it up. `ticker` has the runs that count."""
     for opening, *others in sessions:
-        slowest = max(sight.first for sight in (opening, *others))
+        slowest = max(times.first for times in (opening, *others))
         first, usual = ticker.in_units(np.array([slowest, np.median(ticker.readings)])).tolist()
-        standing_out = sum(_stands_out(sight, ticker) for sight in others)
+        standing_out = sum(_stands_out(times, ticker) for times in others)
         if 2 * standing_out > len(others) and first - usual > within:
             took = f"up to {amount(first, ticker.unit)}, and later ones {amount(usual, ticker.unit)}"
             fix = "draw new secrets with AnyOf, clear its cache in setup=, or time the code behind the cache"
@@ -40,6 +40,6 @@ def memory_guard(sessions: Sequence[Sequence[FirstSight]], ticker: Ticker, withi
     return Guard(MEMORY, False, "the target was not seen to be slow only at the first sight of a secret")
 
 
-def _stands_out(sight: FirstSight, ticker: Ticker) -> bool:
-    usual = max(np.median(sight.later), np.quantile(ticker.readings[ticker.secret == sight.secret], 0.99))
-    return bool(sight.first > FAR_SLOWER * usual > 0)
+def _stands_out(times: FirstAndLaterTimes, ticker: Ticker) -> bool:
+    usual = max(np.median(times.later), np.quantile(ticker.readings[ticker.secret == times.secret], 0.99))
+    return bool(times.first > FAR_SLOWER * usual > 0)

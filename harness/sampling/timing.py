@@ -14,12 +14,12 @@ from pytest_leakage.harness.analysis.pauses import PauseBets
 from pytest_leakage.harness.analysis.sample import Sample
 from pytest_leakage.harness.analysis.tails import WORTH_MORE_RUNS, chance_of_the_tails
 from pytest_leakage.harness.analysis.time_limits import TimeLimits
-from pytest_leakage.harness.guards.memory import FirstSight, memory_guard
+from pytest_leakage.harness.guards.memory import FirstAndLaterTimes, memory_guard
 from pytest_leakage.harness.guards.times import pauses_guard
 from pytest_leakage.harness.sampling.attempt import Attempt, Taken
 from pytest_leakage.harness.sampling.experiment import LEAST_RUNS_TO_PASS, budget_spent, take_chunk
 from pytest_leakage.harness.sampling.file_probe import Probed
-from pytest_leakage.harness.sampling.first_sight import first_sights, one_request_each
+from pytest_leakage.harness.sampling.first_runs import one_request_each, time_first_runs
 from pytest_leakage.harness.sampling.probes import Probes
 from pytest_leakage.harness.sampling.rehearsal import Rehearsal
 from pytest_leakage.harness.sampling.schedule import TIMED_CHUNK_RUNS, Schedule
@@ -67,16 +67,17 @@ class TimingAttempt(Attempt[TimeLimits]):
         trial, limits, within = self._trial, self._limits, self._within
         # Without `within` there is no pass to rule out, unless saved runs are given one later.
         requests = one_request_each(trial) if within or writer else {}
-        sights: list[list[FirstSight]] = [first_sights(trial, self._mode, requests)] if requests else []
+        sessions: list[list[FirstAndLaterTimes]] = [time_first_runs(trial, self._mode, requests)] if requests else []
         taken = self._take_rounds(source, writer)
         if limits.pauses:
             limits.pauses.follow(limits.ticker.secret, to_the_end=True)
             self._guards.append(pauses_guard(limits.pauses))
-        if sights and not limits.proven_at:
+        if sessions and not limits.proven_at:
             if trial.target.traits.restartable and trial.target.traits.long_lived:
                 # In a new process, the secret that warmed the target up can have a first run that says something.
-                sights.append(first_sights(trial, replace(self._mode, fresh=True), dict(reversed(requests.items()))))
-            self._guards.append(memory_guard(sights, limits.ticker, within or 0))
+                backwards = dict(reversed(requests.items()))
+                sessions.append(time_first_runs(trial, replace(self._mode, fresh=True), backwards))
+            self._guards.append(memory_guard(sessions, limits.ticker, within or 0))
         return taken
 
     def _take_rounds(self, source: Source, writer: TraceWriter | None) -> Taken:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pytest_leakage.harness.analysis.health import Health
-from pytest_leakage.harness.guards.memory import FirstSight
+from pytest_leakage.harness.guards.memory import FirstAndLaterTimes
 from pytest_leakage.harness.observers.clock import clock_among, reading_of
 from pytest_leakage.harness.sampling.schedule import Schedule
 from pytest_leakage.harness.sampling.trial import Trial
@@ -28,7 +28,7 @@ def one_request_each(trial: Trial) -> dict[int, Any]:
     return {secret: requests[secret] for secret in sorted(requests)[:MOST_SECRETS]}
 
 
-def first_sights(trial: Trial, mode: Mode, requests: dict[int, Any]) -> list[FirstSight]:
+def time_first_runs(trial: Trial, mode: Mode, requests: dict[int, Any]) -> list[FirstAndLaterTimes]:
     """Run each request several times in a row, in a session of their own."""
     lengths = [OPENING_RUNS, *[LATER_RUNS] * (len(requests) - 1)]
     in_a_row = [request for request, length in zip(requests.values(), lengths, strict=True) for _ in range(length)]
@@ -39,4 +39,4 @@ def first_sights(trial: Trial, mode: Mode, requests: dict[int, Any]) -> list[Fir
             readings += [reading_of(trial.view.split(run)[0][clock[0]])] if clock else []
         session.finish()
     times = np.split(np.array(readings or session.nanoseconds, np.float64), np.cumsum(lengths)[:-1])
-    return [FirstSight(secret, one[0], one[1:]) for secret, one in zip(requests, times, strict=True)]
+    return [FirstAndLaterTimes(secret, one[0], one[1:]) for secret, one in zip(requests, times, strict=True)]
