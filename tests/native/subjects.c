@@ -236,6 +236,35 @@ int avx512(bytes s) {
     return 0;
 }
 
+/* Compares whose flags hide what they compare. No secret that is tried makes one of them true. */
+typedef uint64_t words __attribute__((vector_size(16), aligned(1)));
+static const words wanted = {0x0123456789abcdef, 0x0fedcba987654321};
+int vector_test(bytes s) {
+    __asm__ volatile("ptest %0, %0; jz 1f; nop; 1:" : : "x"(*(words *)s ^ wanted) : "cc"); /* @vector_test */
+    return fold(s, 32);
+}
+static inline __attribute__((always_inline)) int equal_lanes(bytes s) {
+    words lanes = *(words *)s;
+    int mask;
+    __asm__("pcmpeqq %2, %1; pmovmskb %1, %0" : "=r"(mask), "+x"(lanes) : "x"(wanted));
+    return mask;
+}
+int vector_mask(bytes s) {
+    if (equal_lanes(s) == 0xffff) sink++; /* @vector_mask */
+    return fold(s, 32);
+}
+int adds_vector_mask(bytes s) { return equal_lanes(s) + fold(s, 32); }
+int float_compare(bytes s) {
+    if ((double)s[0] > 1e9 + sink) sink++; /* @float_compare */
+    return fold(s, 32);
+}
+int rep_words(bytes s) {
+    const void *a = s, *b = &wanted;
+    long n = 2;
+    __asm__ volatile("repe cmpsq" : "+S"(a), "+D"(b), "+c"(n) : : "cc", "memory"); /* @rep_words */
+    return fold(s, 32);
+}
+
 /* State and randomness. */
 int remembers(bytes s) {
     static uint8_t last;
@@ -260,12 +289,17 @@ int leaks_once(bytes s, int call) {
 }
 int sets_itself_up(bytes s) {
     static uint8_t *pad;
-    if (!pad) *(pad = malloc(64)) = coin(), sink = lookup[*pad];
+    if (!pad) *(pad = malloc(64)) = coin();
     return fold(s, 32) + *pad;
 }
-int sets_itself_up_slowly(bytes s) {
-    static volatile int left = 100000;
-    while (left) sink = left--;
+int sets_itself_up_slowly(bytes s, int leaks) {
+    static int left = 25000;
+    while (left) if (!--*(volatile int *)&left) sink = lookup[s[0] * leaks];
+    return fold(s, 32);
+}
+int badly_blinded_once(bytes s) {
+    static int calls;
+    if (!calls++) sink = lookup[s[0] ^ (coin() & 127)]; /* @badly_blinded_once */
     return fold(s, 32);
 }
 int blinded(bytes s) { return lookup[(s[0] ^ coin()) & 3] + fold(s, 32); }

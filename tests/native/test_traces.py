@@ -54,6 +54,7 @@ CONSTANT = {
     "thread_keys": None,
     "sets_itself_up": None,
     "stores_public_result": None,
+    "adds_vector_mask": None,
     "gather": "secret,0",
     "gather_secret": None,
     "masked_load": "secret,0",
@@ -260,7 +261,10 @@ def test_equal_traces_that_show_too_little_are_inconclusive(subject, name, optio
     assert (found.verdict, reason in found.reason) == ("inconclusive", True)
 
 
-@pytest.mark.parametrize("name", ["word_by_word", "stored_result", "chosen_value", "stored_together"])
+WHOLE_WORDS = ["word_by_word", "stored_result", "chosen_value", "stored_together"]
+
+
+@pytest.mark.parametrize("name", [*WHOLE_WORDS, "vector_test", "vector_mask", "float_compare", "rep_words"])
 def test_a_branch_on_the_secret_that_none_took_is_no_pass(subject, marked, name):
     found = quick(subject(name))
     assert (found.verdict, f'rare_branches=["{marked(name)}"]' in found.reason) == ("inconclusive", True)
@@ -281,10 +285,16 @@ def test_a_leak_in_one_of_the_first_calls_fails(subject, marked, call):
     assert (found.verdict, found.location, "first two calls" in found.reason) == ("fail", marked("leaks_once"), True)
 
 
-def test_a_first_call_that_is_too_long_to_compare_must_be_a_set_up_call(subject):
-    name = "sets_itself_up_slowly"
+@pytest.mark.parametrize(("leaks", "verdict"), [(0, "pass"), (1, "fail")])
+def test_a_long_first_call_is_compared_to_its_end(subject, monkeypatch, leaks, verdict):
+    monkeypatch.setattr("pytest_leakage.harness.targets.native.search.REPEATS", 2)
+    assert quick(subject("sets_itself_up_slowly", f"secret,{leaks}")).verdict == verdict
+
+
+def test_a_first_call_that_changes_by_chance_must_be_a_set_up_call(subject, marked):
+    name = "badly_blinded_once"
     found = quick(subject(name))
-    assert (found.verdict, "far more work" in found.reason, "init=" in found.reason) == ("inconclusive", True, True)
+    assert (found.verdict, marked(name) in found.reason, "init=" in found.reason) == ("inconclusive", True, True)
     assert quick(subject(name, init=f"{name}(out:32)")).verdict == "pass"
 
 

@@ -10,18 +10,20 @@ from itertools import cycle, islice
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.native import Native
-from pytest_leakage.harness.targets.native.child.messages import ForceConditions, Instrument, LimitSteps, Recording
+from pytest_leakage.harness.targets.native.child.messages import ForceConditions, Instrument, TraceMode
 from pytest_leakage.harness.targets.native.comparing import Steps
 from pytest_leakage.harness.targets.native.search import TraceSearch, TriedSecret
 from pytest_leakage.reports.results.instruction_trace import CodePlace, TraceDifference
 from pytest_leakage.reports.text.instruction_trace import named
 
 SECRETS_FOR_FIRST_CALLS = 6
-MOST_SET_UP_STEPS = 20_000
-"""Beyond twice those of a later call. OpenSSL takes far more to load its providers, and minutes to trace that."""
 SECRETS_FOR_CONDITIONS = 256
 SECRETS_FOR_FORCING = 16
 OUT_OF_TIME = "The time ran out in the searches that come before a pass. Raise max_seconds=."
+FIRST_CALLS_UNSEEN = (
+    "The first two calls of a process could not be compared: {} If they only set the library up, do that in init=, if "
+    "need be by a call of this function with fixed arguments."
+)
 UNTAKEN = "The branch at {} tests a value that depends on the secret, though every secret tried sent it the same way."
 
 
@@ -60,23 +62,21 @@ class FurtherSearches:
     def _first_calls(self) -> None:
         """The main search leaves them out, as a library may set itself up in them."""
         with closing(self.native.start(Instrument.TRACER)) as child:
-            steps = 2 * len(self.done.reference.steps) + MOST_SET_UP_STEPS
-            child.ask(LimitSteps(steps, "one of them does far more work than a later call."), None)
             try:
-                search = TraceSearch(child, self.done.first, self.rng, Recording.FIRST_CALLS)
+                search = TraceSearch(child, self.done.first, self.rng, TraceMode.FIRST_CALLS)
                 self._sweep(search, self.tried[1:SECRETS_FOR_FIRST_CALLS])
             except LeakageError as error:
-                self.obstacles.append(
-                    f"The first two calls of a process could not be compared: {error} If they only set the library up, "
-                    "do that in init=, if need be by a call of this function with fixed arguments."
-                )
+                self.obstacles.append(FIRST_CALLS_UNSEEN.format(error))
                 return
+            if search.noisy and not self.done.noisy and not search.difference:
+                place = named(search.locate(search.first_noisy)[1][0])
+                self.obstacles.append(FIRST_CALLS_UNSEEN.format(f"their trace changes by chance, at {place}."))
         self.runs += 2 * search.runs
         self.difference = search.difference
 
     def _tested_conditions(self) -> None:
         """All traces were equal, so a difference in this search is a branch that tests the secret and went one way."""
-        search = TraceSearch(self.done.child, self.done.first, self.rng, Recording.CONDITIONS)
+        search = TraceSearch(self.done.child, self.done.first, self.rng, TraceMode.CONDITIONS)
         self._sweep(search, self.tried[:SECRETS_FOR_CONDITIONS])
         while search.difference and self._accepted(search.difference.place):
             search.pass_over_difference()

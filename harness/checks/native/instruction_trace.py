@@ -155,9 +155,11 @@ def _require_expected(expected: Callable[[Any], Any], outcome: Any, candidate: T
 
 
 def _cut_short(calls: int, max_runs: int) -> str:
+    budget = "max_runs=" if calls >= max_runs else "max_seconds="
     return (
-        f"The budget ended after {calls:,} calls, which are too few to rule a difference out. Raise "
-        f"{'max_runs' if calls >= max_runs else 'max_seconds'}=, or try fewer secrets: with runs=, or as a list."
+        f"The budget ended after {calls:,} calls, which are too few to rule a difference out. Raise {budget}, or list "
+        f"fewer secrets. A size stands for about a thousand edge values, and for {RANDOM_VALUES:,} random ones unless "
+        "runs= says otherwise."
     )
 
 

@@ -22,7 +22,7 @@ from pytest_leakage.harness.targets.native.child.messages import (
     Load,
     Order,
     Reply,
-    Start,
+    StartInstrument,
     receive,
     send,
 )
@@ -82,7 +82,7 @@ class Child:
                     (theirs.fileno(), stdout.fileno(), self._stderr.fileno()),
                 )
             self._doing, self._seconds = "starting the child process", START_SECONDS
-            self.ask(Start(instrument), None)
+            self.ask(StartInstrument(instrument), None)
             self._doing, self._seconds = f"loading {function.library}", function.timeout
             self.path: str = self.ask(Load(function.library, function.symbol), str)
             self._doing = f"the call of {function.symbol}"

@@ -16,10 +16,10 @@ from pytest_leakage.harness.targets.native.child.messages import (
     KINDS,
     CallResult,
     Locate,
-    Recording,
     Request,
     SiteKind,
     Traced,
+    TraceMode,
     TraceRuns,
 )
 from pytest_leakage.harness.targets.native.child.messages import Instruction as Located
@@ -58,10 +58,8 @@ class TraceSearch:
         lengths_differ: whether those two have buffers of different lengths.
     """
 
-    def __init__(
-        self, child: Child, first: TriedSecret, rng: random.Random, recording: Recording = Recording.PLAIN
-    ) -> None:
-        self.child, self.first, self._rng, self._recording = child, first, rng, recording
+    def __init__(self, child: Child, first: TriedSecret, rng: random.Random, mode: TraceMode = TraceMode.PLAIN) -> None:
+        self.child, self.first, self._rng, self._mode = child, first, rng, mode
         self._parting_site = 0
         self.runs = 0
         self.finished = self.unexplained = self.lengths_differ = False
@@ -78,7 +76,7 @@ class TraceSearch:
         A digest leaves out the noisy sites. With `noisy_too` it covers them, and their first values are sent.
         """
         skipped, sampled = (frozenset[int](), self.noisy) if noisy_too else (self.noisy, frozenset[int]())
-        order = TraceRuns([one.request for one in candidates], skipped, whole, expected, sampled, self._recording)
+        order = TraceRuns([one.request for one in candidates], skipped, whole, expected, sampled, self._mode)
         try:
             runs: list[Traced] = self.child.ask(order, list[Traced])
         except CallFailed as failure:
@@ -86,8 +84,12 @@ class TraceSearch:
         self.runs += len(runs)
         return runs
 
+    def _trace_after(self, earlier: TriedSecret, secret: TriedSecret) -> Traced:
+        """First calls are each made in a new process, where no earlier run can matter."""
+        return self.trace([secret] if self._mode is TraceMode.FIRST_CALLS else [earlier, secret], whole=True)[-1]
+
     def _refer(self) -> None:
-        run = self.trace([self.first] * 2, whole=True)[1]
+        run = self._trace_after(self.first, self.first)
         self._expected, self.reference, self._previous = run.digest, Steps(run.trace), self.first
 
     def sweep(
@@ -129,7 +131,7 @@ class TraceSearch:
                     self.unexplained = True
                     return
                 calls, foreseen = order.pop()
-                if (again := self.trace(calls, whole=True)[1].trace) != foreseen.packed:
+                if (again := self._trace_after(*calls).trace) != foreseen.packed:
                     steady -= foreseen.differing(Steps(again))
             if steady:
                 way, after = parting(self.reference, trace, steady), "" if earlier == odd else earlier.label

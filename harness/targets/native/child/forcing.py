@@ -1,7 +1,8 @@
 """Finding a branch on a comparison that was first stored as true or false, and that no secret has made true.
 
 The branch then tests the same value for every secret, so its flags show nothing. But those of the comparison follow
-the secret. Its outcome is forced each way, and in constant-time code the trace stays as it was.
+the secret. Its outcome is forced each way, and in constant-time code the trace stays as it was. The same is done to
+a compare of vectors, which stores a mask.
 """
 # ruff: noqa: TID251
 
@@ -17,7 +18,7 @@ from iced_x86 import ConditionCode
 from .conditions import FlagTracer
 from .forks import ForkDied, in_a_fork
 from .messages import KINDS, Request, SiteKind, Trace
-from .probes import JUMPS, Reader
+from .probes import JUMPS, WORD_COMPARES, Reader, compared, vector_halves
 from .runner import CallRunner
 from .tracer import CONTINUE, Callback
 
@@ -97,7 +98,31 @@ class ForcingTracer(FlagTracer):
         return self.trace[: self._compared] if self._expected is None else []
 
     def _plan(self, instruction: iced.Instruction) -> list[tuple[Callback, bool]]:
-        return super()._plan(instruction) + [(self._compare, True)] * (instruction.flow_control in JUMPS)
+        callbacks = super()._plan(instruction) + [(self._compare, True)] * (instruction.flow_control in JUMPS)
+        return callbacks + (self._at_vector_compare(instruction) if _compares_two_vectors(instruction) else [])
+
+    def _is_forced(self, site: int, tested: int | bytes) -> bool:
+        """Note one more use of a site, with what it tested."""
+        use = site, self._uses[site]
+        self._uses[site] += 1
+        self._flags[use] = tested
+        return use in self._forced
+
+    def _at_vector_compare(self, instruction: iced.Instruction) -> list[tuple[Callback, bool]]:
+        site, operands = instruction.ip * KINDS + SiteKind.CONDITION, compared(instruction)
+        halves, forced = vector_halves(instruction.op0_register), False
+
+        def before(vm: Any, general: Any, vectors: Any, data: None) -> Any:
+            nonlocal forced
+            forced = self._is_forced(site, operands(general, vectors))
+            return CONTINUE
+
+        def after(vm: Any, general: Any, vectors: Any, data: None) -> Any:
+            for half in halves if forced else ():
+                setattr(vectors, half, bytes([0xFF * self._outcome]) * 16)
+            return CONTINUE
+
+        return [(before, False), (after, True)]
 
     def _at_decision(self, instruction: iced.Instruction, flags: Reader) -> list[Callback]:
         condition = ConditionCode.B if _spreads_carry(instruction) else instruction.condition_code
@@ -106,10 +131,7 @@ class ForcingTracer(FlagTracer):
         site, (read, deciding) = instruction.ip * KINDS + SiteKind.CONDITION, FLAGS[condition]
 
         def stored(vm: Any, general: Any, vectors: Any, data: None) -> Any:
-            use = site, self._uses[site]
-            self._uses[site] += 1
-            self._flags[use] = flags(general, vectors)
-            if use in self._forced:
+            if self._is_forced(site, flags(general, vectors)):
                 general.eflags = general.eflags & ~read | deciding * self._outcome
             return CONTINUE
 
@@ -123,6 +145,13 @@ class ForcingTracer(FlagTracer):
                 self._expected = None
                 return pyqbdi.STOP
         return CONTINUE
+
+
+def _compares_two_vectors(instruction: iced.Instruction) -> bool:
+    """Comparing a register with itself only fills it with ones."""
+    if instruction.mnemonic not in WORD_COMPARES or not iced.RegisterExt.is_vector_register(instruction.op0_register):
+        return False
+    return instruction.op_register(instruction.op_count - 2) != instruction.op_register(instruction.op_count - 1)
 
 
 def _spreads_carry(instruction: iced.Instruction) -> bool:

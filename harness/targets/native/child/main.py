@@ -22,18 +22,17 @@ from .messages import (
     ForceConditions,
     Instruction,
     Instrument,
-    LimitSteps,
     Load,
     Locate,
     MarkReads,
-    Recording,
     Refusal,
     Reply,
     Request,
-    Start,
+    StartInstrument,
     TimeRuns,
     Trace,
     Traced,
+    TraceMode,
     TraceRuns,
     Unseen,
     receive,
@@ -47,9 +46,7 @@ if TYPE_CHECKING:
 
 SAMPLED_VALUES = 32
 
-AnyOrder = (
-    Start | Load | TimeRuns | TraceRuns | LimitSteps | ForceConditions | MarkReads | DigestReads | Locate | Escapes
-)
+AnyOrder = StartInstrument | Load | TimeRuns | TraceRuns | ForceConditions | MarkReads | DigestReads | Locate | Escapes
 
 
 class Worker:
@@ -62,7 +59,7 @@ class Worker:
     def do(self, order: AnyOrder) -> Any:
         """The value to reply with."""
         match order:
-            case Start():
+            case StartInstrument():
                 return self._start(order.instrument)
             case Load():
                 self._library = library = Library(order.library, apart=self._traced)
@@ -72,9 +69,6 @@ class Worker:
                 return self._time(order)
             case TraceRuns():
                 return self._record(order)
-            case LimitSteps():
-                self._tracer.limit = order
-                return None
             case ForceConditions():
                 return self._force(order)
             case MarkReads():
@@ -110,7 +104,7 @@ class Worker:
 
         runs = []
         for request in order.requests:
-            answer, trace = self._traced_run(request, order.recording)
+            answer, trace = self._traced_run(request, order.mode)
             kept = whole = msgspec.msgpack.encode(trace)
             if order.skipped:
                 # By site, as a branch that is skipped may decide the order of the others.
@@ -125,14 +119,14 @@ class Worker:
                 break
         return runs
 
-    def _traced_run(self, request: Request, recording: Recording) -> tuple[CallResult, Trace]:
-        if recording is Recording.FIRST_CALLS:
+    def _traced_run(self, request: Request, mode: TraceMode) -> tuple[CallResult, Trace]:
+        if mode is TraceMode.FIRST_CALLS:
             from .forks import in_a_fork
 
             self._runner.set_up(request)
             return in_a_fork(lambda: self._two_runs(request), self._code)
         self._runner.warm_up(request)
-        tracer = self._condition_tracer if recording is Recording.CONDITIONS else self._tracer
+        tracer = self._condition_tracer if mode is TraceMode.CONDITIONS else self._tracer
         return self._runner.run(request, tracer.call), tracer.trace
 
     def _two_runs(self, request: Request) -> tuple[CallResult, Trace]:

@@ -15,7 +15,7 @@ class Refusal(Exception):
     """The child cannot go on. The text names the cause and the fix."""
 
 
-class Message(msgspec.Struct, frozen=True, array_like=True):
+class ChildMessage(msgspec.Struct, frozen=True, array_like=True):
     """Plain data that travels as MessagePack."""
 
 
@@ -31,21 +31,21 @@ class ArgumentSource(IntEnum):
     """What one of those calls returned."""
 
 
-class PlannedCall(Message, frozen=True):
+class PlannedCall(ChildMessage, frozen=True):
     """A function and its arguments."""
 
     function: str
     arguments: tuple[tuple[ArgumentSource, int], ...]
 
 
-class CallList(Message, frozen=True):
+class CallList(ChildMessage, frozen=True):
     """Calls to make in order, and the first contents of their buffers."""
 
     invocations: tuple[PlannedCall, ...]
     buffers: tuple[bytes, ...]
 
 
-class Request(Message, frozen=True):
+class Request(ChildMessage, frozen=True):
     """One run. The last call of `each` is the one under test."""
 
     once: CallList
@@ -56,7 +56,7 @@ class Request(Message, frozen=True):
     """Those that are sent back if the function changed them."""
 
 
-class CallResult(Message, frozen=True):
+class CallResult(ChildMessage, frozen=True):
     """What one run gave."""
 
     returned: int
@@ -84,7 +84,7 @@ Trace = list[int | bytes]
 """Sites, each followed by the value that it recorded."""
 
 
-class Order(Message, frozen=True, tag=True):
+class Order(ChildMessage, frozen=True, tag=True):
     """Something for the child to do."""
 
 
@@ -97,7 +97,7 @@ class Instrument(Enum):
     """It is quick to start, and right to a microsecond or so."""
 
 
-class Start(Order, frozen=True):
+class StartInstrument(Order, frozen=True):
     """Get an instrument ready, and reply with nothing."""
 
     instrument: Instrument
@@ -116,7 +116,7 @@ class TimeRuns(Order, frozen=True):
     requests: list[Request]
 
 
-class Recording(Enum):
+class TraceMode(Enum):
     """What the trace of a run holds."""
 
     PLAIN = "plain"
@@ -136,10 +136,10 @@ class TraceRuns(Order, frozen=True):
     """Stop after the first run that has another digest, and send its trace whole."""
     sampled: frozenset[int] = frozenset()
     """Send the first values that these sites record."""
-    recording: Recording = Recording.PLAIN
+    mode: TraceMode = TraceMode.PLAIN
 
 
-class Traced(Message, frozen=True):
+class Traced(ChildMessage, frozen=True):
     """One traced run."""
 
     answer: CallResult
@@ -148,13 +148,6 @@ class Traced(Message, frozen=True):
     trace: bytes
     """A `Trace` as MessagePack, if it was asked for."""
     sample: list[int | bytes]
-
-
-class LimitSteps(Order, frozen=True):
-    """From now on, give this refusal for a call whose plain trace grows past so many steps. Reply with nothing."""
-
-    steps: int
-    refusal: str
 
 
 class ForceConditions(Order, frozen=True):
@@ -183,7 +176,7 @@ class Locate(Order, frozen=True):
     addresses: list[int]
 
 
-class Instruction(Message, frozen=True):
+class Instruction(ChildMessage, frozen=True):
     """An instruction, its file, and how far it lies from where that file was loaded."""
 
     text: str
@@ -195,7 +188,7 @@ class Escapes(Order, frozen=True):
     """Reply with the `Unseen` work so far."""
 
 
-class Unseen(Message, frozen=True):
+class Unseen(ChildMessage, frozen=True):
     """Work that no trace shows."""
 
     system_calls: dict[int, int]
@@ -204,14 +197,14 @@ class Unseen(Message, frozen=True):
     handled_signals: list[int]
 
 
-class Reply(Message, frozen=True):
+class Reply(ChildMessage, frozen=True):
     """A value, or why there is none."""
 
     value: msgspec.Raw
     refusal: str = ""
 
 
-def send(stream: BinaryIO, message: Message) -> None:
+def send(stream: BinaryIO, message: ChildMessage) -> None:
     """Write a message, after its length."""
     data = msgspec.msgpack.encode(message)
     stream.write(len(data).to_bytes(8) + data)

@@ -41,6 +41,12 @@ BIT_TESTS = _mnemonics("BT BTC BTR BTS")
 MASKED_MOVES = _mnemonics("VMASKMOVPS VMASKMOVPD VPMASKMOVD VPMASKMOVQ MASKMOVDQU VMASKMOVDQU")
 FLOAT_DIVISIONS = _mnemonics("DIVSS DIVSD DIVPS DIVPD VDIVSS VDIVSD VDIVPS VDIVPD")
 SQUARE_ROOTS = _mnemonics("SQRTSS SQRTSD SQRTPS SQRTPD VSQRTSS VSQRTSD VSQRTPS VSQRTPD")
+COARSE_COMPARES = _mnemonics(
+    "PTEST VPTEST VTESTPS VTESTPD COMISS COMISD UCOMISS UCOMISD VCOMISS VCOMISD VUCOMISS VUCOMISD"
+)
+"""Their flags have no sign or parity, and so stay the same while operands that are never equal change."""
+WORD_COMPARES = _mnemonics("PCMPEQW PCMPEQD PCMPEQQ VPCMPEQW VPCMPEQD VPCMPEQQ")
+"""They make a mask of the lanes that are equal. Single bytes are equal often enough by chance."""
 LINE_OPERATIONS = _mnemonics("CLZERO MONITORX UMONITOR")
 """They take the address of a cache line in a register, and iced does not count that as a use of memory."""
 UNREADABLE = _mnemonics("FDIV FDIVP FDIVR FDIVRP FIDIV FIDIVR FSQRT FPREM FPREM1 MASKMOVQ SYSENTER WRFSBASE WRGSBASE")
@@ -83,11 +89,16 @@ def written_registers(instruction: iced.Instruction) -> set[RegisterNumber]:
     return {RegisterExt.full_register(use.register) for use in uses if use.access in WRITES}
 
 
+def repeats(instruction: iced.Instruction) -> bool:
+    """Whether a `rep` prefix makes a loop of it."""
+    return instruction.is_string_instruction and (instruction.has_rep_prefix or instruction.has_repne_prefix)
+
+
 def probes(instruction: iced.Instruction) -> Iterator[SiteReading]:
     """All that the instruction shows of its data, apart from where it jumps."""
     yield from _addresses(instruction)
     mnemonic = instruction.mnemonic
-    if instruction.is_string_instruction and (instruction.has_rep_prefix or instruction.has_repne_prefix):
+    if repeats(instruction):
         yield from (SiteReading(SiteKind.BRANCH, _register(Register.RCX), after) for after in (False, True))
         yield SiteReading(SiteKind.ADDRESS, lambda general, vectors: general.eflags & DIRECTION_FLAG)
     if mnemonic in LINE_OPERATIONS:
@@ -133,6 +144,13 @@ def _division_operands(instruction: iced.Instruction) -> list[Reader]:
     return [_operand(instruction, operand, size) for operand in operands]
 
 
+def compared(instruction: iced.Instruction) -> Callable[[Any, Any], bytes]:
+    """The two operands of a compare of vectors or of floating-point numbers."""
+    size, last = iced.MemorySizeExt.size(instruction.memory_size), instruction.op_count - 1
+    operands: list[Any] = [_operand(instruction, operand, size) for operand in (last - 1, last)]
+    return lambda general, vectors: b"".join(read(general, vectors) for read in operands)
+
+
 def _fixed_part(instruction: iced.Instruction) -> int:
     """What is added to the registers of an address. Under glibc, a thread's identifier is the base of its segment."""
     return instruction.memory_displacement + threading.get_ident() * (instruction.memory_segment == Register.FS)
@@ -167,9 +185,14 @@ def _sum(base: RegisterNumber, index: RegisterNumber, scale: int) -> Callable[[A
     return lambda general, vectors: (first(general, vectors) + second(general, vectors) * scale) & WORD
 
 
-def _vector(register: RegisterNumber) -> Callable[[Any], bytes]:
+def vector_halves(register: RegisterNumber) -> list[str]:
+    """QBDI's names for the 16-byte parts of a vector register. Its ymm is the upper half."""
     number = RegisterExt.number(register)
-    halves = [f"xmm{number}", f"ymm{number}"][: RegisterExt.size(register) // 16]  # QBDI's ymm is the upper half.
+    return [f"xmm{number}", f"ymm{number}"][: RegisterExt.size(register) // 16]
+
+
+def _vector(register: RegisterNumber) -> Callable[[Any], bytes]:
+    halves = vector_halves(register)
     return lambda vectors: b"".join(getattr(vectors, half) for half in halves)
 
 

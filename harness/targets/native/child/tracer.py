@@ -1,4 +1,4 @@
-"""Recording the branches, addresses and divisions of a call.
+"""TraceMode the branches, addresses and divisions of a call.
 
 Each value costs a callback into Python, so an address is recorded only if it can tell something new: not if it is
 fixed or lies at a fixed place in the stack frame, nor if its registers are unchanged since an earlier instruction of
@@ -17,7 +17,7 @@ import pyqbdi
 from . import probes
 from .library import Region, region
 from .machine import Machine
-from .messages import INSTRUCTIONS_SEEN, KINDS, TIME_INSTEAD, LimitSteps, Refusal, SiteKind, Trace
+from .messages import INSTRUCTIONS_SEEN, KINDS, TIME_INSTEAD, Refusal, SiteKind, Trace
 
 HARMLESS_SYSTEM_CALLS = {
     **{0: 3, 2: 2, 3: 1, 5: 2, 257: 3, 262: 4, 318: 3},  # read, open, close, fstat, openat, newfstatat, getrandom
@@ -52,7 +52,6 @@ class Tracer:
     def __init__(self, progress: memoryview, code: dict[int, bytes]) -> None:
         self._progress, self._code = progress, code
         self.trace: Trace = []
-        self.limit = LimitSteps(MAX_STEPS, TOO_LONG)
         self.unseen_system_calls: dict[int, int] = {}
         self._machine = Machine()
         self._machine.vm.addInstrRule(self._instrument, pyqbdi.ANALYSIS_INSTRUCTION, None)
@@ -156,7 +155,7 @@ class Tracer:
             if target in on_entry:
                 for passed_over in on_entry[target].values():
                     passed_over(vm, general, vectors, data)
-            return CONTINUE if len(trace) < 2 * self.limit.steps else self._refuse(self.limit.refusal)
+            return CONTINUE if len(trace) < 2 * MAX_STEPS else self._refuse(TOO_LONG)
 
         return record
 
