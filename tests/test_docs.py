@@ -71,6 +71,8 @@ def test_the_architecture_page_lists_the_layers_of_the_import_rules(contract):
     assert [re.findall(r"`(\w+)`", row.split("|")[1]) for row in rows] == [layer for layer in layers if layer]
 
 
-def test_the_first_command_of_the_readme_passes():
+def test_the_first_command_of_the_readme_shows_both_verdicts():
     check = blocks(ROOT / "README.md", "console")[0].rpartition(".venv/bin/")[2]
-    assert subprocess.run(check, shell=True, cwd=ROOT, env=ENV, capture_output=True).returncode == 0
+    done = subprocess.run(check, shell=True, cwd=ROOT, env=ENV, capture_output=True, text=True)
+    assert done.returncode == 0
+    assert re.findall(r"^(PASS|LEAK) ", done.stdout, re.MULTILINE) == ["PASS", "LEAK"]
