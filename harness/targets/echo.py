@@ -17,19 +17,19 @@ from typing import Any
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.base import Inputs, Mode, Session, Target
 from pytest_leakage.harness.targets.body_figures import (
-    Message,
+    Figures,
+    HeadAndBody,
     Span,
-    body_figures,
-    chunks_without,
-    compression_level,
     cuts_follow_text,
+    digest_marks,
     messages_of,
+    pieces_without,
 )
+from pytest_leakage.harness.targets.compression import compressed_figures, compression_level
 from pytest_leakage.harness.targets.run import Run
 from pytest_leakage.harness.targets.wrapped import WithSecret, Wrapped, WrappedSession
 from pytest_leakage.harness.values import Frozen, freeze, thaw
 from pytest_leakage.harness.values.form import shape_of, texts_in, with_leaves
-from pytest_leakage.harness.values.responses import in_chunks
 
 MARK = b"<echo>"
 """It stays in the reply, because whether and where the input comes back may be the very leak."""
@@ -63,7 +63,7 @@ class WithoutEcho(Wrapped):
         self._others = {request.secret: b"\0".join(self._texts(run)) for request, run in reversed(others)}
         self._spellings: dict[Hashable, dict[bytes, int]] = {}
         """For a character of the input at one place of the reply, a number for each way in which it was written."""
-        self._cuts_move = cuts_follow_text([(one, self._spans(sent, one.body)) for sent, one in replies if one.chunks])
+        self._cuts_move = cuts_follow_text([(one, self._spans(sent, one.body)) for sent, one in replies if one.pieces])
 
     def prepare(self, inputs: Inputs) -> WithSecret:
         request, parts = self.inner.prepare(inputs), _inputs(inputs[0])
@@ -75,14 +75,16 @@ class WithoutEcho(Wrapped):
     def open(self, mode: Mode) -> Session:
         def runs(session: Session, requests: Sequence[WithSecret]) -> Iterable[Run]:
             made = session.run([request.inner for request in requests])
-            return (self.taken_out(request, run) for request, run in zip(requests, made, strict=True))
+            return (self.taken_out(request, run, session.notes) for request, run in zip(requests, made, strict=True))
 
         return WrappedSession(self.inner.open(mode), runs)
 
-    def taken_out(self, request: WithSecret, run: Run) -> Run:
-        """The run without its input. Logs and files stay as they are, since others read those."""
+    def taken_out(self, request: WithSecret, run: Run, notes: list[str] | None = None) -> Run:
+        """The run without its input. Logs and files stay as they are, since others read those. It adds to `notes`."""
         inputs, echoes = request.secret, count()
-        of_bodies, figures = self._figures(inputs, messages_of(run))
+        of_bodies, figures, remarks = self._figures(inputs, messages_of(run))
+        if notes is not None:
+            notes += [remark for remark in dict.fromkeys(remarks) if remark not in notes]
         lengths: dict[int, int] = {}
 
         def unechoed(text: bytes) -> bytes:
@@ -105,19 +107,22 @@ class WithoutEcho(Wrapped):
                 channels[name] = with_leaves(channels[name], partial(_with_text, change))
         return Run.of(run.ending, channels, run[3])
 
-    def _figures(self, inputs: tuple[bytes, ...], messages: list[Message]) -> tuple[dict[int, int], dict[bytes, bytes]]:
-        """What to put in place of the Content-Length of each response, and in place of some other texts."""
-        lengths, texts = {}, {}
+    def _figures(self, inputs: tuple[bytes, ...], messages: list[HeadAndBody]) -> Figures:
+        lengths, texts, notes = figures = Figures({}, {}, [])
         for message in messages:
             spans = self._spans(inputs, message.body)
             if spans:
                 lengths[len(message.body)] = len(message.body) - sum(end - start - len(MARK) for start, end in spans)
-            if message.chunks and self._cuts_move:
-                texts[in_chunks(message.chunks)] = chunks_without(message, spans)
+            if message.pieces and self._cuts_move:
+                texts[message.line_of_pieces(message.pieces)] = pieces_without(message, spans)
             if self.whole:
-                coded, others = body_figures(message, self._level)
-                lengths, texts = lengths | coded, texts | others
-        return lengths, texts
+                texts |= digest_marks(message)
+            if self.whole and message.coded_length:
+                coded = compressed_figures(message, spans, self._level)
+                lengths |= coded.lengths
+                texts |= coded.texts
+                notes += coded.notes
+        return figures
 
     def _spans(self, inputs: tuple[bytes, ...], text: bytes) -> list[Span]:
         found = _pattern(inputs).finditer(text)

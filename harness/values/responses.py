@@ -11,9 +11,12 @@ RESPONSE = "HTTP response"
 """The name of its record."""
 SET_COOKIE = b"set-cookie"
 CODED_LENGTH = re.compile(rb"^coded as .* in (\d+) bytes$", re.MULTILINE)
+CODING = re.compile(rb"^coded as (.*) in \d+ bytes$", re.MULTILINE)
 RELATIVE_LENGTH = b" bytes beside zlib"
 """Ends that line once an echo has been taken out of the length."""
 CHUNKS = re.compile(rb"^in chunks of (\d+(?:, \d+)*) and the rest$", re.MULTILINE)
+FLUSHED_AFTER = re.compile(rb"^flushed after (\d+(?:, \d+)*) bytes of the body$", re.MULTILINE)
+FLUSHED_IN = re.compile(rb"^flushed in (\d+(?:, \d+)*) coded bytes$", re.MULTILINE)
 EARLIER = re.compile(rb"^after (\d+ .*?)\n\n(.*?)\nend of that response$", re.MULTILINE | re.DOTALL)
 """In `transfer`, the head and the body of a response that came before the last."""
 REDIRECTED = re.compile(rb"^after 3\d\d ", re.MULTILINE)
@@ -63,7 +66,21 @@ def head_of(parts: ResponseParts) -> bytes:
 
 def in_chunks(sizes: Iterable[int]) -> bytes:
     """The line of `transfer` for a body that came in several chunks, given the sizes of all but the last."""
-    return b"in chunks of %s and the rest" % b", ".join(b"%d" % size for size in sizes)
+    return b"in chunks of %s and the rest" % _listed(sizes)
+
+
+def flushed_after(sizes: Iterable[int]) -> bytes:
+    """The line of `transfer` for a compressor that was flushed, given how much of the body came before each flush."""
+    return b"flushed after %s bytes of the body" % _listed(sizes)
+
+
+def flushed_in(sizes: Iterable[int]) -> bytes:
+    """The line that goes with it, given the compressed size of each of those pieces."""
+    return b"flushed in %s coded bytes" % _listed(sizes)
+
+
+def _listed(sizes: Iterable[int]) -> bytes:
+    return b", ".join(b"%d" % size for size in sizes)
 
 
 def read_response(value: object) -> ResponseParts | None:

@@ -1,29 +1,101 @@
-"""An echo changes a compressed length, and only the server's own compressor could say by how much."""
+"""With `ignore="echo"`, compression is still seen as a browser sees it, and the echo alone is taken out."""
 
+import gzip
+import io
 import zlib
 
+import pytest
+
 from pytest_leakage import Http, measure_leakage
+from pytest_leakage.harness.targets.body_figures import HeadAndBody
+from pytest_leakage.harness.targets.compression import NOT_ZLIB, REPEATS_THE_PAGE, compression_level
 
-NAMES = ["a" * 16, "q7Zk2LmXw9RbT4vN"]
-
-
-def app(environ, start_response):
-    body = b"Sorry, %s." % environ["PATH_INFO"][1:].encode() + b"".join(b"<li>%d" % n for n in range(200))
-    if "gzip" not in environ["HTTP_ACCEPT_ENCODING"]:
-        start_response("200 OK", [])
-        return [body]
-    start_response("200 OK", [("Content-Encoding", "gzip")])
-    compressor = zlib.compressobj(wbits=31, strategy=zlib.Z_HUFFMAN_ONLY)
-    return [compressor.compress(body) + compressor.flush()]
+NAMES = KNOWN, UNKNOWN = ["a" * 16, "q7Zk2LmXw9RbT4vN"]
+LIST = b"".join(b"<li>%d" % (n * n) for n in range(200))
 
 
-def test_an_honest_server_with_another_compressor_passes_unless_the_length_is_asked_for():
-    def check(observe=None, setup=None, **options):
-        target = Http("GET", "/{secret}", app=app, **options)
-        return measure_leakage(target, NAMES, observe=observe, setup=setup, ignore="echo,time", bound=0.3, seed=0)
+def site(compress, stored=b""):
+    """`compress` gets the name and the two halves of the page, and gives the chunks, or None to send it plain."""
 
-    for result in (check(), check(setup=id)):
-        assert result.passed
-        assert any("uncompressed" in note for note in result.notes)
-    assert check(observe="length").verdict == "fail"
-    assert check(headers={"Accept-Encoding": "gzip"}).verdict == "fail"
+    def app(environ, start_response):
+        user = environ["PATH_INFO"][1:]
+        halves = [b"<p>%s</p>Sorry, %s." % (stored, user.encode()), LIST]
+        chunks = compress(user, halves) if "gzip" in environ["HTTP_ACCEPT_ENCODING"] else None
+        start_response("200 OK", [("Content-Encoding", "gzip")] if chunks else [])
+        return chunks or halves
+
+    return app
+
+
+def at_once(halves, **options):
+    compressor = zlib.compressobj(wbits=31, **options)
+    return [compressor.compress(b"".join(halves)) + compressor.flush()]
+
+
+def flushed(halves):
+    compressor = zlib.compressobj(9, wbits=31)
+    return [compressor.compress(half) + compressor.flush(zlib.Z_SYNC_FLUSH) for half in halves] + [compressor.flush()]
+
+
+def as_file(halves, name="", date=None):
+    with gzip.GzipFile(name, "wb", fileobj=(coded := io.BytesIO()), mtime=date) as file:
+        file.write(b"".join(halves))
+    return [coded.getvalue()]
+
+
+def check(app, secrets=NAMES, path="/{secret}", headers=None, **options):
+    target = Http("GET", path, app=app, headers=headers)
+    return measure_leakage(target, secrets, ignore="echo,time", bound=0.3, seed=0, **options)
+
+
+HONEST = {
+    "at once": lambda user, halves: at_once(halves, level=1),
+    "flushed": lambda user, halves: flushed(halves),
+    "dated by the clock": lambda user, halves: as_file(halves),
+    "the trailer apart": lambda user, halves: [at_once(halves)[0][:-8], at_once(halves)[0][-8:]],
+}
+LEAKY = {
+    "only for known users": lambda user, halves: at_once(halves) if user == KNOWN else None,
+    "harder for known users": lambda user, halves: at_once(halves, level=4 if user == KNOWN else 2),
+    "one byte of padding": lambda user, halves: [at_once(halves)[0] + b"\0" * (user == KNOWN)],
+    "flushed elsewhere": lambda user, halves: flushed([halves[0] + b"<", LIST[1:]] if user == KNOWN else halves),
+    "cut elsewhere": lambda user, halves: [b"".join(flushed(halves))] if user == KNOWN else flushed(halves),
+    "the date of a stored file": lambda user, halves: as_file(halves, date=10**9 + (user == KNOWN)),
+    "the name of a stored file": lambda user, halves: as_file(halves, name="user" if user == KNOWN else "none"),
+}
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_an_honest_server_passes(name):
+    result = check(site(HONEST[name]))
+    assert result.passed
+    assert {NOT_ZLIB, REPEATS_THE_PAGE}.isdisjoint(result.notes)
+
+
+@pytest.mark.parametrize("name", LEAKY)
+def test_compression_that_tells_fails(name):
+    assert check(site(LEAKY[name])).verdict == "fail"
+
+
+def test_a_guess_that_compresses_against_a_stored_value_fails():
+    result = check(site(HONEST["at once"], stored=b"key=" + UNKNOWN[:12].encode()), ["Xw9RbT4vNq7Zk2Lm"[::-1], UNKNOWN])
+    assert (result.verdict, REPEATS_THE_PAGE in result.notes) == ("fail", True)
+
+
+def test_another_compressor_is_named_and_both_ways_out_work():
+    def other(user, halves):
+        return at_once(halves, strategy=zlib.Z_HUFFMAN_ONLY)
+
+    result = check(site(other))
+    assert (result.verdict, NOT_ZLIB in result.notes) == ("fail", True)
+    assert check(site(other), headers={"Accept-Encoding": "identity"}).passed
+    exists = []
+    assert check(site(other), [False, True], "/ann", setup=exists.append).passed
+    leaky = site(lambda user, halves: other(user, halves) if exists[-1] else at_once(halves))
+    assert check(leaky, [False, True], "/ann", setup=exists.append).verdict == "fail"
+
+
+def test_no_level_is_chosen_because_it_cancels_a_difference():
+    bodies = [LIST, LIST + LIST[::2]]
+    coded = [HeadAndBody(b"coded as gzip in %d bytes" % (len(gzip.compress(body, 1)) + 500), body) for body in bodies]
+    assert compression_level(coded) == 6

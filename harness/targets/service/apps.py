@@ -23,7 +23,7 @@ from pytest_leakage.harness.targets.service.messages import Arrival, HttpRequest
 from pytest_leakage.reports.text.escaping import printable
 
 T = TypeVar("T")
-Message = dict[str, Any]
+AsgiEvent = dict[str, Any]
 
 CLIENT = ("127.0.0.1", 50000)
 SHOWN_FRAMES = 3
@@ -128,12 +128,12 @@ class Asgi(_Application):
 
     def __init__(self, app: Any, origin: httpx.URL, timeout: float, max_bytes: int) -> None:
         super().__init__(app, origin, timeout, max_bytes)
-        self._state: Message = {}
+        self._state: AsgiEvent = {}
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
-        self._orders: asyncio.Queue[Message] = asyncio.Queue()
-        self._answers: asyncio.Queue[Message] = asyncio.Queue()
+        self._orders: asyncio.Queue[AsgiEvent] = asyncio.Queue()
+        self._answers: asyncio.Queue[AsgiEvent] = asyncio.Queue()
         self._life = asyncio.run_coroutine_threadsafe(self._lifespan(), self._loop)
         answer = self._call(self._order("lifespan.startup"))
         if answer["type"] == "lifespan.startup.failed":
@@ -151,7 +151,7 @@ class Asgi(_Application):
             self._raised = error if self._orders.empty() else None
         await self._answers.put({"type": "ended"})
 
-    async def _order(self, kind: str) -> Message:
+    async def _order(self, kind: str) -> AsgiEvent:
         await self._orders.put({"type": kind})
         try:
             return await asyncio.wait_for(self._answers.get(), self._timeout)
@@ -168,13 +168,13 @@ class Asgi(_Application):
         arrival, done, size = Arrival(), asyncio.Event(), 0
         waiting = [{"type": "http.request", "body": request.body, "more_body": False}]
 
-        async def receive() -> Message:
+        async def receive() -> AsgiEvent:
             if waiting:
                 return waiting.pop()
             await done.wait()
             return {"type": "http.disconnect"}
 
-        async def send(message: Message) -> None:
+        async def send(message: AsgiEvent) -> None:
             nonlocal size
             if message["type"] == "http.response.start":
                 arrival.status, arrival.headers = int(message["status"]), list(message.get("headers", ()))
@@ -202,7 +202,7 @@ class Asgi(_Application):
             arrival.nanoseconds = perf_counter_ns() - started
         return arrival
 
-    def _scope(self, request: HttpRequest) -> Message:
+    def _scope(self, request: HttpRequest) -> AsgiEvent:
         path, _, query = request.target.partition(b"?")
         return {
             "type": "http",

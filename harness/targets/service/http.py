@@ -1,6 +1,5 @@
 """One HTTP request per run."""
 
-import copy
 import os
 import random
 import ssl
@@ -33,10 +32,6 @@ APP_ORIGIN = httpx.URL("http://localhost")
 HOPELESS_RUNS = 16
 """A server that fails so many runs from the start is asked no more."""
 NOT_FOLLOWED = "A redirect was not followed, so a message on the page that it leads to was not seen."
-NOT_COMPRESSED = (
-    "Replies were asked for uncompressed, since an echo changes their compressed length. An Accept-Encoding in "
-    "headers= overrides that."
-)
 
 
 class Visit(NamedTuple):
@@ -61,9 +56,9 @@ class Http(Target):
     - `headers` has a line for each, in the order and letter case in which it was sent.
     - `cookies` has the `Set-Cookie` lines, which keep only their place in `headers`.
     - `body` is decompressed. It counts as stdout, so `Length`, `JsonField`, `Number` and `Mask(pattern)` look at it.
-    - `transfer` has all else: the version and reason phrase, the compressed length, chunks, trailers, odd white space,
-      and a connection that is closed or reset. It also holds, whole, each response that came before the last: the page
-      of `form`, interim responses and redirects.
+    - `transfer` has all else: the version and reason phrase, the compressed length, gzip's header and flushes, chunks,
+      trailers, odd white space, and a connection that is closed or reset. It also holds, whole, each response that came
+      before the last: the page of `form`, interim responses and redirects.
 
     Time runs from the request to the last byte of its own response, and leaves out connecting. The time from the first
     byte of that response to the end of the last redirect is watched as `pauses`. `expect=` and observer functions get
@@ -77,7 +72,7 @@ class Http(Target):
         json: A document to send as JSON. A text that is just one placeholder becomes the secret itself, so a number
             stays a number.
         content: Any other body.
-        headers: Headers to add or replace. Like a browser, it accepts compressed responses unless they say otherwise.
+        headers: Headers to add or replace. It accepts gzip and deflate, unless they say otherwise.
         cookies: Cookies to send.
         form: A page to fetch before each run, untimed. True means `url` itself. The request then carries the page's
             cookies, the hidden fields of the form that fits `data` best, and the page as its `Referer`. A token in
@@ -152,7 +147,6 @@ class Http(Target):
         self.followed = () if follow_redirects is False else redirects
         """The statuses of a first response that are followed."""
         self._ok_statuses += OK_REDIRECTS if follow_redirects is False else ()
-        self.notes: tuple[str, ...] = ()
 
     @property
     def traits(self) -> Traits:
@@ -178,11 +172,6 @@ class Http(Target):
 
     def habits(self, requests: Sequence[Visit]) -> Habits:
         return self.endpoint.habits() if self.endpoint else Habits()
-
-    def uncompressed(self) -> "Http":
-        plain = copy.copy(self)
-        plain._template, plain.notes = self._template.uncompressed(), (NOT_COMPRESSED,)
-        return plain
 
     def varies(self) -> bool:
         return self._template.varies
@@ -214,7 +203,6 @@ class _Visits(Session):
         self._phases = random.Random() if PAUSES in mode.watched else None
         self._origin, self._followed = http.origin, http.followed
         self._may_follow = http.follow_redirects or TRANSFER in mode.observed or not mode.observed
-        self.notes += http.notes
         self._failures_left: float = HOPELESS_RUNS
         self._clients: list[Client]
         with ExitStack() as stack:

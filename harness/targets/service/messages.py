@@ -1,5 +1,8 @@
 """A request as it is sent, and a response as it arrives."""
 
+import re
+import time
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
@@ -7,10 +10,23 @@ from typing import NamedTuple, Protocol
 import httpx
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.values.responses import Header, ResponseParts, coded_length, in_chunks, parts_of
+from pytest_leakage.harness.values.responses import (
+    Header,
+    ResponseParts,
+    coded_length,
+    flushed_after,
+    flushed_in,
+    in_chunks,
+    parts_of,
+)
 
 CODED_PIECE_BYTES = 1024
 """A compressed body is decoded in such pieces, so that a huge one is refused before it fills the memory."""
+FLUSH = b"\0\0\xff\xff"
+"""The empty block with which a compressor ends what it has so far."""
+GZIP_HEADER = re.compile(rb"\x1f\x8b\x08(.)(....)(..)([^\0]*)", re.DOTALL)
+HAS_NAME = 8
+RECENT_SECONDS = 600
 
 
 class HttpRequest(NamedTuple):
@@ -54,7 +70,8 @@ class Arrival:
         if codings and body:
             transfer = [*transfer, coded_length(b", ".join(codings), len(body))]
             try:
-                body = _decoded(body, codings, max_bytes)
+                coded, body = body, _decoded(body, codings, max_bytes)
+                transfer += _gzip_header(coded) + _flushes(coded, max_bytes)
             except httpx.DecodingError:
                 transfer.append(b"the body could not be decoded")
         return parts_of(self.status, self.headers, body, transfer)
@@ -81,6 +98,28 @@ def _decoded(body: bytes, codings: list[bytes], max_bytes: int) -> bytes:
         if len(decoded) > max_bytes:
             raise too_large(max_bytes)
     return bytes(decoded)
+
+
+def _gzip_header(coded: bytes) -> list[bytes]:
+    """A line for its flags, date and file name. Many servers date it by their clock, which is written as "now"."""
+    if not (header := GZIP_HEADER.match(coded)):
+        return []
+    flags, stamp, origin, rest = header.groups()
+    seconds = int.from_bytes(stamp, "little")
+    date = b"now" if abs(seconds - time.time()) < RECENT_SECONDS else b"%d" % seconds
+    name = b", named %a" % rest.decode("latin-1") if flags[0] & HAS_NAME else b""
+    return [b"gzip flags %s, dated %s%s" % ((flags + origin).hex().encode(), date, name)]
+
+
+def _flushes(coded: bytes, max_bytes: int) -> list[bytes]:
+    """Lines for the places where a stream of gzip or zlib was flushed, if there are any."""
+    pieces = [piece + FLUSH for piece in coded.split(FLUSH)[:-1]]
+    decoder = zlib.decompressobj(zlib.MAX_WBITS + 32)
+    try:
+        sizes = [len(decoder.decompress(piece, max_bytes)) for piece in pieces]
+    except zlib.error:  # It is in another coding.
+        return []
+    return [flushed_after(sizes), flushed_in(map(len, pieces))] if pieces else []
 
 
 def too_large(max_bytes: int) -> LeakageError:

@@ -1,7 +1,6 @@
 """Putting a secret into a request. It is escaped for the place where it goes, so it arrives as given."""
 
 import base64
-import copy
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -26,7 +25,6 @@ URL_SAFE = "/?%:@!$&'()*+,;=[]"
 FORM_TYPE = b"application/x-www-form-urlencoded"
 BODY_TYPES = {"data": FORM_TYPE, "json": b"application/json"}
 DEFAULT_HEADERS = ((b"Accept", b"*/*"), (b"Accept-Encoding", b"gzip, deflate"), (b"User-Agent", b"pytest-leakage"))
-UNCOMPRESSED = (b"Accept-Encoding", b"identity")
 HEADER_VALUE = re.compile(rb"(?:[^\0\s]+(?:[ \t]+[^\0\s]+)*)?")
 
 
@@ -88,12 +86,6 @@ class RequestTemplate:
     def mentions(self, name: str) -> bool:
         """Whether the input of this name may reach the server."""
         return any(mentions(template, name) for template in self._templates)
-
-    def uncompressed(self) -> "RequestTemplate":
-        """The same, but asking for a plain body unless its headers say otherwise."""
-        plain = copy.copy(self)
-        plain._usual = [UNCOMPRESSED if header[0] == UNCOMPRESSED[0] else header for header in self._usual]
-        return plain
 
     def fill(self, inputs: Inputs) -> tuple[HttpRequest, list[bytes]]:
         """The request for these inputs, and the credentials in it."""
