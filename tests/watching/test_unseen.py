@@ -67,7 +67,21 @@ def from_two_lines(say):
     return effect
 
 
+class Named:
+    def __init__(self, name):
+        self.name = name
+
+    def __repr__(self):
+        return "Named(...)"
+
+    def __str__(self):
+        return str(self.name)
+
+
 EFFECTS = {
+    "an adapter's debug log": ("logs", lambda s: logging.LoggerAdapter(log, {}).debug("user %s", s)),
+    "the text of an extra": ("logs", lambda s: log.warning("denied", extra={"user": Named(s)})),
+    "a logged stack": ("logs", from_two_lines(lambda text: log.warning(text, stack_info=True))),
     "print": ("printed", lambda s: print(end=" " * s)),
     "stderr": ("printed", lambda s: print(s, file=sys.stderr)),
     "which stream": ("printed", lambda s: print("x", file=[sys.stdout, sys.stderr][s])),
@@ -334,9 +348,32 @@ def test_what_a_call_leaves_running_is_credited_to_it():
 
 
 def test_a_log_that_comes_later_than_the_usual_wait_is_credited(monkeypatch):
-    monkeypatch.setattr("pytest_leakage.harness.targets.function.finishing.LEFTOVER_SECONDS", 0.002)
+    monkeypatch.setattr("pytest_leakage.harness.targets.function.leftovers.LEFTOVER_SECONDS", 0.002)
     late = answering(lambda s: threading.Timer(0.01, log.info, ["user %s", s]).start())
     assert check(late, ignore="time").leaks_through == "logs"
+
+
+@pytest.mark.parametrize("started", [True, False], ids=["in use", "new"])
+def test_what_the_worker_of_a_pool_logs_is_credited(started):
+    with ThreadPoolExecutor(1) as pool:
+        if started:
+            pool.submit(int).result()
+        late = answering(lambda s: pool.submit(lambda: time.sleep(0.003) or log.info("user %s", s)))
+        assert check(late, ignore="time").leaks_through == "logs"
+
+
+def test_a_timer_that_says_nothing_is_not_waited_for_longer(monkeypatch):
+    monkeypatch.setattr("pytest_leakage.harness.targets.function.leftovers.LEFTOVER_SECONDS", 0)
+    waits = set()
+
+    class Timer(threading.Timer):
+        def join(self, timeout=None):
+            waits.add(timeout)
+
+    assert check(
+        answering(lambda s: (Timer(0.002, int).start(), time.sleep(0.001), log.info("hi"))), ignore="time"
+    ).passed
+    assert waits == {0}
 
 
 def test_a_log_of_many_lines_hides_nothing():

@@ -14,6 +14,7 @@ from pytest_leakage.harness.targets.base import Inputs, Mode, Session
 from pytest_leakage.harness.targets.function.capture import CAPTURE, Sink
 from pytest_leakage.harness.targets.function.finishing import CAUGHT, Finisher, Interrupted
 from pytest_leakage.harness.targets.function.laziness import is_unfinished, require_finished
+from pytest_leakage.harness.targets.function.leftovers import Leftovers
 from pytest_leakage.harness.targets.run import LOGS, PRINTED, RETURNED, Ending, Run
 from pytest_leakage.harness.values import freeze
 from pytest_leakage.harness.values.form import PLAIN
@@ -76,6 +77,7 @@ class Calls(Session):
         self._calls = 0
         self._returns = _Returns()
         self._finisher = Finisher()
+        self._leftovers = Leftovers()
         self._threads = ThreadPoolExecutor(mode.workers) if mode.workers > 1 else None
 
     def run(self, requests: Sequence[Request]) -> Iterable[Run]:
@@ -196,11 +198,18 @@ class Calls(Session):
                 require_finished(value)
             run = Run.returning(value, frozen=self._frozen, keep=self._mode.originals)
         if ask:
-            self._finisher.await_leftovers(threads=self._mode.workers == 1 and self._alone)
-            self._exact |= CAPTURE.credit()
-            if sink:
-                self._finisher.note_output()
+            self._await_late_output(sink)
         return run.plus(sink.take()) if sink else run, more
+
+    def _await_late_output(self, sink: Sink) -> None:
+        leftovers = self._leftovers
+        self._finisher.if_any_loop(leftovers.await_tasks)
+        if self._mode.workers == 1 and self._alone:
+            leftovers.await_threads()
+        below_python = CAPTURE.credit()
+        self._exact |= below_python or leftovers.lasting_thread_speaks
+        if sink:
+            leftovers.note_output(below_python=below_python)
 
     def _raised(self, interrupted: Interrupted) -> Run:
         error = interrupted.error

@@ -36,6 +36,8 @@ class Capture:
     """Process-wide redirections, which stay in place for as long as any session needs them."""
 
     def __init__(self) -> None:
+        self.from_other_threads = 0
+        """How many pieces have come from threads that were making no call."""
         self._turns_until = 0.0
         self._lock = threading.Lock()
         self._turn = threading.RLock()
@@ -122,6 +124,7 @@ class Capture:
         if piece:
             sink = self._sinks.get(threading.get_ident())
             (self._anonymous() if sink is None else sink).append((channel, piece))
+            self.from_other_threads += sink is None
 
     @contextmanager
     def _streams(self) -> Iterator[None]:

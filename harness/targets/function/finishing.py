@@ -20,10 +20,6 @@ if TYPE_CHECKING:
 CAUGHT = (Exception, SystemExit)
 """What a function may raise and so give an observation. An interrupt, or pytest's skip, ends the check."""
 MAX_ITEMS = 1_000_000
-LEFTOVER_SECONDS = 0.05
-"""How long a task or thread that a call left running is waited for, so that what it logs is credited."""
-LATE_OUTPUT_SECONDS = 1.0
-"""The same, once there is a sign that such output comes later than that."""
 BLOCKED_SECONDS = 30
 
 
@@ -49,9 +45,6 @@ class Finisher:
     def __init__(self) -> None:
         self._runners: dict[int, asyncio.Runner] = {}
         self._helper = ThreadPoolExecutor(1)
-        self._lasting: set[Any] = set(threading.enumerate())
-        """The threads and tasks that are not waited for."""
-        self._patience = LEFTOVER_SECONDS
 
     def finish(self, value: Any) -> tuple[Any, int]:
         """What the value comes to, and the nanoseconds that took. An iterator comes to a list of its items."""
@@ -104,26 +97,10 @@ class Finisher:
                 object.__setattr__(rebuilt, name, self._finished(part))
         return rebuilt
 
-    def await_leftovers(self, *, threads: bool) -> None:
-        """Give the tasks, and perhaps the threads, that a call left running a moment to end."""
+    def if_any_loop(self, work: Callable[[None], Awaitable[None]]) -> None:
+        """Run this on the thread's loop, unless no call has needed a loop."""
         if self._runners:
-            self._on_loop(self._await_tasks, None)
-        for thread in threading.enumerate() if threads and threading.active_count() > 1 else ():
-            if thread not in self._lasting:
-                with suppress(RuntimeError):  # It is only about to start.
-                    thread.join(self._patience)
-                self._lasting |= {thread} if thread.is_alive() else set()
-
-    def note_output(self) -> None:
-        """A call was credited with output. If something that was left running has ended, it may have come from that."""
-        if any(not one.is_alive() if isinstance(one, threading.Thread) else one.done() for one in self._lasting.copy()):
-            self._patience = LATE_OUTPUT_SECONDS
-
-    async def _await_tasks(self, _: None) -> None:
-        import asyncio
-
-        if tasks := asyncio.all_tasks() - {asyncio.current_task()} - self._lasting:
-            self._lasting |= (await asyncio.wait(tasks, timeout=self._patience))[1]
+            self._on_loop(work, None)
 
     def _on_loop(self, work: Callable[[Any], Any], value: Any) -> Any:
         import asyncio

@@ -6,6 +6,7 @@ import traceback
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import takewhile
 from typing import Any
 
 STANDARD_FIELDS = frozenset(vars(logging.makeLogRecord({}))) | {"message", "asctime"}
@@ -22,8 +23,10 @@ def catching_logs(add: Callable[[str], None]) -> Iterator[None]:
 
     def seems_enabled(logger: logging.Logger, level: int) -> bool:
         caller = sys._getframe(1)
+        while caller.f_code.co_name == "isEnabledFor" and caller.f_back:  # An adapter passes the question on.
+            caller = caller.f_back
         # Only `debug` and its like are told yes. Code that asks for itself gets the truth, and runs as it would.
-        return (caller.f_globals is vars(logging) and caller.f_code.co_name != "isEnabledFor") or enabled(logger, level)
+        return caller.f_globals is vars(logging) or enabled(logger, level)
 
     def log(logger: logging.Logger, level: int, message: object, args: Any, *rest: Any, **more: Any) -> None:
         more |= dict(zip(("exc_info", "extra", "stack_info", "stacklevel"), rest, strict=False))
@@ -64,14 +67,22 @@ def _line(source: str, level: int, message: Any, args: Any, extra: Mapping[str, 
         text = str(message) % args if args else str(message)
     except Exception:
         text = _safely(message) + _safely(args)
-    text += "".join(f" {key}={_safely(value)}" for key, value in extra.items()) + " (with its stack)" * bool(stack)
+    text += "".join(f" {key}={_safely(value)}" for key, value in extra.items()) + (_stack() if stack else "")
     cause = "".join(traceback.format_exception(error)) if isinstance(error, BaseException) else ""
     return f"{logging.getLevelName(level)} {source}: {text}\n{cause}"
 
 
+def _stack() -> str:
+    """The calls that led to a record, up to the check's own, which differ from one run to the next."""
+    outside = (one for one in traceback.walk_stack(sys._getframe()) if one[0].f_globals is not globals())
+    own = takewhile(lambda one: one[0].f_globals.get("__package__") != __package__, outside)
+    return "".join(f" from {_place(frame.f_code.co_filename, line)}" for frame, line in own)
+
+
 def _safely(value: object) -> str:
+    """A format may print a value in either of its two ways."""
     try:
-        return repr(value)
+        return repr(value) if isinstance(value, str) or str(value) == repr(value) else f"{value!r} {value}"
     except Exception:
         return type(value).__name__
 
