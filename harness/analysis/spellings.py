@@ -41,12 +41,18 @@ def texts_of(value: Any, depth: int = 0) -> Iterator[tuple[bytes, bool]]:
             yield text, False
 
 
+def escaped(text: bytes) -> set[bytes]:
+    """The whole text, as it is and in its common escapes."""
+    decoded = text.decode(errors="surrogateescape")
+    escapes = [printable(text), repr(text)[2:-1], text.hex(), quote(text), quote(text, safe=""), quote_plus(text)]
+    escapes += [json.dumps(decoded, ensure_ascii=only_ascii)[1:-1] for only_ascii in (True, False)]
+    return {text, *(escape.encode(errors="surrogateescape") for escape in escapes)}
+
+
 def spellings(text: bytes) -> set[bytes]:
     """The text itself, its lines and parts, and its common escapes and encodings."""
     decoded = text.decode(errors="surrogateescape")
-    escapes = [printable(text), repr(text)[2:-1], text.hex(), quote(text), quote(text, safe=""), quote_plus(text)]
-    escapes += [json.dumps(decoded, ensure_ascii=escaped)[1:-1] for escaped in (True, False)]
-    found = {text, *(escape.encode(errors="surrogateescape") for escape in escapes)}
+    found = escaped(text)
     found |= (
         {text[::-1], codecs.encode(decoded, "rot13").encode(errors="surrogateescape")}
         if len(text) >= SHORTEST_ENCODED

@@ -30,7 +30,7 @@ from pytest_leakage.harness.sampling.leakage import leakage_result
 from pytest_leakage.harness.sampling.pairs import is_strategy
 from pytest_leakage.harness.sampling.secrets import Secrets
 from pytest_leakage.harness.sampling.trial import Trial, choose_mode, choose_start
-from pytest_leakage.harness.targets.folders import Start
+from pytest_leakage.harness.targets.folders import FileBaseline
 from pytest_leakage.reports.results.leakage import LeakageResult
 
 if TYPE_CHECKING:
@@ -124,7 +124,7 @@ def measure_leakage(
     save_to = choose_trace_path(save_traces)
     rest = public, executor, save_to, choose_expectation(expect), scope.chosen("show_outputs", show_outputs)
 
-    def trial(chosen: Secrets, start: Start | None = None) -> Trial:
+    def trial(chosen: Secrets, start: FileBaseline | None = None) -> Trial:
         count = len(chosen.values)
         criteria = failable(
             choose_criteria(bound, metric, confidence, max_degree, strict, repeats, chosen.given), count

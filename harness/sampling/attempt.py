@@ -13,7 +13,7 @@ import msgspec
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.recorder import Recorder
 from pytest_leakage.harness.analysis.sample import Origin, Sample
-from pytest_leakage.harness.guards.written_once import written_once_guards
+from pytest_leakage.harness.guards.written_once import telling_forms, written_once_guards
 from pytest_leakage.harness.observers.clock import clock_among
 from pytest_leakage.harness.sampling import sources
 from pytest_leakage.harness.sampling.file_probe import FileProbe, Probed, WrittenFiles, written_once
@@ -30,6 +30,7 @@ from pytest_leakage.harness.traces.writer import TraceWriter
 from pytest_leakage.reports.results.leakage import Guard, Stop
 
 WARM_UP_RUNS = 16
+MOST_SOUGHT = 256
 WORTH_A_SEARCH_SECONDS = 0.5
 """After runs that took so long, folders are searched for files even if the target shows no sign of writing any."""
 
@@ -93,7 +94,9 @@ class Attempt(ABC, Generic[L]):
         with ExitStack() as stack:
             most_runs = trial.budget.runs + self._warm_up
             source = stack.enter_context(
-                sources.opened(trial.target, self._mode, self._rounds, most_runs, trial.executor, trial.budget.seconds)
+                sources.opened(
+                    trial.target, self._mode, self._rounds, most_runs, trial.executor, trial.budget.seconds, trial.start
+                )
             )
             header = self._origin, trial.view, self._criteria, self._warm_up, self._assumptions, self._saved_claim
             writer = stack.enter_context(TraceWriter(trial.save_to, *header)) if trial.save_to else None
@@ -140,14 +143,17 @@ class Attempt(ABC, Generic[L]):
         deadline = time.monotonic() + min(seconds_left, LONGEST_PROBE_SECONDS)
         own = [TraceWriter.draft_of(trial.save_to)] if trial.save_to else []
         searches: list[WrittenFiles] = []
+        sought = telling_forms(trial.secrets.examples())[:MOST_SOUGHT]
 
         def probe(schedule: Schedule, criteria: Criteria, runs: int) -> Probed:
-            files = WrittenFiles(trial.target, start, own, flush=flush, may_be_silent=not habits.writes_files)
+            files = WrittenFiles(
+                trial.target, start, own, flush=flush, may_be_silent=not habits.writes_files, sought=sought
+            )
             searches.append(files)
             probing = FileProbe(trial.target, self._mode, schedule, trial.view, criteria, files)
             return probing.run(runs, deadline - time.monotonic())
 
         probed = self._watch_files(probe)
         hide = trial.secrets.redactor.hide_text
-        guards = written_once_guards(written_once(searches, start), trial.secrets.examples())
+        guards = written_once_guards(written_once(searches, start), trial.secrets.examples(), start.first_ends_ns)
         return probed, [msgspec.structs.replace(guard, detail=hide(guard.detail)) for guard in guards]

@@ -6,7 +6,7 @@ Those runs count toward no other limit. A file that changes in none of them is l
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,11 +15,18 @@ from typing import IO, Any, NamedTuple
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.recorder import Recorder
 from pytest_leakage.harness.analysis.watch import Watch
+from pytest_leakage.harness.guards.written_once import WrittenOnce
 from pytest_leakage.harness.observers.view import View
 from pytest_leakage.harness.sampling.schedule import Plan, Schedule
 from pytest_leakage.harness.sampling.sources import run_alone
 from pytest_leakage.harness.targets.base import Mode, Session, Target
-from pytest_leakage.harness.targets.folders import FolderWatcher, Start, changes_since, read_if_changed, writes_so_far
+from pytest_leakage.harness.targets.folders import (
+    FileBaseline,
+    FolderWatcher,
+    changes_since,
+    read_if_changed,
+    writes_so_far,
+)
 from pytest_leakage.harness.targets.run import FILES, Run
 from pytest_leakage.harness.traces.format import SUFFIX
 from pytest_leakage.reports.results.leakage import Watched
@@ -52,15 +59,25 @@ class WrittenFiles:
         own: The files that the check itself writes.
         flush: Whether files may be open.
         may_be_silent: Whether the target showed no sign of writing.
+        sought: Texts that are kept even from the middle of a long file.
     """
 
-    def __init__(self, target: Target, start: Start, own: list[Path], *, flush: bool, may_be_silent: bool) -> None:
+    def __init__(
+        self,
+        target: Target,
+        start: FileBaseline,
+        own: list[Path],
+        *,
+        flush: bool,
+        may_be_silent: bool,
+        sought: Sequence[bytes] = (),
+    ) -> None:
         self._buffers: list[IO[Any]] = target.file_buffers() if flush else []
         self._flush()
         # All programs share the temporary directory. If nothing here has written at all, what changed there is theirs.
         silent = may_be_silent and start.writes is not None and start.writes == writes_so_far()
         self.found = changes_since(target.folders()[: 1 if silent else None], start.nanoseconds, own)
-        self._watcher = FolderWatcher(self.found.folders, start.nanoseconds) if self.found.folders else None
+        self._watcher = FolderWatcher(self.found.folders, start.nanoseconds, sought) if self.found.folders else None
 
     def changes(self) -> bytes | None:
         """What has been written since the last call."""
@@ -78,12 +95,12 @@ class WrittenFiles:
                 file.flush()
 
 
-def written_once(searches: list[WrittenFiles], start: Start) -> dict[str, bytes]:
-    """The contents, by name, of the files that changed after the start, and that none of these saw change again."""
+def written_once(searches: list[WrittenFiles], start: FileBaseline) -> list[WrittenOnce]:
+    """The files that changed after the start, and that none of these saw change again."""
     left = [search.not_written_again() for search in searches]
     paths = [path for each in left[:1] for path in each if all(path in other for other in left)]
     paths = [path for path in paths if not NOT_A_RUNS_DOING.search(path)][:MOST_READ_FILES]
-    return {left[0][path]: text for path in paths if (text := read_if_changed(path, start.nanoseconds)) is not None}
+    return [WrittenOnce(left[0][path], *read) for path in paths if (read := read_if_changed(path, start.nanoseconds))]
 
 
 class FileProbe:

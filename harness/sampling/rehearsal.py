@@ -20,8 +20,10 @@ from pytest_leakage.harness.observers.mask_learning import Rehearsed, learn_mask
 from pytest_leakage.harness.observers.view import View
 from pytest_leakage.harness.sampling.schedule import Plan, Schedule
 from pytest_leakage.harness.sampling.secrets import Secrets
+from pytest_leakage.harness.sampling.sources import run_plan
 from pytest_leakage.harness.targets.base import Mode, Target
 from pytest_leakage.harness.targets.echo import WithoutEcho
+from pytest_leakage.harness.targets.folders import FileBaseline
 from pytest_leakage.harness.targets.run import Run
 from pytest_leakage.harness.targets.wrapped import assumptions_of
 from pytest_leakage.reports.results.leakage import Guard
@@ -59,7 +61,14 @@ class Rehearsal:
 
 
 def rehearse(
-    target: Target, view: View, secrets: Secrets, public: Any, seed: int, *, originals: bool = False
+    target: Target,
+    view: View,
+    secrets: Secrets,
+    public: Any,
+    seed: int,
+    *,
+    originals: bool = False,
+    baseline: FileBaseline | None = None,
 ) -> Rehearsal:
     """Make the runs that the view or the target must learn from, if any. `originals` is as in `Mode`."""
     echo = target if isinstance(target, WithoutEcho) else None
@@ -71,7 +80,8 @@ def rehearse(
     requests = [request.inner for request in one_round.requests] if echo else one_round.requests
     observed = view.observed_channels() | {*target.traits.channels}
     mode = Mode(observed, view.watched_channels(), lock_step=True, originals=originals or view.has_functions)
-    rehearsed = _runs(echo.inner if echo else target, mode, view, requests, phases, rounds)
+    first = Plan(one_round.secret, one_round.public, requests)
+    rehearsed = _runs(echo.inner if echo else target, mode, view, first, phases, rounds, baseline)
     notes: tuple[str, ...] = ()
     if echo:
         sent = one_round.requests
@@ -86,13 +96,17 @@ def rehearse(
     return Rehearsal(target, view, plan, [one.run for one in rehearsed], notes)
 
 
-def _runs(target: Target, mode: Mode, view: View, requests: list[Any], phases: int, rounds: int) -> list[Rehearsed]:
+def _runs(
+    target: Target, mode: Mode, view: View, first: Plan, phases: int, rounds: int, baseline: FileBaseline | None
+) -> list[Rehearsed]:
+    requests = first.requests
     health = Health(view, len(requests), None)
     rehearsed: list[Rehearsed] = []
     with closing(target.open(mode)) as session:
         for phase in range(phases):
             time.sleep(PAUSE_SECONDS if phase else 0)
-            for number, run in enumerate(session.run(requests * rounds)):
+            runs = (run for _ in range(rounds) for run in run_plan(target, session, first, baseline))
+            for number, run in enumerate(runs):
                 health.note(run)  # A program that only times out is given up here too.
                 rehearsed.append(Rehearsed(number % len(requests), phase, run))
         session.finish()

@@ -22,7 +22,7 @@ from pytest_leakage.harness.sampling.hypothesis_search import find
 from pytest_leakage.harness.sampling.secrets import identity
 from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.targets.base import Mode, Session, Target
-from pytest_leakage.harness.targets.folders import Start
+from pytest_leakage.harness.targets.folders import FileBaseline
 from pytest_leakage.harness.values import as_text
 
 SHORTLIST = 6
@@ -57,7 +57,7 @@ def search(
     seed: int,
     key: str,
     show: Callable[[float, str], None],
-    start: Start | None,
+    start: FileBaseline | None,
 ) -> Found:
     """Compare secrets with the simplest one: by their runs and then, if those have written any, by their files.
 

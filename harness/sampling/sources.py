@@ -17,7 +17,8 @@ from typing import Any, NamedTuple, Protocol
 from pytest_leakage.harness import cluster
 from pytest_leakage.harness.sampling.pairs import PairSchedule
 from pytest_leakage.harness.sampling.schedule import Plan, Schedule
-from pytest_leakage.harness.targets.base import Mode, Target
+from pytest_leakage.harness.targets.base import Mode, Session, Target
+from pytest_leakage.harness.targets.folders import FileBaseline
 from pytest_leakage.harness.targets.function.array_runs import ArrayRuns
 from pytest_leakage.harness.targets.process.children import Children
 from pytest_leakage.harness.targets.run import Run
@@ -67,11 +68,12 @@ def opened(
     max_runs: int,
     executor: Any,
     seconds: float = math.inf,
+    baseline: FileBaseline | None = None,
 ) -> Iterator[Source]:
     """A source that is closed when the block ends. A cluster may be without workers for `seconds`."""
     with ExitStack() as stack:
         if executor is None:
-            yield stack.enter_context(closing(_Local(target, mode, schedule, max_runs)))
+            yield stack.enter_context(closing(_Local(target, mode, schedule, max_runs, baseline)))
         else:
             if not isinstance(executor, ThreadPoolExecutor):
                 target.require_copyable()
@@ -107,6 +109,16 @@ def runs_in_turn(target: Target, mode: Mode, requests: Sequence[Any]) -> Iterato
         session.finish()
 
 
+def run_plan(target: Target, session: Session, plan: Plan, baseline: FileBaseline | None) -> Iterable[Run]:
+    """The runs of a plan. If files are watched and these are the check's first runs, their times are noted.
+
+    That is left out with public inputs, since a cache of those tells nothing.
+    """
+    if not baseline or baseline.first_ends_ns or plan.public or target.traits.batched or not target.folders():
+        return session.run(plan.requests)
+    return baseline.run_first_round(session, plan.requests)
+
+
 def _run_job(target: Target, sender: int, job: tuple[Mode, Sequence[Any]]) -> _Job:
     forked = os.getpid() != sender and multiprocessing.get_start_method(allow_none=True) in FORKING_STARTS
     return run_alone(target, *job)._replace(forked=forked)
@@ -138,8 +150,15 @@ class _Pace:
 class _Local:
     forked = False
 
-    def __init__(self, target: Target, mode: Mode, schedule: Schedule | PairSchedule, max_runs: int) -> None:
-        self._target = target
+    def __init__(
+        self,
+        target: Target,
+        mode: Mode,
+        schedule: Schedule | PairSchedule,
+        max_runs: int,
+        baseline: FileBaseline | None,
+    ) -> None:
+        self._target, self._baseline = target, baseline
         self._mode = mode
         self._pace = _Pace(schedule, max_runs, CHUNK_SECONDS)
         self._stack = ExitStack()
@@ -149,7 +168,7 @@ class _Local:
     def take(self, runs: int) -> Chunk:
         plan = self._pace.plan(RUNS_PER_WORKER * self._mode.workers if self._mode.workers > 1 else 1, runs)
         ending = self._paced(len(plan.requests), perf_counter())
-        made = self._session.run(plan.requests)
+        made = run_plan(self._target, self._session, plan, self._baseline)
         if isinstance(made, ArrayRuns):
             deque(ending, maxlen=0)
             return Chunk(plan, made, self._session.nanoseconds)

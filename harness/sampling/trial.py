@@ -13,7 +13,7 @@ from pytest_leakage.harness.sampling.budget import Budget
 from pytest_leakage.harness.sampling.rehearsal import Rehearsal, rehearse
 from pytest_leakage.harness.sampling.secrets import Secrets
 from pytest_leakage.harness.targets.base import Mode, NeedsLockStep, Target
-from pytest_leakage.harness.targets.folders import Start
+from pytest_leakage.harness.targets.folders import FileBaseline
 from pytest_leakage.harness.targets.run import FILES, RETURNED, STDERR
 from pytest_leakage.harness.traces.writer import also_saved
 
@@ -54,7 +54,7 @@ class Trial:
     save_to: Path | None = None
     expect: Callable[[Any], Any] | None = None
     show_outputs: bool = False
-    start: Start | None = None
+    start: FileBaseline | None = None
     """What `choose_start` gave before the first run. It is given only if a search made runs before this trial."""
 
     def attempted(self, attempt: Attempting[L], show: Show) -> tuple[Sample, L]:
@@ -62,7 +62,13 @@ class Trial:
         start = self.start or choose_start(self.view)
         with self.secrets.redactor.in_errors():
             rehearsal = rehearse(
-                self.target, self.view, self.secrets, self.public, self.seed, originals=bool(self.expect)
+                self.target,
+                self.view,
+                self.secrets,
+                self.public,
+                self.seed,
+                originals=bool(self.expect),
+                baseline=start,
             )
             rehearsed = replace(self, target=rehearsal.target, view=rehearsal.view, start=start)
             return rehearsed._sample(attempt, rehearsal, show)
@@ -103,6 +109,6 @@ def choose_mode(view: View, workers: int, executor: Any) -> Mode:
     )
 
 
-def choose_start(view: View) -> Start | None:
+def choose_start(view: View) -> FileBaseline | None:
     """From when on a file that changes may be a run's doing, if files are watched."""
-    return Start.now() if FILES in view.watched else None
+    return FileBaseline.now() if FILES in view.watched else None

@@ -2,7 +2,7 @@
 
 Files are found by their times of change, among the first 3,000 entries of the working and of the temporary directory,
 and up to 30,000 in those folders of the working directory that changed lately. If a run adds more than 4 kB to a file,
-its first and last 2 kB are kept, with the length and a checksum.
+its first and last 2 kB are kept, with the length, a checksum and any secret's text that lies between.
 """
 
 import heapq
@@ -11,12 +11,14 @@ import stat
 import sys
 import time
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from pytest_leakage.harness.targets.base import Session
 from pytest_leakage.harness.targets.process.janitor import PREFIX
+from pytest_leakage.harness.targets.run import Run
 
 MOST_ENTRIES = 3000
 """For each folder that is searched. Shallow subfolders come first, and before them those that changed lately."""
@@ -31,20 +33,34 @@ FILE_CLOCK = 5 if sys.platform == "linux" else time.CLOCK_REALTIME
 TICK_SECONDS = time.clock_getres(FILE_CLOCK) if sys.platform == "linux" else 0.001
 
 
-class Start(NamedTuple):
+class FileBaseline(NamedTuple):
     """The moment before a check's first run of any kind."""
 
     nanoseconds: int
     writes: int | None
     """What `writes_so_far` gave."""
+    first_ends_ns: list[int]
+    """When the first run and the first round ended, once `run_first_round` has noted that."""
 
     @classmethod
-    def now(cls) -> "Start":
-        """It waits for the clock of files to tick, so that a test's own files are told from those of its runs."""
-        start = cls(time.time_ns(), writes_so_far())
-        while 0 <= start.nanoseconds - time.clock_gettime_ns(FILE_CLOCK) < 10**9:
-            time.sleep(TICK_SECONDS / 8)
-        return start
+    def now(cls) -> "FileBaseline":
+        """A test's own files have earlier times than this, and those of its runs later ones."""
+        return cls(_next_tick(), writes_so_far(), [])
+
+    def run_first_round(self, session: Session, requests: Sequence[Any]) -> Iterator[Run]:
+        """The runs of one request for each secret, with a note of when they ended."""
+        yield from session.run(requests[:1])
+        first = _next_tick()
+        yield from session.run(requests[1:]) if requests[1:] else ()
+        self.first_ends_ns[:] = first, time.time_ns()
+
+
+def _next_tick() -> int:
+    """The time now. It waits for the clock of files to tick, so that any later change has a later time."""
+    now = time.time_ns()
+    while 0 <= now - time.clock_gettime_ns(FILE_CLOCK) < 10**9:
+        time.sleep(TICK_SECONDS / 8)
+    return now
 
 
 class Changes(NamedTuple):
@@ -82,11 +98,11 @@ def changes_since(roots: Iterable[str], since_ns: int, own: Iterable[Path] = ())
     return found
 
 
-def read_if_changed(path: str, since_ns: int) -> bytes | None:
-    """What a file holds, if it is certain to have changed after that time."""
+def read_if_changed(path: str, since_ns: int) -> tuple[bytes, int] | None:
+    """What a file holds and when it changed, if that is certain to be after the given time."""
     with suppress(OSError):
         if (status := os.lstat(path)).st_ctime_ns > since_ns:
-            return _content(path, status)
+            return _content(path, status), status.st_ctime_ns
     return None
 
 
@@ -117,9 +133,13 @@ class _Known(NamedTuple):
 
 
 class FolderWatcher:
-    """Says what has been written to some folders, and to new ones in them, since it last looked."""
+    """Says what has been written to some folders, and to new ones in them, since it last looked.
 
-    def __init__(self, folders: dict[str, str], since_ns: int) -> None:
+    `sought` are texts that are kept wherever they stand in a file.
+    """
+
+    def __init__(self, folders: dict[str, str], since_ns: int, sought: Sequence[bytes] = ()) -> None:
+        self._sought = sought
         self.written: set[str] = set()
         """The files that have been seen to change."""
         self._folders = folders
@@ -150,7 +170,8 @@ class FolderWatcher:
                 added = content[len(old) :] if len(content) > len(old) and content.startswith(old) else content
                 if before and status.st_size > max(MOST_READ_BYTES, before.stamp[1]):
                     added = content[before.stamp[1] - status.st_size :]
-                lines.append(b"%s %o\n%s" % (os.fsencode(name), stat.S_IMODE(status.st_mode), _abridged(added)))
+                kept = _abridged(added, self._sought)
+                lines.append(b"%s %o\n%s" % (os.fsencode(name), stat.S_IMODE(status.st_mode), kept))
         for path in self._known.keys() - listed:
             if os.path.dirname(path) in self._folders:  # noqa: PTH120
                 lines.append(os.fsencode(f"{os.path.basename(path)} removed"))  # noqa: PTH119
@@ -160,11 +181,12 @@ class FolderWatcher:
         return b"\n".join(sorted(lines)) or None
 
 
-def _abridged(added: bytes) -> bytes:
-    """Decoders read every byte, so the middle of a long text is left to a checksum."""
+def _abridged(added: bytes, sought: Sequence[bytes]) -> bytes:
+    """Decoders read every byte, so the middle of a long text is left to a checksum and the sought texts in it."""
     if len(added) <= 2 * KEPT_BYTES:
         return added
-    return b"%s %d %08x %s" % (added[:KEPT_BYTES], len(added), zlib.crc32(added), added[-KEPT_BYTES:])
+    held = b" ".join(b"%s (%d)" % (text[:KEPT_BYTES], count) for text in sought if (count := added.count(text)))
+    return b"%s %s %d %08x %s" % (held, added[:KEPT_BYTES], len(added), zlib.crc32(added), added[-KEPT_BYTES:])
 
 
 def _stamp(status: os.stat_result) -> tuple[int, int, int]:

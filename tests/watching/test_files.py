@@ -3,6 +3,7 @@
 import csv
 import functools
 import hashlib
+import json
 import os
 import subprocess
 import sys
@@ -76,6 +77,7 @@ CACHES = {
     "short secrets": (sh("[ -e key-$1 ] || echo $1 > key-$1; echo ok"), [0, 1], None),
     "a hashed name": (caching(lambda s: hashlib.sha256(s.encode()).hexdigest(), lambda s: "x"), PASSWORDS, None),
     "classes": (caching("user_{}".format, lambda s: "x"), {"a": AnyOf(["ann"]), "b": AnyOf(["zoe"])}, None),
+    "escaped": (caching(lambda s: "cache", json.dumps), ["José Núñez", "Zoë Müller"], None),
     "while a mask learns": (caching(str), PASSWORDS, Mask()),
     "during a search": (caching("{}.key".format), st.sampled_from(["hunter2", "swordfish"]), None),
 }
@@ -88,6 +90,27 @@ def test_a_file_that_is_written_once_bars_a_pass_if_it_holds_a_secret(target, se
     assert "written only once holds a secret" in result.reason
     assert secrets is not PASSWORDS or not any(secret in result.reason for secret in PASSWORDS.values())
     assert not analyze_traces(tmp_path / "runs", bound=0.1).passed
+
+
+@pytest.mark.parametrize("setup", [None, int], ids=["plain", "with a set-up"])
+def test_a_cache_bars_a_pass_however_it_encodes_its_secrets(setup):
+    result = check(caching(lambda s: f"entry{s * 7919}", lambda s: "x"), setup=setup)
+    assert result.verdict == "inconclusive"
+    assert "came with the first run of a secret" in result.reason
+
+
+def test_files_that_the_first_run_sets_up_are_no_cache():
+    assert check(sh("[ -e a ] || { echo x > a; sleep 0.02; echo y > b; }; echo ok")).passed
+
+
+def test_what_a_run_leaves_to_the_background_is_watched():
+    assert check(sh("(sleep 0.01; echo $1 > log) >/dev/null 2>&1 & echo ok")).leaks_through == "files"
+
+
+def test_a_secret_in_the_middle_of_a_long_text_that_never_repeats(monkeypatch):
+    monkeypatch.setattr(folders, "KEPT_BYTES", 32)
+    dump = lambda s: Path("dump").write_text(f"{os.urandom(4).hex()} {s:^200}")  # noqa: E731
+    assert check(dump, secrets=PASSWORDS).leaks_through == "files"
 
 
 def test_a_file_that_the_test_wrote_just_before_is_no_runs_doing():

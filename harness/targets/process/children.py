@@ -8,6 +8,8 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 from types import FrameType
 from typing import Any
 
@@ -36,6 +38,8 @@ class Children:
         _open.add(self)
         self._janitor: Janitor | None = None
         self._alive: dict[int, subprocess.Popen[bytes] | None] = {}
+        self._orphaned: set[int] = set()
+        """The groups that were spared when their leader ended."""
         self._closed = False
         self._lock = threading.RLock()
         self._starting: int | None = None
@@ -118,21 +122,36 @@ class Children:
                     number, self._postponed = self._postponed, None
                     signal.raise_signal(number)
 
-    def poll(self, pid: int) -> int | None:
-        """The exit status if the child has ended. Whatever it left running is killed then."""
+    def poll(self, pid: int, *, spare: bool = False) -> int | None:
+        """The exit status if the child has ended. What it left running is killed, or spared until `end_group`."""
         with self._lock:
             if self._closed:
                 raise LeakageError("the check was stopped.")  # What we killed is no observation.
             done, status = os.waitpid(pid, os.WNOHANG)
             if not done:
                 return None
-            _kill_group(pid)
+            if _signal_group(pid, 0 if spare else signal.SIGKILL) and spare:
+                self._orphaned.add(pid)
             return self._forget(pid, status)
 
-    def wait(self, pid: int, seconds: float) -> int | None:
+    def end_group(self, pid: int, seconds: float) -> bool:
+        """Give what a child left running so long to end, and kill it then. Says whether it ended by itself."""
+        if pid not in self._orphaned:
+            return True
+        deadline = time.monotonic() + seconds
+        while (running := _group_is_running(pid)) and time.monotonic() < deadline and not self._closed:
+            time.sleep(LONGEST_PAUSE_SECONDS)
+        with self._lock:
+            if pid in self._orphaned and self._janitor:
+                self._orphaned.remove(pid)
+                _signal_group(pid, signal.SIGKILL)
+                self._janitor.forget(pid)
+        return not running
+
+    def wait(self, pid: int, seconds: float, *, spare: bool = False) -> int | None:
         """`poll`, waiting up to so long. A child's pipes close a moment before it can be reaped."""
         deadline, pause = time.monotonic() + seconds, FIRST_PAUSE_SECONDS
-        while (status := self.poll(pid)) is None and (left := deadline - time.monotonic()) > 0:
+        while (status := self.poll(pid, spare=spare)) is None and (left := deadline - time.monotonic()) > 0:
             if not sleep_until_exit(pid, left):
                 time.sleep(pause := min(2 * pause, LONGEST_PAUSE_SECONDS))
         return status
@@ -142,7 +161,7 @@ class Children:
         with self._lock:
             if pid not in self._alive:
                 return -signal.SIGKILL
-            _kill_group(pid)
+            _signal_group(pid, signal.SIGKILL)
             try:
                 os.kill(pid, signal.SIGKILL)  # It may have left its group.
                 return self._forget(pid, os.waitpid(pid, 0)[1])
@@ -151,7 +170,7 @@ class Children:
 
     def _forget(self, pid: int, status: int) -> int:
         code = os.waitstatus_to_exitcode(status)
-        if self._janitor:
+        if self._janitor and pid not in self._orphaned:
             self._janitor.forget(pid)
         if process := self._alive.pop(pid):
             process.returncode = code
@@ -162,6 +181,8 @@ class Children:
             self._closed = True
             for pid in list(self._alive):
                 self.kill(pid)
+            for pid in list(self._orphaned):
+                self.end_group(pid, 0)
             if self._janitor:
                 self._janitor.close()
 
@@ -190,8 +211,22 @@ def sleep_until_exit(pid: int, seconds: float) -> bool:
     return True
 
 
-def _kill_group(pid: int) -> None:
-    try:  # noqa: SIM105 - this runs for every process, and suppress() costs more than the call
-        os.killpg(pid, signal.SIGKILL)
+def _group_is_running(pid: int) -> bool:
+    """Orphans that have ended stay in their group until init reaps them, which in a container may be never."""
+    if not _signal_group(pid, 0):
+        return False
+    states = []
+    for path in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if os.getpgid(int(path.name)) == pid:
+                states.append((path / "stat").read_bytes().rpartition(b")")[2].split()[:1])
+    return not states or any(state != [b"Z"] for state in states)
+
+
+def _signal_group(pid: int, number: int) -> bool:
+    """Says whether the group had a member."""
+    try:
+        os.killpg(pid, number)
     except (ProcessLookupError, PermissionError):  # macOS says EPERM for a group of zombies.
-        pass
+        return False
+    return True

@@ -34,7 +34,8 @@ class Command(Program):
     for every run, so it can draw a nonce.
 
     Each run leads a process group, which is killed when the run or the check ends, even if pytest itself is killed.
-    A process that leaves the group, as a daemon does, is beyond reach.
+    If files are watched, what a run leaves in the background first gets a second to end. A process that leaves the
+    group, as a daemon does, is beyond reach.
 
     Args:
         argv: The program and its arguments, as a list or as a string to split as a shell would.

@@ -18,6 +18,8 @@ from pytest_leakage.harness.targets.run import FILES, Ending, Run
 DOZE_SECONDS = 0.002
 """A quick program is left to finish before its pipes are read, which saves waking up for each write."""
 DOZE_BYTES = 4096
+BACKGROUND_SECONDS = 1.0
+"""What a run leaves in the background may still write files, so it gets so long to end, until one does not."""
 
 
 class Invocation(NamedTuple):
@@ -47,6 +49,7 @@ class Spawner(Session):
         self._env = dict(os.environb)
         self._stdin_was_read = not by_stdin_alone
         self._doze = not mode.timed
+        self._awaits_background = FILES in mode.observed | mode.watched
         self._workspaces: Sequence[Workspace | None] = [None] * mode.workers
         self._null = os.open(os.devnull, os.O_RDONLY)
         self._children = Children()
@@ -93,10 +96,13 @@ class Spawner(Session):
                 sleep_until_exit(pid, DOZE_SECONDS)
             stdout, stderr, unsent = self._exchange(pipes, unsent, deadline)
             # Past the deadline it may still have ended, with a process that it started holding the pipes open.
-            status, ending = self._children.wait(pid, (deadline - perf_counter_ns()) / 1e9), Ending.EXITED
+            left = (deadline - perf_counter_ns()) / 1e9
+            status, ending = self._children.wait(pid, left, spare=self._awaits_background), Ending.EXITED
             if status is None:
                 status, ending = self._children.kill(pid), Ending.TIMED_OUT
             nanoseconds = perf_counter_ns() - started
+            if not self._children.end_group(pid, BACKGROUND_SECONDS):
+                self._awaits_background = False
             if not self._stdin_was_read and pipes.unread() < len(request.stdin or b"") - len(unsent or b""):
                 self._stdin_was_read = True
         finally:
