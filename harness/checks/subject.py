@@ -11,7 +11,7 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness import scope
 from pytest_leakage.harness.observers.channels import Length
 from pytest_leakage.harness.observers.naming import Observe
-from pytest_leakage.harness.observers.view import ECHO, Ignore, View
+from pytest_leakage.harness.observers.view import ECHO, MASKED, Ignore, View
 from pytest_leakage.harness.targets.base import Target
 from pytest_leakage.harness.targets.echo import WithoutEcho
 from pytest_leakage.harness.targets.function import as_target
@@ -37,9 +37,9 @@ def choose_subject(
     view = View(scope.chosen("observe", observe), chosen.traits, scope.chosen("ignore", ignore))
     if ECHO not in view.ignored or not is_sent:
         return chosen, view
-    # An echo changes a compressed length in a way that only the server's own compressor could undo.
+    # Only an observer who reads all of the body can work out its compressed length and its digest.
     whole = view.sees_all and not any(isinstance(one, Length) for one in view.observers.values())
-    return WithoutEcho(chosen.uncompressed() if whole else chosen, whole=whole), view
+    return WithoutEcho(chosen, whole=whole and MASKED not in view.ignored), view
 
 
 def choose_expectation(expect: Callable[[Any], Any] | str | None) -> Callable[[Any], Any] | None:

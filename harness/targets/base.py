@@ -146,10 +146,6 @@ class Target(ABC):
         """Whether the same inputs may give another request next time, as when a function draws a nonce."""
         return False
 
-    def uncompressed(self) -> "Target":
-        """The same target, asking for replies that are not compressed if it has a way to."""
-        return self
-
     def require_secret(self) -> None:  # noqa: B027
         """Raise if the secret would not reach it. This is not asked if there is a set-up, which may carry it."""
 

@@ -1,6 +1,5 @@
 """Targets that add a step to each run of another target."""
 
-import copy
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -55,11 +54,6 @@ class Wrapped(Target):
 
     def varies(self) -> bool:
         return self.inner.varies()
-
-    def uncompressed(self) -> Target:
-        plain = copy.copy(self)
-        plain.inner = self.inner.uncompressed()
-        return plain
 
     def takes_public(self) -> bool:
         return self.inner.takes_public()

@@ -11,7 +11,7 @@ from urllib.parse import quote_plus
 
 import pytest
 
-from pytest_leakage import AnyOf, Batched, Command, Http, LeakageError, analyze_traces, measure_leakage
+from pytest_leakage import AnyOf, Batched, Command, Http, LeakageError, Mask, analyze_traces, measure_leakage
 from pytest_leakage.reports.text.contrast import contrast_lines
 
 KNOWN = ["ann", "admin", "o'neil & co", "zoë", "a"]
@@ -93,6 +93,16 @@ def test_an_echo_is_taken_out_of_a_compressed_length_and_a_digest_and_nothing_el
     assert measure_leakage(compressing(), ["a" * 16, "q7Zk2LmXw9RbT4vN"], observe="length", **options).verdict == "fail"
     with pytest.raises(LeakageError, match="compressed length"):
         analyze_traces(path, observe="length", bound=0.3)
+
+
+def test_a_compressed_length_is_not_corrected_by_text_that_the_observer_cannot_read():
+    def app(environ, start_response):
+        stored = b"aaaaaaaaaaaa" if environ["PATH_INFO"] == "/ann" else b"q7Zk2LmXw9Rb"
+        start_response("200 OK", [("Content-Encoding", "gzip")])
+        return [gzip.compress(b"key=" + stored, 6, mtime=0)]
+
+    options = {"observe": Mask("key=(.*)"), "ignore": "echo,masked,time", "bound": 0.3}
+    assert measure_leakage(Http("GET", "/{secret}", app=app), ["ann", "bob"], **options).verdict == "fail"
 
 
 def streaming(pieces):
