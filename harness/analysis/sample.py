@@ -125,6 +125,17 @@ class Sample:
             coverage=self.coverage._replace(not_observed=(*self.coverage.not_observed, *unseen)),
         )
 
+    def not_watching(self, names: Sequence[str]) -> "Sample":
+        """The same sample, which says that these things were not looked at, unless they were seen to vary."""
+        coverage = self.coverage
+        lost = [name for name in coverage.watched if name in names and name not in self.watched]
+        kept = tuple(name for name in coverage.watched if name not in lost)
+        return replace(
+            self,
+            coverage=coverage._replace(watched=kept, not_observed=(*coverage.not_observed, *lost)),
+            watched_runs={name: runs for name, runs in self.watched_runs.items() if name not in lost},
+        )
+
 
 def with_times(sample: Sample, stopwatch: Stopwatch) -> Sample:
     """The sample with these times as part of what is observed, and with what must be said of them."""

@@ -25,6 +25,7 @@ from pytest_leakage.harness.sampling.trial import Show, Trial
 from pytest_leakage.harness.targets.base import Habits, Mode
 from pytest_leakage.harness.targets.folders import writes_so_far
 from pytest_leakage.harness.targets.function.habits import CallTracer
+from pytest_leakage.harness.targets.run import FILES
 from pytest_leakage.harness.traces.format import SavedClaim
 from pytest_leakage.harness.traces.writer import TraceWriter
 from pytest_leakage.reports.results.leakage import Guard, Stop
@@ -104,7 +105,7 @@ class Attempt(ABC, Generic[L]):
             source.finish()
             found, files = ProbeFindings([], steady=True), Probed()
             # Saved runs may later be held to a bound that they pass.
-            if taken.may_pass or writer:
+            if probed := taken.may_pass or writer is not None:
                 probes = Probes(trial.target, self._mode, self._schedule, source.repeat, taken.run_seconds)
                 habits = probes.habits()
                 habits = habits._replace(clock=max(habits.clock, self._observer_calls.sign_of_the_clock()))
@@ -126,6 +127,8 @@ class Attempt(ABC, Generic[L]):
             )
             notes = [*source.notes, *self._rehearsal.notes]
             sample = sample.adding(notes=notes, assumptions=self._assumptions, unseen=files.unseen)
+            if not probed:
+                sample = sample.not_watching([FILES])
             if writer:
                 writer.end(sample, files.unseen, steady=found.steady)
         trial.secrets.redactor.withholds = not trial.show_outputs and trial.secrets.redactor.has_secrets

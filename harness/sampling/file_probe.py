@@ -73,6 +73,7 @@ class WrittenFiles:
         sought: Sequence[bytes] = (),
     ) -> None:
         self._buffers: list[IO[Any]] = target.file_buffers() if flush else []
+        self._may_be_silent = may_be_silent
         self._flush()
         # All programs share the temporary directory. If nothing here has written at all, what changed there is theirs.
         silent = may_be_silent and start.writes is not None and start.writes == writes_so_far()
@@ -83,6 +84,10 @@ class WrittenFiles:
         """What has been written since the last call."""
         self._flush()
         return self._watcher.changes() if self._watcher else None
+
+    def are_not_ours(self, writes: int | None) -> bool:
+        """Whether only shared folders changed, and nothing here has written since `writes_so_far` gave this."""
+        return self._may_be_silent and not self.found.files and writes is not None and writes == writes_so_far()
 
     def not_written_again(self) -> dict[str, str]:
         """The files of the working directory that had changed, and that no call of `changes` has seen."""
@@ -141,7 +146,11 @@ class FileProbe:
         recorder, watch = Recorder(self._view, secrets, public=self._schedule.has_public), None
         while True:
             plan = self._schedule.draw(-(-max(FIRST_RUNS, int(recorder.runs * GROWTH)) // secrets) * secrets)
+            writes, is_first = writes_so_far(), not recorder.runs
             recorder.add(plan.secret, self._with_files(session, plan), plan.public, [])
+            # The check itself may have written before, as it does to send jobs to an executor.
+            if is_first and self._files.are_not_ours(writes):
+                return Probed(Watched(FILES, recorder.runs))
             spent = time.monotonic() > self._deadline or not recorder.can_watch_more(FILES)
             if series := recorder.watched().get(FILES):
                 watch = watch or Watch(FILES, secrets, series.observations, criteria)

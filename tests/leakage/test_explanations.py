@@ -130,7 +130,7 @@ def test_the_failure_message():
             r"  tells most: output rare is seen in (79|80|81)% of runs for secret cy, 0% otherwise$",
             r"  one guess is right 4[456]% of the time \(blind: 25%\)$",
             r"  about [2-5] runs tell the two most different secrets apart 99 times in 100$",
-            r"  observed: return value. Watched: time, printed, logs, files$",
+            r"  observed: return value. Watched: time, printed, logs. Not observed: files$",
         ],
         consecutive=True,
     )

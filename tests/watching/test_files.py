@@ -3,6 +3,7 @@
 import csv
 import functools
 import hashlib
+import itertools
 import json
 import os
 import subprocess
@@ -144,3 +145,18 @@ def test_a_silent_function_is_not_charged_with_the_temporary_files_of_others(tmp
         other.wait()
     assert result.passed
     assert not any(watch.varies for watch in result.watches)
+
+
+def test_what_others_write_to_the_temporary_directory_is_not_measured(tmp_path, monkeypatch):
+    (tmp_path / "shared").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "shared"))
+    (tmp_path / "shared" / "theirs").touch()
+    counts, seen = itertools.chain([0], itertools.repeat(1)), itertools.count()
+    for module in ("targets.folders", "sampling.file_probe", "sampling.attempt"):  # One write, as to an executor.
+        monkeypatch.setattr(f"pytest_leakage.harness.{module}.writes_so_far", lambda: next(counts))
+    monkeypatch.setattr(folders.FolderWatcher, "changes", lambda self: b"theirs %d" % next(seen))
+    result = check(lambda secret: os.utime(tmp_path / "shared" / "theirs") or "ok")
+    assert (result.passed, [(one.runs, one.varies) for one in result.watches if one.name == "files"]) == (
+        True,
+        [(32, False)],
+    )
