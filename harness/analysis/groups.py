@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pytest_leakage.harness.analysis.learned import Learned, worth_learning
+from pytest_leakage.harness.analysis.learned import LearnedDecoder, worth_learning
 from pytest_leakage.harness.analysis.observations import Observations
 from pytest_leakage.harness.stats.capacity import Floats
 from pytest_leakage.harness.stats.counts import Counts, Ints
@@ -29,7 +29,7 @@ class Groups:
         self._seen = np.zeros((self._secrets, 0), np.int32)
         """A row of outputs for each secret, from the groups that have been bet on."""
         self._symbols = Counts.empty(self._secrets)
-        self._learned: Learned | None = None
+        self._learned: LearnedDecoder | None = None
         self._learned_at = 0
 
     def add(self, secret: Ints, output: Ints) -> None:
@@ -72,7 +72,10 @@ class Groups:
         secret, output = np.arange(self._secrets).repeat(self._seen.shape[1]), self._seen.ravel()
         counts, singles = Counts.of(self._secrets, secret, output), groups.ravel()
         if worth_learning(counts) and counts.runs >= RELEARN_GROWTH * self._learned_at:
-            self._learned, self._learned_at = Learned(self._observations, self._secrets, secret, output), counts.runs
+            self._learned, self._learned_at = (
+                LearnedDecoder(self._observations, self._secrets, secret, output),
+                counts.runs,
+            )
         if self._learned and self._learned.decoder.promise > max(Decoder(counts).promise, 0):
             counts, singles = self._learned.decoder.counts, self._learned.symbols(singles)
         telling, log_ratios = _log_ratios(counts)

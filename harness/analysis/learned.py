@@ -40,7 +40,7 @@ def worth_learning(counts: Counts) -> bool:
     return counts.runs >= 48 and singles >= (0.25 if counts.runs < 4000 else 0.01)
 
 
-class Screened(NamedTuple):
+class ShuffledRuns(NamedTuple):
     """The runs that decoders study, in random order."""
 
     splitter: Splitter
@@ -49,11 +49,11 @@ class Screened(NamedTuple):
     screen: Screen
 
 
-_LATEST: dict[int, tuple[Ints, Ints, Screened]] = {}
+_LATEST: dict[int, tuple[Ints, Ints, ShuffledRuns]] = {}
 """By the identity of their observations. Giving up, the estimate and the explanation all study the same runs."""
 
 
-def screened(observations: Observations, secret: Ints, output: Ints) -> Screened:
+def screened(observations: Observations, secret: Ints, output: Ints) -> ShuffledRuns:
     """Split these runs into fields, and screen every position."""
     key = id(observations)
     if key not in _LATEST:
@@ -63,11 +63,11 @@ def screened(observations: Observations, secret: Ints, output: Ints) -> Screened
     splitter = observations.splitter(output)
     order = np.random.default_rng(0).choice(len(secret), min(len(secret), MAX_STUDIED_RUNS), replace=False)
     table = observations.table(splitter, output[order])
-    _LATEST[key] = secret, output, Screened(splitter, table, secret[order], Screen(table, secret[order]))
+    _LATEST[key] = secret, output, ShuffledRuns(splitter, table, secret[order], Screen(table, secret[order]))
     return _LATEST[key][2]
 
 
-class Learned:
+class LearnedDecoder:
     """The reading that does best on runs that it was not fitted on, and the counts of its symbols on those."""
 
     def __init__(

@@ -6,7 +6,7 @@ import numpy as np
 
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.groups import Groups
-from pytest_leakage.harness.analysis.learned import MAX_COUNTED_RUNS, Learned, worth_learning
+from pytest_leakage.harness.analysis.learned import MAX_COUNTED_RUNS, LearnedDecoder, worth_learning
 from pytest_leakage.harness.analysis.observations import WINDOW, Observations
 from pytest_leakage.harness.analysis.sample import Series
 from pytest_leakage.harness.stats.capacity import BIT
@@ -55,7 +55,7 @@ class Limits:
         self._batches: list[tuple[Ints, Ints]] = []
         self._guesses: list[tuple[int, float]] = []
         self._plain: Decoder | None = None
-        self._learned: Learned | None = None
+        self._learned: LearnedDecoder | None = None
         self._learned_at = 0
         self.next_batch = 2 * secrets
         """How many runs the next batch takes."""
@@ -168,7 +168,7 @@ class Limits:
         ahead = self._learned and self._learned.decoder.promise > max(self._plain.promise, 0.2 * self.criteria.nats)
         if due and (ahead or worth_learning(self.counts)):
             open_question = self.lower <= self.criteria.nats * self.criteria.repeats or not self.criteria.bits
-            self._learned = Learned(self.observations, self.secrets, *self.runs(), with_models=open_question)
+            self._learned = LearnedDecoder(self.observations, self.secrets, *self.runs(), with_models=open_question)
             self._learned_at = runs
         if self._learned and self._learned.decoder.promise > self._plain.promise:
             return self._learned.decoder
@@ -201,5 +201,5 @@ def best_estimate(limits: Limits, secret: Ints, output: Ints) -> tuple[float, Co
     estimate = max(limits.estimator.held_out(Decoder(limits.counts)), 0.0)
     if not worth_learning(limits.counts):
         return estimate, None
-    learned = Learned(limits.observations, limits.secrets, secret, output).decoder
+    learned = LearnedDecoder(limits.observations, limits.secrets, secret, output).decoder
     return max(estimate, limits.estimator.held_out(learned)), learned.counts

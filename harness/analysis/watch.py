@@ -16,7 +16,7 @@ that has had fewer than `LEAST_RUNS` or `LEAST_ROUNDS`, as even a whole bit coul
 import numpy as np
 
 from pytest_leakage.harness.analysis.criteria import Criteria
-from pytest_leakage.harness.analysis.learned import Learned, worth_learning
+from pytest_leakage.harness.analysis.learned import LearnedDecoder, worth_learning
 from pytest_leakage.harness.analysis.limits import Limits
 from pytest_leakage.harness.analysis.observations import Numbering, Observations
 from pytest_leakage.harness.analysis.sample import Series
@@ -143,7 +143,7 @@ class Watch:
             return TimeBands(series.observations, secrets, series.secret, series.output).decoder
         decoders = [Decoder(counts := Counts.of(secrets, series.secret, series.output))]
         if worth_learning(counts):
-            decoders.append(Learned(series.observations, secrets, series.secret, series.output).decoder)
+            decoders.append(LearnedDecoder(series.observations, secrets, series.secret, series.output).decoder)
         return max(decoders, key=lambda decoder: decoder.promise)
 
 

@@ -29,7 +29,7 @@ from pytest_leakage.harness.sampling.budget import choose_budget
 from pytest_leakage.harness.sampling.leakage import leakage_result
 from pytest_leakage.harness.sampling.pairs import is_strategy
 from pytest_leakage.harness.sampling.secrets import Secrets
-from pytest_leakage.harness.sampling.trial import Trial, choose_mode, choose_start
+from pytest_leakage.harness.sampling.trial import Trial, choose_baseline, choose_mode
 from pytest_leakage.harness.targets.folders import FileBaseline
 from pytest_leakage.reports.results.leakage import LeakageResult
 
@@ -124,7 +124,7 @@ def measure_leakage(
     save_to = choose_trace_path(save_traces)
     rest = public, executor, save_to, choose_expectation(expect), scope.chosen("show_outputs", show_outputs)
 
-    def trial(chosen: Secrets, start: FileBaseline | None = None) -> Trial:
+    def trial(chosen: Secrets, baseline: FileBaseline | None = None) -> Trial:
         count = len(chosen.values)
         criteria = failable(
             choose_criteria(bound, metric, confidence, max_degree, strict, repeats, chosen.given), count
@@ -133,7 +133,7 @@ def measure_leakage(
             raise LeakageError(NO_BOUND)
         budget = choose_budget(count, runs, max_runs, max_seconds)
         target.set_up()
-        return Trial(target, chosen, view, criteria, budget, seed, workers, *rest, start)
+        return Trial(target, chosen, view, criteria, budget, seed, workers, *rest, baseline)
 
     with progress("leakage") as show:
         if not is_strategy(secrets):
@@ -149,7 +149,7 @@ def measure_leakage(
             if criteria.bits is None:
                 raise LeakageError(NO_BOUND)
             target.set_up()
-            start = choose_start(view)
+            baseline = choose_baseline(view)
             found = search(
                 target,
                 cast("SearchStrategy[object]", secrets),
@@ -161,9 +161,9 @@ def measure_leakage(
                 seed=seed,
                 key=f"pytest-leakage {scope.current().test_id} {target.subject().name} {secrets!r}",
                 show=show,
-                start=start,
+                baseline=baseline,
             )
-            result = _decide(found.witness, found.shortlist, found.tried, partial(trial, start=start), show)
+            result = _decide(found.witness, found.shortlist, found.tried, partial(trial, baseline=baseline), show)
     return msgspec.structs.replace(result, traces=str(save_to or ""))
 
 

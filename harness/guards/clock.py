@@ -5,10 +5,10 @@ changes between them raises the alarm. So does the shuffle test on those answers
 them all within a second. Seconds in which the check's own runs fell count toward the three. The guard applies if each
 input gave a single output, or changed it no more often than the clock ticked.
 
-It does not wait for a target that cannot read the clock, as `function.habits` and `process.clock_signs` judge it. One
-that shows signs of seeding from the clock is watched for ln(1/δ) · ln(K) / bound seconds, within the budget, by when a
-leak of the bound's size would have shown. That is 53 seconds for K = 2 secrets at 0.1 bit. If such a target, or a
-function that reads the clock, has other coins too, each request is sent sixteen times in each of three seconds.
+It does not wait for a target that cannot read the clock, as `function.call_tracer` and `process.clock_signs` judge it.
+One that shows signs of seeding from the clock is watched for ln(1/δ) · ln(K) / bound seconds, within the budget, by
+when a leak of the bound's size would have shown. That is 53 seconds for K = 2 secrets at 0.1 bit. If such a target, or
+a function that reads the clock, has other coins too, each request is sent sixteen times in each of three seconds.
 
 It can miss coins from the clock in a program that shows no sign of them, if that has sound coins too or three seconds
 happen to look alike.

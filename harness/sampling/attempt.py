@@ -24,7 +24,7 @@ from pytest_leakage.harness.sampling.schedule import Schedule
 from pytest_leakage.harness.sampling.trial import Show, Trial
 from pytest_leakage.harness.targets.base import Habits, Mode
 from pytest_leakage.harness.targets.folders import writes_so_far
-from pytest_leakage.harness.targets.function.habits import CallTracer
+from pytest_leakage.harness.targets.function.call_tracer import CallTracer
 from pytest_leakage.harness.targets.run import FILES
 from pytest_leakage.harness.traces.format import SavedClaim
 from pytest_leakage.harness.traces.writer import TraceWriter
@@ -96,7 +96,13 @@ class Attempt(ABC, Generic[L]):
             most_runs = trial.budget.runs + self._warm_up
             source = stack.enter_context(
                 sources.opened(
-                    trial.target, self._mode, self._rounds, most_runs, trial.executor, trial.budget.seconds, trial.start
+                    trial.target,
+                    self._mode,
+                    self._rounds,
+                    most_runs,
+                    trial.executor,
+                    trial.budget.seconds,
+                    trial.baseline,
                 )
             )
             header = self._origin, trial.view, self._criteria, self._warm_up, self._assumptions, self._saved_claim
@@ -135,11 +141,11 @@ class Attempt(ABC, Generic[L]):
         return sample, limits
 
     def _probe_files(self, habits: Habits, seconds_left: float) -> tuple[Probed, list[Guard]]:
-        trial, start = self._trial, self._trial.start
-        if start is None:
+        trial, baseline = self._trial, self._trial.baseline
+        if baseline is None:
             return Probed(), []
-        wrote = start.writes is None or start.writes != writes_so_far()
-        flush = habits.writes_files or time.time_ns() - start.nanoseconds > WORTH_A_SEARCH_SECONDS * 1e9
+        wrote = baseline.writes is None or baseline.writes != writes_so_far()
+        flush = habits.writes_files or time.time_ns() - baseline.nanoseconds > WORTH_A_SEARCH_SECONDS * 1e9
         if not (flush or wrote):
             return Probed(), []
         self._show(1, "watching files")
@@ -150,7 +156,7 @@ class Attempt(ABC, Generic[L]):
 
         def probe(schedule: Schedule, criteria: Criteria, runs: int) -> Probed:
             files = WrittenFiles(
-                trial.target, start, own, flush=flush, may_be_silent=not habits.writes_files, sought=sought
+                trial.target, baseline, own, flush=flush, may_be_silent=not habits.writes_files, sought=sought
             )
             searches.append(files)
             probing = FileProbe(trial.target, self._mode, schedule, trial.view, criteria, files)
@@ -158,5 +164,5 @@ class Attempt(ABC, Generic[L]):
 
         probed = self._watch_files(probe)
         hide = trial.secrets.redactor.hide_text
-        guards = written_once_guards(written_once(searches, start), trial.secrets.examples(), start.first_ends_ns)
+        guards = written_once_guards(written_once(searches, baseline), trial.secrets.examples(), baseline.first_ends_ns)
         return probed, [msgspec.structs.replace(guard, detail=hide(guard.detail)) for guard in guards]

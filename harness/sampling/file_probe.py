@@ -55,7 +55,7 @@ class WrittenFiles:
 
     Args:
         target: Whose folders to search.
-        start: When the check began.
+        baseline: When the check began.
         own: The files that the check itself writes.
         flush: Whether files may be open.
         may_be_silent: Whether the target showed no sign of writing.
@@ -65,7 +65,7 @@ class WrittenFiles:
     def __init__(
         self,
         target: Target,
-        start: FileBaseline,
+        baseline: FileBaseline,
         own: list[Path],
         *,
         flush: bool,
@@ -76,9 +76,9 @@ class WrittenFiles:
         self._may_be_silent = may_be_silent
         self._flush()
         # All programs share the temporary directory. If nothing here has written at all, what changed there is theirs.
-        silent = may_be_silent and start.writes is not None and start.writes == writes_so_far()
-        self.found = changes_since(target.folders()[: 1 if silent else None], start.nanoseconds, own)
-        self._watcher = FolderWatcher(self.found.folders, start.nanoseconds, sought) if self.found.folders else None
+        silent = may_be_silent and baseline.writes is not None and baseline.writes == writes_so_far()
+        self.found = changes_since(target.folders()[: 1 if silent else None], baseline.nanoseconds, own)
+        self._watcher = FolderWatcher(self.found.folders, baseline.nanoseconds, sought) if self.found.folders else None
 
     def changes(self) -> bytes | None:
         """What has been written since the last call."""
@@ -100,12 +100,14 @@ class WrittenFiles:
                 file.flush()
 
 
-def written_once(searches: list[WrittenFiles], start: FileBaseline) -> list[WrittenOnce]:
+def written_once(searches: list[WrittenFiles], baseline: FileBaseline) -> list[WrittenOnce]:
     """The files that changed after the start, and that none of these saw change again."""
     left = [search.not_written_again() for search in searches]
     paths = [path for each in left[:1] for path in each if all(path in other for other in left)]
     paths = [path for path in paths if not NOT_A_RUNS_DOING.search(path)][:MOST_READ_FILES]
-    return [WrittenOnce(left[0][path], *read) for path in paths if (read := read_if_changed(path, start.nanoseconds))]
+    return [
+        WrittenOnce(left[0][path], *read) for path in paths if (read := read_if_changed(path, baseline.nanoseconds))
+    ]
 
 
 class FileProbe:

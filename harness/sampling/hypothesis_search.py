@@ -19,7 +19,7 @@ class _GivenUp(BaseException):
     """Hypothesis takes an `Exception` for a failure to shrink, and lets this pass. It may carry an error to raise."""
 
 
-class _Shelf(ExampleDatabase):
+class _CheckDatabase(ExampleDatabase):
     """One check's part of a database. Hypothesis keys by test function, and all checks share ours."""
 
     def __init__(self, database: ExampleDatabase, name: str) -> None:
@@ -55,7 +55,7 @@ def find(
 
     @hypothesis.settings(
         max_examples=examples,
-        database=database and _Shelf(database, name),
+        database=database and _CheckDatabase(database, name),
         deadline=None,
         phases=[hypothesis.Phase.reuse, hypothesis.Phase.generate, hypothesis.Phase.shrink],
         report_multiple_bugs=False,

@@ -35,7 +35,7 @@ SURE = 12.0
 """The G statistic, beyond its degrees of freedom, at which a difference is taken as real."""
 
 
-class Found(NamedTuple):
+class SearchOutcome(NamedTuple):
     """What a search came up with."""
 
     witness: list[Any] | None
@@ -57,11 +57,11 @@ def search(
     seed: int,
     key: str,
     show: Callable[[float, str], None],
-    start: FileBaseline | None,
-) -> Found:
+    baseline: FileBaseline | None,
+) -> SearchOutcome:
     """Compare secrets with the simplest one: by their runs and then, if those have written any, by their files.
 
-    `key` names the check in Hypothesis's database, where a witness is kept for the next run. `start` is None unless
+    `key` names the check in Hypothesis's database, where a witness is kept for the next run. `baseline` is None unless
     files are watched.
     """
     deadline = time.monotonic() + seconds
@@ -74,16 +74,16 @@ def search(
             return probe.differs(secret)
 
         found = find(strategy, differs, examples=examples, seed=seed, name=key)
-    if start and not found:
+    if baseline and not found:
         show(1, "watching files")
-        files = WrittenFiles(target, start, [], flush=True, may_be_silent=not probe.writes_files())
+        files = WrittenFiles(target, baseline, [], flush=True, may_be_silent=not probe.writes_files())
         if files.found.folders:
             with closing(target.open(replace(mode.alone(), lock_step=True, after_setup=files.changes))) as session:
                 by_files = _FileComparison(target, session, files, simplest, deadline)
                 found = find(strategy, by_files.differs, examples=examples, seed=seed, name=f"{key} files")
     witness = [simplest, *found] if found else None
     ranked = sorted(probe.tried.values(), key=lambda tried: -tried.surprise)
-    return Found(witness, [tried.secret for tried in ranked[:SHORTLIST]], len(ranked))
+    return SearchOutcome(witness, [tried.secret for tried in ranked[:SHORTLIST]], len(ranked))
 
 
 class _Tried(NamedTuple):

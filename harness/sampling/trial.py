@@ -30,11 +30,11 @@ Show = Callable[[float, str], None]
 L = TypeVar("L", covariant=True)
 
 
-class _Ready(Protocol[L]):
+class _RunnableAttempt(Protocol[L]):
     def run(self) -> tuple[Sample, L]: ...
 
 
-Attempting = Callable[["Trial", Rehearsal, Mode, float, Show], _Ready[L]]
+Attempting = Callable[["Trial", Rehearsal, Mode, float, Show], _RunnableAttempt[L]]
 """Makes an `Attempt`. The number is its share of the allowed error."""
 
 
@@ -54,12 +54,12 @@ class Trial:
     save_to: Path | None = None
     expect: Callable[[Any], Any] | None = None
     show_outputs: bool = False
-    start: FileBaseline | None = None
-    """What `choose_start` gave before the first run. It is given only if a search made runs before this trial."""
+    baseline: FileBaseline | None = None
+    """What `choose_baseline` gave before the first run. It is given only if a search made runs before this trial."""
 
     def attempted(self, attempt: Attempting[L], show: Show) -> tuple[Sample, L]:
         """Take the runs as one kind of check does, a second time if they must go in lock step."""
-        start = self.start or choose_start(self.view)
+        baseline = self.baseline or choose_baseline(self.view)
         with self.secrets.redactor.in_errors():
             rehearsal = rehearse(
                 self.target,
@@ -68,9 +68,9 @@ class Trial:
                 self.public,
                 self.seed,
                 originals=bool(self.expect),
-                baseline=start,
+                baseline=baseline,
             )
-            rehearsed = replace(self, target=rehearsal.target, view=rehearsal.view, start=start)
+            rehearsed = replace(self, target=rehearsal.target, view=rehearsal.view, baseline=baseline)
             return rehearsed._sample(attempt, rehearsal, show)
 
     def _sample(self, attempt: Attempting[L], rehearsal: Rehearsal, show: Show) -> tuple[Sample, L]:
@@ -109,6 +109,6 @@ def choose_mode(view: View, workers: int, executor: Any) -> Mode:
     )
 
 
-def choose_start(view: View) -> FileBaseline | None:
+def choose_baseline(view: View) -> FileBaseline | None:
     """From when on a file that changes may be a run's doing, if files are watched."""
     return FileBaseline.now() if FILES in view.watched else None

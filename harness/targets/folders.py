@@ -57,10 +57,13 @@ class FileBaseline(NamedTuple):
 
 def _next_tick() -> int:
     """The time now. It waits for the clock of files to tick, so that any later change has a later time."""
-    now = time.time_ns()
-    while 0 <= now - time.clock_gettime_ns(FILE_CLOCK) < 10**9:
-        time.sleep(TICK_SECONDS / 8)
+    _wait_until_after(now := time.time_ns())
     return now
+
+
+def _wait_until_after(nanoseconds: int) -> None:
+    while 0 <= nanoseconds - time.clock_gettime_ns(FILE_CLOCK) < 10**9:
+        time.sleep(TICK_SECONDS / 8)
 
 
 class Changes(NamedTuple):
@@ -152,7 +155,7 @@ class FolderWatcher:
 
     def changes(self) -> bytes | None:
         """The names, modes and new contents of the files that changed, as one text. Of a log, what was added."""
-        lines, listed = [], set()
+        lines, listed, latest = [], set(), 0
         waiting = list(self._folders.items())
         while waiting:
             folder, shown = waiting.pop()
@@ -163,6 +166,7 @@ class FolderWatcher:
                 if before and (is_folder or before.stamp == _stamp(status)):
                     continue
                 self.written.add(path)
+                latest = max(latest, status.st_ctime_ns)
                 waiting += [(path, name)] * is_folder
                 content = _content(path, status)
                 self._known[path] = _Known(_stamp(status), content)
@@ -176,8 +180,7 @@ class FolderWatcher:
             if os.path.dirname(path) in self._folders:  # noqa: PTH120
                 lines.append(os.fsencode(f"{os.path.basename(path)} removed"))  # noqa: PTH119
             del self._known[path]
-        if lines:
-            time.sleep(TICK_SECONDS)  # So that the next write to the same file gets another time.
+        _wait_until_after(latest)  # So that the next write to the same file gets another time.
         return b"\n".join(sorted(lines)) or None
 
 

@@ -10,7 +10,7 @@ import msgspec
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.base import Habits, Inputs, Mode, Session, Target, Traits
-from pytest_leakage.harness.targets.function.habits import CallTracer
+from pytest_leakage.harness.targets.function.call_tracer import CallTracer
 from pytest_leakage.harness.targets.run import Run
 from pytest_leakage.reports.results.leakage import Subject
 

@@ -16,7 +16,7 @@ from pytest_leakage import analyze_traces
 from pytest_leakage.attacks.decoders.cells import Cells
 from pytest_leakage.attacks.decoders.symbols import Evidence
 from pytest_leakage.harness.analysis import outlook
-from pytest_leakage.harness.analysis.learned import Learned
+from pytest_leakage.harness.analysis.learned import LearnedDecoder
 from pytest_leakage.harness.analysis.observations import Observations
 from pytest_leakage.harness.stats.decoder import Decoder
 from pytest_leakage.harness.values import freeze
@@ -118,7 +118,7 @@ def test_a_reading_of_a_run_does_not_depend_on_the_runs_beside_it(program):
     """The proof of the lower limit needs a decoder that is fixed before its batch."""
     coins, secret = random.Random(0), np.arange(1100) % 2
     observations = Observations(("output",), [(freeze(program(s, coins)),) for s in secret.tolist()])
-    learned = Learned(observations, 2, secret[:1000], np.arange(1000), with_models=False)
+    learned = LearnedDecoder(observations, 2, secret[:1000], np.arange(1000), with_models=False)
     assert learned.decoder.promise > 0.02
     together = learned.count(secret[1000:], np.arange(1000, 1100))
     first, *others = (learned.count(secret[run : run + 1], np.array([run])) for run in range(1000, 1100))
@@ -131,7 +131,7 @@ def test_no_reading_promises_more_than_there_is(runs):
     """Scores that leave out one run at a time would, on a few columns."""
     coins, secret = random.Random(runs), np.arange(runs) % 2
     values = [(freeze(shipped_faults.float_noise(s, coins, True)),) for s in secret.tolist()]
-    learned = Learned(
+    learned = LearnedDecoder(
         Observations(("output",), values), 2, secret[: runs // 2], np.arange(runs // 2), with_models=False
     )
     fresh = Decoder(learned.count(secret[runs // 2 :], np.arange(runs // 2, runs)))

@@ -7,7 +7,7 @@ from hypothesis.database import InMemoryExampleDatabase
 from programs import server
 
 from pytest_leakage import LeakageError, measure_leakage
-from pytest_leakage.harness.sampling.search import Found
+from pytest_leakage.harness.sampling.search import SearchOutcome
 
 WORDS = st.integers(1, 2**32 - 1)
 
@@ -62,7 +62,9 @@ def test_a_strategy_with_too_few_values_is_an_error(strategy):
 
 
 def test_a_witness_that_is_not_cleared_bars_a_pass(monkeypatch):
-    monkeypatch.setattr("pytest_leakage.harness.sampling.search.search", lambda *_, **__: Found([0, 1], [0, 2], 3))
+    monkeypatch.setattr(
+        "pytest_leakage.harness.sampling.search.search", lambda *_, **__: SearchOutcome([0, 1], [0, 2], 3)
+    )
     coins = random.Random(0)
     result = measure_leakage(lambda s: s == 1 and coins.random() < 0.19, WORDS, bound=0.1, max_runs=600, seed=0)
     assert (result.verdict, result.secrets) == ("inconclusive", ("0", "1"))

@@ -12,9 +12,9 @@ from typing import IO, Any
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.base import Habits, Inputs, Mode, Session, Target, Traits
+from pytest_leakage.harness.targets.function.call_tracer import CallTracer
 from pytest_leakage.harness.targets.function.calls import Calls, Request
 from pytest_leakage.harness.targets.function.generators import is_generator
-from pytest_leakage.harness.targets.function.habits import CallTracer
 from pytest_leakage.harness.targets.run import FILES, LOGS, PRINTED, RETURNED, Run
 from pytest_leakage.reports.results.leakage import Subject
 

@@ -40,7 +40,7 @@ class _Replies(dict[bytes, Run]):
         return run
 
 
-class Manner(NamedTuple):
+class PersistentOptions(NamedTuple):
     """The arguments of `Persistent` that say how to talk to the program."""
 
     banner: int
@@ -51,10 +51,10 @@ class Manner(NamedTuple):
 class Conversation:
     """The runs of one worker."""
 
-    def __init__(self, program: Program, manner: Manner, mode: Mode, children: Children) -> None:
+    def __init__(self, program: Program, options: PersistentOptions, mode: Mode, children: Children) -> None:
         self.nanoseconds: list[int] = []
-        self.may_pipeline = manner.pipeline and not (mode.lock_step or mode.timed or manner.settle)
-        self._banner = manner.banner
+        self.may_pipeline = options.pipeline and not (mode.lock_step or mode.timed or options.settle)
+        self._banner = options.banner
         self._opening_runs = max(OPENING_RUNS, mode.opening_runs)
         self._sees_stderr = STDERR in mode.observed
         self._program = program
@@ -62,7 +62,7 @@ class Conversation:
         self._process: LineProcess | None = None
         self.times_every_run = False
         self._uses_stderr = False
-        self._grace = manner.settle
+        self._grace = options.settle
         self._patience = 0
         self._quickest = QUICK_NANOSECONDS
         self._last_reply_seconds = 0.0

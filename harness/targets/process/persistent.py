@@ -9,7 +9,7 @@ from itertools import chain
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.base import Inputs, Mode, Session, Traits
 from pytest_leakage.harness.targets.process.children import Children
-from pytest_leakage.harness.targets.process.conversation import Conversation, Manner
+from pytest_leakage.harness.targets.process.conversation import Conversation, PersistentOptions
 from pytest_leakage.harness.targets.process.program import (
     MAX_OUTPUT_BYTES,
     TIMEOUT_SECONDS,
@@ -66,11 +66,11 @@ class Persistent(Program):
         if banner < 0 or not 0 <= settle < math.inf:
             raise LeakageError(f"banner and settle must be 0 or more, not {banner!r} and {settle!r}.")
         self.line = line
-        self.manner = Manner(banner, settle, pipeline)
+        self.options = PersistentOptions(banner, settle, pipeline)
 
     @property
     def traits(self) -> Traits:
-        return Traits(side_channels=(FILES,), pipelined=self.manner.pipeline)
+        return Traits(side_channels=(FILES,), pipelined=self.options.pipeline)
 
     def set_up(self) -> None:
         for word in [*self.argv, *self.env.values()]:
@@ -112,7 +112,7 @@ class _Conversations(Session):
     def __init__(self, program: Persistent, mode: Mode) -> None:
         super().__init__()
         self._children = Children()
-        self._talks = [Conversation(program, program.manner, mode, self._children) for _ in range(mode.workers)]
+        self._talks = [Conversation(program, program.options, mode, self._children) for _ in range(mode.workers)]
         self._threads = ThreadPoolExecutor(mode.workers)
 
     def run(self, requests: Sequence[bytes]) -> Iterable[Run]:
