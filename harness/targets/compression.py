@@ -10,13 +10,16 @@ stored value is confirmed in the BREACH attack. So it is noted if an echo has a 
 
 import zlib
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, product, starmap
+from typing import NamedTuple
 
 from pytest_leakage.harness.targets.body_figures import Figures, HeadAndBody, Span
 from pytest_leakage.harness.values.responses import RELATIVE_LENGTH, flushed_in, in_chunks
 
 LEVELS = (6, 1, 9, 2, 3, 4, 5, 7, 8)
 """Those of zlib, the usual ones first."""
+LEAST_WINDOW = 9
+"""In bits. zlib allows no less."""
 SHARED_BYTES = 8
 """Shorter pieces of an ordinary name, such as `admin`, stand in many a page by chance."""
 MOST_PIECES = 256
@@ -35,26 +38,46 @@ REPEATS_THE_PAGE = (
 )
 
 
-def compression_level(messages: Iterable[HeadAndBody]) -> int:
-    """The level at which zlib gives the very length of most of these responses, or else the usual one.
+class ZlibSettings(NamedTuple):
+    """How a server may have set up zlib."""
 
-    A level that merely misses them all by the same amount could cancel a real difference between two secrets.
+    level: int
+    shrinks: bool
+    """Whether it gives a short body a smaller window and less memory, as nginx does."""
+
+    def sizes(self, message: HeadAndBody) -> list[int]:
+        """How many bytes zlib has written of this response by each flush, and in all."""
+        body, window = message.body, zlib.MAX_WBITS
+        if self.shrinks:
+            window = min(max(len(body).bit_length(), LEAST_WINDOW), window)
+        memory = zlib.DEF_MEM_LEVEL - (zlib.MAX_WBITS - window)
+        compressor = zlib.compressobj(self.level, wbits=window + 16 * (message.coding != b"deflate"), memLevel=memory)
+        cuts = [0, *accumulate(message.flushes)]
+        pieces = [compressor.compress(body[a:b]) + compressor.flush(zlib.Z_SYNC_FLUSH) for a, b in pairwise(cuts)]
+        pieces.append(compressor.compress(body[cuts[-1] :]) + compressor.flush())
+        return list(accumulate(map(len, pieces)))
+
+
+def fitting_settings(messages: Iterable[HeadAndBody]) -> ZlibSettings:
+    """The settings with which zlib gives the very length of most of these responses, or else the usual ones.
+
+    Settings that merely miss them all by the same amount could cancel a real difference between two secrets.
     """
     coded = [message for message in messages if message.coded_length]
     hits = {}
-    for level in LEVELS:
-        hits[level] = sum(_zlib_sizes(message, level)[-1] == message.coded_length for message in coded)
-        if hits[level] == len(coded):
-            return level
+    for settings in starmap(ZlibSettings, product(LEVELS, (False, True))):
+        hits[settings] = sum(settings.sizes(message)[-1] == message.coded_length for message in coded)
+        if hits[settings] == len(coded):
+            return settings
     best = max(hits, key=hits.__getitem__)
-    return best if 2 * hits[best] >= len(coded) else LEVELS[0]
+    return best if 2 * hits[best] >= len(coded) else next(iter(hits))
 
 
-def compressed_figures(message: HeadAndBody, echoes: Sequence[Span], level: int) -> Figures:
+def compressed_figures(message: HeadAndBody, echoes: Sequence[Span], settings: ZlibSettings) -> Figures:
     """What to put in place of the sizes of a response that came compressed."""
     length, flushes = message.coded_length, message.coded_flushes
     sizes = [*accumulate(flushes), length]
-    gaps = [size - own for size, own in zip(sizes, _zlib_sizes(message, level), strict=True)]
+    gaps = [size - own for size, own in zip(sizes, settings.sizes(message), strict=True)]
     repeats = _repeats_the_page(message.body, echoes)
     remark = b", with an echo that repeats the page" * repeats
     texts = {b" in %d bytes" % length: b" in %+d%s%s" % (gaps[-1], RELATIVE_LENGTH, remark)}
@@ -63,15 +86,6 @@ def compressed_figures(message: HeadAndBody, echoes: Sequence[Span], level: int)
     if chunks := message.chunks:
         texts[in_chunks(chunks)] = b"cut at " + b", ".join(_place(cut, sizes) for cut in accumulate(chunks))
     return Figures({length: gaps[-1]}, texts, [NOT_ZLIB] * any(gaps) + [REPEATS_THE_PAGE] * repeats)
-
-
-def _zlib_sizes(message: HeadAndBody, level: int) -> list[int]:
-    """How many bytes zlib has written by each flush, and in all."""
-    compressor = zlib.compressobj(level, wbits=zlib.MAX_WBITS + 16 * (message.coding != b"deflate"))
-    cuts = [0, *accumulate(message.flushes)]
-    pieces = [compressor.compress(message.body[a:b]) + compressor.flush(zlib.Z_SYNC_FLUSH) for a, b in pairwise(cuts)]
-    pieces.append(compressor.compress(message.body[cuts[-1] :]) + compressor.flush())
-    return list(accumulate(map(len, pieces)))
 
 
 def _place(cut: int, sizes: list[int]) -> bytes:

@@ -25,7 +25,7 @@ from pytest_leakage.harness.targets.body_figures import (
     messages_of,
     pieces_without,
 )
-from pytest_leakage.harness.targets.compression import compressed_figures, compression_level
+from pytest_leakage.harness.targets.compression import compressed_figures, fitting_settings
 from pytest_leakage.harness.targets.run import Run
 from pytest_leakage.harness.targets.wrapped import WithSecret, Wrapped, WrappedSession
 from pytest_leakage.harness.values import Frozen, freeze, thaw
@@ -39,6 +39,12 @@ PLAIN = re.compile(rb"[A-Za-z0-9]+")
 OTHER_ESCAPES = {" ": ["+"], "/": ["\\/"], "'": ["\\'", "&apos;"]}
 CONTENT_LENGTH = re.compile(rb"(?im)^(content-length: *)(\d{1,18})(?=\r?$)")
 HEADER_END = re.compile(rb"\r?\n\r?\n")
+REDIRECT_WITH_COOKIE = re.compile(rb"(?is)3\d\d .*\nset-cookie:")
+IN_A_COOKIE = (
+    "The input came back after a redirect that set a cookie. If the cookie carried it in an encoded form, that is not "
+    "known for an echo, and can fail the check. Then send the same input in every run, and put the secret in place "
+    "with setup=."
+)
 
 
 class WithoutEcho(Wrapped):
@@ -58,7 +64,7 @@ class WithoutEcho(Wrapped):
     def __init__(self, inner: Target, others: Sequence[tuple[WithSecret, Run]] = (), *, whole: bool = False) -> None:
         super().__init__(inner)
         replies = [(request.secret, message) for request, run in others for message in messages_of(run)]
-        self.whole, self._level = whole, compression_level(message for _, message in replies)
+        self.whole, self._zlib = whole, fitting_settings(message for _, message in replies)
         self._channels = inner.traits.channels
         self._others = {request.secret: b"\0".join(self._texts(run)) for request, run in reversed(others)}
         self._spellings: dict[Hashable, dict[bytes, int]] = {}
@@ -109,16 +115,17 @@ class WithoutEcho(Wrapped):
 
     def _figures(self, inputs: tuple[bytes, ...], messages: list[HeadAndBody]) -> Figures:
         lengths, texts, notes = figures = Figures({}, {}, [])
-        for message in messages:
+        for number, message in enumerate(messages):
             spans = self._spans(inputs, message.body)
             if spans:
                 lengths[len(message.body)] = len(message.body) - sum(end - start - len(MARK) for start, end in spans)
+                notes += [IN_A_COOKIE] * any(REDIRECT_WITH_COOKIE.match(one.head) for one in messages[:number])
             if message.pieces and self._cuts_move:
                 texts[message.line_of_pieces(message.pieces)] = pieces_without(message, spans)
             if self.whole:
                 texts |= digest_marks(message)
             if self.whole and message.coded_length:
-                coded = compressed_figures(message, spans, self._level)
+                coded = compressed_figures(message, spans, self._zlib)
                 lengths |= coded.lengths
                 texts |= coded.texts
                 notes += coded.notes

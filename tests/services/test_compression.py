@@ -8,7 +8,7 @@ import pytest
 
 from pytest_leakage import Http, measure_leakage
 from pytest_leakage.harness.targets.body_figures import HeadAndBody
-from pytest_leakage.harness.targets.compression import NOT_ZLIB, REPEATS_THE_PAGE, compression_level
+from pytest_leakage.harness.targets.compression import NOT_ZLIB, REPEATS_THE_PAGE, fitting_settings
 
 NAMES = KNOWN, UNKNOWN = ["a" * 16, "q7Zk2LmXw9RbT4vN"]
 LIST = b"".join(b"<li>%d" % (n * n) for n in range(200))
@@ -98,4 +98,4 @@ def test_another_compressor_is_named_and_both_ways_out_work():
 def test_no_level_is_chosen_because_it_cancels_a_difference():
     bodies = [LIST, LIST + LIST[::2]]
     coded = [HeadAndBody(b"coded as gzip in %d bytes" % (len(gzip.compress(body, 1)) + 500), body) for body in bodies]
-    assert compression_level(coded) == 6
+    assert fitting_settings(coded) == (6, False)
