@@ -15,7 +15,7 @@ from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.inputs import has_direction
 from pytest_leakage.attacks.picking import PickedColumns
 from pytest_leakage.attacks.reading import GraphSource, load_graph
-from pytest_leakage.attacks.seal import SealedTruth, seal_of
+from pytest_leakage.attacks.seal import sealed_order
 from pytest_leakage.attacks.seeding import check_seed
 from pytest_leakage.errors import LeakageError
 
@@ -100,8 +100,8 @@ def anonymize(
         node_attributes=_picked(original.node_attributes, wanted, node_order),
         edge_attributes=_picked(original.edge_attributes, wanted, rows[edge_order]) if with_rows else {},
     )
-    truth = SealedTruth((name, original.ids[row]) for name, row in zip(ids, node_order.tolist(), strict=True))
-    truth.seal = seal_of(published, original, node_order)
+    listed = sealed_order(published, original, node_order)
+    truth = {ids[node]: original.ids[row] for node, row in np.column_stack([listed, node_order[listed]]).tolist()}
     return Release(
         published, truth, _left_out(original, wanted, with_rows, method), original.source, original.node_sources
     )

@@ -23,8 +23,8 @@ class Release:
 
     Attributes:
         arrays: The published graph as arrays. Every check accepts it, and reads it faster than `graph`.
-        truth: The original id of each published id. Whoever holds it undoes the anonymization. It carries a
-            checksum of both graphs, also in its file, by which a check knows that it belongs to them.
+        truth: The original id of each published id. Whoever holds it undoes the anonymization. The order of its
+            pairs is a checksum of both graphs, by which a check knows that it belongs to them, so do not sort it.
         notes: What the original had that the release leaves out, such as directions or attributes.
         source: The file that the original came from, if any.
         node_sources: The files of the original's node tables.

@@ -13,7 +13,6 @@ ENDS_FIRST = "# The first two columns under the header each hold one end of an e
 TWO_MODE = "# The two ends are different kinds of node"
 NODE_TABLE = "# The nodes are in the file that has .nodes before the ending of this one's name"
 NUMBERS = "# These columns (counted from 0) hold numbers: "
-SEAL = "# The checksum of this truth with its release and original is "
 DECLARATIONS = (DIRECTED, ESCAPED, ISOLATED, ENDS_FIRST, TWO_MODE, NODE_TABLE, NUMBERS)
 
 _OPENING_COMMENTS = re.compile(r"(?:sep=.*+)?(?:\s*+[#%].*+)*+")
@@ -35,11 +34,6 @@ def opening_comments(file: TextFile) -> str:
 def number_columns(comments: str) -> set[int]:
     found = _NUMBERS.search(comments)
     return set(map(int, found[1].split())) if found else set()
-
-
-def declared_seal(comments: str) -> str:
-    found = re.search(re.escape(SEAL) + r"(\w+)", comments)
-    return found[1] if found else ""
 
 
 def node_table_path(path: str | os.PathLike[str]) -> Path:

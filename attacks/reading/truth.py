@@ -2,14 +2,12 @@
 
 import os
 from collections.abc import Hashable, Mapping
-from copy import copy
 from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from pytest_leakage.attacks.reading.declarations import declared_seal, opening_comments, unescape
-from pytest_leakage.attacks.seal import SealedTruth
+from pytest_leakage.attacks.reading.declarations import opening_comments, unescape
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.tables import Table, read_table, read_text, words
 
@@ -54,7 +52,7 @@ def load_truth(source: TruthSource) -> dict[Hashable, Hashable]:
                 f"the truth is not one to one: {published_as[original]!r} and {published!r} "
                 "have the same original id. Keep one of them."
             )
-    return copy(source) if isinstance(source, SealedTruth) else dict(source)
+    return dict(source)
 
 
 def _read_file(path: str | os.PathLike[str]) -> dict[Hashable, Hashable]:
@@ -75,9 +73,7 @@ def _read_file(path: str | os.PathLike[str]) -> dict[Hashable, Hashable]:
                 f"has another partner on line {table.lines[first_row[row]]}. Keep one of the two lines.",
                 clash,
             )
-    truth = SealedTruth(zip(published.cells(), original.cells(), strict=True))
-    truth.seal = declared_seal(comments)
-    return truth
+    return dict(zip(published.cells(), original.cells(), strict=True))
 
 
 def _is_header(names: list[str]) -> bool:

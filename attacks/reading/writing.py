@@ -83,7 +83,7 @@ def write_truth(truth: TruthSource, path: str | os.PathLike[str]) -> None:
     pairs = load_truth(truth)
     published, original = _as_text(pairs), _as_text(pairs.values())
     with _open(path, private=True) as stream:
-        write_pairs(published, original, getattr(pairs, "seal", ""), stream, format_suffix(path))
+        write_pairs(published, original, stream, format_suffix(path))
 
 
 @contextmanager

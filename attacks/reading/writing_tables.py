@@ -79,9 +79,9 @@ def write_nodes(graph: Graph, stream: BinaryIO, suffix: str) -> None:
     _write_table(stream, suffix, declared, names, zip(*columns, strict=True), commented=False)
 
 
-def write_pairs(published: list[str], original: list[str], seal: str, stream: BinaryIO, suffix: str) -> None:
+def write_pairs(published: list[str], original: list[str], stream: BinaryIO, suffix: str) -> None:
     columns = [list(map(_cell, ids)) for ids in (published, original)]
-    declared = _cell_declarations({}, 2, chain(*columns)) | {declarations.SEAL + seal: bool(seal)}
+    declared = _cell_declarations({}, 2, chain(*columns))
     _write_table(stream, suffix, declared, ["published", "original"], zip(*columns, strict=True), commented=True)
 
 

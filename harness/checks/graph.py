@@ -170,7 +170,7 @@ def measure_reidentification(
             held = load(original, "original", columns=ends, nodes=original_nodes, two_mode=two_mode)
             pairs = None if truth is None else load_truth(truth)
             pairing = pair_by_ids(series.union, held) if pairs is None else pair_by_truth(series.union, held, pairs)
-            sealed = is_sealed(pairs, release, held, pairing.truth[: len(release.ids)])
+            sealed = is_sealed(pairs or (), release, held, pairing.truth[: len(release.ids)])
         plan = choose_plan(pairing, known, **choices)
         groups = choose_groups(pairing, people, np.arange(len(pairing.truth)) < len(release.ids))
         findings = [] if original is None or pairing.coincidence else series.giveaways(pairing)

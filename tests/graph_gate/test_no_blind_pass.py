@@ -1,5 +1,6 @@
 """Releases on which the attack fails only because it cannot see what they give away. None of them may pass."""
 
+import csv
 import string
 from dataclasses import replace
 
@@ -50,6 +51,21 @@ def test_a_release_that_keeps_nothing_passes_by_the_checksum_in_its_truth(ending
     assert measure(files, original=renumbered).verdict == "inconclusive"
 
 
+def test_a_written_truth_is_a_plain_table(tmp_path):
+    release = anonymize(ORIGINAL, "relabel", seed=1)
+    release.write(tmp_path / "release.csv", tmp_path / "truth.csv")
+    rows = csv.DictReader((tmp_path / "truth.csv").read_text().splitlines())
+    assert {row["published"]: int(row["original"]) for row in rows} == release.truth
+
+
+def test_the_checksum_does_not_vouch_for_another_draw_of_a_complete_graph():
+    club = nx.complete_graph(40)
+    nx.set_node_attributes(club, {node: 7.31 * node for node in club}, "pay")
+    release, other = (anonymize(club, "relabel", attributes=["pay"], seed=seed) for seed in (1, 2))
+    assert measure({"published": release, "original": club}, truth=release.truth).verdict == "fail"
+    assert measure({"published": release, "original": club}, truth=other.truth).verdict == "inconclusive"
+
+
 @pytest.mark.parametrize("kept", ["edges", "degrees", "a column"])
 def test_a_truth_without_a_checksum_is_borne_out_by_what_the_release_keeps(kept, rng):
     ring = nx.random_regular_graph(8, PEOPLE, seed=0)
@@ -58,7 +74,8 @@ def test_a_truth_without_a_checksum_is_borne_out_by_what_the_release_keeps(kept,
     )
     nx.set_node_attributes(ring, dict(enumerate(rng.integers(3, size=PEOPLE).tolist())), "band")
     release = anonymize(original, method, noise=noise * 0.95, seed=0, attributes=["band"] * (kept == "a column"))
-    assert measure({"published": release, "original": original, "truth": dict(release.truth)}, max_fraction=0.5).passed
+    truth = dict(sorted(release.truth.items()))
+    assert measure({"published": release, "original": original, "truth": truth}, max_fraction=0.5).passed
 
 
 def test_a_truth_that_is_right_only_about_the_shops_is_no_pass(rng):
