@@ -4,7 +4,8 @@ Scored against a wrong truth, a perfect attack gets almost nothing right. So a w
 
 With no truth, equal ids are the same person. If they are whole numbers that line up no more edges than chance, the
 release was probably renumbered, which is an error. The exception is a control: two graphs that look uniformly random,
-number their nodes alike from 0 or 1, have no attributes and cannot be aligned are taken as unrelated.
+number their nodes alike from 0 or 1, have no attributes and cannot be aligned are scored as unrelated. A noisy
+release of a random graph looks the same, so they pass only on the user's word.
 """
 
 from dataclasses import dataclass, replace

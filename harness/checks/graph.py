@@ -46,6 +46,10 @@ UNCONFIRMED_TRUTH = (
     "the release fits the truth no better than a shuffle of it, as it would if the truth were wrong: make sure that it "
     "was written with this very release, and then pass trust_truth=True or --leakage-trust-truth"
 )
+UNCONFIRMED_IDS = (
+    "equal ids do not line the graphs up, as they would not if the release was renumbered: pass its truth or, "
+    "if the graphs are meant to be unrelated, trust_truth=True or --leakage-trust-truth"
+)
 
 
 @lifecycle.check("graph")
@@ -91,7 +95,8 @@ def measure_reidentification(
             `7` in a file, and `007` is not. By default equal ids are the same node.
         complete_truth: Vouches that the nodes which the truth leaves out are in one graph only.
         trust_truth: Vouches that the truth belongs to this release, although the release keeps too little of the
-            original to show it. A truth that `anonymize` made needs no such word.
+            original to show it. A truth that `anonymize` made needs no such word. With no truth, it vouches that two
+            random graphs which number their nodes alike are unrelated.
         max_fraction: The share of the worst group that may be named. It defaults to `--leakage-max-reidentified`.
         attacker: `"blind"` tries only the attacker who knows no identities, and `"seeded"` only the one who knows
             some. By default, or with `"both"`, both are tried.
@@ -184,7 +189,9 @@ def measure_reidentification(
             if original is not None and pairing.published.edge_attributes:
                 check_truth_by_values(outcome.held_out.learner, outcome.held_out.truth)
             unconfirmed = truth is not None and not sealed and not is_confirmed(target, outcome, generator(seed))
-            doubts = _doubts(releases, unconfirmed and not trust_truth)
+            doubts = _unread_files(releases)
+            if (unconfirmed or pairing.coincidence) and not trust_truth:
+                doubts.append(UNCONFIRMED_TRUTH if unconfirmed else UNCONFIRMED_IDS)
 
     unattacked = not_attacked(target, plan, outcome, ignored)
     verdict, reason = judge(target, outcome, allowance, unattacked, complete_truth, doubts)
@@ -316,12 +323,11 @@ def _not_covered(unattacked: Sequence[str], ignored: Sequence[str], own: bool) -
     return tuple(sentence for sentence, applies in sentences.items() if applies)
 
 
-def _doubts(releases: Sequence[Graph], about_truth: bool) -> list[str]:
-    doubts = [
+def _unread_files(releases: Sequence[Graph]) -> list[str]:
+    return [
         f"{path} also holds {' and '.join(parts)}, which cannot be checked: remove them, or publish it as CSV"
         for path, parts in unread_parts(*releases)
     ]
-    return [*doubts, UNCONFIRMED_TRUTH] if about_truth else doubts
 
 
 def _trusted(pairing: Pairing, by_ids: bool, on_trust: bool) -> list[str]:

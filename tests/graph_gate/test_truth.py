@@ -68,11 +68,20 @@ def test_a_renumbered_random_graph_does_not_pass_for_an_unrelated_one(graph):
         measure(shuffled(graph)[0], original=graph)
 
 
+def test_a_noisy_random_graph_does_not_pass_for_want_of_its_truth():
+    original = nx.gnm_random_graph(200, 1000, seed=1)
+    release = anonymize(original, "hay", noise=0.4, seed=0)
+    numbered = nx.relabel_nodes(release.graph, lambda name: int(name[1:]))
+    assert measure(release, original=original, truth=release.truth, attacker="seeded").reidentified > 0.9
+    result = measure(numbered, original=original, attacker="seeded")
+    assert (result.verdict, "pass its truth" in result.reason) == ("inconclusive", True)
+
+
 def test_unrelated_graphs_score_chance_and_pass():
     published, truth = shuffled(social(seed=2), seed=5)
     with_truth = measure(published, truth=dict(zip(truth, TRUTH.values(), strict=True)), attacker="seeded")
     first, second = (nx.gnm_random_graph(200, 1000, seed=seed) for seed in (1, 2))
-    without = measure(first, original=second)
+    without = measure(first, original=second, attacker="seeded", trust_truth=True)
     assert with_truth.passed
     assert without.passed
     assert max(with_truth.reidentified, without.reidentified) < 0.04
