@@ -4,24 +4,30 @@ Under the truth of another draw, a release seems to have nothing to do with its 
 nothing looks just the same, so without a seal or the user's word neither may pass. The evidence is whatever agrees
 better under the truth than under a shuffle of it. Each side of a two-mode graph is shuffled by itself, since a truth
 that is right about the shops says nothing for what it makes of their customers.
+
+Ids can mean the same in every draw: numbered as they first appear, the hubs get the low ones. The truth of another draw
+then pairs hubs with hubs. So the shuffle only shifts the truth by a place or two in the order of the ids.
 """
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import rankdata
 
-from pytest_leakage.attacks.agreement import CLEAR, rank_agreement
+from pytest_leakage.attacks.agreement import CLEAR, agreement
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.inputs import Positions
 from pytest_leakage.attacks.risk.assessment import Assessment
+from pytest_leakage.attacks.risk.giveaways.order import id_ranks
 from pytest_leakage.attacks.risk.groups import SMALLEST_GROUP, paired_sides
 from pytest_leakage.attacks.risk.target import AttackedRelease
 from pytest_leakage.attacks.risk.truth import CHANCE_MARGIN, Pairing
 
-SHUFFLES = 3
+SHIFTS = (-2, -1, 1, 2)
 TOO_MANY_FOR_LUCK = 10
 """Under a wrong truth, each attacker names about one node."""
 
 
-def is_confirmed(target: AttackedRelease, outcome: Assessment, rng: np.random.Generator) -> bool:
+def is_confirmed(target: AttackedRelease, outcome: Assessment) -> bool:
     """Whether the release bears the truth out, for each kind of node that counts."""
     pairing, public = target.pairing, target.public_pairs
     partner = pairing.truth.copy()
@@ -29,7 +35,7 @@ def is_confirmed(target: AttackedRelease, outcome: Assessment, rng: np.random.Ge
     whole = Pairing(pairing.published, pairing.original, partner)
     return all(
         np.nansum(outcome.risks[nodes]) >= TOO_MANY_FOR_LUCK
-        or _edges_agree(whole, nodes, rng)
+        or _edges_agree(whole, nodes)
         or _degrees_agree(whole, nodes)
         or _values_agree(outcome, nodes)
         for nodes in _kinds(target)
@@ -37,12 +43,15 @@ def is_confirmed(target: AttackedRelease, outcome: Assessment, rng: np.random.Ge
 
 
 def _kinds(target: AttackedRelease) -> list[Positions]:
+    """The nodes of each kind, in the order of their ids."""
     counted, sides = target.groups.counted & (target.pairing.truth >= 0), paired_sides(target.pairing)
     kinds = [] if sides is None else [np.flatnonzero(counted & (sides == side)) for side in (0, 1)]
-    return [nodes for nodes in kinds if len(nodes) >= SMALLEST_GROUP] or [np.flatnonzero(counted)]
+    kinds = [nodes for nodes in kinds if len(nodes) >= SMALLEST_GROUP] or [np.flatnonzero(counted)]
+    ranks = id_ranks(target.pairing.published)[0]
+    return [nodes[np.argsort(ranks[nodes])] for nodes in kinds]
 
 
-def _edges_agree(pairing: Pairing, nodes: Positions, rng: np.random.Generator) -> bool:
+def _edges_agree(pairing: Pairing, nodes: Positions) -> bool:
     """Each node's gain over a shuffle is weighed as one piece of evidence, as a hub can meet a hub by luck."""
 
     def shared_by_node(partners: Positions) -> Positions:
@@ -51,13 +60,13 @@ def _edges_agree(pairing: Pairing, nodes: Positions, rng: np.random.Generator) -
         return np.bincount(pairing.shared_edges(partner).ravel(), minlength=len(partner))[nodes]
 
     stated = pairing.truth[nodes]
-    gains = shared_by_node(stated) - np.mean([shared_by_node(rng.permutation(stated)) for _ in range(SHUFFLES)], axis=0)
+    gains = shared_by_node(stated) - np.mean([shared_by_node(np.roll(stated, shift)) for shift in SHIFTS], axis=0)
     return bool(gains.sum() > CHANCE_MARGIN * np.linalg.norm(gains))
 
 
 def _degrees_agree(pairing: Pairing, nodes: Positions) -> bool:
     return any(
-        rank_agreement(ours[nodes], theirs[pairing.truth[nodes]]).deviations > CLEAR
+        _agree_better_than_shifted(ours[nodes], theirs[pairing.truth[nodes]])
         for ours, theirs in zip(
             _neighbours_and_rows(pairing.published), _neighbours_and_rows(pairing.original), strict=True
         )
@@ -73,4 +82,11 @@ def _values_agree(outcome: Assessment, nodes: Positions) -> bool:
     held = outcome.held_out.truth
     nodes = nodes[held[nodes] >= 0]
     links = (link for model in outcome.held_out.models for link in model.node_links)
-    return any(rank_agreement(link.published[nodes], link.original[held[nodes]]).deviations > CLEAR for link in links)
+    return any(_agree_better_than_shifted(link.published[nodes], link.original[held[nodes]]) for link in links)
+
+
+def _agree_better_than_shifted(ours: NDArray[np.number], theirs: NDArray[np.number]) -> bool:
+    both = ~np.isnan(ours + theirs)
+    ranks = rankdata(theirs[both])
+    beside = np.mean([np.roll(ranks, shift) for shift in SHIFTS], axis=0)
+    return agreement(rankdata(ours[both]), ranks - beside).deviations > CLEAR

@@ -188,7 +188,7 @@ def measure_reidentification(
             check_truth_by_edges(pairing, generator(seed))
             if original is not None and pairing.published.edge_attributes:
                 check_truth_by_values(outcome.held_out.learner, outcome.held_out.truth)
-            unconfirmed = truth is not None and not sealed and not is_confirmed(target, outcome, generator(seed))
+            unconfirmed = truth is not None and not sealed and not is_confirmed(target, outcome)
             doubts = _unread_files(releases)
             if (unconfirmed or pairing.coincidence) and not trust_truth:
                 doubts.append(UNCONFIRMED_TRUTH if unconfirmed else UNCONFIRMED_IDS)

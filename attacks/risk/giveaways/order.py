@@ -23,7 +23,7 @@ def order_findings(pairing: Pairing, rows: Positions) -> Iterator[FoundGiveaway]
     def carried_over(order: Positions) -> Positions:
         return np.where(pairing.truth >= 0, order[pairing.truth], -1)
 
-    node_orders = _distinct([carried_over(order) for order in (*_id_ranks(original), np.arange(len(original.ids)))])
+    node_orders = _distinct([carried_over(order) for order in (*id_ranks(original), np.arange(len(original.ids)))])
     known_orders = [*node_orders, carried_over(_first_as_source(original))]
     edge_values = [keys for values in original.edge_attributes.values() for keys in read_column(values).numbers]
     column_orders = [carried_over(_ranks(keys)) for keys in _node_values(original, edge_values)]
@@ -36,7 +36,7 @@ def order_findings(pairing: Pairing, rows: Positions) -> Iterator[FoundGiveaway]
         "id rank",
         "sorting the published ids puts people in the original's order, or that of one of its columns",
         "Hand out the ids in a random order.",
-        following(*_distinct(_id_ranks(published))),
+        following(*_distinct(id_ranks(published))),
     )
     yield FoundGiveaway(
         "node order",
@@ -91,7 +91,7 @@ def _ranks(keys: Keys) -> Positions:
     return np.where(np.isnan(keys), -1, np.unique(keys, return_inverse=True)[1])
 
 
-def _id_ranks(graph: Graph) -> list[Positions]:
+def id_ranks(graph: Graph) -> list[Positions]:
     """Each node's place when ids are sorted by value, with "n9" before "n10", and when sorted as text."""
     texts = list(map(str, graph.ids))
     as_text = np.argsort(sorted(range(len(texts)), key=texts.__getitem__))
