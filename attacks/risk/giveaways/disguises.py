@@ -41,13 +41,18 @@ _NUMBER, _WORD = re.compile(r"0*([0-9]+)"), re.compile(r"[^\W_]+")
 
 
 def hashed(published: Values, original: Values, truth: Positions) -> Named:
-    """Who can be looked up by the start of an unsalted digest, as text or as a number."""
+    """Who can be looked up by the start of an unsalted digest, as text or as a number.
+
+    A value may have been put into one letter case before it was hashed, as email addresses often are.
+    """
     probes = [(_as_digest(published[at]), original[truth[at]]) for at in probed_items(truth)]
     probes = [(text, value) for text, value in probes if len(text) >= MARK_LENGTH]
     ways = [np.zeros(len(truth))]
-    for mark in _marks():
-        if any(mark(value) in text for text, value in probes):
-            marks = list(map(mark, original))
+    tidyings: list[Callable[[object], str]] = [str, lambda v: str(v).strip().lower(), lambda v: str(v).strip().upper()]
+    distinct = {tuple(tidy(value) for _, value in probes): tidy for tidy in reversed(tidyings)}
+    for mark, (values, tidy) in product(_marks(), distinct.items()):
+        if any(mark(value) in text for (text, _), value in zip(probes, values, strict=True)):
+            marks = [mark(tidy(value)) for value in original]
             shown = (
                 marks[place] if place >= 0 and marks[place] in _as_digest(value) else None
                 for value, place in zip(published, truth.tolist(), strict=True)
