@@ -90,14 +90,17 @@ def try_setting(draw: Draw) -> DrawOutcome:
 
 
 def _rows_stand_out(published: Graph, allowance: Allowance) -> bool:
-    """Whether too many rows have values that no other row has.
+    """Whether too many rows have values that no other pair of nodes has.
 
     Whoever knows of one such row, say by its exact time, recognises it and reads the rest, whatever its ends became.
+    Rows between the same two nodes do not hide each other, since a log may list one event in both directions.
     """
     if not published.edge_attributes:
         return False
     values = np.column_stack([read_column(column).codes for column in published.edge_attributes.values()])
-    alone = np.count_nonzero(np.unique(np.nan_to_num(values, nan=np.inf), axis=0, return_counts=True)[1] == 1)
+    kinds = np.unique(np.nan_to_num(values, nan=np.inf), axis=0, return_inverse=True)[1].ravel()
+    by_pair = np.unique(np.column_stack([kinds, np.sort(published.edges, axis=1)]), axis=0)
+    alone = np.count_nonzero(np.bincount(by_pair[:, 0])[kinds] == 1)
     return allowance.is_exceeded_by(alone / max(len(values), 1), int(alone))
 
 
