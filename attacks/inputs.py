@@ -14,8 +14,8 @@ from pytest_leakage.attacks.reading.doubts import MAYBE_TWO_KINDS, TWO_KINDS
 from pytest_leakage.attacks.reading.sides import by_ends
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.tables import read_text
-from pytest_leakage.tables.text import format_suffix, read_bytes
-from pytest_leakage.tables.workbooks import passed_over
+from pytest_leakage.tables.sources import unread_contents
+from pytest_leakage.tables.text import format_suffix
 
 MAX_EDGES = 20_000_000
 _NOT_TEXT = {".parquet", ".pq", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
@@ -47,9 +47,9 @@ def refuse_in_doubt(*graphs: Graph) -> None:
 
 
 def unread_parts(*graphs: Graph) -> Iterator[tuple[Path, list[str]]]:
-    """Each workbook that these graphs were read from and that holds more than its cells, with what that is."""
+    """Each file that these graphs were read from and that holds more than its cells, with what that is."""
     for source in (source for graph in graphs for source in (graph.source, *graph.node_sources)):
-        if (path := file_of(source)) and (parts := passed_over(read_bytes(path))):
+        if (path := file_of(source)) and (parts := unread_contents(path)):
             yield path, parts
 
 

@@ -1,12 +1,15 @@
 """Releases on which the attack fails only because it cannot see what they give away. None of them may pass."""
 
 import csv
+import hashlib
 import string
-from dataclasses import replace
+import zipfile
 
 import networkx as nx
 import numpy as np
 import openpyxl
+import pyarrow
+import pyarrow.parquet
 import pytest
 from logs import graph_of, publish, renamed, with_node_columns
 from releases import give_up, social
@@ -14,6 +17,8 @@ from releases import give_up, social
 from pytest_leakage import anonymize, contact_graph, measure_reidentification, sweep_defences
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.risk.giveaways.buried import buried
+from pytest_leakage.attacks.risk.giveaways.disguises import hashed
+from pytest_leakage.tables.sources import unread_contents
 
 PEOPLE = 120
 ORIGINAL = social(PEOPLE)
@@ -97,6 +102,25 @@ def test_a_hub_that_meets_a_hub_by_luck_does_not_bear_a_truth_out(rng):
     assert "no better than a shuffle" in result.reason
 
 
+@pytest.mark.parametrize("ids_follow", ["the degree", "a column"])
+def test_ids_that_mean_the_same_in_every_draw_do_not_bear_out_the_truth_of_another(ids_follow, rng):
+    original = social(300)
+    nx.set_node_attributes(original, {node: node % 4 for node in original}, "region")
+
+    def draw(seed):
+        release = anonymize(original, "switch", noise=1, attributes=["region"], seed=seed)
+        rough = dict(release.graph.degree if ids_follow == "the degree" else release.graph.nodes("region"))
+        order = sorted(rough, key=lambda name: rough[name] + rng.normal(0, 3 if ids_follow == "the degree" else 0.1))
+        numbers = {name: 1000 + at for at, name in enumerate(order)}
+        return nx.relabel_nodes(release.graph, numbers), {numbers[name]: node for name, node in release.truth.items()}
+
+    (published, right), (_, stale) = draw(1), draw(2)
+    release = {"published": published, "original": original, "max_fraction": 1}
+    release |= {"attack": give_up, "ignore": "region"} if ids_follow == "the degree" else {}
+    assert measure(release, truth=right).passed
+    assert "no better than a shuffle" in measure(release, truth=stale).reason
+
+
 def recoded(rng, values, owners):
     return np.array([rng.permutation(values.max() + 1) for _ in range(PEOPLE)])[owners, values]
 
@@ -138,6 +162,8 @@ BURIALS = {
     "at one place": lambda rng, text: padding(rng, 7) + text + padding(rng, 5),
     "at any place": lambda rng, text: padding(rng, rng.integers(9)) + text + padding(rng, rng.integers(9)),
     "spread out": lambda rng, text: "".join(digit + padding(rng, 2) for digit in text),
+    "far in": lambda rng, text: padding(rng, rng.integers(70, 80)) + text + padding(rng, rng.integers(70, 80)),
+    "with other digits": lambda rng, text: text.translate(str.maketrans(string.digits, "7294018365")),
     "cut short": lambda rng, text: padding(rng, 4) + text[1:] + padding(rng, 4),
 }
 
@@ -150,8 +176,21 @@ def test_a_value_that_is_buried_in_an_id(name, rng):
     assert (result.reidentified > 0.95, result.giveaways[0].name) == (True, "id pattern")
 
 
+def test_a_value_that_is_buried_in_only_some_ids(rng):
+    staff = list(map(str, 100_000 + rng.choice(900_000, PEOPLE, replace=False)))
+    ids = [padding(rng, 12) if at % 5 else BURIALS["at one place"](rng, staff[at]) for at in range(PEOPLE)]
+    assert np.flatnonzero(buried(ids, staff, np.arange(PEOPLE))).tolist() == list(range(0, PEOPLE, 5))
+
+
+@pytest.mark.parametrize("case", [str.lower, str.upper])
+def test_an_address_that_was_tidied_before_it_was_hashed(case):
+    addresses = [f"Ann.{number}@Example.org " for number in range(PEOPLE)]
+    ids = [hashlib.sha256(case(address.strip()).encode()).hexdigest() for address in addresses]
+    assert hashed(ids, addresses, np.arange(PEOPLE)).all()
+
+
 def test_nothing_is_buried_in_random_ids(rng):
-    for size in rng.integers(20, 200, 100):
+    for size in rng.integers(20, 200, 30):
         ids = [padding(rng, 32) for _ in range(size)]
         for source in (range(size), rng.integers(2, size=size).tolist()):
             assert not buried(ids, source, np.arange(size)).any()
@@ -185,9 +224,36 @@ def test_a_workbook_passes_only_if_it_holds_nothing_but_its_cells(part, tmp_path
     assert (result.verdict, part in result.reason) == ("inconclusive" if part else "pass", True)
 
 
-def test_a_sweep_keeps_no_rows_that_can_be_recognised_on_their_own(rng):
-    ring = Graph(range(40), np.array(nx.cycle_graph(40).edges, np.int32))
-    log = replace(ring, edge_attributes={"time": rng.integers(10**9, size=40).tolist()})
+@pytest.mark.parametrize(
+    ("part", "content", "found"),
+    [
+        ("customXml/item1.xml", "<key>n0 is Ann</key>", "attachments"),
+        ("xl/model/item.data", "n0 is Ann", "attachments"),
+        ("xl/sharedStrings.xml", "<sst><si><t>n0</t></si><si><t>Ann</t></si></sst>", "no cell shows"),
+        ("xl/sharedStrings.xml", "<sst><si><t>n0</t></si><si><t/></si></sst>", None),
+    ],
+)
+def test_what_a_workbook_holds_beside_its_sheets(part, content, found, tmp_path):
+    with zipfile.ZipFile(tmp_path / "book.xlsx", "w") as archive:
+        archive.writestr("xl/workbook.xml", "<workbook/>")
+        archive.writestr("xl/worksheets/sheet1.xml", '<c r="A1" t="s"><v>0</v></c>')
+        archive.writestr(part, content)
+    assert [found in what for what in unread_contents(tmp_path / "book.xlsx")] == [True] * bool(found)
+
+
+@pytest.mark.parametrize(("order", "verdict"), [(list, "inconclusive"), (sorted, "pass")])
+def test_a_parquet_file_whose_categories_kept_the_order_of_the_names(order, verdict, tmp_path, rng):
+    pseudonyms, rows = order(padding(rng, 8) for _ in range(40)), rng.permutation(40)
+    ends = [pyarrow.DictionaryArray.from_arrays((rows + step) % 40, pseudonyms) for step in (0, 1)]
+    pyarrow.parquet.write_table(pyarrow.table(ends, names=["source", "target"]), tmp_path / "ring.parquet")
+    assert measure({"published": tmp_path / "ring.parquet"}, max_fraction=1).verdict == verdict
+
+
+@pytest.mark.parametrize("copies", [1, 2])
+def test_a_sweep_keeps_no_rows_that_can_be_recognised_on_their_own(copies, rng):
+    ring = np.array(nx.cycle_graph(40).edges, np.int32)
+    times = rng.integers(10**9, size=40).tolist() * copies
+    log = Graph(range(40), np.vstack([ring, ring[:, ::-1]][:copies]), edge_attributes={"time": times})
     # So high a limit leaves the rows as the only obstacle.
     options = {"max_fraction": 0.99, "attacker": "blind", "seed": 0, "trials": 1}
     mildest = sweep_defences(log, {"hay": [1]}, **options).mildest

@@ -17,6 +17,9 @@ from pytest_leakage.tables.text import NO_ROWS, Remark, excerpt, missing_extra
 INDEX = "index"
 """The name of the last column if it holds a pandas index that had none."""
 
+MANY_CATEGORIES = 20
+"""Fewer are levels, such as low and high, and not people."""
+
 _LIBRARIES = ("pandas", "polars", "pyarrow", "modin", "cudf", "dask", "duckdb", "narwhals")
 # These describe the columns' types, and so repeat what the table itself says.
 _SCHEMA_KEYS = {b"pandas", b"ARROW:schema", b"org.apache.spark.sql.parquet.row.metadata"}
@@ -117,3 +120,21 @@ def read_parquet(name: str, data: bytes) -> Table:
     about = [value for key, value in (file.metadata.metadata or {}).items() if key not in _SCHEMA_KEYS]
     remarks = [Remark(0, value.decode(errors="backslashreplace")) for value in about]
     return replace(frame_table(as_frame(arrow), name), remarks=remarks)
+
+
+def has_ordered_categories(data: bytes) -> bool:
+    """Whether a Parquet file lists many categories in an order that neither they nor its rows explain.
+
+    pandas keeps the order of a categorical column's names when it replaces them with pseudonyms.
+    """
+    import pyarrow
+    import pyarrow.parquet
+
+    file = pyarrow.parquet.ParquetFile(io.BytesIO(data))
+    names = [field.name for field in file.schema_arrow if pyarrow.types.is_dictionary(field.type)]
+    for column in file.read(names, use_threads=False).unify_dictionaries().columns:
+        whole = column.combine_chunks()
+        listed, in_rows = whole.dictionary.to_pylist(), whole.indices.drop_null().unique().to_pylist()
+        if len(listed) >= MANY_CATEGORIES and listed != sorted(listed) and in_rows != list(range(len(listed))):
+            return True
+    return False

@@ -29,6 +29,15 @@ _PASSED_OVER = (
     ("binary parts", r"xl/(?:workbook|vbaProject)\.bin", rb""),
 )
 """What can hold data beside the cells: its name, the parts of the archive that it is in, and its sign there."""
+_USUAL_PARTS = re.compile(
+    r".*/|.*\.rels|\[Content_Types\]\.xml|docProps/.*|docMetadata/LabelInfo\.xml"
+    r"|xl/(?:workbook|styles|sharedStrings|calcChain|metadata|vbaProject)(?:\.\w+)?"
+    r"|xl/(?:worksheets|theme|tables|drawings|charts|persons|printerSettings|featurePropertyBag)/.*"
+    r"|mimetype|manifest\.rdf|(?:content|styles|meta|settings)\.xml|(?:META-INF|Thumbnails|Configurations2)/.*"
+)
+"""Any other part of the archive, such as a picture or a data model, may hold anything."""
+_STRING = re.compile(rb"<(?:\w+:)?si\b")
+_STRING_USE = re.compile(rb"""\st=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d+)""")
 
 
 def is_workbook(data: bytes) -> bool:
@@ -68,9 +77,7 @@ def read_sheets(name: str, data: bytes) -> dict[str, TextFile]:
 
 
 def passed_over(data: bytes) -> list[str]:
-    """What a workbook holds that `read_sheets` does not return. It is harmless unless the file is published."""
-    if not is_workbook(data):
-        return []
+    """What a workbook holds that `read_sheets` does not return."""
     if data.startswith(_OLD_EXCEL):
         return ["binary parts"]
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -80,7 +87,21 @@ def passed_over(data: bytes) -> list[str]:
             for part in archive.namelist()
             if re.fullmatch(parts, part) and re.search(sign, archive.read(part))
         )
-        return list(dict.fromkeys(found))
+        others = {
+            "pictures or other attachments": not all(map(_USUAL_PARTS.fullmatch, archive.namelist())),
+            "texts that no cell shows": _has_unused_strings(archive),
+        }
+        return [*dict.fromkeys(found), *(what for what, present in others.items() if present)]
+
+
+def _has_unused_strings(archive: zipfile.ZipFile) -> bool:
+    """Cells refer to one table of texts, in which some writers leave a name after its cell is overwritten."""
+    if "xl/sharedStrings.xml" not in archive.namelist():
+        return False
+    sheets = (archive.read(part) for part in archive.namelist() if part.startswith("xl/worksheets/"))
+    used = {int(number) for sheet in sheets for number in _STRING_USE.findall(sheet)}
+    texts = _STRING.split(archive.read("xl/sharedStrings.xml"))[1:]
+    return any(at not in used and re.search(rb">\s*[^<\s]", text) for at, text in enumerate(texts))
 
 
 def _check_parts(name: str, data: bytes) -> set[str]:
