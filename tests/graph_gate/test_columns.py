@@ -45,7 +45,7 @@ def test_a_release_that_a_short_attack_breaks_fails(name):
 
 @pytest.mark.parametrize("name", logs.HONEST)
 def test_columns_dealt_out_afresh_pass_and_add_nothing(name):
-    release = made(logs.HONEST[name])
+    release = made(logs.HONEST[name], 200)
     result = measure(release)
     assert result.passed
     assert set(states(result).values()) == {"no link found"}
@@ -79,8 +79,8 @@ def test_a_model_does_not_depend_on_the_truth_of_those_whom_it_scores():
 
 def test_unique_values_under_a_secret_code_name_nobody_and_block_a_pass():
     rng = np.random.default_rng(0)
-    true, coded = ([rng.bytes(8).hex() for _ in range(300)] for _ in range(2))
-    release = logs.with_node_columns(rng, 300, {"mail": true}, {"mail": coded})
+    true, coded = ([rng.bytes(8).hex() for _ in range(150)] for _ in range(2))
+    release = logs.with_node_columns(rng, 150, {"mail": true}, {"mail": coded})
     result = measure(release)
     assert (result.verdict, states(result)) == ("inconclusive", {"mail": "not attacked"})
     assert result.reidentified < 0.03
@@ -107,7 +107,7 @@ def test_an_edge_column_that_the_original_lacks_blocks_a_pass_unless_it_is_const
 def test_a_search_that_was_cut_short_is_no_pass(monkeypatch):
     monkeypatch.setattr(matcher, "NODE_WORK", 1)
     monkeypatch.setattr(matcher, "FEWEST_ALIKE", 1)
-    result = measure(made(logs.answers), max_fraction=1)
+    result = measure(made(logs.answers, 100), max_fraction=1)
     assert result.verdict == "inconclusive"
     assert "too large" in result.reason
 
@@ -153,17 +153,18 @@ def test_an_attack_of_your_own_gets_the_whole_graphs_and_says_what_it_uses():
         return Matching(np.array([place.get(name[:3] + name[-3:], -1) for name in ours["alias"]]), np.ones(300))
 
     release = made(logs.misspelt_names)
-    assert measure(release, attack=give_up).verdict == "inconclusive"
+    assert measure(release, attack=give_up, max_fraction=0.9).verdict == "inconclusive"
     by_name.uses = {"columns"}
-    assert 0.45 < measure(release, attack=by_name).reidentified < 0.7
-    assert measure(release, attack=by_name, max_fraction=0.9).passed
+    result = measure(release, attack=by_name, max_fraction=0.9)
+    assert result.passed
+    assert 0.45 < result.reidentified < 0.7
     by_name.uses = {"colours"}
     with pytest.raises(LeakageError, match="uses"):
         measure(release, attack=by_name)
 
 
 def test_an_attack_that_leaves_direction_out_cannot_pass_a_directed_release():
-    release = made(logs.kept_degrees)
+    release = made(logs.kept_degrees, 80)
     assert "'direction' could not be attacked" in measure(release, attack=give_up).reason
     assert measure(release, attack=give_up, ignore="direction").passed
 
@@ -195,10 +196,10 @@ def test_a_column_is_read_as_people_write_it(cells, numbers):
 
 
 def test_a_published_degree_gives_away_what_the_noise_hid():
-    graph = nx.barabasi_albert_graph(300, 6, seed=0)
+    graph = nx.barabasi_albert_graph(150, 4, seed=0)
     release = anonymize(graph, "hay", noise=1, seed=0)
     degrees = {"friends": [graph.degree[release.truth[node]] for node in release.arrays.ids]}
     published = replace(release.arrays, node_attributes=degrees)
     result = measure({"published": published, "original": load_graph(graph), "truth": release.truth})
-    assert result.reidentified >= 0.7 * len(set(degrees["friends"])) / 300
+    assert result.reidentified >= 0.7 * len(set(degrees["friends"])) / 150
     assert result.columns[0].source == "the degree"

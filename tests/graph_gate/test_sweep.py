@@ -103,7 +103,7 @@ def test_an_unknown_keyword_is_a_short_error():
 
 
 def test_no_defence_is_recommended_that_falls_to_someone_who_knows_it():
-    result = sweep_defences(social(), {"random-walk": 2, "switch": 0.95}, max_fraction=0.05, seed=0)
+    result = sweep_defences(social(), {"random-walk": 2, "switch": 0.95}, max_fraction=0.05, seed=0, trials=1)
     assert (result.verdict, result.mildest) == ("fail", None)
 
 

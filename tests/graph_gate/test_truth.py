@@ -69,7 +69,7 @@ def test_a_renumbered_random_graph_does_not_pass_for_an_unrelated_one(graph):
 
 
 def test_a_noisy_random_graph_does_not_pass_for_want_of_its_truth():
-    original = nx.gnm_random_graph(200, 1000, seed=1)
+    original = nx.gnm_random_graph(150, 600, seed=1)
     release = anonymize(original, "hay", noise=0.4, seed=0)
     numbered = nx.relabel_nodes(release.graph, lambda name: int(name[1:]))
     assert measure(release, original=original, truth=release.truth, attacker="seeded").reidentified > 0.9

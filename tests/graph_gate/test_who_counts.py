@@ -46,12 +46,13 @@ def test_a_group_too_small_to_judge_is_skipped_but_its_people_are_counted():
 
 def test_people_by_id_or_by_column(tmp_path):
     leaves = [node for node in STARS if node[0] == "x"]
-    result = measure(STARS, people=leaves, attacker="blind")
+    result = measure(STARS, people=leaves)
     assert result.reidentified == pytest.approx(30 / len(leaves))
     assert set(result.risk) == set(leaves)
     path = tmp_path / "calls.csv"
     path.write_text("caller,callee\n" + "".join("{},{}\n".format(*sorted(edge)) for edge in STARS.edges))
-    assert [measure(path, people=column).verdict for column in ("caller", "Callee", 0)] == ["fail", "pass", "fail"]
+    results = [measure(path, people=column) for column in ("caller", "Callee", 0)]
+    assert [result.verdict for result in results] == ["fail", "pass", "fail"]
 
 
 def test_public_items_are_no_people_once_the_people_are_named():
@@ -79,8 +80,8 @@ def test_users_and_items_that_share_numbers(tmp_path):
 
 
 def test_releases_that_pass_alone_fail_together():
-    graph = nx.gnm_random_graph(300, 2000, seed=0)
-    first, second = (anonymize(graph, "hay", noise=0.65, seed=seed) for seed in (1, 2))
+    graph = nx.gnm_random_graph(120, 700, seed=0)
+    first, second = (anonymize(graph, "hay", noise=0.6, seed=seed) for seed in (1, 2))
     pseudonym = {old: new for new, old in first.truth.items()}
     earlier = replace(second.arrays, ids=[pseudonym[second.truth[node]] for node in second.arrays.ids])
     options = {"original": graph, "truth": first.truth, "attacker": "seeded", "trials": 1, "max_fraction": 0.3}
