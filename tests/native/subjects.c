@@ -1,7 +1,6 @@
 /* Functions to trace. A comment such as "@table" marks the line at which that function leaks. */
 #define _GNU_SOURCE
 #include <fcntl.h>
-#include <immintrin.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
@@ -13,6 +12,9 @@
 #include <unistd.h>
 
 typedef const uint8_t *bytes;
+/* immintrin.h would take longer to compile than all the rest. */
+typedef int four __attribute__((vector_size(16)));
+typedef int eight __attribute__((vector_size(32)));
 static volatile int sink;
 static volatile uint8_t lookup[1024];
 int some_data = 1;
@@ -49,7 +51,7 @@ int thread_keys(bytes s) {
     return fold(s, 32) + *(int *)pthread_getspecific(key);
 }
 long nine(long a, long b, long c, long d, long e, long f, long g, long h, bytes s) {
-    volatile __m128 aligned = _mm_set1_ps(1);
+    volatile four aligned = {1, 1, 1, 1};
     return a + 2 * b + 3 * c + 4 * d + 5 * e + 6 * f + 7 * g + 8 * h + fold(s, 32) + (long)aligned[0];
 }
 void xor_into(uint8_t *out, bytes s, size_t n) {
@@ -213,22 +215,24 @@ int file_name(bytes s) {
 int by_value(unsigned s) { return lookup[s & 255]; /* @by_value */ }
 
 __attribute__((target("avx2"))) int gather(bytes s, int leaks) {
-    __m256i at = _mm256_set_epi32(s[0] * leaks, 6, 5, 4, 3, 2, 1, 0);
-    __m256i found = _mm256_i32gather_epi32((int *)lookup, at, 1); /* @gather */
+    eight at = {0, 1, 2, 3, 4, 5, 6, s[0] * leaks}, found, mask = ~(eight){0};
+    __asm__("vpgatherdd %1, (%2, %3, 1), %0" : "=&x"(found), "+&x"(mask) : "r"(lookup), "x"(at)); /* @gather */
     return sink = found[3] + fold(s, 32);
 }
 __attribute__((target("avx2"))) int masked_load(bytes s, int leaks) {
-    __m256i mask = _mm256_set_epi32((unsigned)(s[0] * leaks) << 24 | s[1], -1, 0, -1, 0, -1, 0, -1);
-    return sink = _mm256_maskload_epi32((int *)lookup, mask)[3] + fold(s, 32); /* @masked_load */
+    eight mask = {-1, 0, -1, 0, -1, 0, -1, (unsigned)(s[0] * leaks) << 24 | s[1]}, found;
+    __asm__("vpmaskmovd (%1), %2, %0" : "=x"(found) : "r"(lookup), "x"(mask)); /* @masked_load */
+    return sink = found[3] + fold(s, 32);
 }
 __attribute__((target("avx2"))) int gather_from_stack(bytes s) {
-    __m128i found, mask = _mm_set1_epi32(-(s[0] & 1));
+    four found, mask = (four){0} - (s[0] & 1);
     __asm__ volatile("vpgatherdd %1, (%%rsp, %2, 4), %0" /* @gather_from_stack */
-                     : "=&x"(found), "+&x"(mask) : "x"(_mm_setzero_si128()));
+                     : "=&x"(found), "+&x"(mask) : "x"((four){0}));
     return 0;
 }
 __attribute__((target("avx2"))) int gather_secret(bytes s) {
-    __m256i found = _mm256_i32gather_epi32((int *)s, _mm256_set_epi32(0, 1, 2, 3, 4, 5, 6, 7), 4);
+    eight at = {7, 6, 5, 4, 3, 2, 1, 0}, found, mask = ~(eight){0};
+    __asm__("vpgatherdd %1, (%2, %3, 4), %0" : "=&x"(found), "+&x"(mask) : "r"(s), "x"(at));
     return sink = found[0];
 }
 int avx512(bytes s) {
@@ -289,13 +293,22 @@ int leaks_once(bytes s, int call) {
 }
 int sets_itself_up(bytes s) {
     static uint8_t *pad;
-    if (!pad) *(pad = malloc(64)) = coin();
-    return fold(s, 32) + *pad;
+    if (!pad) {
+        mmap(0, (16 + coin()) << 20, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); /* It would move a new heap. */
+        *(pad = malloc(1 << 22)) = coin(), sink = lookup[*pad];
+    }
+    sink = fold(s, 32);
+    return sink + *(volatile uint8_t *)pad;
 }
 int sets_itself_up_slowly(bytes s, int leaks) {
     static int left = 25000;
     while (left) if (!--*(volatile int *)&left) sink = lookup[s[0] * leaks];
     return fold(s, 32);
+}
+int number_leaks_once(unsigned s) {
+    static int calls;
+    if (!calls++) sink = lookup[s & 255]; /* @number_leaks_once */
+    return s;
 }
 int badly_blinded_once(bytes s) {
     static int calls;

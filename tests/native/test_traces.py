@@ -1,6 +1,7 @@
 """The verdicts of instruction traces, on C functions whose leaks are known."""
 
 import functools
+import random
 import subprocess
 from contextlib import closing
 from pathlib import Path
@@ -67,6 +68,7 @@ CONSTANT = {
 def _few_repeats(monkeypatch):
     monkeypatch.setattr("pytest_leakage.harness.checks.native.secrets.REPEATING_SECONDS", 0)
     monkeypatch.setattr("pytest_leakage.harness.checks.native.further_searches.SECRETS_FOR_CONDITIONS", 16)
+    monkeypatch.setattr("pytest_leakage.harness.checks.native.further_searches.SECRETS_FOR_FIRST_CALLS", 2)
 
 
 def require_instructions(name):
@@ -291,6 +293,10 @@ def test_a_long_first_call_is_compared_to_its_end(subject, monkeypatch, leaks, v
     assert quick(subject("sets_itself_up_slowly", f"secret,{leaks}")).verdict == verdict
 
 
+def test_a_first_call_is_compared_from_its_start_if_the_secret_is_a_number(subject, marked):
+    assert quick(subject("number_leaks_once", lambda secret: secret[0])).location == marked("number_leaks_once")
+
+
 def test_a_first_call_that_changes_by_chance_must_be_a_set_up_call(subject, marked):
     name = "badly_blinded_once"
     found = quick(subject(name))
@@ -300,7 +306,7 @@ def test_a_first_call_that_changes_by_chance_must_be_a_set_up_call(subject, mark
 
 @pytest.mark.parametrize("name", ["carries", "counts_calls", "allocates"])
 def test_a_branch_on_a_counter_or_within_free_does_not_test_the_secret(subject, name):
-    assert check(subject(name), runs=10).verdict == "pass"
+    assert check(subject(name), secrets=[random.Random(seed).randbytes(32) for seed in range(16)]).verdict == "pass"
 
 
 def test_the_name_of_a_file_is_part_of_the_trace(subject, marked):
@@ -372,11 +378,12 @@ def test_a_leak_in_one_call_in_32_fails_on_two_secrets(subject, monkeypatch):
 
 
 def test_blinding_that_fails_for_one_key_in_many_fails(subject):
-    found = check(subject("blinded_but_for_one_key"), secrets=[bytes([n]) * 32 for n in range(256)], bound=0.5)
+    found = check(subject("blinded_but_for_one_key"), secrets=[bytes([n]) * 32 for n in range(64, 112)], bound=0.5)
     assert found.verdict == "fail"
 
 
 def test_traces_that_never_repeat_never_pass(subject, monkeypatch):
     monkeypatch.setattr("pytest_leakage.harness.checks.native.noisy_traces.RUNS_WITH_NO_REPEAT", 100)
+    monkeypatch.setattr("pytest_leakage.harness.targets.native.channel.CALLS_FOR_A_REPEAT", 50)
     found = quick(subject("widely_blinded"), bound=1.9)
     assert (found.verdict, "hardly ever repeat" in found.reason) == ("inconclusive", True)

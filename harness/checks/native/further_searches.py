@@ -1,4 +1,4 @@
-"""What equal traces leave open, and is searched before a pass: the first calls, and branches that no secret took."""
+"""What equal traces leave open, and is searched before a pass: branches that no secret took, and the first calls."""
 
 import random
 import sys
@@ -54,16 +54,22 @@ class FurtherSearches:
     notes: list[str] = field(default_factory=list)
 
     def run(self) -> None:
-        """Make each search, until one finds something."""
-        for search in (self._first_calls, self._tested_conditions, self._stored_conditions):
+        """Make each search, until one finds something. The one that can be slow comes last."""
+        for search in (self._tested_conditions, self._stored_conditions, self._first_calls):
             if not self.difference and not self.obstacles:
                 search()
 
     def _first_calls(self) -> None:
-        """The main search leaves them out, as a library may set itself up in them."""
+        """The main search leaves them out, as a library may set itself up in them.
+
+        They are too slow to be held to a limit in bits, so noise in them rules out a pass unless later calls have some.
+        """
+        calls, *others = {secret.request.each.invocations for secret in self.tried[:SECRETS_FOR_FIRST_CALLS]}
+        only_in_buffers = len(calls) == 1 and not others  # No set-up call takes the secret, and no number holds it.
+        mode = TraceMode.FIRST_CALLS_FROM_BUFFERS if only_in_buffers else TraceMode.FIRST_CALLS
         with closing(self.native.start(Instrument.TRACER)) as child:
             try:
-                search = TraceSearch(child, self.done.first, self.rng, TraceMode.FIRST_CALLS)
+                search = TraceSearch(child, self.done.first, self.rng, mode)
                 self._sweep(search, self.tried[1:SECRETS_FOR_FIRST_CALLS])
             except LeakageError as error:
                 self.obstacles.append(FIRST_CALLS_UNSEEN.format(error))

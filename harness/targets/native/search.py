@@ -86,7 +86,7 @@ class TraceSearch:
 
     def _trace_after(self, earlier: TriedSecret, secret: TriedSecret) -> Traced:
         """First calls are each made in a new process, where no earlier run can matter."""
-        return self.trace([secret] if self._mode is TraceMode.FIRST_CALLS else [earlier, secret], whole=True)[-1]
+        return self.trace([secret] if self._mode.forks else [earlier, secret], whole=True)[-1]
 
     def _refer(self) -> None:
         run = self._trace_after(self.first, self.first)

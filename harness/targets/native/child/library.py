@@ -14,6 +14,7 @@ NEW_NAMESPACE = -1
 RTLD_DI_LMID, RTLD_DI_TLS_MODID = 1, 9
 NEXT_IN_LINK_MAP = 24
 M_MXFAST, M_TRIM_THRESHOLD, M_MMAP_MAX = 1, -1, -4
+RESERVED_HEAP_BYTES = 2**26
 HOST_THREAD_KEYS = 64
 MAPS = Path("/proc/self/maps")
 
@@ -142,6 +143,9 @@ def _make_repeatable(libc: ctypes.CDLL) -> None:
     # Freed blocks merge at once and stay with the process, so that each call is given the same addresses.
     for option, value in ((M_MXFAST, 0), (M_TRIM_THRESHOLD, -1), (M_MMAP_MAX, 0)):
         libc.mallopt(option, value)
+    # A heap that grew in a fork would lie wherever Python had left room at that moment.
+    libc.malloc.restype = ctypes.c_void_p
+    libc.free(ctypes.c_void_p(libc.malloc(ctypes.c_size_t(RESERVED_HEAP_BYTES))))
     # Both C libraries number their thread keys from 0 but share the slots, and Python has taken the first ones.
     if hasattr(libc, "pthread_key_create"):
         for _ in range(HOST_THREAD_KEYS):

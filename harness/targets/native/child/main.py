@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from .first_use import from_first_use
 from .library import Library, holder, signal_handlers
 from .messages import (
     CallResult,
@@ -120,19 +121,20 @@ class Worker:
         return runs
 
     def _traced_run(self, request: Request, mode: TraceMode) -> tuple[CallResult, Trace]:
-        if mode is TraceMode.FIRST_CALLS:
+        if mode.forks:
             from .forks import in_a_fork
 
             self._runner.set_up(request)
-            return in_a_fork(lambda: self._two_runs(request), self._code)
+            return in_a_fork(lambda: self._two_runs(request, mode), self._code)
         self._runner.warm_up(request)
         tracer = self._condition_tracer if mode is TraceMode.CONDITIONS else self._tracer
         return self._runner.run(request, tracer.call), tracer.trace
 
-    def _two_runs(self, request: Request) -> tuple[CallResult, Trace]:
+    def _two_runs(self, request: Request, mode: TraceMode) -> tuple[CallResult, Trace]:
         self._runner.run(request, self._tracer.call)
         first = self._tracer.trace.copy()
-        return self._runner.run(request, self._tracer.call), first + self._tracer.trace
+        answer, trace = self._runner.run(request, self._tracer.call), first + self._tracer.trace
+        return answer, trace if mode is TraceMode.FIRST_CALLS else from_first_use(trace, self._runner.buffers)
 
     def _force(self, order: ForceConditions) -> list[bytes]:
         from .forcing import ForcingTracer

@@ -124,6 +124,13 @@ class TraceMode(Enum):
     """What each branch tested, too."""
     FIRST_CALLS = "first calls"
     """The first two calls of a process, which is forked for this run. The child must have made no other."""
+    FIRST_CALLS_FROM_BUFFERS = "first calls from buffers"
+    """The same, from where they first use a buffer. It is for a secret that reaches them in no other way."""
+
+    @property
+    def forks(self) -> bool:
+        """Whether each run is made in a new process."""
+        return self in (TraceMode.FIRST_CALLS, TraceMode.FIRST_CALLS_FROM_BUFFERS)
 
 
 class TraceRuns(Order, frozen=True):

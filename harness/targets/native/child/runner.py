@@ -23,6 +23,7 @@ from .messages import (
 MARGIN = bytes(64)
 """After each buffer. It ends a string, and shows a write past the end."""
 MAX_PRINTED_BYTES = 2**24
+REACH_BYTES = 2**16
 STAGGER_BYTES = 256
 """So that the buffers do not all compete for one set of the cache."""
 
@@ -67,6 +68,10 @@ class Buffer:
     def contents(self) -> bytes:
         """What it holds now."""
         return self._memory[self._start : self._start + self.size]
+
+    def surroundings(self) -> range:
+        """The values of a register from which an instruction could reach it, with any constant that a compiler adds."""
+        return range(self.address - REACH_BYTES, self.address + self.size + REACH_BYTES)
 
     def overflowed(self) -> bool:
         """Whether something was written just past its end."""
