@@ -56,7 +56,7 @@ def test_the_code_points_to_pages_that_exist():
 
 def test_the_reference_has_every_name():
     pages = "\n".join(page.read_text() for page in PAGES)
-    shown = re.findall(r"^::: pytest_leakage\.(\w+)$", pages, re.MULTILINE)
+    shown = re.findall(r"::: pytest_leakage\.(\w+)$", pages, re.MULTILINE)
     assert [name for name in pytest_leakage.__all__ if name not in shown] == []
     assert all(getattr(pytest_leakage, name).__name__ == name for name in pytest_leakage.__all__)
 

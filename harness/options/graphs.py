@@ -55,7 +55,7 @@ GRAPHS = (
         kinds.SWITCH,
         Use.GRAPH,
         "Vouch that the truth belongs to this release, although nothing in the release bears it out.",
-        needs=("truth",),
+        needs=("original",),
     ),
     Option("attacker", kinds.TEXT, Use.GRAPHS, "Try only this attacker: `blind` or `seeded`."),
     Option("attack", kinds.TEXT, Use.GRAPHS, "Use this matching method in place of the strongest."),

@@ -127,16 +127,5 @@ def _with_earlier_watches(sample: Sample, header: Header, end: EndLine, criteria
 
 def _without_what_was_not_kept(sample: Sample, header: Header, *, whole: bool) -> Sample:
     """What the check that saved the runs did not look at is not watched now either, and the result must say so."""
-    coverage = sample.coverage
-    lost = [
-        name
-        for name in coverage.watched
-        if name in SIDE_CHANNELS and name not in sample.watched
-        if SIDE_CHANNELS[name][0] not in header.kept or (name == FILES and not whole)
-    ]
-    kept = tuple(name for name in coverage.watched if name not in lost)
-    return replace(
-        sample,
-        coverage=coverage._replace(watched=kept, not_observed=(*coverage.not_observed, *lost)),
-        watched_runs={name: runs for name, runs in sample.watched_runs.items() if name not in lost},
-    )
+    lost = [name for name, channels in SIDE_CHANNELS.items() if channels[0] not in header.kept]
+    return sample.not_watching(lost if whole else [*lost, FILES])
