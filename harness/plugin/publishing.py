@@ -95,11 +95,12 @@ class Publisher:
         if audit.checks or self._written:
             terminal.section("leakage")
         explained = terminal.config.getoption("tbstyle") not in ("no", "line")
+        crowded = len(audit.checks) > DETAILED_PASSES and terminal.config.get_verbosity() < 1
         for check in audit.checks:
             headline, *details = describe(check).split("\n")
             terminal.line(headline, green=check.passed, red=not check.passed)
             # A failure has been shown in full above.
-            brief = len(audit.checks) > DETAILED_PASSES if check.passed else explained and check.id in failed_tests
+            brief = crowded if check.passed else explained and check.id in failed_tests
             for line in _in_brief(check, headline) if brief else details:
                 terminal.line(line)
         for change in audit.changes:

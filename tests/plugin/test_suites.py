@@ -156,3 +156,18 @@ def test_a_check_that_fails_in_a_thread_fails_its_test(pytester, run_pytest):
         """
     )
     run_pytest("--leakage-bound=0.1").assert_outcomes(failed=1)
+
+
+@pytest.mark.parametrize(("flags", "detailed"), [((), 0), (("-v",), 2)])
+def test_many_passes_are_shortened_unless_pytest_is_verbose(pytester, run_pytest, monkeypatch, flags, detailed):
+    monkeypatch.setattr("pytest_leakage.harness.plugin.publishing.DETAILED_PASSES", 1)
+    pytester.makepyfile("""
+        from pytest_leakage import assert_traces
+
+        def test_twice():
+            for _ in range(2):
+                assert_traces([(0, "ok"), (1, "ok")] * 100, bound=0.1)
+    """)
+    result = run_pytest(*flags)
+    result.assert_outcomes(passed=1)
+    assert result.stdout.str().count("  observed: ") == detailed
