@@ -17,6 +17,8 @@ from pytest_leakage.reports.text.leakage import amount
 MEMORY = "memory"
 FAR_SLOWER = 2
 """A first run stands out if it takes so many times as long as those just after it, and as 99% of those that count."""
+FAR_SLOWER_ALONE = 10
+"""That must be so for most secrets, since any one run may be interrupted. With this factor, one secret is enough."""
 
 
 class FirstAndLaterTimes(NamedTuple):
@@ -32,14 +34,15 @@ def memory_guard(sessions: Sequence[Sequence[FirstAndLaterTimes]], ticker: Ticke
     for opening, *others in sessions:
         slowest = max(times.first for times in (opening, *others))
         first, usual = ticker.in_units(np.array([slowest, np.median(ticker.readings)])).tolist()
-        standing_out = sum(_stands_out(times, ticker) for times in others)
-        if 2 * standing_out > len(others) and first - usual > within:
+        most = 2 * sum(_stands_out(times, ticker, FAR_SLOWER) for times in others) > len(others)
+        alone = [times.first for times in others if _stands_out(times, ticker, FAR_SLOWER_ALONE)]
+        if (most and first - usual > within) or (ticker.in_units(np.array(alone)) - usual > within).any():
             took = f"up to {amount(first, ticker.unit)}, and later ones {amount(usual, ticker.unit)}"
             fix = "draw new secrets with AnyOf, clear its cache in setup=, or time the code behind the cache"
             return Guard(MEMORY, True, f"the target seems to remember its answers (first runs took {took}): {fix}")
     return Guard(MEMORY, False, "the target was not seen to be slow only at the first sight of a secret")
 
 
-def _stands_out(times: FirstAndLaterTimes, ticker: Ticker) -> bool:
+def _stands_out(times: FirstAndLaterTimes, ticker: Ticker, factor: float) -> bool:
     usual = max(np.median(times.later), np.quantile(ticker.readings[ticker.secret == times.secret], 0.99))
-    return bool(times.first > FAR_SLOWER * usual > 0)
+    return bool(times.first > factor * usual > 0)

@@ -12,7 +12,7 @@ from pytest_leakage.harness.sampling.schedule import Schedule
 from pytest_leakage.harness.sampling.trial import Trial
 from pytest_leakage.harness.targets.base import Mode
 
-MOST_SECRETS = 4
+MOST_SECRETS = 16
 OPENING_RUNS, LATER_RUNS = 16, 6
 """Of the secret that warms the target up, and of each other one."""
 DRAWN_RUNS = 256

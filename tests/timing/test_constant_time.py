@@ -192,9 +192,9 @@ def test_a_broken_set_up_is_an_error(target, secrets, options, problem):
         measure_constant_time(target, secrets, **{"within": 1, **options})
 
 
-def test_a_program_that_always_crashes_is_an_error(tmp_path):
+def test_a_program_that_always_crashes_is_an_error():
     with pytest.raises(LeakageError, match="every run failed"):
-        measure_constant_time(server(tmp_path, "os._exit(3)"), [0, 1], within=1)
+        measure_constant_time(Persistent(["sh", "-c", "read line; exit 3"]), [0, 1], within=1)
 
 
 def test_a_real_program_that_prints_its_time(tmp_path):

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import operator
 import random
 import socket
 import time
@@ -28,6 +29,13 @@ def test_a_function_that_remembers_its_answers_does_not_pass(taking, tmp_path):
     live = check(taking(remembering(set())), [0, 1], save_traces=tmp_path / "runs.traces")
     for result in (live, measure_constant_time(tmp_path / "runs.traces", within=1e-6)):
         assert (result.verdict, "remember its answers" in result.reason) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize("count", [3, 12])
+def test_a_cache_that_hides_the_work_of_one_secret_among_several_does_not_pass(taking, count):
+    cached = remembering(set())
+    result = check(taking(lambda secret: cached(secret) * (secret == count - 1)), range(count), runs=300 * count)
+    assert (result.verdict, "remember its answers" in result.reason) == ("inconclusive", True)
 
 
 def test_clearing_the_cache_shows_the_leak(taking):
@@ -71,12 +79,21 @@ class Verdict:
         return sum(range(self.secret))
 
 
+class Response:
+    def __call__(self, send):
+        send(b"ready")
+
+
 LAZY = {
     "closure": lambda secret: lambda: sum(range(secret)),
     "partial": lambda secret: functools.partial(sum, range(secret)),
     "in a tuple": lambda secret: (200, {"body": lambda: sum(range(secret))}),
     "in an object": lambda secret: Deferred(lambda: sum(range(secret))),
     "cached property": Verdict,
+    "in a set": lambda secret: {lambda: sum(range(secret))},
+    "iterator in a set": lambda secret: {map(sum, [range(secret)])},
+    "built-in method": lambda secret: map(sum, [range(secret)]).__next__,
+    "callable object": lambda secret: operator.methodcaller("count", secret),
 }
 
 
@@ -89,7 +106,7 @@ def test_work_that_is_put_off_is_refused(target):
 def test_an_object_whose_work_is_done_is_timed():
     def used(secret):
         verdict = Verdict(secret)
-        return verdict, verdict.right, Deferred(len)
+        return verdict, verdict.right, Deferred(len), Response()
 
     assert check(used, [10, 10_000], runs=None).verdict == "fail"
 

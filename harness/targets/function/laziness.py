@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Iterator
 from concurrent.futures import Future
 from functools import cached_property, lru_cache, partial
-from types import FunctionType, MethodType, SimpleNamespace
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 from pytest_leakage.errors import LeakageError
@@ -78,13 +78,18 @@ def _puts_work_off(value: Any, depth: int = 0) -> bool:
     kind: Any = type(value)  # Asking a lazy proxy for its class would make it do its work.
     if kind in SETTLED or issubclass(kind, (type, BaseException)):
         return False
-    if issubclass(kind, (FunctionType, MethodType, partial)):
-        return True
-    if issubclass(kind, (tuple, list, dict)):
+    if issubclass(kind, (set, frozenset)):  # The harness finishes nothing in a set, which could not hold the result.
+        return depth < MAX_DEPTH and any(is_unfinished(part) or _puts_work_off(part, depth + 1) for part in value)
+    if issubclass(kind, (tuple, list, deque, dict)):
         return depth < MAX_DEPTH and any(_puts_work_off(part, depth + 1) for part in _parts(value))
     held = attributes_of(value)
     lazy = any(name not in held for name in _cached_properties(kind)) or any(map(_is_thunk, held.values()))
-    return lazy and read_response(value) is None
+    return (lazy or (callable(value) and not _is_called_with_more(kind))) and read_response(value) is None
+
+
+def _is_called_with_more(kind: Any) -> bool:
+    """Such an object is an ordinary one, as a web framework's response is."""
+    return type(kind.__call__) is FunctionType and kind.__call__.__code__.co_argcount > 1
 
 
 @lru_cache(maxsize=1024)
