@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import entr, expit
+from scipy.special import chdtrc, entr, expit
 
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.dp_columns import ColumnReader
@@ -25,6 +25,8 @@ SUSPICIOUS = 0.5
 LEAST_BATCH_ROUNDS = 4
 GROWTH = 0.25
 """For batches that the auditor did not ask for: what each adds to the rounds so far."""
+DEPENDENCE_CHANCE, LEAST_COUNT = 1e-4, 10
+"""The level of each test of whether the output depends on the input, and how often an output must come to enter it."""
 READ_ROUNDS = 25_000
 """An event is counted on so many rounds at a time."""
 
@@ -49,6 +51,10 @@ class DpClaim:
     def is_stricter_than(self, other: "DpClaim") -> bool:
         """Whether it is so in any of its numbers."""
         return self.epsilon < other.epsilon or self.delta < other.delta or self.allowed_delta < other.allowed_delta
+
+    def hides_in(self, tolerance: float) -> bool:
+        """Whether ε lets the rate of no event differ by more than a tolerance, so that runs may show no difference."""
+        return math.tanh(self.epsilon / 2) <= tolerance
 
     @property
     def criteria(self) -> Criteria:
@@ -93,6 +99,18 @@ class PairBets:
     def suspicious(self) -> bool:
         """Whether more runs might well refute the claim."""
         return self.auditor.evidence > SUSPICIOUS
+
+    def outputs_differ(self) -> bool:
+        """Pearson's test on each pair. Unlike the bets, it also sees a difference that the claimed δ covers."""
+        pairs = self.pairs_of(0, self.rounds)
+        for pair in np.unique(pairs).tolist():
+            outputs = self.series.output[self._runs_of(pair, np.flatnonzero(pairs == pair))]
+            first, second = (np.bincount(side, minlength=outputs.max() + 1) for side in outputs)
+            common = first + second >= LEAST_COUNT
+            statistic = ((first - second)[common] ** 2 / (first + second)[common]).sum()
+            if common.any() and chdtrc(common.sum(), statistic) < DEPENDENCE_CHANCE / len(self._pairs):
+                return True
+        return False
 
     def shows_excess(self) -> bool:
         """For a watch: whether it adds to what the output tells, and the rates that were seen rule out a pass."""
@@ -194,10 +212,13 @@ class DpLimits:
         """Whether more runs might well refute it."""
         return any(bets.suspicious for bets in (self.observed, *self.watches.values()))
 
-    @property
-    def data_matters(self) -> bool:
-        """Whether the output is proved to depend on the input, or the claim is that it does not."""
-        return bool(self.observed.auditor.epsilon_lower) or not self.claim.epsilon
+    def shows_dependence(self) -> bool:
+        """Whether the output clearly depends on the input, in some pair."""
+        return bool(self.observed.auditor.epsilon_lower) or self.observed.outputs_differ()
+
+    def tests_the_claim(self) -> bool:
+        """Whether the output depends on the input, or the claim allows so little that it need not show."""
+        return self.claim.hides_in(self.claim.tolerance or 0) or self.shows_dependence()
 
     def within_tolerance(self) -> bool:
         """Whether the upper limit is, on all the runs so far, even if the last make no whole batch."""

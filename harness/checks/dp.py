@@ -90,7 +90,7 @@ def measure_dp(
             for a witness short: before a pass, that gets 400,000 runs, all of `max_runs` or a thirtieth of
             `max_seconds`, whichever comes first, and it goes on while there are signs of a witness.
         observe: What is seen of a run. By default, that is a return value, or a program's stdout, stderr and exit
-            status.
+            status. The value must be plain data, so return a pandas result as `result.to_dict()`.
         ignore: What may not fail the check: any of "time", "printed", "logs", "files" and "masked".
         low_bits: Whether to look for a witness in the lowest bits of floats. A pass needs them to be harmless either
             way.

@@ -37,6 +37,10 @@ NO_DEPENDENCE = (
     "data reaches the mechanism, and that its release is what is observed. If so, add a pair on which the release "
     "differs more, or take more runs. To show that it does not differ, claim epsilon=0."
 )
+TOO_SMALL_TO_SEE = (
+    "No output was seen to depend on the input, as may well be at so small an ε. The same would be seen if the data "
+    "never reached the mechanism."
+)
 NEVER_REPEATS = (
     "No witness was found in {:,} runs, but the outputs seldom repeat, so no number of runs could give a pass. Have "
     "the mechanism round what it releases."
@@ -81,6 +85,8 @@ def conclude_dp(
                 reason += f" But for what stands in the way of a pass, these runs would have supported {line}."
         through = decision.culprit.name if decision.culprit else through
         notes = [*sample.notes, *[NO_NOISE.partition(" If ")[0]] * (constant and failed)]
+        if decision.verdict is Verdict.PASS and claim.epsilon and not limits.shows_dependence():
+            notes.append(TOO_SMALL_TO_SEE)
         labels = [(origin.labels[first], origin.labels[second]) for first, second in pairs]
         return DpResult(
             verdict=decision.verdict,
@@ -173,8 +179,9 @@ def _suspicions(limits: DpLimits, doubted: str) -> list[str]:
 
 def _passes_untested(limits: DpLimits) -> bool:
     """Whether the upper limit would do for a pass, as it would if the data never reached the mechanism."""
-    room = limits.claim.tolerance or WORTH_CLAIMING
-    return not limits.data_matters and limits.observed.auditor.delta_upper() <= limits.claim.delta + room
+    claim = limits.claim
+    within = limits.observed.auditor.delta_upper() <= claim.delta + (claim.tolerance or WORTH_CLAIMING)
+    return within and not claim.hides_in(claim.tolerance or _least_tolerance(limits)) and not limits.shows_dependence()
 
 
 def _seldom_repeat(series: Series) -> bool:

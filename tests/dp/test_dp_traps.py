@@ -124,6 +124,17 @@ def test_data_that_never_arrives_bars_a_pass_unless_that_is_the_claim():
     assert check(lambda bit: honest(0), epsilon=0).passed
 
 
+def test_a_small_epsilon_passes_though_no_dependence_shows():
+    result = check(noisy_count(0.01), epsilon=0.011, tolerance=0.3, max_runs=20_000, ignore="time")
+    assert (result.passed, "if the data never reached" in result.notes[-1]) == (True, True)
+
+
+def test_a_dependence_that_delta_covers_allows_a_pass():
+    noise = Noise()
+    result = check(Batched(lambda count, n: noise.rng.random(n) < 0.05 * count), delta=0.05, ignore="time")
+    assert (result.passed, result.epsilon_lower, result.notes) == (True, 0, ())
+
+
 @pytest.mark.parametrize("kind", [list, np.array])
 def test_a_mechanism_that_changes_its_input_gets_it_afresh(kind):
     def mechanism(data):

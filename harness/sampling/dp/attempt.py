@@ -154,7 +154,7 @@ class DpAttempt(Attempt[DpLimits]):
             return None
         # With no noise there is no pass, whatever the limits.
         constant = len(self._recorder.untimed().observations.values) == 1 and all(limits.observed.auditor.rounds)
-        may_pass = limits.data_matters and limits.within_tolerance() and not limits.doubted_watch()
+        may_pass = limits.within_tolerance() and limits.tests_the_claim() and not limits.doubted_watch()
         return Stop.SETTLED if constant or may_pass else None
 
     def _spent(self) -> Stop | None:
