@@ -29,14 +29,19 @@ class NoAnswer(Exception):
     """A fresh interpreter failed, or took too long."""
 
 
-def compare_states(drawn: Sequence[str], fresh_states: Callable[[], Mapping[str, bytes]]) -> Guard:
-    """`drawn` names the generators that the runs draw from. `fresh_states` gives their states in a new interpreter."""
+def compare_states(
+    drawn: Sequence[str], fresh_states: Callable[[], tuple[Mapping[str, bytes], Sequence[str]]]
+) -> Guard:
+    """`drawn` names the generators that the runs draw from.
+
+    `fresh_states` gives their states in a new interpreter, and the modules that could not be imported there.
+    """
     if not drawn:
         return does_not_apply(SEED, "the function was not seen to draw from a generator that a module keeps")
-    first = fresh_states()
+    first, failed = fresh_states()
     if not (known := [name for name in drawn if name in first]):
         return does_not_apply(SEED, f"a fresh interpreter did not make the generator of {drawn[0]} on import")
-    second = fresh_states()
+    second, _ = fresh_states()
     for name in known:
         if first[name] == second.get(name):
             detail = (
@@ -44,7 +49,7 @@ def compare_states(drawn: Sequence[str], fresh_states: Callable[[], Mapping[str,
                 "noise. Leave the seed out"
             )
             return Guard(SEED, True, detail)
-    return CLEAR
+    return does_not_apply(SEED, f"a fresh interpreter could not import {failed[0]}") if failed else CLEAR
 
 
 def compare_outputs(fresh: Prober, secret: Ints, output: Ints) -> Guard:

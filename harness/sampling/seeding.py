@@ -16,9 +16,12 @@ from pytest_leakage.harness.guards.base import Answer, Prober, does_not_apply
 from pytest_leakage.harness.guards.seed import NO_ANSWER, SEED, NoAnswer, compare_outputs, compare_states
 from pytest_leakage.harness.sampling.probes import POOL_RUNS, Probes
 from pytest_leakage.harness.sampling.sources import run_alone
-from pytest_leakage.harness.targets.function.generators import generator_states, states_on_import
+from pytest_leakage.harness.targets.base import Target
+from pytest_leakage.harness.targets.function.generators import generator_states, modules_that_hold, states_on_import
+from pytest_leakage.harness.targets.function.target import Function
 from pytest_leakage.harness.targets.process.children import Children
 from pytest_leakage.harness.targets.run import RETURNED
+from pytest_leakage.harness.targets.wrapped import WithSecret
 from pytest_leakage.reports.results.leakage import Guard
 
 T = TypeVar("T")
@@ -57,13 +60,19 @@ def guard_seeds(probes: Probes, recorder: Recorder, executor: Any) -> Guard:
 
 def _by_states(probes: Probes) -> Guard:
     requests = probes.draw(POOL_RUNS)
-    modules = sorted(probes.target.habits(requests).modules)
+    modules = sorted(probes.target.habits(requests).modules | _holders(probes.target))
     before = generator_states(modules)
     run_alone(probes.target, probes.mode.alone(), requests)
     drawn = [name for name, state in generator_states(modules).items() if state != before.get(name)]
     # To import a script would be to run it again.
     files = {name: getattr(sys.modules.get(name), "__file__", "") for name in modules if name != "__main__"}
     return compare_states(drawn, partial(_call_afresh, partial(states_on_import, files)))
+
+
+def _holders(target: Target) -> set[str]:
+    if isinstance(target, WithSecret):
+        return _holders(target.inner)
+    return modules_that_hold(target.function) if isinstance(target, Function) else set()
 
 
 def _by_outputs(probes: Probes, recorder: Recorder, executor: Any) -> Guard:

@@ -10,6 +10,7 @@ from multiprocessing import get_context
 import pytest
 
 from pytest_leakage import measure_dp, measure_leakage
+from pytest_leakage.harness.guards.seed import compare_states
 from pytest_leakage.harness.targets.function.generators import generator_states, states_on_import
 
 RESPONSE = """
@@ -44,8 +45,7 @@ def alarms(result):
 
 
 def test_a_fixed_seed_on_import_bars_a_pass(module_of):
-    release = module_of(RESPONSE.format(0))
-    result = check(lambda bit: release.respond(bit))
+    result = check(module_of(RESPONSE.format(0)).respond)
     assert (result.verdict, alarms(result), "fixed seed on import" in result.reason) == ("inconclusive", {"seed"}, True)
 
 
@@ -56,24 +56,61 @@ def test_a_seed_that_only_the_test_sets_does_not(module_of):
     assert (result.passed, [guard.applies for guard in result.guards if guard.name == "seed"]) == (True, [True])
 
 
-def test_generators_are_found_in_objects_and_classes_and_by_file(module_of, tmp_path):
+def test_a_seed_is_found_in_the_module_that_made_the_mechanism(module_of, tmp_path):
+    (tmp_path / "app.py").write_text("import random, release\nrandom.seed(0)\nRESPONDER = release.Responder()")
+    module_of("import random\nclass Responder:\n    def respond(self, bit): return bit ^ (random.random() < 0.27)")
+    app = importlib.import_module("app")
+    try:
+        assert alarms(check(app.RESPONDER.respond)) == {"seed"}
+    finally:
+        del sys.modules["app"]
+
+
+def test_a_module_that_cannot_be_imported_is_not_called_clear():
+    found = compare_states(["the random module"], lambda: (random.random(), states_on_import({"gone": "gone.py"}))[1])
+    assert (found.alarm, found.applies, "could not import gone" in found.detail) == (False, False, True)
+
+
+def test_generators_are_found_wherever_a_module_keeps_them(module_of):
     source = """
-        import random, types
+        import dataclasses, functools, random, types
         import numpy as np
 
         class Counter:
             rng = np.random.RandomState(1)
 
+        @dataclasses.dataclass(slots=True)
+        class Slotted:
+            rng: object
+
+        def make(rng):
+            return lambda: rng.random()
+
+        def with_default(rng=random.Random(3)): ...
+
         SERVICE = types.SimpleNamespace(noise=types.SimpleNamespace(rng=np.random.default_rng(2)))
+        CLOSURE, PARTIAL = make(random.Random(4)), functools.partial(make, rng=random.Random(5))
+        TABLE, SLOTTED, DRAW = {"count": [random.Random(6)]}, Slotted(random.Random(7)), np.random.default_rng(8).random
         OWN, SYSTEM = random.Random(), random.SystemRandom()
     """
     release = module_of(source)
-    here, afresh = generator_states(["release"]), states_on_import({"not_on_the_path": release.__file__})
-    paths = ["Counter.rng", "SERVICE.noise.rng", "OWN"]
-    assert [here[f"release.{path}"] == afresh[f"not_on_the_path.{path}"] for path in paths] == [True, True, False]
-    release.SERVICE.noise.rng.random()
-    changed = [path for path, state in generator_states(["release"]).items() if state != here[path]]
-    assert changed == ["release.SERVICE.noise.rng"]
+    here, (afresh, _) = generator_states(["release"]), states_on_import({"not_on_the_path": release.__file__})
+    paths = {path.removeprefix("release.") for path in here if path.startswith("release.")}
+    seeded = {path for path in paths if here[f"release.{path}"] == afresh[f"not_on_the_path.{path}"]}
+    assert paths - seeded == {"OWN"}
+    assert seeded == {
+        "Counter.rng",
+        "with_default.0",
+        "SERVICE.noise.rng",
+        "CLOSURE.rng",
+        "PARTIAL.rng",
+        "TABLE.count.0",
+        "SLOTTED.rng",
+        "DRAW.__self__",
+    }
+    release.CLOSURE(), release.SERVICE.noise.rng.spawn(1)
+    changed = {path for path, state in generator_states(["release"]).items() if state != here[path]}
+    assert changed == {"release.CLOSURE.rng", "release.SERVICE.noise.rng"}
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
