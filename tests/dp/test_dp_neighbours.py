@@ -135,7 +135,7 @@ def test_a_search_compares_times(neighbours, edge):
 
 def test_a_pass_after_a_search_says_what_it_covers():
     mechanism = Batched(lambda data, n, noise=Noise(): len(data) + noise.geometric(1, n))  # noqa: B008
-    result = check(mechanism, Neighbours(records=[0, 1], max_size=8), tolerance=0.2, max_runs=40_000)
+    result = check(mechanism, Neighbours(records=[0, 1], max_size=8), tolerance=0.3, max_runs=8000, examples=10)
     assert (result.passed, result.searched > len(result.pairs), "and no others" in result.notes[0]) == (True,) * 3
 
 

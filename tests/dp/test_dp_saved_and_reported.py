@@ -20,17 +20,27 @@ PAIRS = [(0, 1), (1, 2)]
 check = functools.partial(measure_dp, neighbours=PAIRS, epsilon=1.1, tolerance=0.2, max_runs=5000, seed=0)
 
 
-def logging_response(bit, honest=response()):  # noqa: B008
-    logging.getLogger("mechanism").debug("<b>%d</b>", bit)
-    return honest(bit)
+def logging_response():
+    honest = response()
+
+    def respond(bit):
+        logging.getLogger("mechanism").debug("<b>%d</b>", bit)
+        return honest(bit)
+
+    return respond
 
 
 CASES = {
     "pass": lambda **options: check(noisy_count(), **options),
     "fail": lambda **options: check(noisy_count(), neighbours=[*PAIRS, (2, 4)], **options),
     "inconclusive": lambda **options: check(noisy_count(), tolerance=None, **options),
-    "fail by logs": lambda **options: check(logging_response, neighbours=[(0, 1)], **options),
+    "fail by logs": lambda **options: check(logging_response(), neighbours=[(0, 1)], **options),
 }
+
+
+@functools.cache
+def result_of(case):
+    return CASES[case]()
 
 
 @pytest.mark.parametrize("threads", [False, True])
@@ -68,7 +78,7 @@ def test_a_file_that_was_cut_short_cannot_pass_and_a_damaged_one_is_refused(tmp_
 
 @pytest.mark.parametrize("case", CASES)
 def test_a_result_travels_as_json_and_is_reported(case):
-    result = CASES[case]()
+    result = result_of(case)
     assert check_from_data(json.loads(msgspec.json.encode(check_to_data(result)))) == result.stored()
     page = render_html(Audit(checks=(result,)))
     assert "What is proved of ε and δ" in page
@@ -80,7 +90,7 @@ def test_the_chart_puts_a_claim_in_the_region_of_its_verdict():
     def corners(polygon):
         return [tuple(map(float, corner)) for corner in re.findall(r"(\S+),(\S+)", polygon)]
 
-    passed, failed = CASES["pass"](), check(noisy_count(), neighbours=[(0, 3)], delta=1e-5)
+    passed, failed = result_of("pass"), check(noisy_count(), neighbours=[(0, 3)], delta=1e-5)
     regions = charts.regions(passed)
     lowest = max(y for x, y in corners(regions.proved) if x <= regions.x.at(1.1))
     assert regions.y.at(0.2) <= lowest == regions.y.at(passed.delta_upper) < regions.y.at(0)
