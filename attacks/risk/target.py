@@ -44,6 +44,13 @@ class AttackedRelease:
         nodes = np.flatnonzero(partner >= 0)
         return np.column_stack([nodes, partner[nodes]])
 
+    @cached_property
+    def with_public_pairs(self) -> Pairing:
+        """The pairing, with the public nodes that the truth leaves out."""
+        partner = self.pairing.truth.copy()
+        partner[self.public_pairs[:, 0]] = self.public_pairs[:, 1]
+        return replace(self.pairing, truth=partner)
+
 
 def without_columns(graph: Graph, ignored: Collection[str]) -> Graph:
     """The graph less the ignored columns, and less those that only repeat its ids."""

@@ -29,10 +29,7 @@ TOO_MANY_FOR_LUCK = 10
 
 def is_confirmed(target: AttackedRelease, outcome: Assessment) -> bool:
     """Whether the release bears the truth out, for each kind of node that counts."""
-    pairing, public = target.pairing, target.public_pairs
-    partner = pairing.truth.copy()
-    partner[public[:, 0]] = public[:, 1]
-    whole = Pairing(pairing.published, pairing.original, partner)
+    whole = target.with_public_pairs
     return all(
         np.nansum(outcome.risks[nodes]) >= TOO_MANY_FOR_LUCK
         or _edges_agree(whole, nodes)

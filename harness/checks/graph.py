@@ -235,7 +235,7 @@ def measure_reidentification(
         max_exposed=allowance.exposed,
         columns=read,
         learned=() if original is None else tuple(describe_models(target, plan, outcome)),
-        edges_kept=None if original is None else pairing.edges_kept,
+        edges_kept=None if original is None else target.with_public_pairs.edges_kept,
         files=describe_files(
             ("truth", truth),
             ("known pairs", known),

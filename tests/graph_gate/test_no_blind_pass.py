@@ -92,6 +92,12 @@ def test_a_truth_that_is_right_only_about_the_shops_is_no_pass(rng):
     assert "no better than a shuffle" in result.reason
 
 
+def test_edges_to_public_items_count_as_kept(rng):
+    ends = [(f"u{user}", f"shop{shop}") for user in range(PEOPLE) for shop in rng.choice(30, 3, replace=False)]
+    release = publish(rng, graph_of(ends), ends, public=lambda node: node[0] == "s")
+    assert measure(release, attack=give_up).edges_kept == 1
+
+
 def test_a_hub_that_meets_a_hub_by_luck_does_not_bear_a_truth_out(rng):
     friends = nx.gnm_random_graph(PEOPLE, PEOPLE, seed=0)
     friends.add_edges_from(("hub", node) for node in range(PEOPLE))
