@@ -1,7 +1,7 @@
 """Django's stock login and password reset, in one file. Run it with a port.
 
 It has two accounts with passwords, and two that sign in elsewhere and so have none. The variable ITERATIONS makes the
-password hash cheaper than Django's own, and TYPO changes one character of the error for an account that exists.
+password hash cheaper than Django's own.
 """
 
 import os
@@ -28,29 +28,21 @@ class Mail(BaseEmailBackend):
         return len(messages)
 
 
-def typo(get_response):
-    def respond(request):
-        response = get_response(request)
-        if request.POST.get("username") in ("ann", "beatrice"):
-            response.content = response.content.replace(b"case-sensitive.", b"case-sensitive!")
-        return response
-
-    return respond
-
-
+APPS = ("admin", "auth", "contenttypes", "sessions", "messages")
 DATABASE = "file:site?mode=memory&cache=shared"
 kept_open = sqlite3.connect(DATABASE, uri=True)  # It lasts as long as some connection does.
 settings.configure(
     SECRET_KEY=secrets.token_hex(),
     ALLOWED_HOSTS=["127.0.0.1"],
     ROOT_URLCONF=__name__,
+    USE_I18N=False,
     STATIC_URL="/static/",
     DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": DATABASE}},
+    MIGRATION_MODULES=dict.fromkeys(APPS),  # Making the tables at once is quicker.
     PASSWORD_HASHERS=[f"{__name__}.Hasher"],
     EMAIL_BACKEND=f"{__name__}.Mail",
-    INSTALLED_APPS=[f"django.contrib.{app}" for app in ("admin", "auth", "contenttypes", "sessions", "messages")],
+    INSTALLED_APPS=[f"django.contrib.{app}" for app in APPS],
     MIDDLEWARE=[
-        *[f"{__name__}.typo"] * ("TYPO" in os.environ),
         "django.middleware.security.SecurityMiddleware",
         "django.contrib.sessions.middleware.SessionMiddleware",
         "django.middleware.common.CommonMiddleware",
@@ -67,7 +59,7 @@ from django.contrib.auth.models import User  # noqa: E402
 
 urlpatterns = [path("admin/", admin.site.urls), path("accounts/", include("django.contrib.auth.urls"))]
 
-call_command("migrate", verbosity=0)
+call_command("migrate", run_syncdb=True, verbosity=0)
 for name, password in {"ann": "correct horse", "beatrice": "battery staple", "carl": None, "dominic": None}.items():
     User.objects.create_user(name, f"{name}@example.org", password, is_staff=True)
 call_command("runserver", f"127.0.0.1:{sys.argv[1]}", use_reloader=False, skip_checks=True)

@@ -16,7 +16,9 @@ SERVER = [sys.executable, Path(__file__).with_name("tls_server.py"), "{port}"]
 @pytest.mark.parametrize(("padded_to", "verdict"), [(0, "fail"), (16, "pass")])
 def test_a_vote_over_tls(padded_to, verdict, tmp_path):
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    authority.issue_cert("localhost").private_key_and_cert_chain_pem.write_to_path(tmp_path / "server.pem")
+    # An RSA signature has a fixed length. Those of other keys vary, which is noise that takes more runs.
+    certificate = authority.issue_cert("localhost", key_type=trustme.KeyType.RSA)
+    certificate.private_key_and_cert_chain_pem.write_to_path(tmp_path / "server.pem")
     authority.configure_trust(context)
 
     def vote(answer, port):
