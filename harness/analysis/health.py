@@ -1,5 +1,6 @@
 """A program that never ran leaks nothing, and nor does one that is looked at in the wrong place. Neither may pass."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -36,6 +37,9 @@ HOPELESS_TIME_OUTS = 8
 MOST_FAILING = 0.95
 MOST_FAILING_RESPONSES = 0.5
 """Failures that strike all secrets alike thin out a leak, and a server that is overloaded gives many."""
+REFRESH_HEADER = re.compile(rb"(?im)^refresh: *\d *[;,]")
+REFRESH_TAG = re.compile(rb"""(?i)<meta(?=[^<>]*http-equiv=["']?refresh)[^<>]*content=["']?\d *[;,]""")
+"""Both match only a delay of under ten seconds. A longer one is for a session that has been idle."""
 NO_FILES = freeze({})
 
 
@@ -74,7 +78,7 @@ class Health:
             self.responses |= is_response
         if self._is_normal_response(run) if is_response else self._is_normal(run):
             self._succeeded = True
-            if is_response and (run.exit == UNAUTHORIZED or _was_redirected(run)):
+            if is_response and (run.exit == UNAUTHORIZED or _was_redirected(run) or _refreshes(run)):
                 self._turned_away = run
             else:
                 self._let_in = True
@@ -162,6 +166,11 @@ class Health:
 
 def _was_redirected(run: Run) -> bool:
     return bool(REDIRECTED.search(as_text(run.channel(TRANSFER))))
+
+
+def _refreshes(run: Run) -> bool:
+    """Whether it sends a browser on to another page without a redirect's status, which `Http` does not follow."""
+    return bool(REFRESH_HEADER.search(as_text(run.channel(HEADERS))) or REFRESH_TAG.search(run.stdout))
 
 
 def _advice(failure: Run) -> str:

@@ -9,6 +9,7 @@ import pytest
 from pytest_leakage import Http, measure_leakage
 from pytest_leakage.harness.targets.body_figures import HeadAndBody
 from pytest_leakage.harness.targets.compression import NOT_ZLIB, REPEATS_THE_PAGE, fitting_settings
+from pytest_leakage.harness.targets.echo import IN_A_COOKIE
 
 NAMES = KNOWN, UNKNOWN = ["a" * 16, "q7Zk2LmXw9RbT4vN"]
 LIST = b"".join(b"<li>%d" % (n * n) for n in range(200))
@@ -27,8 +28,8 @@ def site(compress, stored=b""):
     return app
 
 
-def at_once(halves, **options):
-    compressor = zlib.compressobj(wbits=31, **options)
+def at_once(halves, window=15, **options):
+    compressor = zlib.compressobj(wbits=16 + window, **options)
     return [compressor.compress(b"".join(halves)) + compressor.flush()]
 
 
@@ -99,3 +100,31 @@ def test_no_level_is_chosen_because_it_cancels_a_difference():
     bodies = [LIST, LIST + LIST[::2]]
     coded = [HeadAndBody(b"coded as gzip in %d bytes" % (len(gzip.compress(body, 1)) + 500), body) for body in bodies]
     assert fitting_settings(coded) == (6, False)
+
+
+@pytest.mark.parametrize("count", [60, 300, 700])
+def test_the_settings_of_nginx_are_found(count):
+    def as_nginx(body):
+        window, memory = 15, 8
+        while len(body) < 1 << (window - 1):
+            window, memory = window - 1, memory - 1
+        return HeadAndBody(
+            b"coded as gzip in %d bytes" % len(at_once([body], level=1, window=window, memLevel=memory)[0]), body
+        )
+
+    coded = [as_nginx(b"".join(b"<li>%d" % (n**power) for n in range(count))) for power in (2, 3, 4)]
+    settings = fitting_settings(coded)
+    assert [settings.sizes(one) for one in coded] == [[one.coded_length] for one in coded]
+
+
+def test_an_echo_that_a_cookie_carries_in_code_is_named():
+    def app(environ, start_response):
+        if environ["PATH_INFO"] == "/":
+            start_response("200 OK", [])
+            return [b"Sorry, %s." % bytes.fromhex(environ["HTTP_COOKIE"].removeprefix("flash="))]
+        flash = environ["PATH_INFO"][1:].encode().hex()
+        start_response("302 Found", [("Location", "/"), ("Set-Cookie", f"flash={flash}")])
+        return []
+
+    result = check(app, expect="Sorry")
+    assert (result.verdict, IN_A_COOKIE in result.notes) == ("fail", True)

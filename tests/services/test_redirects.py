@@ -127,3 +127,17 @@ def test_an_echo_is_taken_out_of_each_response():
         return redirect(f"{leads_to}?user={user}") if leads_to else werkzeug.Response(f"Sorry, {user}.")
 
     assert check(login(app), ignore="time,echo", expect="Sorry").passed
+
+
+@pytest.mark.parametrize(
+    ("headers", "body"),
+    [([("Refresh", "0; url=/next")], b""), ([], b'<META content="3;URL=/next" http-equiv="Refresh">')],
+    ids=["header", "meta"],
+)
+def test_a_page_that_sends_the_browser_on_does_not_pass_unconfirmed(headers, body):
+    def app(environ, start_response):
+        start_response("200 OK", headers)
+        return [body, b"One moment"]
+
+    with pytest.raises(LeakageError, match="refused or redirected"):
+        measure_leakage(Http("GET", "/{secret}", app=app), ["ann", "bob"], ignore="time", bound=0.3)
