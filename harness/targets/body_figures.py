@@ -20,6 +20,7 @@ from pytest_leakage.harness.values.responses import (
     EARLIER,
     FLUSHED_AFTER,
     FLUSHED_IN,
+    GZIP_NAME,
     flushed_after,
     in_chunks,
 )
@@ -54,6 +55,11 @@ class HeadAndBody(NamedTuple):
     def coding(self) -> bytes:
         """How the body was compressed, such as "gzip", or nothing."""
         return next(map(bytes.lower, CODING.findall(self.head)), b"")
+
+    @property
+    def name_length(self) -> int:
+        """How much of the compressed body is the file name in gzip's header."""
+        return next(map(int, GZIP_NAME.findall(self.head)), 0)
 
     @property
     def chunks(self) -> tuple[int, ...]:

@@ -32,6 +32,10 @@ NOT_ZLIB = (
     "compressor. To tell which, send the same input in every run, and put the secret in place with setup=. To leave "
     "compression unchecked, send the header Accept-Encoding: identity."
 )
+NAMED = (
+    "gzip's header holds a file name. If that is random padding, as Django adds, a pass takes very many runs unless "
+    'you add Mask("a name of (.*)", stream="transfer", keep_length=False) to observe=.'
+)
 REPEATS_THE_PAGE = (
     f"An echo has {SHARED_BYTES} bytes or more in common with the rest of its page, so it compresses better, as a "
     "right guess at a stored value does. If that is chance, choose other inputs."
@@ -46,7 +50,7 @@ class ZlibSettings(NamedTuple):
     """Whether it gives a short body a smaller window and less memory, as nginx does."""
 
     def sizes(self, message: HeadAndBody) -> list[int]:
-        """How many bytes zlib has written of this response by each flush, and in all."""
+        """How many bytes zlib has written of this response by each flush, and in all, with the same file name."""
         body, window = message.body, zlib.MAX_WBITS
         if self.shrinks:
             window = min(max(len(body).bit_length(), LEAST_WINDOW), window)
@@ -55,7 +59,7 @@ class ZlibSettings(NamedTuple):
         cuts = [0, *accumulate(message.flushes)]
         pieces = [compressor.compress(body[a:b]) + compressor.flush(zlib.Z_SYNC_FLUSH) for a, b in pairwise(cuts)]
         pieces.append(compressor.compress(body[cuts[-1] :]) + compressor.flush())
-        return list(accumulate(map(len, pieces)))
+        return [message.name_length + size for size in accumulate(map(len, pieces))]
 
 
 def fitting_settings(messages: Iterable[HeadAndBody]) -> ZlibSettings:
@@ -85,7 +89,8 @@ def compressed_figures(message: HeadAndBody, echoes: Sequence[Span], settings: Z
         texts[flushed_in(flushes)] = flushed_in(gaps[:-1]) + b" beside zlib"
     if chunks := message.chunks:
         texts[in_chunks(chunks)] = b"cut at " + b", ".join(_place(cut, sizes) for cut in accumulate(chunks))
-    return Figures({length: gaps[-1]}, texts, [NOT_ZLIB] * any(gaps) + [REPEATS_THE_PAGE] * repeats)
+    notes = [NOT_ZLIB] * any(gaps) + [NAMED] * bool(message.name_length) + [REPEATS_THE_PAGE] * repeats
+    return Figures({length: gaps[-1]}, texts, notes)
 
 
 def _place(cut: int, sizes: list[int]) -> bytes:

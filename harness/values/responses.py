@@ -17,6 +17,7 @@ RELATIVE_LENGTH = b" bytes beside zlib"
 CHUNKS = re.compile(rb"^in chunks of (\d+(?:, \d+)*) and the rest$", re.MULTILINE)
 FLUSHED_AFTER = re.compile(rb"^flushed after (\d+(?:, \d+)*) bytes of the body$", re.MULTILINE)
 FLUSHED_IN = re.compile(rb"^flushed in (\d+(?:, \d+)*) coded bytes$", re.MULTILINE)
+GZIP_NAME = re.compile(rb"^gzip flags .*?, with a name of (\d+) bytes", re.MULTILINE)
 EARLIER = re.compile(rb"^after (\d+ .*?)\n\n(.*?)\nend of that response$", re.MULTILINE | re.DOTALL)
 """In `transfer`, the head and the body of a response that came before the last."""
 REDIRECTED = re.compile(rb"^after 3\d\d ", re.MULTILINE)
@@ -52,6 +53,11 @@ def parts_of(status: int, headers: Iterable[Header], body: bytes, transfer: Sequ
 def coded_length(coding: bytes, length: int) -> bytes:
     """The line of `transfer` for a body that came compressed. A length of 0 was not counted."""
     return b"coded as %s in %d bytes" % (coding, length)
+
+
+def gzip_name(name: bytes) -> bytes:
+    """The end of the line about gzip's header, if that holds a file name. Its size includes the zero that ends it."""
+    return b", with a name of %d bytes: %a" % (len(name) + 1, name.decode("latin-1"))
 
 
 def earlier(parts: ResponseParts) -> bytes:

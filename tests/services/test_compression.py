@@ -2,13 +2,14 @@
 
 import gzip
 import io
+import random
 import zlib
 
 import pytest
 
-from pytest_leakage import Http, measure_leakage
+from pytest_leakage import Http, Mask, measure_leakage
 from pytest_leakage.harness.targets.body_figures import HeadAndBody
-from pytest_leakage.harness.targets.compression import NOT_ZLIB, REPEATS_THE_PAGE, fitting_settings
+from pytest_leakage.harness.targets.compression import NAMED, NOT_ZLIB, REPEATS_THE_PAGE, fitting_settings
 from pytest_leakage.harness.targets.echo import IN_A_COOKIE
 
 NAMES = KNOWN, UNKNOWN = ["a" * 16, "q7Zk2LmXw9RbT4vN"]
@@ -94,6 +95,14 @@ def test_another_compressor_is_named_and_both_ways_out_work():
     assert check(site(other), [False, True], "/ann", setup=exists.append).passed
     leaky = site(lambda user, halves: other(user, halves) if exists[-1] else at_once(halves))
     assert check(leaky, [False, True], "/ann", setup=exists.append).verdict == "fail"
+
+
+@pytest.mark.parametrize(("more", "verdict"), [(0, "pass"), (100, "fail")])
+def test_padding_in_the_file_name_can_be_masked_and_is_still_watched(more, verdict):
+    rng = random.Random(0)
+    app = site(lambda user, halves: as_file(halves, name="a" * (rng.randrange(1, 100) + more * (user == KNOWN))))
+    result = check(app, observe=Mask("a name of (.*)", stream="transfer", keep_length=False))
+    assert (result.verdict, NAMED in result.notes, result.distinct_outputs) == (verdict, True, 1)
 
 
 def test_no_level_is_chosen_because_it_cancels_a_difference():

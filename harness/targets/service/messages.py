@@ -16,6 +16,7 @@ from pytest_leakage.harness.values.responses import (
     coded_length,
     flushed_after,
     flushed_in,
+    gzip_name,
     in_chunks,
     parts_of,
 )
@@ -107,7 +108,7 @@ def _gzip_header(coded: bytes) -> list[bytes]:
     flags, stamp, origin, rest = header.groups()
     seconds = int.from_bytes(stamp, "little")
     date = b"now" if abs(seconds - time.time()) < RECENT_SECONDS else b"%d" % seconds
-    name = b", named %a" % rest.decode("latin-1") if flags[0] & HAS_NAME else b""
+    name = gzip_name(rest) if flags[0] & HAS_NAME else b""
     return [b"gzip flags %s, dated %s%s" % ((flags + origin).hex().encode(), date, name)]
 
 
