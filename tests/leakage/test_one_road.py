@@ -151,7 +151,8 @@ def test_a_tick_just_before_or_during_the_clock_guard_hides_nothing(tick_after, 
 
     monkeypatch.setattr(time, "time", clock)
     monkeypatch.setattr(time, "sleep", lambda seconds: slept.__setitem__(0, slept[0] + seconds))
-    result = check(target, bound=0.5, runs=72 if tick_after == 70 else 248)
+    # Watching files waits for the real clock, which would move this one by a random amount.
+    result = check(target, bound=0.5, runs=72 if tick_after == 70 else 248, ignore="files")
     assert "clock" in [guard.name for guard in result.guards if guard.alarm]
 
 

@@ -57,6 +57,12 @@ SERVER = Service([sys.executable, "-I", web_server.__file__, "{port}"])
 PATHS = {True: "/echo?s={secret}", False: "/same?s={secret}"}
 
 
+@pytest.fixture(autouse=True)
+def _no_waiting_for_stragglers(monkeypatch):
+    """The client here has closed its connection by the time that it returns."""
+    monkeypatch.setattr("pytest_leakage.harness.targets.service.wire.STRAGGLER_SECONDS", 0.001)
+
+
 @pytest.fixture(scope="module", autouse=True)
 def _running_server():
     with SERVER:
