@@ -11,7 +11,7 @@ import numpy as np
 from tables import detail, median_runs, table, verdicts
 
 from pytest_leakage import measure_leakage
-from pytest_leakage.harness.analysis import outlook
+from pytest_leakage.harness.analysis import forecasts
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.limits import Limits
 from pytest_leakage.harness.analysis.observations import Observations
@@ -126,7 +126,7 @@ def noticed(size, runs, spread, kind, trials):
     rng, secret = np.random.default_rng(size), np.arange(runs) % 2
 
     def reach(outputs):
-        return outlook.smallest_leak_found(limits_of(secret, outputs))
+        return forecasts.smallest_leak_found(limits_of(secret, outputs))
 
     quiet = [reach([rng.bytes(size) for _ in secret]) for _ in range(trials)]
     nats = quiet[0].spread if spread else quiet[0].in_one_place

@@ -6,7 +6,7 @@ import channels
 import numpy as np
 from tables import detail, share
 
-from pytest_leakage.harness.analysis import outlook
+from pytest_leakage.harness.analysis import forecasts
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.limits import Limits, best_estimate
 from pytest_leakage.harness.analysis.observations import Observations
@@ -55,10 +55,10 @@ class Check:
         return min(max(best_estimate(limits, *limits.runs())[0], limits.lower), max(limits.upper, limits.lower))
 
     def forecast(self):
-        return outlook.forecast(self.limits, self.estimate())
+        return forecasts.forecast(self.limits, self.estimate())
 
     def runs_to_identify(self):
-        return outlook.runs_to_identify(self.limits, self.estimate())
+        return forecasts.runs_to_identify(self.limits, self.estimate())
 
 
 def true_runs_to_identify(matrix, trials=4000):

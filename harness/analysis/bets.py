@@ -3,7 +3,7 @@
 import numpy as np
 
 from pytest_leakage.harness.analysis import pairing
-from pytest_leakage.harness.analysis.growing import Growing
+from pytest_leakage.harness.analysis.growing import GrowingArray
 from pytest_leakage.harness.analysis.observations import WINDOW, Combinations, Observations
 from pytest_leakage.harness.analysis.sample import Series, in_rounds
 from pytest_leakage.harness.observers.clock import reading_of
@@ -112,7 +112,7 @@ class Numbers:
     def __init__(self, observations: Observations, position: int) -> None:
         self.name = observations.names[position]
         self._values, self._position = observations.values, position
-        self._by_observation, self._by_run = Growing(np.float64), Growing(np.float64)
+        self._by_observation, self._by_run = GrowingArray(np.float64), GrowingArray(np.float64)
 
     def of(self, output: Ints) -> Floats:
         """For each run of a series that only ever grows."""

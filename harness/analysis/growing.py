@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-class Growing:
+class GrowingArray:
     """Adding takes time in proportion to what is added, and `array` takes none."""
 
     def __init__(self, dtype: Any) -> None:

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from pytest_leakage.harness.analysis.bets import Bet
-from pytest_leakage.harness.analysis.growing import Growing
+from pytest_leakage.harness.analysis.growing import GrowingArray
 from pytest_leakage.harness.stats.capacity import Floats
 from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.targets.run import PAUSES, Run
@@ -27,7 +27,7 @@ class PauseBets:
     def __init__(self, secrets: int, risk: float, warm_up: int) -> None:
         self.bets: list[Bet] = []
         self._secrets, self._risk, self._warm_up = secrets, risk, warm_up
-        self._ticks: list[Growing] = []
+        self._ticks: list[GrowingArray] = []
 
     @property
     def proven(self) -> int | None:
@@ -44,7 +44,7 @@ class PauseBets:
         rows = list(map(_ticks, runs))
         if not self.bets:
             self.bets = [Bet(self._secrets, self._risk / len(rows[0])) for _ in rows[0]]
-            self._ticks = [Growing(np.float64) for _ in rows[0]]
+            self._ticks = [GrowingArray(np.float64) for _ in rows[0]]
         for at, column in enumerate(self._ticks):
             column.extend(np.array([row[at] if at < len(row) else np.nan for row in rows], np.float64))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pytest_leakage.harness.analysis.growing import Growing
+from pytest_leakage.harness.analysis.growing import GrowingArray
 from pytest_leakage.harness.analysis.observations import Numbering
 from pytest_leakage.harness.analysis.sample import Series
 from pytest_leakage.harness.stats.counts import Ints
@@ -13,7 +13,7 @@ class PublicInputs:
 
     def __init__(self) -> None:
         self.numbering = Numbering()
-        self._by_observation = Growing(np.int32)
+        self._by_observation = GrowingArray(np.int32)
 
     def of(self, untimed: Series, runs: int) -> Ints | None:
         """For each of the last so many runs, which leaves out the warm-up; None if there is no public input."""

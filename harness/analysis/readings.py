@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from pytest_leakage.harness.analysis.growing import Growing
+from pytest_leakage.harness.analysis.growing import GrowingArray
 from pytest_leakage.harness.analysis.observations import Numbering
 from pytest_leakage.harness.observers.clock import READING, reading_of
 from pytest_leakage.harness.stats.capacity import Floats
@@ -19,7 +19,7 @@ class ClockReadings:
         self.rests = Numbering()
         self._position = position
         self._observations = observations
-        self._rest, self._reading = Growing(np.int32), Growing(np.float64)
+        self._rest, self._reading = GrowingArray(np.int32), GrowingArray(np.float64)
 
     def split(self, output: Ints) -> tuple[Ints, Floats]:
         """For each run, the number of all else that was seen, and its reading, which is NaN if there was none."""

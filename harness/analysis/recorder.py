@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.analysis.growing import Growing
+from pytest_leakage.harness.analysis.growing import GrowingArray
 from pytest_leakage.harness.analysis.health import Health
 from pytest_leakage.harness.analysis.observations import PUBLIC, Numbering, Observations
 from pytest_leakage.harness.analysis.readings import ClockReadings
@@ -87,7 +87,7 @@ class Recorder(dict[Run, int]):
         self._readings = ClockReadings(position, self._numbers.listed) if clock else None
         untimed = self._readings.rests if self._readings else self._numbers
         self._observations = Observations((*view.observers, *([PUBLIC] if public else [])), untimed.listed, public)
-        self._secret, self._output = Growing(np.int16), Growing(np.int32)
+        self._secret, self._output = GrowingArray(np.int16), GrowingArray(np.int32)
         time = view.time or clock
         self._stopwatch = Stopwatch(time, self._observations, self._round_runs if in_rounds else None) if time else None
         self._ticker = Ticker(WATCHED_RESOLUTION)

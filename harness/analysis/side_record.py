@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pytest_leakage.harness.analysis.growing import Growing
+from pytest_leakage.harness.analysis.growing import GrowingArray
 from pytest_leakage.harness.analysis.observations import Numbering, Observations
 from pytest_leakage.harness.analysis.sample import Series
 from pytest_leakage.harness.stats.counts import Ints
@@ -22,9 +22,9 @@ class SideRecord:
 
     def __init__(self, name: str, observed: Observations) -> None:
         self._observed = observed
-        self._secret, self._codes, self._beside = Growing(np.int16), Growing(np.int64), Growing(np.int32)
+        self._secret, self._codes, self._beside = GrowingArray(np.int16), GrowingArray(np.int64), GrowingArray(np.int32)
         self._numbers = Numbering()
-        self._output = Growing(np.int32)
+        self._output = GrowingArray(np.int32)
         self._observations = Observations((name, *observed.names), self._numbers.listed)
         self._values: set[Frozen] = set()
         self._compared = 0

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.analysis.growing import Growing
+from pytest_leakage.harness.analysis.growing import GrowingArray
 from pytest_leakage.harness.analysis.observations import RAW_READING, RAW_TIME, WINDOW, Numbering, Observations
 from pytest_leakage.harness.analysis.pairing import STANDARD_ERRORS, by_secret
 from pytest_leakage.harness.observers.channels import Time
@@ -31,7 +31,7 @@ class Ticker:
         self.unit = unit
         self._scale = 1e9 if unit == SECONDS else 1.0
         self._phases = np.random.default_rng(0)
-        self._secret, self._readings = Growing(np.int16), Growing(np.float64)
+        self._secret, self._readings = GrowingArray(np.int16), GrowingArray(np.float64)
 
     @property
     def secret(self) -> Ints:
@@ -93,7 +93,7 @@ class Stopwatch:
         self._untimed = untimed
         self._secrets = secrets
         self._numbers = Numbering()
-        self._output = Growing(np.int32)
+        self._output = GrowingArray(np.int32)
         names = (f"time in ticks of {amount(time.resolution, unit)}", WINDOW) if time.resolution else (raw,)
         self.observations = Observations(untimed.names + names, self._numbers.listed)
 

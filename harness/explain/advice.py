@@ -1,6 +1,6 @@
 """What to do about a check whose limits are too wide for a verdict."""
 
-from pytest_leakage.harness.analysis import outlook
+from pytest_leakage.harness.analysis import forecasts
 from pytest_leakage.harness.analysis.limits import Limits
 from pytest_leakage.harness.analysis.observations import PUBLIC
 from pytest_leakage.harness.analysis.reach import Reach
@@ -19,12 +19,12 @@ BUDGETS = {
 def advise(limits: Limits, estimate: float, stop: Stop, study: FieldStudy) -> tuple[str, int | None]:
     """The reason to give, and about how many more runs would settle the check, if any would."""
     bound = limits.criteria.bits
-    if stop is Stop.NEVER_REPEATS or outlook.never_repeats(limits, 1000 * limits.counts.runs):
+    if stop is Stop.NEVER_REPEATS or forecasts.never_repeats(limits, 1000 * limits.counts.runs):
         if estimate <= limits.criteria.nats:
-            return _never_repeats(study, outlook.smallest_leak_found(limits)), None
+            return _never_repeats(study, forecasts.smallest_leak_found(limits)), None
     elif not bound and not estimate:
         return "No number of runs can show that a leak is exactly 0. Set a small bound, such as 0.01.", None
-    ahead = outlook.forecast(limits, estimate)
+    ahead = forecasts.forecast(limits, estimate)
     if ahead.runs is None and ahead.fails and limits.criteria.repeats > 1:
         return (
             f"One run leaks about {bits(ahead.nats / BIT, 'nearest')} bits, too much to show "

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.analysis import outlook
+from pytest_leakage.harness.analysis import forecasts
 from pytest_leakage.harness.analysis.all_limits import AllLimits
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.limits import Limits, best_estimate
@@ -81,7 +81,7 @@ def conclude(sample: Sample, criteria: Criteria, followed: AllLimits | None = No
                 f"{limits.secrets} secrets hold only {limits.ceiling / BIT:.3g} bits, which this bound allows."
             )
         if sample.stop is Stop.NEVER_REPEATS:
-            notes += outlook.smallest_leak_found(limits).not_looked_at
+            notes += forecasts.smallest_leak_found(limits).not_looked_at
         if any(outputs.is_withheld(most.output) for most in explanation["telling"]):
             notes.append(WITHHELD)
         risk = None
@@ -96,7 +96,7 @@ def conclude(sample: Sample, criteria: Criteria, followed: AllLimits | None = No
             verdict=decision.verdict,
             reason=reason,
             more_runs=more_runs,
-            runs_to_identify=outlook.runs_to_identify(shown, estimate),
+            runs_to_identify=forecasts.runs_to_identify(shown, estimate),
             **msgspec.structs.asdict(interval),
             **described(criteria),
             confidence=criteria.confidence,

@@ -16,13 +16,13 @@ from pytest_leakage.harness.analysis.sample import Origin, Sample
 from pytest_leakage.harness.guards.written_once import telling_forms, written_once_guards
 from pytest_leakage.harness.observers.clock import clock_among
 from pytest_leakage.harness.sampling import sources
-from pytest_leakage.harness.sampling.file_probe import FileProbe, Probed, WrittenFiles, written_once
+from pytest_leakage.harness.sampling.file_probe import FileFindings, FileProbe, WrittenFiles, written_once
 from pytest_leakage.harness.sampling.pairs import PairSchedule
 from pytest_leakage.harness.sampling.probes import LONGEST_PROBE_SECONDS, ProbeFindings, Probes
 from pytest_leakage.harness.sampling.rehearsal import Rehearsal
 from pytest_leakage.harness.sampling.schedule import Schedule
 from pytest_leakage.harness.sampling.trial import Show, Trial
-from pytest_leakage.harness.targets.base import Habits, Mode
+from pytest_leakage.harness.targets.base import CodeSigns, Mode
 from pytest_leakage.harness.targets.folders import writes_so_far
 from pytest_leakage.harness.targets.function.call_tracer import CallTracer
 from pytest_leakage.harness.targets.run import FILES
@@ -38,7 +38,7 @@ WORTH_A_SEARCH_SECONDS = 0.5
 L = TypeVar("L")
 
 
-class Taken(NamedTuple):
+class SamplingOutcome(NamedTuple):
     """How the runs that count went."""
 
     stop: Stop
@@ -78,11 +78,11 @@ class Attempt(ABC, Generic[L]):
             self._assumptions.append("Runs were made side by side, and share no file or port.")
 
     @abstractmethod
-    def _take_runs(self, source: sources.Source, writer: TraceWriter | None) -> Taken:
+    def _take_runs(self, source: sources.Source, writer: TraceWriter | None) -> SamplingOutcome:
         """Take the runs that count."""
 
     @abstractmethod
-    def _watch_files(self, probe: Callable[[Schedule, Criteria, int], Probed]) -> Probed:
+    def _watch_files(self, probe: Callable[[Schedule, Criteria, int], FileFindings]) -> FileFindings:
         """`probe` takes the secrets to compare, what they are held to, and how many runs of them the check took."""
 
     def _own_guards(self, probes: Probes) -> list[Guard]:
@@ -109,17 +109,17 @@ class Attempt(ABC, Generic[L]):
             writer = stack.enter_context(TraceWriter(trial.save_to, *header)) if trial.save_to else None
             taken = self._take_runs(source, writer)
             source.finish()
-            found, files = ProbeFindings([], steady=True), Probed()
+            found, files = ProbeFindings([], steady=True), FileFindings()
             # Saved runs may later be held to a bound that they pass.
             if probed := taken.may_pass or writer is not None:
                 probes = Probes(trial.target, self._mode, self._schedule, source.repeat, taken.run_seconds)
-                habits = probes.habits()
-                habits = habits._replace(clock=max(habits.clock, self._observer_calls.sign_of_the_clock()))
-                files, on_files = self._probe_files(habits, taken.seconds_left)
+                signs = probes.code_signs()
+                signs = signs._replace(clock=max(signs.clock, self._observer_calls.sign_of_the_clock()))
+                files, on_files = self._probe_files(signs, taken.seconds_left)
                 found = probes.guards(
                     recorder,
                     self._criteria,
-                    habits,
+                    signs,
                     seconds=trial.budget.seconds,
                     seconds_seen=taken.seconds_seen,
                     saving=writer is not None,
@@ -140,23 +140,23 @@ class Attempt(ABC, Generic[L]):
         trial.secrets.redactor.withholds = not trial.show_outputs and trial.secrets.redactor.has_secrets
         return sample, limits
 
-    def _probe_files(self, habits: Habits, seconds_left: float) -> tuple[Probed, list[Guard]]:
+    def _probe_files(self, signs: CodeSigns, seconds_left: float) -> tuple[FileFindings, list[Guard]]:
         trial, baseline = self._trial, self._trial.baseline
         if baseline is None:
-            return Probed(), []
+            return FileFindings(), []
         wrote = baseline.writes is None or baseline.writes != writes_so_far()
-        flush = habits.writes_files or time.time_ns() - baseline.nanoseconds > WORTH_A_SEARCH_SECONDS * 1e9
+        flush = signs.writes_files or time.time_ns() - baseline.nanoseconds > WORTH_A_SEARCH_SECONDS * 1e9
         if not (flush or wrote):
-            return Probed(), []
+            return FileFindings(), []
         self._show(1, "watching files")
         deadline = time.monotonic() + min(seconds_left, LONGEST_PROBE_SECONDS)
         own = [TraceWriter.draft_of(trial.save_to)] if trial.save_to else []
         searches: list[WrittenFiles] = []
         sought = telling_forms(trial.secrets.examples())[:MOST_SOUGHT]
 
-        def probe(schedule: Schedule, criteria: Criteria, runs: int) -> Probed:
+        def probe(schedule: Schedule, criteria: Criteria, runs: int) -> FileFindings:
             files = WrittenFiles(
-                trial.target, baseline, own, flush=flush, may_be_silent=not habits.writes_files, sought=sought
+                trial.target, baseline, own, flush=flush, may_be_silent=not signs.writes_files, sought=sought
             )
             searches.append(files)
             probing = FileProbe(trial.target, self._mode, schedule, trial.view, criteria, files)

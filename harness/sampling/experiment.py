@@ -16,7 +16,7 @@ from itertools import tee
 import numpy as np
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.analysis import outlook
+from pytest_leakage.harness.analysis import forecasts
 from pytest_leakage.harness.analysis.all_limits import AllLimits
 from pytest_leakage.harness.analysis.recorder import MAX_BYTES, OBSERVED, Recorder
 from pytest_leakage.harness.guards.order import changes_with, looks_suspicious, odd_first_runs
@@ -112,7 +112,7 @@ class Experiment:
         if self._all.bets.placed and (not bound or self._recorder.ticker):
             return None  # Only a leak can settle this, and each further run lets the paired bet see a smaller one.
         reach = max(self._budget.runs, HOPELESS_BUDGET)
-        if (not limits.has_upper or outlook.never_repeats(limits, reach)) and outlook.nothing_to_find(limits):
+        if (not limits.has_upper or forecasts.never_repeats(limits, reach)) and forecasts.nothing_to_find(limits):
             return None if self._watches_want_more() else Stop.NEVER_REPEATS
         return None
 

@@ -40,7 +40,7 @@ NOT_A_RUNS_DOING = re.compile(rf"\.py\Z|{re.escape(SUFFIX)}\b")
 """A test that is edited meanwhile holds the secrets, and so may the runs that another check saves."""
 
 
-class Probed(NamedTuple):
+class FileFindings(NamedTuple):
     """What came of looking for files."""
 
     findings: Watched | None = None
@@ -120,12 +120,12 @@ class FileProbe:
         self._mode = replace(mode.alone(), lock_step=True, after_setup=files.changes)
         self._secrets = len(schedule.secrets.values)
 
-    def run(self, runs: int, seconds: float) -> Probed:
+    def run(self, runs: int, seconds: float) -> FileFindings:
         """Watch for at most so many `seconds`. The check itself took so many `runs`."""
         changes = self._files.found
         unseen: tuple[str, ...] = () if changes.whole else ("files deep in the working directory",)
         if not changes.folders:
-            return Probed(unseen=unseen)
+            return FileFindings(unseen=unseen)
         self._deadline = time.monotonic() + seconds
         # A file in the working directory changed in some of the check's runs, so it takes as many to see it again.
         least = runs if changes.files else FIRST_RUNS
@@ -142,7 +142,7 @@ class FileProbe:
             )
         return found._replace(unseen=unseen)
 
-    def _watch(self, session: Session | None, least: int) -> Probed:
+    def _watch(self, session: Session | None, least: int) -> FileFindings:
         """Run until the files are shown to leak, or do not look as if they might."""
         secrets, criteria = self._secrets, self._criteria
         recorder, watch = Recorder(self._view, secrets, public=self._schedule.has_public), None
@@ -152,15 +152,15 @@ class FileProbe:
             recorder.add(plan.secret, self._with_files(session, plan), plan.public, [])
             # The check itself may have written before, as it does to send jobs to an executor.
             if is_first and self._files.are_not_ours(writes):
-                return Probed(Watched(FILES, recorder.runs))
+                return FileFindings(Watched(FILES, recorder.runs))
             spent = time.monotonic() > self._deadline or not recorder.can_watch_more(FILES)
             if series := recorder.watched().get(FILES):
                 watch = watch or Watch(FILES, secrets, series.observations, criteria)
                 watch.follow(series)
                 if spent or watch.limits.total_lower > criteria.fails_above or not watch.wants_more(series, least):
-                    return Probed(watch.finish(series), watch)
+                    return FileFindings(watch.finish(series), watch)
             elif spent or recorder.runs >= least:
-                return Probed(Watched(FILES, recorder.runs))
+                return FileFindings(Watched(FILES, recorder.runs))
 
     def _with_files(self, session: Session | None, plan: Plan) -> Iterator[Run]:
         for request in plan.requests:

@@ -8,9 +8,9 @@ from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.explain.result import conclude
 from pytest_leakage.harness.guards.fork import ON_AN_EXECUTOR
 from pytest_leakage.harness.sampling import sources
-from pytest_leakage.harness.sampling.attempt import Attempt, Taken
+from pytest_leakage.harness.sampling.attempt import Attempt, SamplingOutcome
 from pytest_leakage.harness.sampling.experiment import Experiment
-from pytest_leakage.harness.sampling.file_probe import Probed
+from pytest_leakage.harness.sampling.file_probe import FileFindings
 from pytest_leakage.harness.sampling.forking import guard_forks
 from pytest_leakage.harness.sampling.probes import Probes
 from pytest_leakage.harness.sampling.rehearsal import Rehearsal
@@ -36,7 +36,7 @@ class LeakageAttempt(Attempt[AllLimits]):
         self._limits = AllLimits(self._recorder.secrets, self._recorder.observed().observations, self._criteria)
         self._forked = False
 
-    def _take_runs(self, source: sources.Source, writer: TraceWriter | None) -> Taken:
+    def _take_runs(self, source: sources.Source, writer: TraceWriter | None) -> SamplingOutcome:
         recorder, limits, criteria = self._recorder, self._limits, self._criteria
         experiment = Experiment(source, recorder, limits, self._trial.budget, writer)
         stop = experiment.run(self._show)
@@ -45,9 +45,9 @@ class LeakageAttempt(Attempt[AllLimits]):
         if not limits.failed and not limits.observed.lower and (problem := recorder.health.failing()):
             raise LeakageError(problem)
         may_pass = criteria.bits is None or (not limits.failed and limits.observed.upper <= criteria.nats)
-        return Taken(stop, may_pass, experiment.run_seconds, experiment.seconds_seen, experiment.seconds_left)
+        return SamplingOutcome(stop, may_pass, experiment.run_seconds, experiment.seconds_seen, experiment.seconds_left)
 
-    def _watch_files(self, probe: Callable[[Schedule, Criteria, int], Probed]) -> Probed:
+    def _watch_files(self, probe: Callable[[Schedule, Criteria, int], FileFindings]) -> FileFindings:
         probed = probe(self._schedule, self._criteria, self._recorder.runs)
         self._limits.apart += [probed.watch] if probed.watch else []
         return probed

@@ -15,7 +15,7 @@ from pytest_leakage.harness.observers.clock import without_reading
 from pytest_leakage.harness.options import OPTIONS
 from pytest_leakage.harness.sampling.schedule import Schedule
 from pytest_leakage.harness.sampling.sources import runs_in_turn
-from pytest_leakage.harness.targets.base import Habits, Mode, Target
+from pytest_leakage.harness.targets.base import CodeSigns, Mode, Target
 from pytest_leakage.harness.targets.run import PAUSES, Run
 from pytest_leakage.reports.results.leakage import Guard
 
@@ -45,9 +45,9 @@ class Probes:
     run_seconds: float
     """About how long one run takes."""
 
-    def habits(self) -> Habits:
+    def code_signs(self) -> CodeSigns:
         """Whether the target may read the clock or write files."""
-        return self.target.habits(self.draw(min(self._variety, int(TRACING_SECONDS / self.run_seconds))))
+        return self.target.code_signs(self.draw(min(self._variety, int(TRACING_SECONDS / self.run_seconds))))
 
     def draw(self, runs: int) -> list[Any]:
         """So many requests, and at least one for each secret."""
@@ -57,7 +57,7 @@ class Probes:
         self,
         recorder: Recorder,
         criteria: Criteria,
-        habits: Habits,
+        signs: CodeSigns,
         *,
         seconds: float,
         seconds_seen: set[int],
@@ -69,7 +69,7 @@ class Probes:
         Args:
             recorder: It holds the runs that count.
             criteria: What those are held to.
-            habits: What `habits` gave.
+            signs: What `code_signs` gave.
             seconds: The budget of the check.
             seconds_seen: The seconds of the clock in which those runs were made.
             saving: Whether they are saved, and so may meet another observer.
@@ -102,7 +102,7 @@ class Probes:
                 prober,
                 untimed,
                 secrets,
-                habits.clock,
+                signs.clock,
                 seconds_seen=seconds_seen,
                 run_seconds=self.run_seconds,
                 longest_ticks=clock.ticks_to_watch(criteria, secrets, min(seconds, LONGEST_PROBE_SECONDS)),

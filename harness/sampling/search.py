@@ -131,7 +131,7 @@ class _RunComparison:
 
     def writes_files(self) -> bool:
         """Whether the target shows signs of that."""
-        return self._target.habits([self._simplest]).writes_files
+        return self._target.code_signs([self._simplest]).writes_files
 
     def differs(self, secret: Any) -> bool:
         """Each secret is judged once, because Hypothesis needs the same answer every time it asks."""

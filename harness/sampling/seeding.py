@@ -60,7 +60,7 @@ def guard_seeds(probes: Probes, recorder: Recorder, executor: Any) -> Guard:
 
 def _by_states(probes: Probes) -> Guard:
     requests = probes.draw(POOL_RUNS)
-    modules = sorted(probes.target.habits(requests).modules | _holders(probes.target))
+    modules = sorted(probes.target.code_signs(requests).modules | _holders(probes.target))
     before = generator_states(modules)
     run_alone(probes.target, probes.mode.alone(), requests)
     drawn = [name for name, state in generator_states(modules).items() if state != before.get(name)]

@@ -16,9 +16,9 @@ from pytest_leakage.harness.analysis.tails import WORTH_MORE_RUNS, chance_of_the
 from pytest_leakage.harness.analysis.time_limits import TimeLimits
 from pytest_leakage.harness.guards.memory import FirstAndLaterTimes, memory_guard
 from pytest_leakage.harness.guards.times import pauses_guard
-from pytest_leakage.harness.sampling.attempt import Attempt, Taken
+from pytest_leakage.harness.sampling.attempt import Attempt, SamplingOutcome
 from pytest_leakage.harness.sampling.experiment import LEAST_RUNS_TO_PASS, budget_spent, take_chunk
-from pytest_leakage.harness.sampling.file_probe import Probed
+from pytest_leakage.harness.sampling.file_probe import FileFindings
 from pytest_leakage.harness.sampling.first_runs import one_request_each, time_first_runs
 from pytest_leakage.harness.sampling.probes import Probes
 from pytest_leakage.harness.sampling.rehearsal import Rehearsal
@@ -63,7 +63,7 @@ class TimingAttempt(Attempt[TimeLimits]):
     def _own_guards(self, probes: Probes) -> list[Guard]:
         return self._guards
 
-    def _take_runs(self, source: Source, writer: TraceWriter | None) -> Taken:
+    def _take_runs(self, source: Source, writer: TraceWriter | None) -> SamplingOutcome:
         trial, limits, within = self._trial, self._limits, self._within
         # Without `within` there is no pass to rule out, unless saved runs are given one later.
         requests = one_request_each(trial) if within or writer else {}
@@ -80,7 +80,7 @@ class TimingAttempt(Attempt[TimeLimits]):
             self._guards.append(memory_guard(sessions, limits.ticker, within or 0))
         return taken
 
-    def _take_rounds(self, source: Source, writer: TraceWriter | None) -> Taken:
+    def _take_rounds(self, source: Source, writer: TraceWriter | None) -> SamplingOutcome:
         recorder, limits, budget = self._recorder, self._limits, self._trial.budget
         started, seconds_seen, stop = time.monotonic(), set(), None
         while not stop:
@@ -103,7 +103,7 @@ class TimingAttempt(Attempt[TimeLimits]):
             elif recorder.runs:
                 stop = budget_spent(budget, recorder, seconds)
         # No guard on the outputs bears on this verdict.
-        return Taken(stop, False, seconds / recorder.runs, seconds_seen, budget.seconds - seconds)
+        return SamplingOutcome(stop, False, seconds / recorder.runs, seconds_seen, budget.seconds - seconds)
 
     def _settled(self, seconds: float) -> bool:
         limits, runs = self._limits, self._recorder.runs
@@ -116,5 +116,5 @@ class TimingAttempt(Attempt[TimeLimits]):
         quiet = searched and runs == limits.runs and (shown or stuck) and limits.evidence <= SUSPICIOUS
         return quiet and chance_of_the_tails(limits.ticker.secret, limits.ticker.readings) > WORTH_MORE_RUNS
 
-    def _watch_files(self, probe: Callable[[Schedule, Criteria, int], Probed]) -> Probed:
-        return Probed()
+    def _watch_files(self, probe: Callable[[Schedule, Criteria, int], FileFindings]) -> FileFindings:
+        return FileFindings()

@@ -48,7 +48,7 @@ class ClockUse(IntEnum):
     """It shows signs of seeding its coins from the clock."""
 
 
-class Habits(NamedTuple):
+class CodeSigns(NamedTuple):
     """What a look at a target's code or calls has shown. It decides only how long guards and watches look."""
 
     clock: ClockUse = ClockUse.UNKNOWN
@@ -130,9 +130,9 @@ class Target(ABC):
     def require_copyable(self) -> None:  # noqa: B027
         """Raise if copies of this target, in other processes, would not run independently."""
 
-    def habits(self, requests: Sequence[Any]) -> Habits:
+    def code_signs(self, requests: Sequence[Any]) -> CodeSigns:
         """Whether it may read the clock or write files. It may make these requests to find out."""
-        return Habits()
+        return CodeSigns()
 
     def folders(self) -> list[str]:
         """Where a run could leave files that its `Run` does not hold."""

@@ -9,7 +9,7 @@ from typing import IO, Any, NamedTuple
 import msgspec
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.targets.base import Habits, Inputs, Mode, Session, Target, Traits
+from pytest_leakage.harness.targets.base import CodeSigns, Inputs, Mode, Session, Target, Traits
 from pytest_leakage.harness.targets.function.call_tracer import CallTracer
 from pytest_leakage.harness.targets.run import Run
 from pytest_leakage.reports.results.leakage import Subject
@@ -43,8 +43,8 @@ class Wrapped(Target):
     def require_copyable(self) -> None:
         self.inner.require_copyable()
 
-    def habits(self, requests: Sequence[WithSecret]) -> Habits:
-        return self.inner.habits([request.inner for request in requests])
+    def code_signs(self, requests: Sequence[WithSecret]) -> CodeSigns:
+        return self.inner.code_signs([request.inner for request in requests])
 
     def folders(self) -> list[str]:
         return self.inner.folders()
@@ -111,12 +111,12 @@ class WithSetup(Wrapped):
     def traits(self) -> Traits:
         return msgspec.structs.replace(self.inner.traits, pipelined=False, one_at_a_time=True)
 
-    def habits(self, requests: Sequence[WithSecret]) -> Habits:
+    def code_signs(self, requests: Sequence[WithSecret]) -> CodeSigns:
         tracer = CallTracer()
         traced = WithSetup(self.inner, partial(tracer.call, self._setup))
-        found = [self.inner.habits([traced._prepared(request)]) for request in requests]
+        found = [self.inner.code_signs([traced._prepared(request)]) for request in requests]
         clock = max(tracer.sign_of_the_clock(), *(one.clock for one in found))
-        return Habits(clock, any(one.writes_files for one in found), found[0].modules)
+        return CodeSigns(clock, any(one.writes_files for one in found), found[0].modules)
 
     def sent(self, request: WithSecret) -> Any:
         return object()  # The secret may reach the program through the set-up alone.

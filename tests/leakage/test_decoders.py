@@ -15,7 +15,7 @@ from scipy.stats import hypergeom
 from pytest_leakage import analyze_traces
 from pytest_leakage.attacks.decoders.cells import Cells
 from pytest_leakage.attacks.decoders.symbols import Evidence
-from pytest_leakage.harness.analysis import outlook
+from pytest_leakage.harness.analysis import forecasts
 from pytest_leakage.harness.analysis.learned import LearnedDecoder
 from pytest_leakage.harness.analysis.observations import Observations
 from pytest_leakage.harness.stats.decoder import Decoder
@@ -165,7 +165,7 @@ def test_what_was_not_looked_at_is_said():
     coins, secret = random.Random(0), np.arange(600) % 2
 
     def unseen(outputs):
-        return " ".join(outlook.smallest_leak_found(decoders.limits_of(secret, outputs)).not_looked_at)
+        return " ".join(forecasts.smallest_leak_found(decoders.limits_of(secret, outputs)).not_looked_at)
 
     assert unseen([coins.randbytes(4) for _ in secret]) == ""
     assert "Combinations" in unseen([coins.randbytes(40) for _ in secret])

@@ -176,14 +176,14 @@ def rarely(secret):
 )
 def test_a_function_waits_only_if_it_may_read_the_clock(function, use):
     target = Function(function)
-    assert target.habits([target.prepare((0,))]).clock is use
+    assert target.code_signs([target.prepare((0,))]).clock is use
 
 
 def test_a_garbage_collection_is_no_habit_of_the_function():
     target = Function(lambda s: len([[] for _ in range(20_000)]))
     gc.callbacks.append(lambda phase, details: time.time())
     try:
-        assert target.habits([target.prepare((0,))]).clock is ClockUse.NEVER
+        assert target.code_signs([target.prepare((0,))]).clock is ClockUse.NEVER
     finally:
         gc.callbacks.pop()
 
@@ -193,7 +193,9 @@ def test_so_does_a_small_binary(call, use, tmp_path):
     binary = compiled(tmp_path, f"#include <stdio.h>\n#include <time.h>\nint main() {{ return {call} < 0; }}")
     command = Command([binary, "{secret}"])
     command.set_up()
-    assert command.habits([]).clock is (use if Path(binary).read_bytes().startswith(b"\x7fELF") else ClockUse.UNKNOWN)
+    assert command.code_signs([]).clock is (
+        use if Path(binary).read_bytes().startswith(b"\x7fELF") else ClockUse.UNKNOWN
+    )
 
 
 @pytest.mark.parametrize("source", ["live", "pairs", "matrix"])

@@ -206,7 +206,11 @@ def test_a_program_that_names_the_clock_and_a_seed_is_watched_longer(tmp_path):
     script = server(tmp_path, "random.seed(int(time.time())); print(random.random() < 0.1)")
     for program in (clocked, plain, script):
         program.set_up()
-    assert [program.habits([]).clock is ClockUse.SEEDS for program in (clocked, plain, script)] == [True, False, True]
+    assert [program.code_signs([]).clock is ClockUse.SEEDS for program in (clocked, plain, script)] == [
+        True,
+        False,
+        True,
+    ]
     assert 0.9 ** ticks_to_watch(Criteria(0.1), 2, 300) < 0.005
 
 

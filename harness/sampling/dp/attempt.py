@@ -13,8 +13,8 @@ from pytest_leakage.harness.analysis.dp_limits import DpClaim, DpLimits
 from pytest_leakage.harness.analysis.recorder import MAX_BYTES
 from pytest_leakage.harness.guards.fork import IF_NEVER_FORKED, NEVER_FORKED, ON_AN_EXECUTOR
 from pytest_leakage.harness.observers.view import TIME
-from pytest_leakage.harness.sampling.attempt import Attempt, Taken
-from pytest_leakage.harness.sampling.file_probe import Probed
+from pytest_leakage.harness.sampling.attempt import Attempt, SamplingOutcome
+from pytest_leakage.harness.sampling.file_probe import FileFindings
 from pytest_leakage.harness.sampling.fingerprints import kept_unchanged
 from pytest_leakage.harness.sampling.forking import guard_forks
 from pytest_leakage.harness.sampling.pairs import Pairs, PairSchedule
@@ -79,7 +79,7 @@ class DpAttempt(Attempt[DpLimits]):
         self._run_seconds = 1.0
         self._seconds_seen: set[int] = set()
 
-    def _take_runs(self, source: Source, writer: TraceWriter | None) -> Taken:
+    def _take_runs(self, source: Source, writer: TraceWriter | None) -> SamplingOutcome:
         recorder, limits, stop = self._recorder, self._limits, None
         with kept_unchanged(self._pairs.inputs.values, self._pairs.inputs.labels):
             while not stop:
@@ -93,7 +93,9 @@ class DpAttempt(Attempt[DpLimits]):
         may_pass = not limits.failed and (
             auditor.within_tolerance or auditor.delta_upper() - auditor.delta < WORTH_CLAIMING
         )
-        return Taken(stop, may_pass, self._run_seconds, self._seconds_seen, self._trial.budget.seconds - self._seconds)
+        return SamplingOutcome(
+            stop, may_pass, self._run_seconds, self._seconds_seen, self._trial.budget.seconds - self._seconds
+        )
 
     @property
     def _seconds(self) -> float:
@@ -165,7 +167,7 @@ class DpAttempt(Attempt[DpLimits]):
             return Stop.MEMORY
         return Stop.MAX_SECONDS if self._recorder.runs and self._seconds > budget.seconds else None
 
-    def _watch_files(self, probe: Callable[[Schedule, Criteria, int], Probed]) -> Probed:
+    def _watch_files(self, probe: Callable[[Schedule, Criteria, int], FileFindings]) -> FileFindings:
         """Pair by pair, as inputs that are not neighbours may differ by more than the claim allows.
 
         The pairs split one watch's share of the risk. Files also break the claim if they leak more bits than a private
@@ -173,7 +175,7 @@ class DpAttempt(Attempt[DpLimits]):
         """
         trial, rounds = self._trial, self._limits.observed.auditor.rounds
         criteria = replace(self._criteria, share=self._criteria.share / len(rounds))
-        found: list[Probed] = []
+        found: list[FileFindings] = []
         cleared = True
         for pair, taken in enumerate(rounds):
             schedule = Schedule(trial.target, self._pairs.alone(pair), None, [trial.seed, 3, pair])
@@ -189,7 +191,7 @@ class DpAttempt(Attempt[DpLimits]):
         # These runs are not saved, so it is `too_short` that keeps the saved ones from passing.
         runs, too_short = sum(watch.runs for watch in watches), not cleared or any(one.too_short for one in watches)
         whole = msgspec.structs.replace(worst, runs=runs, too_short=too_short)
-        return Probed(whole, None, tuple(dict.fromkeys(name for each in found for name in each.unseen)))
+        return FileFindings(whole, None, tuple(dict.fromkeys(name for each in found for name in each.unseen)))
 
     def _own_guards(self, probes: Probes) -> list[Guard]:
         fork = self._fork_guard(probes)

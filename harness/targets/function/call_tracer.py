@@ -17,7 +17,7 @@ from contextlib import contextmanager
 from types import BuiltinFunctionType, CodeType, FrameType, FunctionType
 from typing import Any
 
-from pytest_leakage.harness.targets.base import ClockUse, Habits
+from pytest_leakage.harness.targets.base import ClockUse, CodeSigns
 from pytest_leakage.harness.values.form import PLAIN
 
 CLOCK_NAMES = frozenset(
@@ -92,17 +92,17 @@ class CallTracer:
 
     def sign_of_the_clock(self) -> ClockUse:
         """For a set-up or an observer. Only a sign counts, or every one that uses a library would be waited for."""
-        clock = self.habits().clock
+        clock = self.code_signs().clock
         return clock if clock >= ClockUse.READS else ClockUse.NEVER
 
-    def habits(self) -> Habits:
+    def code_signs(self) -> CodeSigns:
         """What the calls so far have shown."""
         outside = self._outside or not self._names.isdisjoint(OUTSIDE_NAMES)
         if self._names.isdisjoint(CLOCK_NAMES):
             clock = ClockUse.UNKNOWN if outside else ClockUse.NEVER
         else:
             clock = ClockUse.READS if self._names.isdisjoint(SEED_NAMES) else ClockUse.SEEDS
-        return Habits(clock, outside or not self._names.isdisjoint(FILE_NAMES), frozenset(self._modules))
+        return CodeSigns(clock, outside or not self._names.isdisjoint(FILE_NAMES), frozenset(self._modules))
 
     def _on_event(self, frame: FrameType, event: str, called: Any) -> None:
         module = frame.f_globals.get("__name__") or ""

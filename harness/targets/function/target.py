@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.targets.base import Habits, Inputs, Mode, Session, Target, Traits
+from pytest_leakage.harness.targets.base import CodeSigns, Inputs, Mode, Session, Target, Traits
 from pytest_leakage.harness.targets.function.call_tracer import CallTracer
 from pytest_leakage.harness.targets.function.calls import Calls, Request
 from pytest_leakage.harness.targets.function.generators import is_generator
@@ -57,12 +57,12 @@ class Function(Target):
     def sent(self, request: Request) -> object:
         return object()  # A function can tell any two secrets apart that are not the same.
 
-    def habits(self, requests: Sequence[Request]) -> Habits:
+    def code_signs(self, requests: Sequence[Request]) -> CodeSigns:
         tracer = CallTracer()
         quiet = Mode(frozenset(), frozenset(self.traits.side_channels))
         with closing(self._session(quiet, tracer.around)) as calls:
             list(calls.run(requests))
-        return tracer.habits()
+        return tracer.code_signs()
 
     def folders(self) -> list[str]:
         return [str(Path.cwd()), tempfile.gettempdir()]

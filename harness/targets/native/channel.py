@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from scipy.stats import chi2_contingency
 
-from pytest_leakage.harness.targets.base import ClockUse, Habits, Inputs, Mode, Session, Target, Traits
+from pytest_leakage.harness.targets.base import ClockUse, CodeSigns, Inputs, Mode, Session, Target, Traits
 from pytest_leakage.harness.targets.native.comparing import Steps
 from pytest_leakage.harness.targets.native.search import TraceSearch, TriedSecret
 from pytest_leakage.harness.targets.run import RETURNED, Run
@@ -42,8 +42,8 @@ class TraceChannel(Target):
     def subject(self) -> Subject:
         return Subject("native", "instruction traces")
 
-    def habits(self, requests: Sequence[int]) -> Habits:
-        return Habits(ClockUse.UNKNOWN, writes_files=False)
+    def code_signs(self, requests: Sequence[int]) -> CodeSigns:
+        return CodeSigns(ClockUse.UNKNOWN, writes_files=False)
 
     def prepare(self, inputs: Inputs) -> int:
         return int(inputs[0])

@@ -10,7 +10,7 @@ from typing import Any
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.options import OPTIONS
-from pytest_leakage.harness.targets.base import Habits, Inputs, Mode, Session, Target, Traits
+from pytest_leakage.harness.targets.base import CodeSigns, Inputs, Mode, Session, Target, Traits
 from pytest_leakage.harness.targets.native.calls import Call, as_request
 from pytest_leakage.harness.targets.native.child.messages import CallResult, Instrument, Request, TimeRuns
 from pytest_leakage.harness.targets.native.notation import Notation, Term
@@ -179,8 +179,8 @@ class Native(Target):
     def varies(self) -> bool:
         return self._has_functions
 
-    def habits(self, requests: Sequence[Any]) -> Habits:
-        return Habits(clock_use(Path(self._file()), (), None))
+    def code_signs(self, requests: Sequence[Any]) -> CodeSigns:
+        return CodeSigns(clock_use(Path(self._file()), (), None))
 
     def folders(self) -> list[str]:
         return [".", *filter(None, [self.env.get("TMPDIR")]), tempfile.gettempdir()]

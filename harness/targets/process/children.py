@@ -14,7 +14,7 @@ from types import FrameType
 from typing import Any
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.targets.process.janitor import Janitor
+from pytest_leakage.harness.targets.process.janitor import CleanupProcess
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 FIRST_PAUSE_SECONDS = 1e-5
@@ -36,7 +36,7 @@ class Children:
 
     def __init__(self, *, signals: bool = True) -> None:
         _open.add(self)
-        self._janitor: Janitor | None = None
+        self._janitor: CleanupProcess | None = None
         self._alive: dict[int, subprocess.Popen[bytes] | None] = {}
         self._orphaned: set[int] = set()
         """The groups that were spared when their leader ended."""
@@ -53,12 +53,12 @@ class Children:
                     signal.signal(number, self._on_signal)
 
     @property
-    def janitor(self) -> Janitor:
+    def janitor(self) -> CleanupProcess:
         """Started on first use."""
         with self._lock:
             if self._closed or _signalled:
                 raise LeakageError("the check was stopped.")
-            self._janitor = self._janitor or Janitor()
+            self._janitor = self._janitor or CleanupProcess()
             return self._janitor
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:

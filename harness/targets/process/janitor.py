@@ -18,7 +18,7 @@ rm -rf "$0"
 """
 
 
-class Janitor:
+class CleanupProcess:
     """A private folder, and a shell that outlives us to kill the process groups on record and remove that folder."""
 
     def __init__(self) -> None:

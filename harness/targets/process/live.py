@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.process.command import Command
-from pytest_leakage.harness.targets.process.janitor import Janitor
+from pytest_leakage.harness.targets.process.janitor import CleanupProcess
 from pytest_leakage.harness.targets.process.persistent import Persistent
 from pytest_leakage.harness.targets.process.tee import tee
 from pytest_leakage.harness.targets.process.templates import as_bytes
@@ -32,7 +32,7 @@ def watch(target: Command | Persistent, secret: object, *public: object) -> int:
         raise LeakageError("only a Command or a Persistent can be watched. Call a function directly.")
     target.require_secret()
     target.set_up()
-    with closing(Janitor()) as janitor:
+    with closing(CleanupProcess()) as janitor:
         scratch, cwd = janitor.folder, target.cwd
         if isinstance(target, Command):
             request = target.prepare((secret, *public))

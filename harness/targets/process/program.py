@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.targets.base import Habits, Target
+from pytest_leakage.harness.targets.base import CodeSigns, Target
 from pytest_leakage.harness.targets.process.clock_signs import clock_use
 from pytest_leakage.harness.targets.process.templates import Template, mentions, shown
 from pytest_leakage.reports.results.leakage import Subject
@@ -72,9 +72,9 @@ class Program(Target):
     def takes_public(self) -> bool:
         return any(mentions(template, "public") for template in self.templates())
 
-    def habits(self, requests: Sequence[Any]) -> Habits:
+    def code_signs(self, requests: Sequence[Any]) -> CodeSigns:
         words = [shown(word) for word in self.argv[1:]]
-        return Habits(clock_use(Path(self.path), words, self.cwd))
+        return CodeSigns(clock_use(Path(self.path), words, self.cwd))
 
     def folders(self) -> list[str]:
         temporary = shown(self.env["TMPDIR"]) if "TMPDIR" in self.env else os.environ.get("TMPDIR")

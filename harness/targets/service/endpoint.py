@@ -10,7 +10,7 @@ from ipaddress import ip_address
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.option_kinds import is_number
-from pytest_leakage.harness.targets.base import Habits
+from pytest_leakage.harness.targets.base import CodeSigns
 from pytest_leakage.harness.targets.service.framing import Framing
 from pytest_leakage.harness.targets.service.server import LOOPBACK, checked_port, service_at
 
@@ -79,9 +79,9 @@ class Endpoint:
         if self.service:
             self.service.begin_check()
 
-    def habits(self) -> Habits:
+    def code_signs(self) -> CodeSigns:
         """What is known of the server."""
-        return self.service.habits() if self.service else Habits()
+        return self.service.code_signs() if self.service else CodeSigns()
 
     def require_copyable(self) -> None:
         """Raise if other processes cannot send the runs."""

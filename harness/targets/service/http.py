@@ -11,7 +11,7 @@ from typing import NamedTuple
 import httpx
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.targets.base import Habits, Inputs, Mode, Session, Target, Traits
+from pytest_leakage.harness.targets.base import CodeSigns, Inputs, Mode, Session, Target, Traits
 from pytest_leakage.harness.targets.credentials import announce, announce_cookies, hidden_in
 from pytest_leakage.harness.targets.process.program import MAX_OUTPUT_BYTES, TIMEOUT_SECONDS, require_limits
 from pytest_leakage.harness.targets.process.templates import Template
@@ -170,8 +170,8 @@ class Http(Target):
             raise LeakageError("copies of an application would toss the same coins. Use workers= with app=.")
         self.endpoint.require_copyable()
 
-    def habits(self, requests: Sequence[Visit]) -> Habits:
-        return self.endpoint.habits() if self.endpoint else Habits()
+    def code_signs(self, requests: Sequence[Visit]) -> CodeSigns:
+        return self.endpoint.code_signs() if self.endpoint else CodeSigns()
 
     def varies(self) -> bool:
         return self._template.varies

@@ -13,7 +13,7 @@ from contextlib import ExitStack, closing, suppress
 from typing import Any, Self
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.targets.base import ClockUse, Habits
+from pytest_leakage.harness.targets.base import ClockUse, CodeSigns
 from pytest_leakage.harness.targets.credentials import Credentials, credentials_in
 from pytest_leakage.harness.targets.process.children import Children
 from pytest_leakage.harness.targets.process.command import Command
@@ -206,9 +206,9 @@ class Service:
         self._close_spare()
         self._shown_from = self._log_size()
 
-    def habits(self) -> Habits:
+    def code_signs(self) -> CodeSigns:
         """What its command suggests. A server may well read the clock, whatever its file shows."""
-        return Habits(max(self._command.habits([]).clock, ClockUse.UNKNOWN))
+        return CodeSigns(max(self._command.code_signs([]).clock, ClockUse.UNKNOWN))
 
     def fresh_copy(self) -> "Service":
         """A new process of the same server on another port, for the caller to close.

@@ -10,7 +10,7 @@ from typing import Any
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.option_kinds import is_number
-from pytest_leakage.harness.targets.base import Habits, Inputs, Mode, Session, Target, Traits
+from pytest_leakage.harness.targets.base import CodeSigns, Inputs, Mode, Session, Target, Traits
 from pytest_leakage.harness.targets.credentials import announce_in
 from pytest_leakage.harness.targets.function.laziness import is_unfinished
 from pytest_leakage.harness.targets.function.target import Function
@@ -121,9 +121,9 @@ class Wire(Target):
         self._inner.require_copyable()
         self.endpoint.require_copyable()
 
-    def habits(self, requests: Sequence[Inputs]) -> Habits:
-        client = self.client.habits([]) if isinstance(self.client, Command) else Habits()
-        return Habits(max(client.clock, self.endpoint.habits().clock))
+    def code_signs(self, requests: Sequence[Inputs]) -> CodeSigns:
+        client = self.client.code_signs([]) if isinstance(self.client, Command) else CodeSigns()
+        return CodeSigns(max(client.clock, self.endpoint.code_signs().clock))
 
     def takes_public(self) -> bool:
         return self._inner.takes_public()
