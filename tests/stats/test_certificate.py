@@ -54,7 +54,7 @@ def test_a_search_for_the_worst_output_comes_close_to_the_constant_and_stays_abo
 
 
 def test_the_manual_shows_the_constants_that_are_proven():
-    manual = (Path(__file__).parents[2] / "docs" / "method.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/methods/leakage.md").read_text(encoding="utf-8")
     for name, row in zip(("θ", "β", "g", "weight"), zip(*CAPACITY_LINES, strict=True), strict=True):
         assert f"| {name} | {' | '.join(map(str, row))} |" in manual
 
