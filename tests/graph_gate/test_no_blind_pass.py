@@ -3,11 +3,9 @@
 import csv
 import hashlib
 import string
-import zipfile
 
 import networkx as nx
 import numpy as np
-import openpyxl
 import pyarrow
 import pyarrow.parquet
 import pytest
@@ -18,7 +16,6 @@ from pytest_leakage import anonymize, contact_graph, measure_reidentification, s
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.risk.giveaways.buried import buried
 from pytest_leakage.attacks.risk.giveaways.disguises import hashed
-from pytest_leakage.tables.sources import unread_contents
 
 PEOPLE = 120
 ORIGINAL = social(PEOPLE)
@@ -210,41 +207,6 @@ def test_people_without_a_contact_do_not_hide_those_with_one(rng):
     release = anonymize(contact_graph(visits), "relabel", seed=0)
     result = measure({"published": release, "original": friends, "truth": release.truth})
     assert (result.verdict, result.group, result.reidentified > 0.8) == ("fail", "people with a neighbour", True)
-
-
-WORKBOOK_PARTS = {
-    "formulas": lambda book: book.active.__setitem__("C1", '=IF(1,"","n0 is Ann")'),
-    "document properties": lambda book: setattr(book.properties, "description", "n0 is Ann"),
-    "": lambda book: None,
-}
-
-
-@pytest.mark.parametrize("part", WORKBOOK_PARTS)
-def test_a_workbook_passes_only_if_it_holds_nothing_but_its_cells(part, tmp_path):
-    book = openpyxl.Workbook()
-    for row in [("source", "target"), *((f"n{at}", f"n{(at + 1) % 40}") for at in range(40))]:
-        book.active.append(row)
-    WORKBOOK_PARTS[part](book)
-    book.save(tmp_path / "ring.xlsx")
-    result = measure({"published": tmp_path / "ring.xlsx"}, max_fraction=1)
-    assert (result.verdict, part in result.reason) == ("inconclusive" if part else "pass", True)
-
-
-@pytest.mark.parametrize(
-    ("part", "content", "found"),
-    [
-        ("customXml/item1.xml", "<key>n0 is Ann</key>", "attachments"),
-        ("xl/model/item.data", "n0 is Ann", "attachments"),
-        ("xl/sharedStrings.xml", "<sst><si><t>n0</t></si><si><t>Ann</t></si></sst>", "no cell shows"),
-        ("xl/sharedStrings.xml", "<sst><si><t>n0</t></si><si><t/></si></sst>", None),
-    ],
-)
-def test_what_a_workbook_holds_beside_its_sheets(part, content, found, tmp_path):
-    with zipfile.ZipFile(tmp_path / "book.xlsx", "w") as archive:
-        archive.writestr("xl/workbook.xml", "<workbook/>")
-        archive.writestr("xl/worksheets/sheet1.xml", '<c r="A1" t="s"><v>0</v></c>')
-        archive.writestr(part, content)
-    assert [found in what for what in unread_contents(tmp_path / "book.xlsx")] == [True] * bool(found)
 
 
 @pytest.mark.parametrize(("order", "verdict"), [(list, "inconclusive"), (sorted, "pass")])

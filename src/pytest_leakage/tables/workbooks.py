@@ -9,35 +9,13 @@ import zipfile
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.tables.frames import cell_text
 from pytest_leakage.tables.text import MAX_BYTES, NO_ROWS, TextFile, excerpt, missing_extra
+from pytest_leakage.tables.workbook_extras import workbook_extras
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _CONTENTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _SHEET_RELATIONS = re.compile(r"xl/worksheets/_rels/")
 _LINK = re.compile(r'<Relationship(?=[^<>]*/hyperlink")[^<>]*\bTarget="([^"]*)"')
 _UNREAD = re.compile(r"xl/(?:.*comment|pivotCache/|externalLinks/|embeddings/)", re.I)
-_PASSED_OVER = (
-    ("formulas", r"xl/worksheets/[^/]+\.xml", rb"<(?:\w+:)?f[\s>]"),
-    ("formulas", r"content\.xml", rb":formula="),
-    (
-        "document properties",
-        r"docProps/core\.xml|meta\.xml",
-        rb":(?:title|subject|description|keywords?)\b[^<>]*(?<!/)>[^<]",
-    ),
-    ("document properties", r"docProps/custom\.xml|meta\.xml", rb"<(?:\w+:)?(?:property|user-defined)\s"),
-    ("text boxes or charts", r"xl/(?:drawings|charts)/[^/]+\.xml", rb"<(?:\w+:)?[tv]>"),
-    ("text boxes or charts", r"content\.xml", rb"<draw:"),
-    ("binary parts", r"xl/(?:workbook|vbaProject)\.bin", rb""),
-)
-"""What can hold data beside the cells: its name, the parts of the archive that it is in, and its sign there."""
-_USUAL_PARTS = re.compile(
-    r".*/|.*\.rels|\[Content_Types\]\.xml|docProps/.*|docMetadata/LabelInfo\.xml"
-    r"|xl/(?:workbook|styles|sharedStrings|calcChain|metadata|vbaProject)(?:\.\w+)?"
-    r"|xl/(?:worksheets|theme|tables|drawings|charts|persons|printerSettings|featurePropertyBag)/.*"
-    r"|mimetype|manifest\.rdf|(?:content|styles|meta|settings)\.xml|(?:META-INF|Thumbnails|Configurations2)/.*"
-)
-"""Any other part of the archive, such as a picture or a data model, may hold anything."""
-_STRING = re.compile(rb"<(?:\w+:)?si\b")
-_STRING_USE = re.compile(rb"""\st=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d+)""")
 
 
 def is_workbook(data: bytes) -> bool:
@@ -78,30 +56,7 @@ def read_sheets(name: str, data: bytes) -> dict[str, TextFile]:
 
 def passed_over(data: bytes) -> list[str]:
     """What a workbook holds that `read_sheets` does not return."""
-    if data.startswith(_OLD_EXCEL):
-        return ["binary parts"]
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        found = (
-            what
-            for what, parts, sign in _PASSED_OVER
-            for part in archive.namelist()
-            if re.fullmatch(parts, part) and re.search(sign, archive.read(part))
-        )
-        others = {
-            "pictures or other attachments": not all(map(_USUAL_PARTS.fullmatch, archive.namelist())),
-            "texts that no cell shows": _has_unused_strings(archive),
-        }
-        return [*dict.fromkeys(found), *(what for what, present in others.items() if present)]
-
-
-def _has_unused_strings(archive: zipfile.ZipFile) -> bool:
-    """Cells refer to one table of texts, in which some writers leave a name after its cell is overwritten."""
-    if "xl/sharedStrings.xml" not in archive.namelist():
-        return False
-    sheets = (archive.read(part) for part in archive.namelist() if part.startswith("xl/worksheets/"))
-    used = {int(number) for sheet in sheets for number in _STRING_USE.findall(sheet)}
-    texts = _STRING.split(archive.read("xl/sharedStrings.xml"))[1:]
-    return any(at not in used and re.search(rb">\s*[^<\s]", text) for at, text in enumerate(texts))
+    return ["binary parts"] if data.startswith(_OLD_EXCEL) else workbook_extras(data)
 
 
 def _check_parts(name: str, data: bytes) -> set[str]:
