@@ -5,7 +5,7 @@ release that is only a simple graph with random noise gets the model only if it 
 """
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -31,6 +31,9 @@ NEARLY_ALL = 0.9
 """Once this share is named and the limit is exceeded, no further way of matching is tried."""
 HUGE_EDGES = 500_000
 """From this size, exceeding the limit is enough."""
+MOST_EDGES, NOTHING_TO_ADD = 0.5, 0.99
+"""The edges alone are several times quicker than the model. They go first in a huge release that keeps the first share
+of them, and spare it the model if they name the second share of the people."""
 WORTH_COMBINING = 0.5
 """Values are matched again from what the edges alone found, if those name this share of what the values do."""
 LEARNING = 2
@@ -100,13 +103,20 @@ class Trials:
             )
             return max(scorings, key=self._share)
 
-        is_plain = not self.plan.learns or all(model.is_plain for model in held_out.models)
-        if not is_plain:
-            yield (by_model := informed(None))
+        @cache
+        def edges_alone() -> tuple[Matching, Risks]:
+            found = match(draws(2), progress, shared_edges=shared)
+            return found, self._score_simple(holding, known, found, attacker)
+
         lined_up = Pairing(self.published, holding.whole, holding.truth)
         shared = 1.0 if held_out.is_bare_copy else lined_up.shared(holding.truth) / max(lined_up.most_shared, 1)
-        found = match(draws(2), progress, shared_edges=shared)
-        yield (by_edges := self._score_simple(holding, known, found, attacker))
+        is_plain = not self.plan.learns or all(model.is_plain for model in held_out.models)
+        if not is_plain:
+            if self.is_huge and shared > MOST_EDGES and self._share(edges_alone()[1]) >= NOTHING_TO_ADD:
+                yield edges_alone()[1]
+            yield (by_model := informed(None))
+        found, by_edges = edges_alone()
+        yield by_edges
         if not is_plain:
             if self._share(by_edges) > WORTH_COMBINING * self._share(by_model) and np.any(found.confidence > 0.5):
                 yield informed(found)

@@ -1,4 +1,5 @@
 from collections import Counter
+from unittest.mock import Mock
 
 import networkx as nx
 import numpy as np
@@ -6,7 +7,9 @@ import pytest
 from releases import shuffled, social
 
 from pytest_leakage.attacks.matching.api import match_graphs
+from pytest_leakage.attacks.matching.belief import attack
 from pytest_leakage.attacks.reading import load_graph
+from pytest_leakage.attacks.risk import trials
 from pytest_leakage.attacks.risk.attacker import Knowledge
 from pytest_leakage.attacks.risk.fingerprints import twin_classes, unique_by_level
 from pytest_leakage.attacks.risk.truth import pair_with_itself
@@ -103,3 +106,15 @@ def test_match_graphs_starts_from_known_pairs():
     assert match_graphs(published, ring, known=known, seed=0).pairs == truth
     with pytest.raises(LeakageError, match="not in the auxiliary graph"):
         match_graphs(published, ring, known={0: "nobody"})
+
+
+@pytest.mark.parametrize(
+    ("shape", "needs_the_model"), [(nx.powerlaw_cluster_graph(120, 4, 0.3, 1), False), (nx.cycle_graph(120), True)]
+)
+def test_a_huge_release_is_spared_the_model_only_if_the_edges_name_everyone(shape, needs_the_model, monkeypatch):
+    graph, informed = shape.copy(), Mock(wraps=attack.match_informed)
+    nx.set_node_attributes(graph, {node: node * 37 % 120 for node in graph}, "age")
+    monkeypatch.setattr(trials, "HUGE_EDGES", 100)
+    monkeypatch.setattr(attack, "match_informed", informed)
+    result = measure_reidentification(graph, max_fraction=0.05, seed=0)
+    assert (result.reidentified, result.columns[0].state, informed.called) == (1, "linked", needs_the_model)

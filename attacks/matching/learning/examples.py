@@ -60,8 +60,11 @@ class RowFinder:
     def spans(self, nodes: Places, others: Places | None = None) -> tuple[Places, Places]:
         """Where in `rows` those of each node begin, and how many there are; only those to `others`, if given."""
         low = nodes * self.nodes + (0 if others is None else others)
-        starts = np.searchsorted(self.keys, low)
-        return starts, np.searchsorted(self.keys, low + (self.nodes if others is None else 1)) - starts
+        # Searching in sorted order is several times faster, as it stays in the cache.
+        order, (starts, ends) = np.argsort(low), np.empty((2, len(low)), np.int64)
+        starts[order] = np.searchsorted(self.keys, low[order])
+        ends[order] = np.searchsorted(self.keys, low[order] + (self.nodes if others is None else 1))
+        return starts, ends - starts
 
     def examples(self, rows: Places, nodes: Places, others: Places | None = None) -> Examples:
         """The published `rows` that have possible sources, those with the fewest first, as far as is affordable."""

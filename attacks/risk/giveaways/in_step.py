@@ -24,15 +24,24 @@ def in_step(first: NDArray[np.generic], second: NDArray[np.generic], least: floa
         return named
     items = items[np.argsort(first[items], kind="stable")]
     # Repeats of a key would rise whatever the order, so only the first counts.
-    keys, firsts = np.unique(second[items], return_index=True)
-    order = np.argsort(firsts)
-    items, places = items[firsts[order]], np.arange(len(keys))
-    for sequence in (order, len(keys) - 1 - order):
-        if np.count_nonzero(same := sequence == places) >= max(MIN_SAME_PLACE, least * len(keys)):
+    order = _ranks_of_firsts(second[items])
+    items, order = items[order >= 0], order[order >= 0]
+    count, places = len(items), np.arange(len(items))
+    for sequence in (order, count - 1 - order):
+        if np.count_nonzero(same := sequence == places) >= max(MIN_SAME_PLACE, least * count):
             named[items[same]] = 1
-        if len(rising := _longest_rising(sequence)) > max(RISING_FACTOR * len(keys) ** 0.5, least * len(keys)):
+        if len(rising := _longest_rising(sequence)) > max(RISING_FACTOR * count**0.5, least * count):
             named[items[rising]] = 1
     return named
+
+
+def _ranks_of_firsts(keys: NDArray[np.generic]) -> NDArray[np.int64]:
+    """Each key's rank among the distinct ones, or -1 for a repeat. `np.unique` would take a slower, stable sort."""
+    order = np.argsort(keys)
+    firsts = np.minimum.reduceat(order, np.flatnonzero(np.append(True, np.diff(keys[order]) != 0)))
+    ranks = np.full(len(keys), -1)
+    ranks[firsts] = np.arange(len(firsts))
+    return ranks
 
 
 @allocating_kernel
