@@ -3,6 +3,7 @@ import random
 import uuid
 import zlib
 from dataclasses import replace
+from itertools import product
 
 import networkx as nx
 import numpy as np
@@ -13,6 +14,8 @@ from pytest_leakage.attacks.defences.anonymizing import anonymize
 from pytest_leakage.attacks.defences.methods import METHODS
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.reading import load_graph
+from pytest_leakage.attacks.risk.giveaways.digests import hashed
+from pytest_leakage.attacks.risk.giveaways.formulas import scrambled
 from pytest_leakage.attacks.risk.giveaways.search import find_giveaways
 from pytest_leakage.attacks.risk.truth import pair_by_truth
 from pytest_leakage.harness.checks.graph import measure_reidentification
@@ -72,6 +75,46 @@ def test_kept_ids_fail_whatever_the_attack_makes_of_them():
 )
 def test_ids_that_follow_the_original(rename, expected):
     assert found(*shuffled(ORIGINAL, names={node: rename(node) for node in ORIGINAL})).items() >= expected.items()
+
+
+PHONES = dict(zip(ORIGINAL, random.Random(0).sample(range(10**7, 10**8), 300), strict=True))
+PLACES = {phone: place for place, phone in enumerate(PHONES.values())}
+BY_PHONE = nx.relabel_nodes(ORIGINAL, PHONES)
+
+
+@pytest.mark.parametrize(
+    ("rename", "giveaway"),
+    [
+        (lambda phone: (phone * 48271 + 11) % (2**31 - 1), "id pattern"),
+        (lambda phone: f"u{(phone * 6364136223846793005 + 1) % 2**64}", "id pattern"),
+        (lambda phone: f"{phone * 2654435761 % 2**32:08x}", "id pattern"),
+        (lambda phone: phone ^ 0x5DEECE6, "id pattern"),
+        (lambda phone: (phone * 1580030173 % 2**31) ^ 1163945558, "id pattern"),
+        (lambda phone: (PLACES[phone] * 7919 + 3) % 10007, "id pattern"),
+        (lambda phone: int(md5(phone), 16) % 10**8, "ids"),
+        (lambda phone: md5(phone)[-10:], "ids"),
+        (lambda phone: md5(phone)[:5], "ids"),
+        (lambda phone: md5(float(phone)), "ids"),
+        (lambda phone: md5(PLACES[phone] + 1), "ids"),
+        (lambda phone: hashlib.sha256(str(phone).encode("utf-16-le")).hexdigest(), "ids"),
+    ],
+)
+def test_a_formula_hides_no_id_however_far_apart_the_ids_are(rename, giveaway):
+    assert found(*shuffled(BY_PHONE, names={phone: rename(phone) for phone in BY_PHONE}), BY_PHONE)[giveaway] == 1
+
+
+def test_random_numbers_follow_no_formula_whatever_they_have_in_common():
+    rng, truth = np.random.default_rng(0), np.arange(64)
+    for ours, theirs in product((1, 2, 1000, 2**20), repeat=2):
+        published, original = ((rng.permutation(64) * step + 7).tolist() for step in (ours, theirs))
+        assert not scrambled(published, original, truth).any()
+        assert not hashed(published, original, truth).any()
+
+
+def test_users_and_items_may_each_have_a_formula():
+    numbers, kinds = [*PHONES.values()][:40] * 2, np.repeat([0, 1], 40)
+    published = [number * (48271, 16807)[kind] % (2**31 - 1) for number, kind in zip(numbers, kinds, strict=True)]
+    assert scrambled(published, numbers, np.arange(80), kinds).mean() >= 0.8
 
 
 def test_ids_handed_out_in_file_order_even_with_people_dropped():

@@ -15,7 +15,7 @@ from releases import give_up, social
 from pytest_leakage import anonymize, contact_graph, measure_reidentification, sweep_defences
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.risk.giveaways.buried import buried
-from pytest_leakage.attacks.risk.giveaways.disguises import hashed
+from pytest_leakage.attacks.risk.giveaways.digests import hashed
 
 PEOPLE = 120
 ORIGINAL = social(PEOPLE)

@@ -8,8 +8,11 @@ from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.inputs import Positions
 from pytest_leakage.attacks.risk.giveaways.buried import buried
 from pytest_leakage.attacks.risk.giveaways.columns import CodedColumn, column, singled_out, text_column
-from pytest_leakage.attacks.risk.giveaways.disguises import computed, hashed, wrapped
+from pytest_leakage.attacks.risk.giveaways.digests import hashed
+from pytest_leakage.attacks.risk.giveaways.disguises import wrapped
 from pytest_leakage.attacks.risk.giveaways.finding import FoundGiveaway, Named, at_ends, by_any
+from pytest_leakage.attacks.risk.giveaways.formulas import in_equal_steps, scrambled
+from pytest_leakage.attacks.risk.giveaways.order import id_ranks
 from pytest_leakage.attacks.risk.truth import Pairing
 
 FRESH_IDS = "Give every node a fresh random id."
@@ -20,6 +23,9 @@ FEW = 10
 def id_findings(pairing: Pairing) -> Iterator[FoundGiveaway]:
     ids, original, truth = pairing.published.plain_ids, pairing.original, pairing.truth
     sources = [original.plain_ids, *original.node_attributes.values()]
+    # A loop over the people may have numbered them, in the file's order or in that of their ids.
+    places = np.arange(len(original.ids)), *id_ranks(original)
+    counters = [(order + first).tolist() for order in places for first in (0, 1)]
     sided = pairing.published.sides is not None and original.sides is not None
     yield FoundGiveaway(
         "ids",
@@ -29,7 +35,7 @@ def id_findings(pairing: Pairing) -> Iterator[FoundGiveaway]:
             [
                 singled_out(_sided(pairing.published, sided), _sided(original, sided), truth),
                 _looked_up(column(ids), _columns(original.node_attributes).values(), truth),
-                *(hashed(ids, source, truth) for source in sources),
+                *(hashed(ids, source, truth) for source in (*sources, *counters)),
             ]
         ),
     )
@@ -39,7 +45,8 @@ def id_findings(pairing: Pairing) -> Iterator[FoundGiveaway]:
         FRESH_IDS,
         by_any(
             [
-                computed(ids, original.plain_ids, truth),
+                in_equal_steps(ids, original.plain_ids, truth),
+                *(scrambled(ids, source, truth, original.sides) for source in (*sources, *counters[::2])),
                 *(way(ids, source, truth) for way in (wrapped, buried) for source in sources),
             ]
         ),
@@ -57,7 +64,7 @@ def node_findings(pairing: Pairing) -> Iterator[FoundGiveaway]:
         ways = [_looked_up(values, known, truth)]
         # Only a value that few people share can single one out, and trying every disguise takes time.
         if np.any(values.sizes <= FEW):
-            ways += [hashed(shown, source, truth) for source in sources]
+            ways += [way(shown, source, truth) for way in (hashed, scrambled) for source in sources]
             if values.numbers is None:
                 ways += [way(shown, source, truth) for way in (wrapped, buried) for source in sources]
         yield FoundGiveaway(

@@ -1,0 +1,115 @@
+"""Values that are an unsalted digest of the original's, or a part of one."""
+
+import base64
+import hashlib
+import math
+import uuid
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
+from itertools import product
+
+import numpy as np
+
+from pytest_leakage.attacks.inputs import Positions
+from pytest_leakage.attacks.risk.giveaways.columns import CodedColumn, singled_out, text_column
+from pytest_leakage.attacks.risk.giveaways.disguises import Values, probed_items
+from pytest_leakage.attacks.risk.giveaways.finding import Named, by_any
+from pytest_leakage.attacks.risk.giveaways.formulas import DECIMAL, HEXADECIMAL, read_number
+
+ALGORITHMS = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512", "sha3_256", "sha3_512", "blake2b", "blake2s")
+MARK_LENGTH = 6
+"""So many characters of a digest are not found in an id by accident."""
+CUTS = (4, 5, 8, 16, None)
+"""How many hexadecimal digits of a digest may have been taken as a number."""
+REMAINDERS = 12
+"""So many numbers are not all remainders by one modulus by accident."""
+
+Digest = Callable[[str], bytes]
+_SPELLINGS: tuple[Callable[[str], str], ...] = (
+    str,
+    lambda text: text.strip().lower(),
+    lambda text: text.strip().upper(),
+    lambda text: text.partition("@")[0],
+    lambda text: f"{text}.0" if text.isdecimal() else text,
+)
+"""What is done to a value before it is hashed. pandas makes floats of whole numbers if one is missing."""
+
+
+def _digest(algorithm: str, text: str, start: bytes = b"", end: bytes = b"", encoding: str = "utf-8") -> bytes:
+    return hashlib.new(algorithm, start + text.encode(encoding, "replace") + end, usedforsecurity=False).digest()
+
+
+_DIGESTS: tuple[Digest, ...] = (
+    lambda text: zlib.crc32(text.encode(errors="replace")).to_bytes(4),
+    *(partial(_digest, algorithm, end=end) for algorithm in ALGORITHMS for end in (b"", b"\n")),
+    *(partial(_digest, algorithm, encoding="utf-16-le") for algorithm in ("md5", "sha1", "sha256", "sha512")),
+    *(
+        partial(_digest, algorithm, start=space.bytes)
+        for algorithm in ("md5", "sha1")
+        for space in (uuid.NAMESPACE_DNS, uuid.NAMESPACE_URL, uuid.NAMESPACE_OID)
+    ),
+)
+"""Plain, as `echo` pipes a value, as SQL Server holds it, and as a UUID."""
+
+
+def hashed(published: Values, original: Values, truth: Positions) -> Named:
+    """Who can be looked up by the start of a digest, its end, or its remainder on division by a number."""
+    probes = [at for at in probed_items(truth) if published[at] is not None and original[truth[at]] is not None]
+    texts = [_as_digest(published[at]) for at in probes]
+    numbers = {
+        base: [read_number(published[at], base) for at in probes[:REMAINDERS]] for base in (DECIMAL, HEXADECIMAL)
+    }
+    spellings = {tuple(spell(str(original[truth[at]])) for at in probes): spell for spell in reversed(_SPELLINGS)}
+    ways = [np.zeros(len(truth))]
+    for (values, spell), digest in product(spellings.items(), _DIGESTS):
+        digests = _digests_of_probes(digest, values)
+        for encode in (base64.b16encode, base64.urlsafe_b64encode):
+            if any(
+                len(text) >= MARK_LENGTH and _mark(encode, each) in text
+                for text, each in zip(texts, digests, strict=True)
+            ):
+                marks = [_mark(encode, digest(spell(str(value)))) for value in original]
+                ways.append(singled_out(_marks_shown(published, marks, truth), text_column(marks), truth))
+        for base, shown in numbers.items():
+            for cut, modulus in _moduli(shown, digests):
+                whole = (int(digest(spell(str(value))).hex()[:cut], 16) for value in original)
+                expected = text_column(number % modulus if modulus else number for number in whole)
+                ways.append(singled_out(text_column(read_number(value, base) for value in published), expected, truth))
+    return by_any(ways)
+
+
+@lru_cache(maxsize=4096)
+def _digests_of_probes(digest: Digest, values: tuple[str, ...]) -> tuple[bytes, ...]:
+    """Every published column is compared with the same ones."""
+    return tuple(map(digest, values))
+
+
+def _mark(encode: Callable[[bytes], bytes], digest: bytes) -> str:
+    return encode(digest[:MARK_LENGTH])[:MARK_LENGTH].decode().lower()
+
+
+def _marks_shown(published: Values, marks: Sequence[str], truth: Positions) -> CodedColumn:
+    return text_column(
+        marks[place] if place >= 0 and marks[place] in _as_digest(value) else None
+        for value, place in zip(published, truth.tolist(), strict=True)
+    )
+
+
+def _moduli(shown: Sequence[int | None], digests: Sequence[bytes]) -> Iterator[tuple[int | None, int]]:
+    """Each cut of the digests whose remainders these numbers are, and the modulus, or 0 if none was taken."""
+    numbers = [number for number in shown if number is not None]
+    if len(set(numbers)) < REMAINDERS - 2 or len(numbers) < len(shown):
+        return
+    for cut in CUTS:
+        modulus = math.gcd(
+            *(int(each.hex()[:cut], 16) - number for number, each in zip(numbers, digests, strict=False))
+        )
+        if modulus == 0 or modulus > max(numbers) - min(numbers):
+            yield cut, modulus
+
+
+def _as_digest(value: object) -> str:
+    """The value as text and, if it is a long whole number, in hexadecimal too."""
+    text = str(value).lower().replace("+", "-").replace("/", "_")
+    return f"{text} 00{int(text):x}" if text.isdecimal() and MARK_LENGTH < len(text) < 200 else text
