@@ -29,6 +29,8 @@ class Scope:
     checks: int = 0
     redact_with: Callable[[Callable[[str], str]], None] = lambda hide: None
     """Takes a function that hides a check's labelled secrets, for text that pytest itself is about to show."""
+    folders: Callable[[], list[str]] = list
+    """Gives the temporary folders that the current test has to itself."""
 
 
 # A stack and not a context variable, so that checks in a test's own threads are reported too.

@@ -8,7 +8,7 @@ from pytest_leakage.harness import scope
 @pytest.fixture(autouse=True)
 def _unreported_checks():
     """Most checks in this suite leak on purpose, and do not belong in its own summary."""
-    with scope.entered(scope.Scope()):
+    with scope.entered(scope.Scope(folders=scope.current().folders)):
         yield
 
 

@@ -3,6 +3,7 @@
 import base64
 import codecs
 import dataclasses
+import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import suppress
@@ -20,6 +21,7 @@ SHORTEST_ENCODED = 6
 PART_BYTES = 10
 MOST_PARTS = 256
 MAX_DEPTH = 6
+HASHES = ("md5", "sha1", "sha256")
 
 
 def texts_of(value: Any, depth: int = 0) -> Iterator[tuple[bytes, bool]]:
@@ -49,10 +51,15 @@ def escaped(text: bytes) -> set[bytes]:
     return {text, *(escape.encode(errors="surrogateescape") for escape in escapes)}
 
 
+def hashed(text: bytes) -> list[bytes]:
+    """The digests by which caches name their entries. Whoever sees one can test guesses at the text."""
+    return [hashlib.new(name, text, usedforsecurity=False).hexdigest().encode() for name in HASHES]
+
+
 def spellings(text: bytes) -> set[bytes]:
-    """The text itself, its lines and parts, and its common escapes and encodings."""
+    """The text itself, its lines and parts, and its common escapes, encodings and hashes."""
     decoded = text.decode(errors="surrogateescape")
-    found = escaped(text)
+    found = {*escaped(text), *hashed(text)}
     found |= (
         {text[::-1], codecs.encode(decoded, "rot13").encode(errors="surrogateescape")}
         if len(text) >= SHORTEST_ENCODED

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -78,8 +79,9 @@ class CheckRecorder:
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
         self._item, self._not_passed = item, []
         self._redactions.clear()
+        rerun, folders = partial(self._rerun, item), partial(_own_folders, item)
         try:
-            with scope.entered(replace(self._outer, test_id=item.nodeid, checks=0, rerun=lambda: self._rerun(item))):
+            with scope.entered(replace(self._outer, test_id=item.nodeid, checks=0, rerun=rerun, folders=folders)):
                 return (yield)
         finally:
             self._item = None
@@ -147,6 +149,11 @@ class CheckRecorder:
         from pytest_leakage.reports.results.base import CheckResult, Verdict
 
         self._publish(CheckResult(id=item.nodeid, kind="leakage", verdict=Verdict.ERROR, reason=str(error), bound=None))
+
+
+def _own_folders(item: pytest.Item) -> list[str]:
+    fixtures = getattr(item, "funcargs", None) or {}
+    return [str(fixtures["tmp_path"])] if "tmp_path" in fixtures else []
 
 
 def _fail_again(item: pytest.Item, *phases: str) -> None:

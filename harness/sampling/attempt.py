@@ -3,20 +3,23 @@
 import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
 
-from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.recorder import Recorder
 from pytest_leakage.harness.analysis.sample import Origin, Sample
-from pytest_leakage.harness.guards.written_once import telling_forms, written_once_guards
+from pytest_leakage.harness.guards.kept_secrets import Piles, kept_secrets_guards
+from pytest_leakage.harness.guards.secret_texts import SecretTexts
+from pytest_leakage.harness.guards.written_once import written_once_guards
 from pytest_leakage.harness.observers.clock import clock_among
 from pytest_leakage.harness.sampling import sources
+from pytest_leakage.harness.sampling.apart import Comparison, WatchApart
 from pytest_leakage.harness.sampling.file_probe import FileFindings, FileProbe, WrittenFiles, written_once
+from pytest_leakage.harness.sampling.muted_logs import guard_muted_logs
 from pytest_leakage.harness.sampling.pairs import PairSchedule
 from pytest_leakage.harness.sampling.probes import LONGEST_PROBE_SECONDS, ProbeFindings, Probes
 from pytest_leakage.harness.sampling.rehearsal import Rehearsal
@@ -82,8 +85,12 @@ class Attempt(ABC, Generic[L]):
         """Take the runs that count."""
 
     @abstractmethod
-    def _watch_files(self, probe: Callable[[Schedule, Criteria, int], FileFindings]) -> FileFindings:
-        """`probe` takes the secrets to compare, what they are held to, and how many runs of them the check took."""
+    def _watch_files(self, probe: Callable[[Comparison], FileFindings]) -> FileFindings:
+        """Give `probe` the comparisons, and make one of its findings."""
+
+    def _comparisons(self) -> Iterator[Comparison]:
+        """What a watch that has runs of its own must compare."""
+        yield Comparison(self._schedule, self._criteria, self._recorder.runs)
 
     def _own_guards(self, probes: Probes) -> list[Guard]:
         """The findings of the guards that only this kind of check has."""
@@ -115,7 +122,7 @@ class Attempt(ABC, Generic[L]):
                 probes = Probes(trial.target, self._mode, self._schedule, source.repeat, taken.run_seconds)
                 signs = probes.code_signs()
                 signs = signs._replace(clock=max(signs.clock, self._observer_calls.sign_of_the_clock()))
-                files, on_files = self._probe_files(signs, taken.seconds_left)
+                files, on_unseen = self._probe_unseen(signs, taken.seconds_left)
                 found = probes.guards(
                     recorder,
                     self._criteria,
@@ -125,7 +132,7 @@ class Attempt(ABC, Generic[L]):
                     saving=writer is not None,
                     show=self._show,
                 )
-                found.guards.extend([*self._rehearsal.guards(recorder), *on_files, *self._own_guards(probes)])
+                found.guards.extend([*self._rehearsal.guards(recorder), *on_unseen, *self._own_guards(probes)])
             sample = replace(
                 recorder.sample(self._origin, found.guards),
                 stop=taken.stop,
@@ -140,29 +147,37 @@ class Attempt(ABC, Generic[L]):
         trial.secrets.redactor.withholds = not trial.show_outputs and trial.secrets.redactor.has_secrets
         return sample, limits
 
-    def _probe_files(self, signs: CodeSigns, seconds_left: float) -> tuple[FileFindings, list[Guard]]:
+    def _probe_unseen(self, signs: CodeSigns, seconds_left: float) -> tuple[FileFindings, list[Guard]]:
+        """Look for the files and logs that the runs' own watches cannot see. A file's name may hold a secret."""
+        trial, deadline = self._trial, time.monotonic() + min(seconds_left, LONGEST_PROBE_SECONDS)
+        secrets = SecretTexts(trial.secrets.examples())
+        files, guards = self._probe_files(signs, secrets, deadline)
+        muted, unseen = guard_muted_logs(signs.muted_loggers, trial, self._mode, self._comparisons(), deadline)
+        guards += [*kept_secrets_guards(self._recorder.watched(), secrets), *muted]
+        hidden = [msgspec.structs.replace(one, detail=trial.secrets.redactor.hide_text(one.detail)) for one in guards]
+        return files._replace(unseen=(*files.unseen, *unseen)), hidden
+
+    def _probe_files(self, signs: CodeSigns, secrets: SecretTexts, deadline: float) -> tuple[FileFindings, list[Guard]]:
         trial, baseline = self._trial, self._trial.baseline
         if baseline is None:
             return FileFindings(), []
         wrote = baseline.writes is None or baseline.writes != writes_so_far()
         flush = signs.writes_files or time.time_ns() - baseline.nanoseconds > WORTH_A_SEARCH_SECONDS * 1e9
-        if not (flush or wrote):
+        if not (flush or wrote or trial.target.paths_written()):
             return FileFindings(), []
         self._show(1, "watching files")
-        deadline = time.monotonic() + min(seconds_left, LONGEST_PROBE_SECONDS)
         own = [TraceWriter.draft_of(trial.save_to)] if trial.save_to else []
         searches: list[WrittenFiles] = []
-        sought = telling_forms(trial.secrets.examples())[:MOST_SOUGHT]
+        sought, piles = secrets.forms[:MOST_SOUGHT], Piles(secrets)
 
-        def probe(schedule: Schedule, criteria: Criteria, runs: int) -> FileFindings:
+        def probe(comparison: Comparison) -> FileFindings:
             files = WrittenFiles(
                 trial.target, baseline, own, flush=flush, may_be_silent=not signs.writes_files, sought=sought
             )
             searches.append(files)
-            probing = FileProbe(trial.target, self._mode, schedule, trial.view, criteria, files)
-            return probing.run(runs, deadline - time.monotonic())
+            watch = WatchApart(FILES, trial.view, comparison, deadline)
+            return FileProbe(trial.target, self._mode, watch, files, piles).run()
 
         probed = self._watch_files(probe)
-        hide = trial.secrets.redactor.hide_text
-        guards = written_once_guards(written_once(searches, baseline), trial.secrets.examples(), baseline.first_ends_ns)
-        return probed, [msgspec.structs.replace(guard, detail=hide(guard.detail)) for guard in guards]
+        once = written_once_guards(written_once(searches, baseline), secrets, baseline.first_ends_ns)
+        return probed, [*once, *piles.guards(FILES)]

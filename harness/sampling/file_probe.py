@@ -5,24 +5,25 @@ Those runs count toward no other limit. A file that changes in none of them is l
 """
 
 import re
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from pytest_leakage.harness.analysis.criteria import Criteria
-from pytest_leakage.harness.analysis.recorder import Recorder
+from pytest_leakage.harness import scope
 from pytest_leakage.harness.analysis.watch import Watch
+from pytest_leakage.harness.guards.kept_secrets import Piles
 from pytest_leakage.harness.guards.written_once import WrittenOnce
-from pytest_leakage.harness.observers.view import View
-from pytest_leakage.harness.sampling.schedule import Plan, Schedule
+from pytest_leakage.harness.sampling.apart import FIRST_RUNS, WatchApart
+from pytest_leakage.harness.sampling.schedule import Plan
 from pytest_leakage.harness.sampling.sources import run_alone
 from pytest_leakage.harness.targets.base import Mode, Session, Target
 from pytest_leakage.harness.targets.folders import (
     FileBaseline,
     FolderWatcher,
+    changes_among,
     changes_since,
     read_if_changed,
     writes_so_far,
@@ -31,9 +32,6 @@ from pytest_leakage.harness.targets.run import FILES, Run
 from pytest_leakage.harness.traces.format import SUFFIX
 from pytest_leakage.reports.results.leakage import Watched
 
-FIRST_RUNS = 32
-"""If so many write nothing, then what changed in the temporary directory was not the target's doing."""
-GROWTH = 0.25
 LISTED_FILES = 3
 MOST_READ_FILES = 64
 NOT_A_RUNS_DOING = re.compile(rf"\.py\Z|{re.escape(SUFFIX)}\b")
@@ -77,20 +75,32 @@ class WrittenFiles:
         self._flush()
         # All programs share the temporary directory. If nothing here has written at all, what changed there is theirs.
         silent = may_be_silent and baseline.writes is not None and baseline.writes == writes_so_far()
-        self.found = changes_since(target.folders()[: 1 if silent else None], baseline.nanoseconds, own)
-        self._watcher = FolderWatcher(self.found.folders, baseline.nanoseconds, sought) if self.found.folders else None
+        since = baseline.nanoseconds
+        found = changes_since(target.folders()[: 1 if silent else None], since, own)
+        for folder in scope.current().folders():
+            found = found.plus(changes_since([folder], since, own))
+        found = found.plus(changes_among(target.paths_written(), since, own))
+        # pytest's own logs are among the open files, so those are watched but are not taken for caches.
+        held = changes_among([] if silent else target.paths_held_open(), since, own)
+        self.found, self._names = found.plus(held._replace(files={})), found.plus(held).files
+        self._watcher = FolderWatcher(self.found.folders, since, sought) if self.found.folders else None
 
     def changes(self) -> bytes | None:
         """What has been written since the last call."""
         self._flush()
         return self._watcher.changes() if self._watcher else None
 
+    def last_added(self) -> list[tuple[str, bytes]]:
+        """What the last call of `changes` found in the target's own files, with their names."""
+        added = self._watcher.added if self._watcher else {}
+        return [(self._names[path], text) for path, text in added.items() if path in self._names]
+
     def are_not_ours(self, writes: int | None) -> bool:
         """Whether only shared folders changed, and nothing here has written since `writes_so_far` gave this."""
         return self._may_be_silent and not self.found.files and writes is not None and writes == writes_so_far()
 
     def not_written_again(self) -> dict[str, str]:
-        """The files of the working directory that had changed, and that no call of `changes` has seen."""
+        """The target's own files that had changed, and that no call of `changes` has seen."""
         written = self._watcher.written if self._watcher else ()
         return {path: name for path, name in sorted(self.found.files.items()) if path not in written}
 
@@ -111,59 +121,44 @@ def written_once(searches: list[WrittenFiles], baseline: FileBaseline) -> list[W
 
 
 class FileProbe:
-    """Watches the folders that changed during a check, run by run."""
+    """Watches the folders that changed during a check, run by run. `piles` is given what each run adds to a file."""
 
-    def __init__(
-        self, target: Target, mode: Mode, schedule: Schedule, view: View, criteria: Criteria, files: WrittenFiles
-    ) -> None:
-        self._target, self._schedule, self._view, self._criteria, self._files = target, schedule, view, criteria, files
+    def __init__(self, target: Target, mode: Mode, watch: WatchApart, files: WrittenFiles, piles: Piles) -> None:
+        self._target, self._watch, self._files, self._piles = target, watch, files, piles
         self._mode = replace(mode.alone(), lock_step=True, after_setup=files.changes)
-        self._secrets = len(schedule.secrets.values)
 
-    def run(self, runs: int, seconds: float) -> FileFindings:
-        """Watch for at most so many `seconds`. The check itself took so many `runs`."""
+    def run(self) -> FileFindings:
+        """Watch until there is an answer, or the time is up."""
         changes = self._files.found
         unseen: tuple[str, ...] = () if changes.whole else ("files deep in the working directory",)
         if not changes.folders:
             return FileFindings(unseen=unseen)
-        self._deadline = time.monotonic() + seconds
-        # A file in the working directory changed in some of the check's runs, so it takes as many to see it again.
-        least = runs if changes.files else FIRST_RUNS
+        # A file of the target's own changed in some of the check's runs, so it takes as many to see it again.
+        least = self._watch.comparison.runs if changes.files else FIRST_RUNS
         with closing(self._target.open(self._mode)) as session:
-            found = self._watch(session, least)
+            findings, watch = self._watched(session, least)
             session.finish()
         traits = self._target.traits
-        if not found.watch and traits.long_lived and traits.restartable and self._files.changes():
-            found = self._watch(None, FIRST_RUNS)  # The process writes only as it ends, so each run gets its own.
-        if others := list(self._files.not_written_again().values()):
+        if not watch and traits.long_lived and traits.restartable and self._files.changes():
+            # The process writes only as it ends, so each run gets its own.
+            findings, watch = self._watched(None, FIRST_RUNS)
+        if others := [name for path, name in self._files.not_written_again().items() if not Path(path).is_dir()]:
             more = " and more" * (len(others) > LISTED_FILES)
             unseen += (
                 f"files that changed, but in no run that was watched ({', '.join(others[:LISTED_FILES])}{more})",
             )
-        return found._replace(unseen=unseen)
+        return FileFindings(findings, watch, unseen)
 
-    def _watch(self, session: Session | None, least: int) -> FileFindings:
-        """Run until the files are shown to leak, or do not look as if they might."""
-        secrets, criteria = self._secrets, self._criteria
-        recorder, watch = Recorder(self._view, secrets, public=self._schedule.has_public), None
-        while True:
-            plan = self._schedule.draw(-(-max(FIRST_RUNS, int(recorder.runs * GROWTH)) // secrets) * secrets)
-            writes, is_first = writes_so_far(), not recorder.runs
-            recorder.add(plan.secret, self._with_files(session, plan), plan.public, [])
-            # The check itself may have written before, as it does to send jobs to an executor.
-            if is_first and self._files.are_not_ours(writes):
-                return FileFindings(Watched(FILES, recorder.runs))
-            spent = time.monotonic() > self._deadline or not recorder.can_watch_more(FILES)
-            if series := recorder.watched().get(FILES):
-                watch = watch or Watch(FILES, secrets, series.observations, criteria)
-                watch.follow(series)
-                if spent or watch.limits.total_lower > criteria.fails_above or not watch.wants_more(series, least):
-                    return FileFindings(watch.finish(series), watch)
-            elif spent or recorder.runs >= least:
-                return FileFindings(Watched(FILES, recorder.runs))
+    def _watched(self, session: Session | None, least: int) -> tuple[Watched, Watch | None]:
+        # The check itself may have written before, as it does to send jobs to an executor.
+        in_vain = partial(self._files.are_not_ours, writes_so_far())
+        return self._watch.run(partial(self._with_files, session), least, in_vain)
 
     def _with_files(self, session: Session | None, plan: Plan) -> Iterator[Run]:
         for request in plan.requests:
             (run,) = session.run([request]) if session else run_alone(self._target, self._mode, [request]).runs
             # What is in a fresh directory is left out here, as it is watched on the runs that count.
-            yield run.plus({FILES: self._files.changes()})
+            written = self._files.changes()
+            for name, added in self._files.last_added():
+                self._piles.add(name, added)
+            yield run.plus({FILES: written})

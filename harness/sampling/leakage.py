@@ -4,17 +4,16 @@ from collections.abc import Callable
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.all_limits import AllLimits
-from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.explain.result import conclude
 from pytest_leakage.harness.guards.fork import ON_AN_EXECUTOR
 from pytest_leakage.harness.sampling import sources
+from pytest_leakage.harness.sampling.apart import Comparison
 from pytest_leakage.harness.sampling.attempt import Attempt, SamplingOutcome
 from pytest_leakage.harness.sampling.experiment import Experiment
 from pytest_leakage.harness.sampling.file_probe import FileFindings
 from pytest_leakage.harness.sampling.forking import guard_forks
 from pytest_leakage.harness.sampling.probes import Probes
 from pytest_leakage.harness.sampling.rehearsal import Rehearsal
-from pytest_leakage.harness.sampling.schedule import Schedule
 from pytest_leakage.harness.sampling.seeding import guard_seeds, has_processes
 from pytest_leakage.harness.sampling.trial import Show, Trial
 from pytest_leakage.harness.targets.base import Mode
@@ -47,8 +46,8 @@ class LeakageAttempt(Attempt[AllLimits]):
         may_pass = criteria.bits is None or (not limits.failed and limits.observed.upper <= criteria.nats)
         return SamplingOutcome(stop, may_pass, experiment.run_seconds, experiment.seconds_seen, experiment.seconds_left)
 
-    def _watch_files(self, probe: Callable[[Schedule, Criteria, int], FileFindings]) -> FileFindings:
-        probed = probe(self._schedule, self._criteria, self._recorder.runs)
+    def _watch_files(self, probe: Callable[[Comparison], FileFindings]) -> FileFindings:
+        probed = probe(*self._comparisons())
         self._limits.apart += [probed.watch] if probed.watch else []
         return probed
 

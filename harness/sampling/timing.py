@@ -9,20 +9,20 @@ import numpy as np
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.analysis.bets import SUSPICIOUS
-from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.pauses import PauseBets
 from pytest_leakage.harness.analysis.sample import Sample
 from pytest_leakage.harness.analysis.tails import WORTH_MORE_RUNS, chance_of_the_tails
 from pytest_leakage.harness.analysis.time_limits import TimeLimits
 from pytest_leakage.harness.guards.memory import FirstAndLaterTimes, memory_guard
 from pytest_leakage.harness.guards.times import pauses_guard
+from pytest_leakage.harness.sampling.apart import Comparison
 from pytest_leakage.harness.sampling.attempt import Attempt, SamplingOutcome
 from pytest_leakage.harness.sampling.experiment import LEAST_RUNS_TO_PASS, budget_spent, take_chunk
 from pytest_leakage.harness.sampling.file_probe import FileFindings
 from pytest_leakage.harness.sampling.first_runs import one_request_each, time_first_runs
 from pytest_leakage.harness.sampling.probes import Probes
 from pytest_leakage.harness.sampling.rehearsal import Rehearsal
-from pytest_leakage.harness.sampling.schedule import TIMED_CHUNK_RUNS, Schedule
+from pytest_leakage.harness.sampling.schedule import TIMED_CHUNK_RUNS
 from pytest_leakage.harness.sampling.sources import Source
 from pytest_leakage.harness.sampling.trial import Show, Trial
 from pytest_leakage.harness.targets.base import Mode
@@ -116,5 +116,5 @@ class TimingAttempt(Attempt[TimeLimits]):
         quiet = searched and runs == limits.runs and (shown or stuck) and limits.evidence <= SUSPICIOUS
         return quiet and chance_of_the_tails(limits.ticker.secret, limits.ticker.readings) > WORTH_MORE_RUNS
 
-    def _watch_files(self, probe: Callable[[Schedule, Criteria, int], FileFindings]) -> FileFindings:
+    def _watch_files(self, probe: Callable[[Comparison], FileFindings]) -> FileFindings:
         return FileFindings()

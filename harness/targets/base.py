@@ -55,6 +55,8 @@ class CodeSigns(NamedTuple):
     writes_files: bool = True
     modules: frozenset[str] = frozenset()
     """The modules whose code ran in a function's calls, apart from well-known libraries."""
+    muted_loggers: frozenset[str] = frozenset()
+    """The loggers that a function's calls asked for a level that is switched off."""
 
 
 @dataclass(frozen=True)
@@ -136,6 +138,14 @@ class Target(ABC):
 
     def folders(self) -> list[str]:
         """Where a run could leave files that its `Run` does not hold."""
+        return []
+
+    def paths_written(self) -> list[str]:
+        """What its runs are known to have made or opened for writing, in those folders or elsewhere."""
+        return []
+
+    def paths_held_open(self) -> list[str]:
+        """The files that its runs could write to without opening them."""
         return []
 
     def file_buffers(self) -> list[IO[Any]]:

@@ -1,8 +1,9 @@
 """Finding the files that runs write outside a fresh directory, by comparing listings.
 
 Files are found by their times of change, among the first 3,000 entries of the working and of the temporary directory,
-and up to 30,000 in those folders of the working directory that changed lately. If a run adds more than 4 kB to a file,
-its first and last 2 kB are kept, with the length, a checksum and any secret's text that lies between.
+and up to 30,000 in those folders of the working directory that changed lately. The test's own temporary folder is
+searched as the working directory is, and a function's files are also found by name. If a run adds more than 4 kB to a
+file, its first and last 2 kB are kept, with the length, a checksum and any secret's text that lies between.
 """
 
 import heapq
@@ -67,18 +68,22 @@ def _wait_until_after(nanoseconds: int) -> None:
 
 
 class Changes(NamedTuple):
-    """What a search of some roots found. The first root is the working directory."""
+    """What a search found."""
 
     folders: dict[str, str]
     """The folders in which something of this user's has changed, each with a name to show it by."""
     files: dict[str, str]
-    """The files under the first root that have, in the same form."""
-    whole: bool
-    """Whether all of the first root was searched."""
+    """The files that have, in the same form, but for those that may as well be another program's."""
+    whole: bool = True
+    """Whether all of the working directory was searched."""
+
+    def plus(self, other: "Changes") -> "Changes":
+        """With what a search of another place found."""
+        return Changes(other.folders | self.folders, other.files | self.files, self.whole)
 
 
 def changes_since(roots: Iterable[str], since_ns: int, own: Iterable[Path] = ()) -> Changes:
-    """Search the roots by times of change. `own` are files that the check itself writes."""
+    """Search the roots by times of change. All but the first are shared. `own` are the check's own files."""
     since_ns -= int(TICK_SECONDS * 1e9)
     skipped = {os.path.realpath(path) for path in own}
     found, first = Changes({}, {}, whole=True), True
@@ -101,6 +106,29 @@ def changes_since(roots: Iterable[str], since_ns: int, own: Iterable[Path] = ())
     return found
 
 
+def changes_among(paths: Iterable[str], since_ns: int, own: Iterable[Path] = ()) -> Changes:
+    """The same for these very files and empty folders. A name includes the folders that are among them."""
+    found = Changes({}, {})
+    chosen = {Path(os.path.realpath(path)) for path in paths} - {Path(os.path.realpath(path)) for path in own}
+    for path in sorted(path for path in chosen if not any(map(_is_skipped, path.parts[-2:]))):
+        with suppress(OSError):
+            changed = path.stat().st_ctime_ns >= since_ns - TICK_SECONDS * 1e9
+            if changed and (path.is_file() or (path.is_dir() and not any(path.iterdir()))):
+                name = path.relative_to(next(folder for folder in path.parents if folder not in chosen))
+                found.files[str(path)], found.folders[str(path.parent)] = str(name), str(name.parent)
+    return found
+
+
+def open_files() -> list[str]:
+    """What this process has open, apart from its standard streams; if the system says."""
+    links = {}
+    with suppress(OSError):
+        for link in list(Path("/proc/self/fd").iterdir()):
+            with suppress(OSError):
+                links[int(link.name)] = str(link.readlink())
+    return sorted({path for path in links.values() if path.startswith("/")} - set(map(links.get, range(3))))
+
+
 def read_if_changed(path: str, since_ns: int) -> tuple[bytes, int] | None:
     """What a file holds and when it changed, if that is certain to be after the given time."""
     with suppress(OSError):
@@ -117,11 +145,15 @@ def writes_so_far() -> int | None:
         return None
 
 
+def _is_skipped(name: str) -> bool:
+    return name in SKIPPED or name.startswith(PREFIX)
+
+
 def _listing(folder: str) -> dict[str, os.stat_result]:
     found = {}
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
-            if entry.name not in SKIPPED and not entry.name.startswith(PREFIX):
+            if not _is_skipped(entry.name):
                 with suppress(OSError):
                     status = entry.stat(follow_symlinks=False)
                     if status.st_uid == os.geteuid() or stat.S_ISDIR(status.st_mode):
@@ -145,6 +177,8 @@ class FolderWatcher:
         self._sought = sought
         self.written: set[str] = set()
         """The files that have been seen to change."""
+        self.added: dict[str, bytes] = {}
+        """What the last call of `changes` found in each file, at full length."""
         self._folders = folders
         self._known: dict[str, _Known] = {}
         for folder in folders:
@@ -155,7 +189,7 @@ class FolderWatcher:
 
     def changes(self) -> bytes | None:
         """The names, modes and new contents of the files that changed, as one text. Of a log, what was added."""
-        lines, listed, latest = [], set(), 0
+        lines, listed, latest, self.added = [], set(), 0, {}
         waiting = list(self._folders.items())
         while waiting:
             folder, shown = waiting.pop()
@@ -174,7 +208,7 @@ class FolderWatcher:
                 added = content[len(old) :] if len(content) > len(old) and content.startswith(old) else content
                 if before and status.st_size > max(MOST_READ_BYTES, before.stamp[1]):
                     added = content[before.stamp[1] - status.st_size :]
-                kept = _abridged(added, self._sought)
+                self.added[path], kept = added, _abridged(added, self._sought)
                 lines.append(b"%s %o\n%s" % (os.fsencode(name), stat.S_IMODE(status.st_mode), kept))
         for path in self._known.keys() - listed:
             if os.path.dirname(path) in self._folders:  # noqa: PTH120

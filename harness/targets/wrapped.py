@@ -49,6 +49,12 @@ class Wrapped(Target):
     def folders(self) -> list[str]:
         return self.inner.folders()
 
+    def paths_written(self) -> list[str]:
+        return self.inner.paths_written()
+
+    def paths_held_open(self) -> list[str]:
+        return self.inner.paths_held_open()
+
     def file_buffers(self) -> list[IO[Any]]:
         return self.inner.file_buffers()
 
@@ -116,7 +122,8 @@ class WithSetup(Wrapped):
         traced = WithSetup(self.inner, partial(tracer.call, self._setup))
         found = [self.inner.code_signs([traced._prepared(request)]) for request in requests]
         clock = max(tracer.sign_of_the_clock(), *(one.clock for one in found))
-        return CodeSigns(clock, any(one.writes_files for one in found), found[0].modules)
+        muted = frozenset(name for one in found for name in one.muted_loggers)
+        return CodeSigns(clock, any(one.writes_files for one in found), found[0].modules, muted)
 
     def sent(self, request: WithSecret) -> Any:
         return object()  # The secret may reach the program through the set-up alone.

@@ -6,9 +6,11 @@ import hashlib
 import itertools
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -160,3 +162,50 @@ def test_what_others_write_to_the_temporary_directory_is_not_measured(tmp_path, 
         True,
         [(32, False)],
     )
+
+
+@pytest.fixture
+def elsewhere(tmp_path_factory, monkeypatch):
+    """A folder that is neither the working directory, nor the temporary one, nor the test's own."""
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path_factory.mktemp("shared")))
+    return tmp_path_factory.mktemp("hunter2-home")
+
+
+def test_a_function_that_writes_anywhere_else(elsewhere):
+    assert check(lambda s: (elsewhere / "last").write_text(str(s))).leaks_through == "files"
+
+
+def test_a_file_that_was_opened_elsewhere_before_the_check(elsewhere):
+    with (elsewhere / "audit.log").open("w") as file:
+        assert check(lambda s: file.write(str(s))).leaks_through == "files"
+
+
+@pytest.mark.parametrize("make", [Path.touch, functools.partial(Path.mkdir, exist_ok=True)], ids=["file", "folder"])
+def test_a_functions_cache_bars_a_pass_wherever_it_lies(make, elsewhere):
+    result = check(lambda s: (elsewhere / s).exists() or make(elsewhere / s) or True, secrets=PASSWORDS)
+    assert "written only once holds a secret" in result.reason
+
+
+def test_the_folder_above_a_functions_file_is_not_its_doing(elsewhere):
+    assert check(caching(lambda s: elsewhere / "ready", lambda s: "1"), secrets=PASSWORDS).passed
+
+
+def test_a_programs_cache_in_the_tests_own_folder(tmp_path):
+    result = check(sh("[ -e ../$1 ] || echo x > ../$1; echo ok"), secrets=PASSWORDS)
+    assert "written only once holds a secret" in result.reason
+
+
+def test_the_hash_of_a_labelled_secret_is_hidden():
+    name = lambda s: hashlib.sha256(s.encode()).hexdigest()  # noqa: E731
+    result = check(caching(name, lambda s: "x"), secrets=PASSWORDS)
+    assert not any(name(secret) in str(result.reason) + str(result.not_observed) for secret in PASSWORDS.values())
+
+
+@pytest.mark.parametrize("journal", ["wal", "memory"])
+@pytest.mark.parametrize("keeps_it", [True, False], ids=["the secret", "a token"])
+def test_a_database_passes_only_if_no_secret_piles_up_in_it(journal, keeps_it):
+    with closing(sqlite3.connect("app.db", isolation_level=None)) as database:
+        database.executescript(f"pragma journal_mode={journal}; pragma synchronous=off; create table tries(name)")
+        database.execute("create table users as select 'hunter2 swordfish hunter2'")
+        log_in = lambda s: database.execute("insert into tries values(?)", [s if keeps_it else "x"]).rowcount  # noqa: E731
+        assert check(log_in, secrets=PASSWORDS).passed is not keeps_it

@@ -2,17 +2,17 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import msgspec
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.dp_limits import DpClaim, DpLimits
 from pytest_leakage.harness.analysis.recorder import MAX_BYTES
 from pytest_leakage.harness.guards.fork import IF_NEVER_FORKED, NEVER_FORKED, ON_AN_EXECUTOR
 from pytest_leakage.harness.observers.view import TIME
+from pytest_leakage.harness.sampling.apart import Comparison
 from pytest_leakage.harness.sampling.attempt import Attempt, SamplingOutcome
 from pytest_leakage.harness.sampling.file_probe import FileFindings
 from pytest_leakage.harness.sampling.fingerprints import kept_unchanged
@@ -167,22 +167,26 @@ class DpAttempt(Attempt[DpLimits]):
             return Stop.MEMORY
         return Stop.MAX_SECONDS if self._recorder.runs and self._seconds > budget.seconds else None
 
-    def _watch_files(self, probe: Callable[[Schedule, Criteria, int], FileFindings]) -> FileFindings:
+    def _comparisons(self) -> Iterator[Comparison]:
         """Pair by pair, as inputs that are not neighbours may differ by more than the claim allows.
 
-        The pairs split one watch's share of the risk. Files also break the claim if they leak more bits than a private
-        pair can, which `DpClaim.criteria` gives.
+        The pairs split one watch's share of the risk. A watch also breaks the claim if it leaks more bits than a
+        private pair can, which `DpClaim.criteria` gives.
         """
         trial, rounds = self._trial, self._limits.observed.auditor.rounds
         criteria = replace(self._criteria, share=self._criteria.share / len(rounds))
-        found: list[FileFindings] = []
-        cleared = True
         for pair, taken in enumerate(rounds):
             schedule = Schedule(trial.target, self._pairs.alone(pair), None, [trial.seed, 3, pair])
-            found.append(probe(schedule, criteria, min(2 * taken, MOST_FILE_RUNS // len(rounds))))
+            yield Comparison(schedule, criteria, min(2 * taken, MOST_FILE_RUNS // len(rounds)))
+
+    def _watch_files(self, probe: Callable[[Comparison], FileFindings]) -> FileFindings:
+        found: list[FileFindings] = []
+        cleared = True
+        for pair, comparison in enumerate(self._comparisons()):
+            found.append(probe(comparison))
             if (watch := found[-1].watch) and watch.series:
                 cleared = self._limits.clears_apart(FILES, pair, watch.series)
-            if not cleared or not found[-1].findings or found[-1].findings.lower > (criteria.bits or 0):
+            if not cleared or not found[-1].findings or found[-1].findings.lower > (self._criteria.bits or 0):
                 break
         watches = [each.findings for each in found if each.findings]
         if not watches:

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from time import perf_counter_ns
 from typing import Any
@@ -63,17 +64,15 @@ class Batched(Function):
         return msgspec.structs.replace(super().traits, restartable=True, batched=True)
 
     def _session(self, mode: Mode, around: Callable[[], AbstractContextManager[Any]] | None = None) -> Session:
-        return _Batches(self.function, mode, around)
+        return _Batches(mode, partial(Calls, self.function, touched=self._touched, around=around))
 
 
 class _Batches(Session):
-    def __init__(
-        self, function: Callable[..., Any], mode: Mode, around: Callable[[], AbstractContextManager[Any]] | None
-    ) -> None:
+    def __init__(self, mode: Mode, open_calls: Callable[[Mode], Calls]) -> None:
         super().__init__()
         self._mode = mode
         whole = replace(mode.alone(), observed=mode.observed - {RETURNED}, originals=True, lock_step=False)
-        self._calls = Calls(function, whole, around)
+        self._calls = open_calls(whole)
         self.notes = self._calls.notes
         self._opening = max(mode.opening_runs, OPENING_RUNS)
         # An observer function asks for lock step in case it reads what a run left behind, but a batch leaves it once.

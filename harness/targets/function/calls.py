@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from itertools import islice
 from time import perf_counter_ns
 from typing import Any
@@ -15,7 +16,8 @@ from pytest_leakage.harness.targets.function.capture import CAPTURE, Sink
 from pytest_leakage.harness.targets.function.finishing import CAUGHT, Finisher, Interrupted
 from pytest_leakage.harness.targets.function.laziness import is_unfinished, require_finished
 from pytest_leakage.harness.targets.function.leftovers import Leftovers
-from pytest_leakage.harness.targets.run import LOGS, PRINTED, RETURNED, Ending, Run
+from pytest_leakage.harness.targets.function.touched import noting_paths
+from pytest_leakage.harness.targets.run import FILES, LOGS, PRINTED, RETURNED, Ending, Run
 from pytest_leakage.harness.values import freeze
 from pytest_leakage.harness.values.form import PLAIN
 from pytest_leakage.harness.values.freezing import message_of
@@ -56,15 +58,20 @@ def _copied(inputs: Inputs) -> Inputs:
 
 
 class Calls(Session):
-    """A session of a callable. `around` is entered for the length of each call."""
+    """A session of a callable. `touched` gathers the paths that it writes, and `around` is entered for each call."""
 
     def __init__(
-        self, function: Callable[..., Any], mode: Mode, around: Callable[[], AbstractContextManager[Any]] | None = None
+        self,
+        function: Callable[..., Any],
+        mode: Mode,
+        touched: set[str],
+        around: Callable[[], AbstractContextManager[Any]] | None = None,
     ) -> None:
         super().__init__()
         self._function = function
         self._mode = mode
         self._around = around or nullcontext
+        self._noting = partial(noting_paths, touched) if FILES in mode.watched else nullcontext
         self._frozen = RETURNED in mode.observed
         self._printed = not (mode.observed | mode.watched).isdisjoint(PRINTED.values())
         self._logs = LOGS in mode.observed | mode.watched
@@ -96,7 +103,7 @@ class Calls(Session):
         runs: list[Any] = [None] * count
         times = [0] * count
         numbered = enumerate(requests)
-        with self.capturing():
+        with self.capturing(), self._noting():
             if self._threads and not self._exact:
                 waiting = iter(list(numbered))
                 jobs = [self._threads.submit(self._work, waiting, runs, times) for _ in range(self._mode.workers)]

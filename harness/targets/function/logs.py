@@ -4,12 +4,41 @@ import logging
 import sys
 import traceback
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from itertools import takewhile
 from typing import Any
 
 STANDARD_FIELDS = frozenset(vars(logging.makeLogRecord({}))) | {"message", "asctime"}
+
+_muted: list[set[str]] = []
+_switched_on: list[Set[str]] = []
+
+
+@contextmanager
+def muted_loggers() -> Iterator[set[str]]:
+    """The names of the loggers that code asks for a level that is off, within the block and while logs are caught."""
+    _muted.append(names := set[str]())
+    try:
+        yield names
+    finally:
+        _muted.pop()
+
+
+@contextmanager
+def switched_on(loggers: Set[str]) -> Iterator[None]:
+    """While logs are caught, tell code that asks these loggers that every level is on. No handler gets more."""
+    _switched_on.append(loggers)
+    try:
+        yield
+    finally:
+        _switched_on.pop()
+
+
+def _pretends_to_be_on(logger: logging.Logger) -> bool:
+    for names in _muted:
+        names.add(logger.name)
+    return any(logger.name in names for names in _switched_on)
 
 
 @contextmanager
@@ -19,14 +48,20 @@ def catching_logs(add: Callable[[str], None]) -> Iterator[None]:
     A handler would miss loggers that do not propagate, and levels that are switched off only in tests.
     """
     Logger: Any = logging.Logger
-    originals = enabled, make, call_handlers = Logger.isEnabledFor, Logger._log, Logger.callHandlers
+    enabled, effective_level = Logger.isEnabledFor, Logger.getEffectiveLevel
+    make, call_handlers = Logger._log, Logger.callHandlers
 
     def seems_enabled(logger: logging.Logger, level: int) -> bool:
         caller = sys._getframe(1)
         while caller.f_code.co_name == "isEnabledFor" and caller.f_back:  # An adapter passes the question on.
             caller = caller.f_back
         # Only `debug` and its like are told yes. Code that asks for itself gets the truth, and runs as it would.
-        return caller.f_globals is vars(logging) or enabled(logger, level)
+        return caller.f_globals is vars(logging) or enabled(logger, level) or _pretends_to_be_on(logger)
+
+    def seeming_level(logger: logging.Logger) -> int:
+        level: int = effective_level(logger)
+        asked = level > logging.DEBUG and sys._getframe(1).f_globals is not vars(logging)
+        return logging.DEBUG if asked and _pretends_to_be_on(logger) else level
 
     def log(logger: logging.Logger, level: int, message: object, args: Any, *rest: Any, **more: Any) -> None:
         more |= dict(zip(("exc_info", "extra", "stack_info", "stacklevel"), rest, strict=False))
@@ -41,17 +76,26 @@ def catching_logs(add: Callable[[str], None]) -> Iterator[None]:
         add(_line(source, level, message, args, more.get("extra") or {}, error, more.get("stack_info")))
 
     def handle(logger: logging.Logger, record: logging.LogRecord) -> None:
-        extra = {name: value for name, value in vars(record).items() if name not in STANDARD_FIELDS}
+        extra = _extras(record)
         error = record.exc_info and record.exc_info[1]
         source = f"{record.name} {_place(record.pathname, record.lineno)}"
         add(_line(source, record.levelno, record.msg, record.args, extra, error, record.stack_info))
         call_handlers(logger, record)
+        # A handler's filter may add to the record, as one does that names the current user.
+        if added := {name: value for name, value in _extras(record).items() if name not in extra}:
+            add(_line(source, record.levelno, "", (), added, None, None))
 
-    Logger.isEnabledFor, Logger._log, Logger.callHandlers = seems_enabled, log, handle
+    Logger.isEnabledFor, Logger.getEffectiveLevel = seems_enabled, seeming_level
+    Logger._log, Logger.callHandlers = log, handle
     try:
         yield
     finally:
-        Logger.isEnabledFor, Logger._log, Logger.callHandlers = originals
+        Logger.isEnabledFor, Logger.getEffectiveLevel = enabled, effective_level
+        Logger._log, Logger.callHandlers = make, call_handlers
+
+
+def _extras(record: logging.LogRecord) -> dict[str, Any]:
+    return {name: value for name, value in vars(record).items() if name not in STANDARD_FIELDS}
 
 
 def _place(path: str, line: int) -> str:

@@ -12,9 +12,11 @@ from typing import IO, Any
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.base import CodeSigns, Inputs, Mode, Session, Target, Traits
+from pytest_leakage.harness.targets.folders import open_files
 from pytest_leakage.harness.targets.function.call_tracer import CallTracer
 from pytest_leakage.harness.targets.function.calls import Calls, Request
 from pytest_leakage.harness.targets.function.generators import is_generator
+from pytest_leakage.harness.targets.function.logs import muted_loggers
 from pytest_leakage.harness.targets.run import FILES, LOGS, PRINTED, RETURNED, Run
 from pytest_leakage.reports.results.leakage import Subject
 
@@ -36,6 +38,7 @@ class Function(Target):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
+        self._touched: set[str] = set()
 
     @property
     def traits(self) -> Traits:
@@ -60,12 +63,18 @@ class Function(Target):
     def code_signs(self, requests: Sequence[Request]) -> CodeSigns:
         tracer = CallTracer()
         quiet = Mode(frozenset(), frozenset(self.traits.side_channels))
-        with closing(self._session(quiet, tracer.around)) as calls:
+        with muted_loggers() as muted, closing(self._session(quiet, tracer.around)) as calls:
             list(calls.run(requests))
-        return tracer.code_signs()
+        return tracer.code_signs()._replace(muted_loggers=frozenset(muted))
 
     def folders(self) -> list[str]:
         return [str(Path.cwd()), tempfile.gettempdir()]
+
+    def paths_written(self) -> list[str]:
+        return sorted(self._touched)
+
+    def paths_held_open(self) -> list[str]:
+        return open_files()
 
     def file_buffers(self) -> list[IO[Any]]:
         kinds = io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom
@@ -92,4 +101,4 @@ class Function(Target):
         return self._session(mode)
 
     def _session(self, mode: Mode, around: Callable[[], AbstractContextManager[Any]] | None = None) -> Session:
-        return Calls(self.function, mode, around)
+        return Calls(self.function, mode, self._touched, around)

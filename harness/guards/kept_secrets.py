@@ -1,0 +1,69 @@
+"""The guard on secrets that a target keeps from run to run, and that show in what is watched.
+
+A watch asks what one run's logs or files tell of that run's secret. It reads next to nothing in a text that holds the
+secrets of a hundred earlier runs, or in one that comes only once. So the alarm is raised on either sign:
+
+- Secrets pile up, as in a database or a buffer that is flushed now and then. Several texts each hold many secrets, in
+  an order or a number that no other run gave.
+- The first run of a secret printed or logged one, and no later run did so again.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+
+from pytest_leakage.harness.analysis.sample import Series
+from pytest_leakage.harness.guards.secret_texts import SecretTexts
+from pytest_leakage.harness.values.form import texts_in
+from pytest_leakage.reports.results.leakage import Guard
+
+KEPT_SECRETS = "kept secrets"
+MANY_SECRETS = 8
+SEVERAL_TEXTS = 3
+WATCHED_TEXTS = {"printed": "what it prints", "logs": "its logs"}
+PILED_UP = "the secrets of many runs pile up in {}"
+SAID_ONCE = "a secret shows in {} in its first run, and never again"
+WAY_OUT = ': leave secrets out of it or, if no observer can read that, pass ignore="{}"'
+
+
+class Piles:
+    """Counts the texts that hold many secrets, by where they were written and by the secrets' order."""
+
+    def __init__(self, secrets: SecretTexts) -> None:
+        self._secrets = secrets
+        self._counts: Counter[tuple[str, int]] = Counter()
+
+    def add(self, place: str, written: bytes, runs: int = 1) -> None:
+        """So many runs wrote this text there."""
+        if len(found := self._secrets.found_in(written)) >= MANY_SECRETS:
+            self._counts[place, hash(found)] += runs
+
+    def guards(self, watched: str) -> list[Guard]:
+        """An alarm if secrets pile up in one of the places, which belong to the watched thing of this name."""
+        unique = Counter(place for (place, _), runs in self._counts.items() if runs == 1)
+        return [_alarm(PILED_UP, place, watched) for place, texts in unique.most_common(1) if texts >= SEVERAL_TEXTS]
+
+
+def kept_secrets_guards(watched: Mapping[str, Series], secrets: SecretTexts) -> list[Guard]:
+    """The alarms on what was printed and logged. To find none clears nothing."""
+    return [alarm for name in WATCHED_TEXTS if name in watched for alarm in _alarms(name, watched[name], secrets)]
+
+
+def _alarms(name: str, series: Series, secrets: SecretTexts) -> list[Guard]:
+    texts = [b" ".join(texts_in(values[0])) for values in series.observations.values]
+    if not secrets.are_in(b" ".join(texts)):
+        return []
+    piles, found = Piles(secrets), list(map(secrets.found_in, texts))
+    runs_with: Counter[tuple[bytes, ...]] = Counter()
+    for text, held, runs in zip(texts, found, np.bincount(series.output, minlength=len(texts)).tolist(), strict=True):
+        piles.add(WATCHED_TEXTS[name], text, runs)
+        runs_with[held] += runs
+    first_runs = series.output[np.unique(series.secret, return_index=True)[1]].tolist()
+    if any(found[number] and runs_with[found[number]] == 1 for number in first_runs):
+        return [_alarm(SAID_ONCE, WATCHED_TEXTS[name], name)]
+    return piles.guards(name)
+
+
+def _alarm(sign: str, place: str, watched: str) -> Guard:
+    return Guard(KEPT_SECRETS, True, sign.format(place) + WAY_OUT.format(watched))

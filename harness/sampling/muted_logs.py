@@ -1,0 +1,51 @@
+"""The guard on logs that are made only if their level is switched on, as behind `logger.isEnabledFor`.
+
+The runs that count must go as they would unwatched, so code that asks is told the truth. Further runs then tell it that
+every level is on, and watch its logs. Those runs are of other code, so they can bar a pass but fail nothing.
+
+An installed package's own loggers stay off, as a database driver's would show every query. The result lists them.
+"""
+
+import sys
+import sysconfig
+from collections.abc import Iterable, Set
+from contextlib import closing
+from pathlib import Path
+
+from pytest_leakage.harness.sampling.apart import FIRST_RUNS, Comparison, WatchApart
+from pytest_leakage.harness.sampling.trial import Trial
+from pytest_leakage.harness.targets.base import Mode
+from pytest_leakage.harness.targets.function.logs import switched_on
+from pytest_leakage.harness.targets.run import LOGS
+from pytest_leakage.reports.results.leakage import Guard
+
+MUTED_LOGS = "muted logs"
+ALARM = (
+    "its logs depend on the secret once every level of the logger {} is switched on: switch it on in the test to "
+    'measure that or, if no observer can read them, pass ignore="logs"'
+)
+UNSEEN = "logs that {} would make at a level that is switched off"
+
+
+def guard_muted_logs(
+    loggers: Set[str], trial: Trial, mode: Mode, comparisons: Iterable[Comparison], deadline: float
+) -> tuple[list[Guard], list[str]]:
+    """The alarm if there is one, and in words what stays unseen. `loggers` were asked for a level that is off."""
+    if not loggers or LOGS not in trial.view.watched:
+        return [], []
+    own = {name for name in loggers if not _is_installed(name)}
+    others = sorted({name.partition(".")[0] for name in loggers - own})
+    unseen = [UNSEEN.format(" and ".join(others))] if others else []
+    for comparison in comparisons if own else ():
+        with switched_on(own), closing(trial.target.open(mode.alone())) as session:
+            watch = WatchApart(LOGS, trial.view, comparison, deadline)
+            found, _ = watch.run(lambda plan: session.run(plan.requests), FIRST_RUNS)
+        if max(found.lower, found.high_estimate) > (comparison.criteria.bits or 0):
+            return [Guard(MUTED_LOGS, True, ALARM.format(" and ".join(sorted(own))))], unseen
+    return [], unseen
+
+
+def _is_installed(logger: str) -> bool:
+    file = getattr(sys.modules.get(logger.partition(".")[0]), "__file__", None) or ""
+    in_packages = not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
+    return in_packages or Path(file).is_relative_to(sysconfig.get_path("stdlib"))

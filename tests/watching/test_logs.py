@@ -1,0 +1,112 @@
+"""Logs that no single run's watch can read: those that are muted, added to by a handler, held back or made once."""
+
+import contextvars
+import functools
+import logging
+import os
+import random
+
+import pytest
+
+from pytest_leakage import analyze_traces, measure_dp, measure_leakage
+
+USERS = {"known": "annabelle", "unknown": "zoe-smith"}
+check = functools.partial(measure_leakage, secrets=USERS, bound=0.1, seed=0, ignore="time")
+log = logging.getLogger("shop.login")
+
+
+def guarded(say, logger=log, is_on=lambda logger: logger.isEnabledFor(logging.DEBUG)):
+    def target(secret):
+        if is_on(logger):
+            logger.debug("%s", say(secret))
+        return "ok"
+
+    return target
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        guarded(str),
+        guarded(lambda secret: f"{os.urandom(4).hex()} {secret}"),
+        guarded(str, logging.LoggerAdapter(log)),
+        guarded(str, is_on=lambda logger: logger.getEffectiveLevel() <= logging.DEBUG),
+    ],
+    ids=["plain", "with a nonce", "through an adapter", "by the level"],
+)
+def test_a_log_behind_a_level_that_is_off_bars_a_pass(target, tmp_path):
+    result = check(target, save_traces=tmp_path / "runs")
+    assert result.verdict == "inconclusive"
+    assert "every level of the logger shop.login" in result.reason
+    assert not analyze_traces(tmp_path / "runs", bound=0.1).passed
+
+
+def test_both_ways_out_of_a_muted_log(caplog):
+    assert check(guarded(str), ignore="time,logs").passed
+    with caplog.at_level(logging.DEBUG, log.name):
+        assert check(guarded(str)).leaks_through == "logs"
+
+
+@pytest.mark.parametrize("say", [lambda _: "start", lambda _: os.urandom(4).hex()], ids=["steady", "a nonce"])
+def test_a_harmless_muted_log_passes_and_reaches_no_handler(say, caplog):
+    assert check(guarded(say)).passed
+    assert not caplog.records
+
+
+def test_the_muted_log_of_an_installed_package_is_listed():
+    result = check(guarded(str, logging.getLogger("pytest.engine")))
+    assert result.passed
+    assert "logs that pytest would make at a level that is switched off" in result.not_observed
+
+
+def test_a_muted_log_of_the_true_value_bars_a_private_pass():
+    def mechanism(bit):
+        guarded(str)(bit)
+        return bit ^ (random.SystemRandom().random() < 0.4)
+
+    result = measure_dp(mechanism, [(0, 1)], epsilon=1, tolerance=0.05, ignore="time", forks=False, seed=0)
+    assert "every level of the logger shop.login" in result.reason
+
+
+def test_what_a_handlers_filter_adds_to_a_record(monkeypatch):
+    user, sender = contextvars.ContextVar("user"), logging.Handler()
+    sender.emit = lambda record: None
+    sender.addFilter(lambda record: setattr(record, "user", user.get()) or True)
+    monkeypatch.setattr(log, "handlers", [sender])
+    assert check(lambda secret: (user.set(secret), log.warning("denied"), "ok")[2]).leaks_through == "logs"
+
+
+@pytest.mark.parametrize("say", [print, log.warning], ids=["printed", "logged"])
+def test_secrets_that_are_held_back_and_flushed_together(say):
+    waiting = []
+
+    def target(secret):
+        waiting.append(secret)
+        if len(waiting) == 40:
+            say(" ".join(waiting))
+            waiting.clear()
+        return "ok"
+
+    assert "the secrets of many runs pile up" in check(target).reason
+
+
+def test_a_secret_that_is_logged_only_once():
+    warn_once = functools.cache(lambda secret: secret == "annabelle" and log.warning("weak hash of %s", secret))
+    assert "in its first run, and never again" in check(lambda secret: warn_once(secret) or "ok").reason
+
+
+def test_honest_logs_that_hold_the_words_of_the_secrets():
+    coins = random.Random(0)
+
+    def noisy(secret):
+        answer = secret if coins.random() < 0.1 else coins.choice(["yes", "nay"])
+        log.info("%s answered %s of %s", coins.random(), answer, "yes nay " * 8)
+        return answer
+
+    assert check(noisy, secrets=["yes", "nay"]).passed
+
+
+def test_short_numbers_come_up_by_chance():
+    coins = random.Random(0)
+    timings = lambda _: log.info("took %s", [coins.randrange(100, 104) for _ in range(30)]) or "ok"  # noqa: E731
+    assert check(timings, secrets=[100, 101]).passed
