@@ -27,7 +27,8 @@ class WrittenOnce(NamedTuple):
 
     name: str
     content: bytes
-    changed_ns: int
+    changed_ns: int | None
+    """None if later runs wrote the same contents again."""
 
 
 def written_once_guards(files: Sequence[WrittenOnce], secrets: SecretTexts, ends_ns: Sequence[int]) -> list[Guard]:
@@ -35,12 +36,10 @@ def written_once_guards(files: Sequence[WrittenOnce], secrets: SecretTexts, ends
 
     `ends_ns` says when the first run and the first round ended, or is empty if that is not known.
     """
-    if not files:
-        return []
     for name, content, _ in files:
         if content.strip() in secrets.texts or secrets.are_in(os.fsencode(name) + b"\n" + content):
             return [Guard(WRITTEN_ONCE, True, ALARM.format("holds a secret", name))]
-    times, last = [file.changed_ns for file in files], max(files, key=lambda file: file.changed_ns)
-    if ends_ns and min(times) <= ends_ns[0] < last.changed_ns <= ends_ns[1]:
-        return [Guard(WRITTEN_ONCE, True, ALARM.format("came with the first run of a secret", last.name))]
+    names = {file.changed_ns: file.name for file in files if file.changed_ns}
+    if names and ends_ns and min(names) <= ends_ns[0] < max(names) <= ends_ns[1]:
+        return [Guard(WRITTEN_ONCE, True, ALARM.format("came with the first run of a secret", names[max(names)]))]
     return []

@@ -12,7 +12,7 @@ import msgspec
 
 from pytest_leakage.harness.analysis.recorder import Recorder
 from pytest_leakage.harness.analysis.sample import Origin, Sample
-from pytest_leakage.harness.guards.kept_secrets import Piles, kept_secrets_guards
+from pytest_leakage.harness.guards.kept_secrets import kept_secrets_guards
 from pytest_leakage.harness.guards.secret_texts import SecretTexts
 from pytest_leakage.harness.guards.written_once import written_once_guards
 from pytest_leakage.harness.observers.clock import clock_among
@@ -168,7 +168,7 @@ class Attempt(ABC, Generic[L]):
         self._show(1, "watching files")
         own = [TraceWriter.draft_of(trial.save_to)] if trial.save_to else []
         searches: list[WrittenFiles] = []
-        sought, piles = secrets.forms[:MOST_SOUGHT], Piles(secrets)
+        sought = secrets.forms[:MOST_SOUGHT]
 
         def probe(comparison: Comparison) -> FileFindings:
             files = WrittenFiles(
@@ -176,8 +176,8 @@ class Attempt(ABC, Generic[L]):
             )
             searches.append(files)
             watch = WatchApart(FILES, trial.view, comparison, deadline)
-            return FileProbe(trial.target, self._mode, watch, files, piles).run()
+            return FileProbe(trial.target, self._mode, watch, files, secrets).run()
 
         probed = self._watch_files(probe)
         once = written_once_guards(written_once(searches, baseline), secrets, baseline.first_ends_ns)
-        return probed, [*once, *piles.guards(FILES)]
+        return probed, [*once, *probed.guards]

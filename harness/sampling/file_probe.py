@@ -15,6 +15,8 @@ from typing import IO, Any, NamedTuple
 from pytest_leakage.harness import scope
 from pytest_leakage.harness.analysis.watch import Watch
 from pytest_leakage.harness.guards.kept_secrets import Piles
+from pytest_leakage.harness.guards.own_places import ChangedPlaces
+from pytest_leakage.harness.guards.secret_texts import SecretTexts
 from pytest_leakage.harness.guards.written_once import WrittenOnce
 from pytest_leakage.harness.sampling.apart import FIRST_RUNS, WatchApart
 from pytest_leakage.harness.sampling.schedule import Plan
@@ -30,7 +32,7 @@ from pytest_leakage.harness.targets.folders import (
 )
 from pytest_leakage.harness.targets.run import FILES, Run
 from pytest_leakage.harness.traces.format import SUFFIX
-from pytest_leakage.reports.results.leakage import Watched
+from pytest_leakage.reports.results.leakage import Guard, Watched
 
 LISTED_FILES = 3
 MOST_READ_FILES = 64
@@ -46,6 +48,8 @@ class FileFindings(NamedTuple):
     """If the files varied."""
     unseen: tuple[str, ...] = ()
     """Files that could not be watched, in words."""
+    guards: tuple[Guard, ...] = ()
+    """The alarms on what the files keep from run to run."""
 
 
 class WrittenFiles:
@@ -104,6 +108,11 @@ class WrittenFiles:
         written = self._watcher.written if self._watcher else ()
         return {path: name for path, name in sorted(self.found.files.items()) if path not in written}
 
+    def not_altered(self) -> dict[str, str]:
+        """The same, and those that were written again with just what they held."""
+        altered = self._watcher.altered if self._watcher else ()
+        return {path: name for path, name in sorted(self.found.files.items()) if path not in altered}
+
     def _flush(self) -> None:
         for file in self._buffers:
             with suppress(OSError, ValueError, RuntimeError):
@@ -111,20 +120,25 @@ class WrittenFiles:
 
 
 def written_once(searches: list[WrittenFiles], baseline: FileBaseline) -> list[WrittenOnce]:
-    """The files that changed after the start, and that none of these saw change again."""
-    left = [search.not_written_again() for search in searches]
+    """The files that changed after the start, and whose contents none of these saw change again."""
+    left = [search.not_altered() for search in searches]
     paths = [path for each in left[:1] for path in each if all(path in other for other in left)]
     paths = [path for path in paths if not NOT_A_RUNS_DOING.search(path)][:MOST_READ_FILES]
     return [
-        WrittenOnce(left[0][path], *read) for path in paths if (read := read_if_changed(path, baseline.nanoseconds))
+        WrittenOnce(left[0][path], read[0], read[1] if path in searches[0].not_written_again() else None)
+        for path in paths
+        if (read := read_if_changed(path, baseline.nanoseconds))
     ]
 
 
 class FileProbe:
-    """Watches the folders that changed during a check, run by run. `piles` is given what each run adds to a file."""
+    """Watches the folders that changed during a check, run by run."""
 
-    def __init__(self, target: Target, mode: Mode, watch: WatchApart, files: WrittenFiles, piles: Piles) -> None:
-        self._target, self._watch, self._files, self._piles = target, watch, files, piles
+    def __init__(
+        self, target: Target, mode: Mode, watch: WatchApart, files: WrittenFiles, secrets: SecretTexts
+    ) -> None:
+        self._target, self._watch, self._files = target, watch, files
+        self._piles, self._places = Piles(secrets), ChangedPlaces()
         self._mode = replace(mode.alone(), lock_step=True, after_setup=files.changes)
 
     def run(self) -> FileFindings:
@@ -147,7 +161,7 @@ class FileProbe:
             unseen += (
                 f"files that changed, but in no run that was watched ({', '.join(others[:LISTED_FILES])}{more})",
             )
-        return FileFindings(findings, watch, unseen)
+        return FileFindings(findings, watch, unseen, (*self._piles.guards(FILES), *self._places.guards()))
 
     def _watched(self, session: Session | None, least: int) -> tuple[Watched, Watch | None]:
         # The check itself may have written before, as it does to send jobs to an executor.
@@ -155,10 +169,11 @@ class FileProbe:
         return self._watch.run(partial(self._with_files, session), least, in_vain)
 
     def _with_files(self, session: Session | None, plan: Plan) -> Iterator[Run]:
-        for request in plan.requests:
+        for secret, request in zip(plan.secret.tolist(), plan.requests, strict=True):
             (run,) = session.run([request]) if session else run_alone(self._target, self._mode, [request]).runs
             # What is in a fresh directory is left out here, as it is watched on the runs that count.
             written = self._files.changes()
             for name, added in self._files.last_added():
                 self._piles.add(name, added)
+                self._places.add(name, added, secret)
             yield run.plus({FILES: written})

@@ -177,6 +177,8 @@ class FolderWatcher:
         self._sought = sought
         self.written: set[str] = set()
         """The files that have been seen to change."""
+        self.altered: set[str] = set()
+        """Those of them that got other contents."""
         self.added: dict[str, bytes] = {}
         """What the last call of `changes` found in each file, at full length."""
         self._folders = folders
@@ -204,6 +206,8 @@ class FolderWatcher:
                 waiting += [(path, name)] * is_folder
                 content = _content(path, status)
                 self._known[path] = _Known(_stamp(status), content)
+                if not before or before.content != content:
+                    self.altered.add(path)
                 old = (before and before.content) or b""
                 added = content[len(old) :] if len(content) > len(old) and content.startswith(old) else content
                 if before and status.st_size > max(MOST_READ_BYTES, before.stamp[1]):

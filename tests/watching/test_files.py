@@ -6,6 +6,7 @@ import hashlib
 import itertools
 import json
 import os
+import random
 import sqlite3
 import subprocess
 import sys
@@ -133,13 +134,12 @@ def test_the_middle_of_a_long_text():
     assert check(lambda s: Path("dump").write_bytes(bytes(5000) + bytes([s]) + bytes(5000))).leaks_through == "files"
 
 
-def test_a_silent_function_is_not_charged_with_the_temporary_files_of_others(tmp_path, monkeypatch):
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+def test_a_silent_function_is_not_charged_with_the_temporary_files_of_others(monkeypatch):
     monkeypatch.setattr("pytest_leakage.harness.sampling.attempt.WORTH_A_SEARCH_SECONDS", 0)
     monkeypatch.setattr("pytest_leakage.harness.sampling.attempt.writes_so_far", lambda: 0)
     monkeypatch.setattr("pytest_leakage.harness.sampling.file_probe.writes_so_far", lambda: 0)
     monkeypatch.setattr(folders, "writes_so_far", lambda: 0)
-    other = subprocess.Popen(["sh", "-c", "while :; do echo x >> ../other; done"])
+    other = subprocess.Popen(["sh", "-c", "while :; do echo x >> $TMPDIR/other; done"])
     try:
         result = check(lambda s: time.sleep(0.0005) or "ok")
     finally:
@@ -149,15 +149,13 @@ def test_a_silent_function_is_not_charged_with_the_temporary_files_of_others(tmp
     assert not any(watch.varies for watch in result.watches)
 
 
-def test_what_others_write_to_the_temporary_directory_is_not_measured(tmp_path, monkeypatch):
-    (tmp_path / "shared").mkdir()
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "shared"))
-    (tmp_path / "shared" / "theirs").touch()
+def test_what_others_write_to_the_temporary_directory_is_not_measured(monkeypatch):
+    (theirs := Path(os.environ["TMPDIR"], "theirs")).touch()
     counts, seen = itertools.chain([0], itertools.repeat(1)), itertools.count()
     for module in ("targets.folders", "sampling.file_probe", "sampling.attempt"):  # One write, as to an executor.
         monkeypatch.setattr(f"pytest_leakage.harness.{module}.writes_so_far", lambda: next(counts))
     monkeypatch.setattr(folders.FolderWatcher, "changes", lambda self: b"theirs %d" % next(seen))
-    result = check(lambda secret: os.utime(tmp_path / "shared" / "theirs") or "ok")
+    result = check(lambda secret: os.utime(theirs) or "ok")
     assert (result.passed, [(one.runs, one.varies) for one in result.watches if one.name == "files"]) == (
         True,
         [(32, False)],
@@ -165,9 +163,8 @@ def test_what_others_write_to_the_temporary_directory_is_not_measured(tmp_path, 
 
 
 @pytest.fixture
-def elsewhere(tmp_path_factory, monkeypatch):
+def elsewhere(tmp_path_factory):
     """A folder that is neither the working directory, nor the temporary one, nor the test's own."""
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path_factory.mktemp("shared")))
     return tmp_path_factory.mktemp("hunter2-home")
 
 
@@ -209,3 +206,30 @@ def test_a_database_passes_only_if_no_secret_piles_up_in_it(journal, keeps_it):
         database.execute("create table users as select 'hunter2 swordfish hunter2'")
         log_in = lambda s: database.execute("insert into tries values(?)", [s if keeps_it else "x"]).rowcount  # noqa: E731
         assert check(log_in, secrets=PASSWORDS).passed is not keeps_it
+
+
+def keeping(state, change):
+    def target(secret):
+        change(state, secret)
+        Path("state.json").write_text(json.dumps(state))
+        return "ok"
+
+    return target
+
+
+@pytest.mark.parametrize("step", [1, 0.137], ids=["a counter", "of varying length"])
+def test_a_file_in_which_each_secret_changes_its_own_place(step):
+    result = check(keeping([1000, 1000], lambda counts, s: counts.__setitem__(s, counts[s] + step)))
+    assert not result.passed
+    assert result.leaks_through == "files" or "the place at which a run changes state.json" in result.reason
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_file_whose_places_change_whatever_the_secret(seed):
+    coins = random.Random(seed)
+    assert check(keeping([0] * 8, lambda counts, _: counts.__setitem__(coins.randrange(8), coins.random()))).passed
+
+
+def test_a_file_that_is_saved_again_and_again_with_the_secrets_that_it_has_seen():
+    result = check(keeping({}, lambda seen, s: seen.setdefault(s)), secrets=PASSWORDS)
+    assert "holds a secret (state.json)" in result.reason

@@ -195,7 +195,8 @@ class DpAttempt(Attempt[DpLimits]):
         # These runs are not saved, so it is `too_short` that keeps the saved ones from passing.
         runs, too_short = sum(watch.runs for watch in watches), not cleared or any(one.too_short for one in watches)
         whole = msgspec.structs.replace(worst, runs=runs, too_short=too_short)
-        return FileFindings(whole, None, tuple(dict.fromkeys(name for each in found for name in each.unseen)))
+        unseen = tuple(dict.fromkeys(name for each in found for name in each.unseen))
+        return FileFindings(whole, None, unseen, next((each.guards for each in found if each.guards), ()))
 
     def _own_guards(self, probes: Probes) -> list[Guard]:
         fork = self._fork_guard(probes)
