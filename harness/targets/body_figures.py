@@ -35,7 +35,7 @@ Span = tuple[int, int]
 class Figures(NamedTuple):
     """What to put in place of a Content-Length and of some other texts, and what the result must say of that."""
 
-    lengths: dict[int, int]
+    lengths: dict[int, bytes]
     texts: dict[bytes, bytes]
     notes: list[str]
 

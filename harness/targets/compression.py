@@ -1,36 +1,36 @@
 """Taking an echo out of the sizes of a compressed response, and leaving in all else that they tell.
 
-Whoever sees the body can compress it too. So each size is counted from the one that zlib gives for the same body, with
-flushes at the same places. What is left shows a server that compresses or pads differently for some secrets. No
-difference is forgiven, so with a compressor other than zlib some of the echo is left as well, and a note says so.
+Whoever sees the body can compress it too. So each size is counted from the one that the coding's own library gives for
+the same body, with flushes at the same places. What is left shows a server that compresses or pads differently for some
+secrets. No difference is forgiven, so with another compressor some of the echo is left as well, and a note says so.
 
 That count would also take out what an echo saves by repeating something that the page holds, which is how a guess at a
 stored value is confirmed in the BREACH attack. So it is noted if an echo has a long piece in common with the page.
 """
 
+import importlib
+import sys
 import zlib
-from collections.abc import Iterable, Sequence
-from itertools import accumulate, pairwise, product, starmap
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
+from itertools import accumulate, pairwise, product
+from types import ModuleType
 from typing import NamedTuple
 
 from pytest_leakage.harness.targets.body_figures import Figures, HeadAndBody, Span
 from pytest_leakage.harness.values.responses import RELATIVE_LENGTH, flushed_in, in_chunks
 
-LEVELS = (6, 1, 9, 2, 3, 4, 5, 7, 8)
-"""Those of zlib, the usual ones first."""
-LEAST_WINDOW = 9
-"""In bits. zlib allows no less."""
 SHARED_BYTES = 8
 """Shorter pieces of an ordinary name, such as `admin`, stand in many a page by chance."""
 MOST_PIECES = 256
 TRAILER_BYTES = 16
 """A last chunk of up to this size holds just the end of the compressed stream."""
 
-NOT_ZLIB = (
-    "The compressed length is not the one that zlib gives, so an echo may still show in it. If `transfer` or "
-    "Content-Length alone differs, the server either compresses differently for some secrets or has another "
-    "compressor. To tell which, send the same input in every run, and put the secret in place with setup=. To leave "
-    "compression unchecked, send the header Accept-Encoding: identity."
+OTHER_COMPRESSOR = (
+    "The compressed length is not the one that zlib, Brotli or libzstd gives, so an echo may still show in it. If "
+    "`transfer` alone differs, the server either compresses differently for some secrets or has another compressor. "
+    "To tell which, send the same input in every run, and put the secret in place with setup=. To leave compression "
+    "unchecked, send the header Accept-Encoding: identity."
 )
 NAMED = (
     "gzip's header holds a file name. If that is random padding, as Django adds, a pass takes very many runs unless "
@@ -42,55 +42,90 @@ REPEATS_THE_PAGE = (
 )
 
 
-class ZlibSettings(NamedTuple):
-    """How a server may have set up zlib."""
-
-    level: int
-    shrinks: bool
-    """Whether it gives a short body a smaller window and less memory, as nginx does."""
-
-    def sizes(self, message: HeadAndBody) -> list[int]:
-        """How many bytes zlib has written of this response by each flush, and in all, with the same file name."""
-        body, window = message.body, zlib.MAX_WBITS
-        if self.shrinks:
-            window = min(max(len(body).bit_length(), LEAST_WINDOW), window)
-        memory = zlib.DEF_MEM_LEVEL - (zlib.MAX_WBITS - window)
-        compressor = zlib.compressobj(self.level, wbits=window + 16 * (message.coding != b"deflate"), memLevel=memory)
-        cuts = [0, *accumulate(message.flushes)]
-        pieces = [compressor.compress(body[a:b]) + compressor.flush(zlib.Z_SYNC_FLUSH) for a, b in pairwise(cuts)]
-        pieces.append(compressor.compress(body[cuts[-1] :]) + compressor.flush())
-        return [message.name_length + size for size in accumulate(map(len, pieces))]
+def zstd_module() -> ModuleType:
+    """The standard library's zstd, or its backport."""
+    return importlib.import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
 
-def fitting_settings(messages: Iterable[HeadAndBody]) -> ZlibSettings:
-    """The settings with which zlib gives the very length of most of these responses, or else the usual ones.
+def _zlib(pieces: Sequence[bytes], level: int, fitted: bool, header: int = 16) -> Iterator[bytes]:
+    window = min(max(sum(map(len, pieces)).bit_length(), 9), zlib.MAX_WBITS) if fitted else zlib.MAX_WBITS
+    compressor = zlib.compressobj(level, wbits=window + header, memLevel=zlib.DEF_MEM_LEVEL - (zlib.MAX_WBITS - window))
+    yield from (compressor.compress(piece) + compressor.flush(zlib.Z_SYNC_FLUSH) for piece in pieces[:-1])
+    yield compressor.compress(pieces[-1]) + compressor.flush()
 
-    Settings that merely miss them all by the same amount could cancel a real difference between two secrets.
+
+def _brotli(pieces: Sequence[bytes], level: int, fitted: bool) -> Iterator[bytes]:
+    import brotli
+
+    window = min(max((sum(map(len, pieces)) - 1).bit_length(), 10), 19) if fitted else 22
+    compressor = brotli.Compressor(quality=level, lgwin=window)
+    yield from (compressor.process(piece) + compressor.flush() for piece in pieces[:-1])
+    yield compressor.process(pieces[-1]) + compressor.finish()
+
+
+def _zstd(pieces: Sequence[bytes], level: int, fitted: bool) -> Iterator[bytes]:
+    compressor = zstd_module().ZstdCompressor(level)
+    compressor.set_pledged_input_size(sum(map(len, pieces)) if fitted else None)
+    yield from (compressor.compress(piece, compressor.FLUSH_BLOCK) for piece in pieces[:-1])
+    yield compressor.compress(pieces[-1]) + compressor.flush()
+
+
+class Library(NamedTuple):
+    """The usual compressor of a coding."""
+
+    name: bytes
+    levels: Sequence[int]
+    """The usual one first."""
+    compress: Callable[[Sequence[bytes], int, bool], Iterator[bytes]]
+    """Takes the pieces between flushes, a level, and whether to fit its window to the body's length, as nginx does."""
+
+
+GZIP = Library(b"zlib", (6, *range(1, 10)), _zlib)
+LIBRARIES = {
+    b"deflate": GZIP._replace(compress=partial(_zlib, header=0)),
+    b"br": Library(b"Brotli", (4, *range(12)), _brotli),
+    b"zstd": Library(b"libzstd", (3, *range(1, 20)), _zstd),
+}
+
+
+class Compressor:
+    """A server's compressor of one coding, as far as its responses have shown it.
+
+    It keeps the settings that gave the very length of every response so far, and stays with one of them when none does.
+    So all sizes are counted from the same settings, and none are chosen because they cancel a real difference.
     """
-    coded = [message for message in messages if message.coded_length]
-    hits = {}
-    for settings in starmap(ZlibSettings, product(LEVELS, (False, True))):
-        hits[settings] = sum(settings.sizes(message)[-1] == message.coded_length for message in coded)
-        if hits[settings] == len(coded):
-            return settings
-    best = max(hits, key=hits.__getitem__)
-    return best if 2 * hits[best] >= len(coded) else next(iter(hits))
+
+    def __init__(self, coding: bytes) -> None:
+        self._library = LIBRARIES.get(coding, GZIP)
+        self._settings = list(dict.fromkeys(product(self._library.levels, (False, True))))
+
+    def figures(self, message: HeadAndBody, echoes: Sequence[Span]) -> Figures:
+        """What to put in place of the sizes of a response that came compressed."""
+        length, flushes, library = message.coded_length, message.coded_flushes, self._library
+        sizes = [*accumulate(flushes), length]
+        gaps = [size - own for size, own in zip(sizes, self._sizes(message), strict=True)]
+        repeats = _repeats_the_page(message.body, echoes)
+        remark = b", with an echo that repeats the page" * repeats
+        texts = {b" in %d bytes" % length: b" in %+d%s%s%s" % (gaps[-1], RELATIVE_LENGTH, library.name, remark)}
+        if flushes:
+            texts[flushed_in(flushes)] = flushed_in(gaps[:-1]) + b" beside " + library.name
+        if chunks := message.chunks:
+            texts[in_chunks(chunks)] = b"cut at " + b", ".join(_place(cut, sizes) for cut in accumulate(chunks))
+        notes = [OTHER_COMPRESSOR] * (any(gaps) and bool(echoes)) + [REPEATS_THE_PAGE] * repeats
+        return Figures({length: b"<the coded length>"}, texts, notes + [NAMED] * bool(message.name_length))
+
+    def _sizes(self, message: HeadAndBody) -> list[int]:
+        """How many bytes it would have written by each flush, and in all, with the same file name."""
+        cuts = [0, *accumulate(message.flushes), len(message.body)]
+        sizes = partial(_written, self._library, tuple(message.body[start:end] for start, end in pairwise(cuts)))
+        length = message.coded_length - message.name_length
+        self._settings = [one for one in self._settings if sizes(*one)[-1] == length] or self._settings[:1]
+        return [message.name_length + size for size in sizes(*self._settings[0])]
 
 
-def compressed_figures(message: HeadAndBody, echoes: Sequence[Span], settings: ZlibSettings) -> Figures:
-    """What to put in place of the sizes of a response that came compressed."""
-    length, flushes = message.coded_length, message.coded_flushes
-    sizes = [*accumulate(flushes), length]
-    gaps = [size - own for size, own in zip(sizes, settings.sizes(message), strict=True)]
-    repeats = _repeats_the_page(message.body, echoes)
-    remark = b", with an echo that repeats the page" * repeats
-    texts = {b" in %d bytes" % length: b" in %+d%s%s" % (gaps[-1], RELATIVE_LENGTH, remark)}
-    if flushes:
-        texts[flushed_in(flushes)] = flushed_in(gaps[:-1]) + b" beside zlib"
-    if chunks := message.chunks:
-        texts[in_chunks(chunks)] = b"cut at " + b", ".join(_place(cut, sizes) for cut in accumulate(chunks))
-    notes = [NOT_ZLIB] * any(gaps) + [NAMED] * bool(message.name_length) + [REPEATS_THE_PAGE] * repeats
-    return Figures({length: gaps[-1]}, texts, notes)
+@lru_cache(128)
+def _written(library: Library, pieces: tuple[bytes, ...], level: int, fitted: bool) -> tuple[int, ...]:
+    return tuple(accumulate(map(len, library.compress(pieces, level, fitted))))
 
 
 def _place(cut: int, sizes: list[int]) -> bytes:

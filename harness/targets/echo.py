@@ -25,7 +25,7 @@ from pytest_leakage.harness.targets.body_figures import (
     messages_of,
     pieces_without,
 )
-from pytest_leakage.harness.targets.compression import compressed_figures, fitting_settings
+from pytest_leakage.harness.targets.compression import Compressor
 from pytest_leakage.harness.targets.run import Run
 from pytest_leakage.harness.targets.wrapped import WithSecret, Wrapped, WrappedSession
 from pytest_leakage.harness.values import Frozen, freeze, thaw
@@ -64,7 +64,9 @@ class WithoutEcho(Wrapped):
     def __init__(self, inner: Target, others: Sequence[tuple[WithSecret, Run]] = (), *, whole: bool = False) -> None:
         super().__init__(inner)
         replies = [(request.secret, message) for request, run in others for message in messages_of(run)]
-        self.whole, self._zlib = whole, fitting_settings(message for _, message in replies)
+        self.whole = whole
+        self._compressors: dict[tuple[int, bytes], Compressor] = {}
+        """By a response's place in its run, and its coding."""
         self._channels = inner.traits.channels
         self._others = {request.secret: b"\0".join(self._texts(run)) for request, run in reversed(others)}
         self._spellings: dict[Hashable, dict[bytes, int]] = {}
@@ -91,21 +93,21 @@ class WithoutEcho(Wrapped):
         of_bodies, figures, remarks = self._figures(inputs, messages_of(run))
         if notes is not None:
             notes += [remark for remark in dict.fromkeys(remarks) if remark not in notes]
-        lengths: dict[int, int] = {}
+        lengths: dict[int, bytes] = {}
 
         def unechoed(text: bytes) -> bytes:
             changed = _pattern(inputs).sub(lambda found: self._replacement(found, echoes), text)
             if changed != text:
-                lengths[len(text)] = len(changed)
+                lengths[len(text)] = b"%d" % len(changed)
                 if whole_message := HEADER_END.search(text):  # As `curl -i` prints a response.
-                    lengths[len(text) - whole_message.end()] = len(HEADER_END.split(changed, 1)[-1])
+                    lengths[len(text) - whole_message.end()] = b"%d" % len(HEADER_END.split(changed, 1)[-1])
             return changed
 
         def shortened(text: bytes) -> bytes:
             if figures:  # In one pass, since the new form of one figure may be the old form of another.
                 text = re.sub(b"|".join(map(re.escape, figures)), lambda found: figures[found[0]], text)
             known = lengths | of_bodies
-            return CONTENT_LENGTH.sub(lambda line: line[1] + b"%d" % known.get(int(line[2]), int(line[2])), text)
+            return CONTENT_LENGTH.sub(lambda line: line[1] + known.get(int(line[2]), line[2]), text)
 
         channels = run.channels
         for change in (unechoed, shortened):
@@ -118,14 +120,16 @@ class WithoutEcho(Wrapped):
         for number, message in enumerate(messages):
             spans = self._spans(inputs, message.body)
             if spans:
-                lengths[len(message.body)] = len(message.body) - sum(end - start - len(MARK) for start, end in spans)
+                taken = sum(end - start - len(MARK) for start, end in spans)
+                lengths[len(message.body)] = b"%d" % (len(message.body) - taken)
                 notes += [IN_A_COOKIE] * any(REDIRECT_WITH_COOKIE.match(one.head) for one in messages[:number])
             if message.pieces and self._cuts_move:
                 texts[message.line_of_pieces(message.pieces)] = pieces_without(message, spans)
             if self.whole:
                 texts |= digest_marks(message)
             if self.whole and message.coded_length:
-                coded = compressed_figures(message, spans, self._zlib)
+                compressor = self._compressors.setdefault((number, message.coding), Compressor(message.coding))
+                coded = compressor.figures(message, spans)
                 lengths |= coded.lengths
                 texts |= coded.texts
                 notes += coded.notes

@@ -12,8 +12,8 @@ RESPONSE = "HTTP response"
 SET_COOKIE = b"set-cookie"
 CODED_LENGTH = re.compile(rb"^coded as .* in (\d+) bytes$", re.MULTILINE)
 CODING = re.compile(rb"^coded as (.*) in \d+ bytes$", re.MULTILINE)
-RELATIVE_LENGTH = b" bytes beside zlib"
-"""Ends that line once an echo has been taken out of the length."""
+RELATIVE_LENGTH = b" bytes beside "
+"""In that line, before the name of a library, once an echo has been taken out of the length."""
 CHUNKS = re.compile(rb"^in chunks of (\d+(?:, \d+)*) and the rest$", re.MULTILINE)
 FLUSHED_AFTER = re.compile(rb"^flushed after (\d+(?:, \d+)*) bytes of the body$", re.MULTILINE)
 FLUSHED_IN = re.compile(rb"^flushed in (\d+(?:, \d+)*) coded bytes$", re.MULTILINE)

@@ -54,7 +54,7 @@ class _Application:
 
     def _sent_on(self, arrival: Arrival) -> Arrival:
         """With no length given, a server sends each piece as a chunk."""
-        if all(name.lower() != b"content-length" for name, _ in arrival.headers):
+        if not arrival.header(b"content-length"):
             arrival.note_chunks([len(piece) for piece in arrival.pieces if piece])
         return arrival
 

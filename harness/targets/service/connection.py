@@ -147,7 +147,7 @@ class Connection:
             unread = parser.trailing_data[0] if arrival.status else bytes(raw)
             arrival.transfer.append(_trouble(error, closed=parser.trailing_data[1]) + b": " * bool(unread) + unread)
         arrival.note_chunks(chunks)
-        chunked = any(name.lower() == b"transfer-encoding" for name, _ in arrival.headers)
+        chunked = bool(arrival.header(b"transfer-encoding"))
         if arrival.status:
             arrival.transfer += self._endpoint.framing.oddities(bytes(raw), arrival.heads, [*chunks, 0] * chunked)
         arrival.nanoseconds, arrival.pause = latest - started, latest - first if raw else 0

@@ -72,7 +72,7 @@ class Http(Target):
         json: A document to send as JSON. A text that is just one placeholder becomes the secret itself, so a number
             stays a number.
         content: Any other body.
-        headers: Headers to add or replace. It accepts gzip and deflate, unless they say otherwise.
+        headers: Headers to add or replace. It accepts gzip, deflate, Brotli and zstd, unless they say otherwise.
         cookies: Cookies to send.
         form: A page to fetch before each run, untimed. True means `url` itself. The request then carries the page's
             cookies, the hidden fields of the form that fits `data` best, and the page as its `Referer`. A token in

@@ -14,6 +14,7 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.base import Inputs
 from pytest_leakage.harness.targets.credentials import credentials_in, credentials_in_text, tokens_in_path
 from pytest_leakage.harness.targets.process.templates import PLACEHOLDER, as_bytes, called, fill, looked_up, mentions
+from pytest_leakage.harness.targets.service.codings import ACCEPTED
 from pytest_leakage.harness.targets.service.messages import HttpRequest
 from pytest_leakage.harness.values.responses import Header
 
@@ -24,7 +25,7 @@ URL = re.compile(r"(https?://[^/?#]*)?([^#]*).*", re.I | re.DOTALL)
 URL_SAFE = "/?%:@!$&'()*+,;=[]"
 FORM_TYPE = b"application/x-www-form-urlencoded"
 BODY_TYPES = {"data": FORM_TYPE, "json": b"application/json"}
-DEFAULT_HEADERS = ((b"Accept", b"*/*"), (b"Accept-Encoding", b"gzip, deflate"), (b"User-Agent", b"pytest-leakage"))
+DEFAULT_HEADERS = ((b"Accept", b"*/*"), (b"Accept-Encoding", ACCEPTED), (b"User-Agent", b"pytest-leakage"))
 HEADER_VALUE = re.compile(rb"(?:[^\0\s]+(?:[ \t]+[^\0\s]+)*)?")
 
 
