@@ -30,6 +30,7 @@ from pytest_leakage.harness.targets.run import Run
 from pytest_leakage.harness.targets.wrapped import WithSecret, Wrapped, WrappedSession
 from pytest_leakage.harness.values import Frozen, freeze, thaw
 from pytest_leakage.harness.values.form import shape_of, texts_in, with_leaves
+from pytest_leakage.harness.values.signed_cookies import OPENED
 
 MARK = b"<echo>"
 """It stays in the reply, because whether and where the input comes back may be the very leak."""
@@ -39,7 +40,7 @@ PLAIN = re.compile(rb"[A-Za-z0-9]+")
 OTHER_ESCAPES = {" ": ["+"], "/": ["\\/"], "'": ["\\'", "&apos;"]}
 CONTENT_LENGTH = re.compile(rb"(?im)^(content-length: *)(\d{1,18})(?=\r?$)")
 HEADER_END = re.compile(rb"\r?\n\r?\n")
-REDIRECT_WITH_COOKIE = re.compile(rb"(?is)3\d\d .*\nset-cookie:")
+REDIRECT_WITH_COOKIE = re.compile(rb'(?is)3\d\d .*\nset-cookie: [^=]*=(?!"?signed:)')
 IN_A_COOKIE = (
     "The input came back after a redirect that set a cookie. If the cookie carried it in an encoded form, that is not "
     "known for an echo, and can fail the check. Then send the same input in every run, and put the secret in place "
@@ -98,6 +99,7 @@ class WithoutEcho(Wrapped):
         def unechoed(text: bytes) -> bytes:
             changed = _pattern(inputs).sub(lambda found: self._replacement(found, echoes), text)
             if changed != text:
+                changed = OPENED.sub(_without_signature, changed)
                 lengths[len(text)] = b"%d" % len(changed)
                 if whole_message := HEADER_END.search(text):  # As `curl -i` prints a response.
                     lengths[len(text) - whole_message.end()] = b"%d" % len(HEADER_END.split(changed, 1)[-1])
@@ -163,6 +165,11 @@ class WithoutEcho(Wrapped):
     def _texts(self, run: Run) -> list[bytes]:
         texts = (text for name in self._channels for text in texts_in(run.channel(name)))
         return [b"", *texts, *(message.body for message in messages_of(run)[:-1]), b""]
+
+
+def _without_signature(cookie: re.Match[bytes]) -> bytes:
+    """That of an echo differs for each input, and tells nothing to someone who lacks the key."""
+    return cookie[1] + b"<signature+of+%d+bytes>" % len(cookie[2]) if MARK in cookie[1] else cookie[0]
 
 
 def _with_text(change: Callable[[bytes], bytes], leaf: Any) -> Frozen:

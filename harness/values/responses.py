@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.values.signed_cookies import opened
 
 RESPONSE = "HTTP response"
 """The name of its record."""
@@ -20,7 +21,8 @@ FLUSHED_IN = re.compile(rb"^flushed in (\d+(?:, \d+)*) coded bytes$", re.MULTILI
 GZIP_NAME = re.compile(rb"^gzip flags .*?, with a name of (\d+) bytes", re.MULTILINE)
 EARLIER = re.compile(rb"^after (\d+ .*?)\n\n(.*?)\nend of that response$", re.MULTILINE | re.DOTALL)
 """In `transfer`, the head and the body of a response that came before the last."""
-REDIRECTED = re.compile(rb"^after 3\d\d ", re.MULTILINE)
+REFRESHED = b"its refresh was followed"
+REDIRECTED = re.compile(rb"^after 3\d\d |^%s$" % REFRESHED, re.MULTILINE)
 
 Header = tuple[bytes, bytes]
 
@@ -42,11 +44,11 @@ def parts_of(status: int, headers: Iterable[Header], body: bytes, transfer: Sequ
     """The parts of a response with these headers and this decoded body."""
     lines, cookies = [], []
     for name, value in headers:
-        line = b"%s: %s\n" % (name, value)
         if name.lower() == SET_COOKIE:
-            cookies.append(line)
-            line = name + b":\n"
-        lines.append(line)
+            cookies.append(b"%s: %s\n" % (name, opened(value)))
+            lines.append(name + b":\n")
+        else:
+            lines.append(b"%s: %s\n" % (name, value))
     return ResponseParts(status, b"".join(lines), b"".join(cookies), body, b"\n".join(transfer))
 
 

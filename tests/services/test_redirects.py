@@ -129,15 +129,70 @@ def test_an_echo_is_taken_out_of_each_response():
     assert check(login(app), ignore="time,echo", expect="Sorry").passed
 
 
-@pytest.mark.parametrize(
-    ("headers", "body"),
-    [([("Refresh", "0; url=/next")], b""), ([], b'<META content="3;URL=/next" http-equiv="Refresh">')],
-    ids=["header", "meta"],
-)
-def test_a_page_that_sends_the_browser_on_does_not_pass_unconfirmed(headers, body):
-    def app(environ, start_response):
-        start_response("200 OK", headers)
-        return [body, b"One moment"]
+def refreshing(headers=(), body="", status=200, **options):
+    """The same site, whose login shows a page in place of its redirect."""
+    inner = site(**options)
 
+    @werkzeug.Request.application
+    def app(request):
+        response = werkzeug.Response.from_app(inner, request.environ)
+        if request.path == "/login":
+            cookies = [("Set-Cookie", line) for line in response.headers.getlist("Set-Cookie")]
+            return werkzeug.Response(f"{body}One moment", status, [*cookies, *headers], mimetype="text/html")
+        return response
+
+    return app
+
+
+REFRESHES = {
+    "header": ([("Refresh", "0; url=/next")], ""),
+    "no keyword": ([("refresh", "0.5,next")], ""),
+    "meta": ([], '<META content="30;URL=/next" http-equiv="Refresh">'),
+    "quoted": ([], """<meta http-equiv=refresh content=" 1 ; url = '/n&#101;xt?a=1&amp;b=2'">"""),
+    "base": ([], '<base href="/a/b/"><meta http-equiv=refresh content="0;url=../../step">'),
+}
+
+
+@pytest.mark.parametrize("name", REFRESHES)
+def test_a_message_after_a_refresh_is_seen(name):
+    assert check(login(refreshing(*REFRESHES[name]))).verdict == "fail"
+    honest = login(refreshing(*REFRESHES[name], tells=False))
+    assert check(honest, expect="Wrong password").passed
     with pytest.raises(LeakageError, match="refused or redirected"):
-        measure_leakage(Http("GET", "/{secret}", app=app), ["ann", "bob"], ignore="time", bound=0.3)
+        check(honest)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '<meta http-equiv="refresh" content="900; url=/logout">',
+        '<!-- <meta http-equiv="refresh" content="30; url=/logout"> -->',
+        '<meta http-equiv="refresh" content="url=/logout">',
+    ],
+)
+def test_what_sends_no_browser_on_soon_is_not_followed(body):
+    assert check(login(refreshing(body=body)), expect="One moment").passed
+
+
+def test_a_refresh_to_another_origin_passes_only_on_request():
+    app = refreshing([("Refresh", "0; url=http://other.invalid/next")])
+    with pytest.raises(LeakageError, match=r"another origin.*follow_redirects=False"):
+        check(login(app), expect="One moment")
+    result = check(login(app, follow_redirects=False), expect="One moment")
+    assert (result.verdict, sum("not followed" in note for note in result.notes)) == ("pass", 1)
+
+
+def test_the_refresh_of_an_error_page_does_not_hide_the_error():
+    with pytest.raises(LeakageError, match="status 404"):
+        check(login(refreshing(*REFRESHES["header"], status=404, tells=False)))
+
+
+@pytest.mark.parametrize(("tells", "verdict"), [(False, "pass"), (True, "fail")])
+def test_a_page_that_reloads_itself_is_fetched_again(tells, verdict):
+    @werkzeug.Request.application
+    def app(request):
+        response = werkzeug.Response(request.path * tells * len(request.cookies), headers={"Refresh": "5"})
+        response.set_cookie("waiting", "1")
+        return response
+
+    assert check(Http("GET", "/{secret}", app=app)).verdict == verdict

@@ -5,11 +5,11 @@ from html.parser import HTMLParser
 from urllib.parse import parse_qsl, unquote, unquote_to_bytes, urlencode, urljoin, urlsplit
 
 from pytest_leakage.errors import LeakageError
-from pytest_leakage.harness.targets.credentials import announce, announce_cookies, credentials_in
+from pytest_leakage.harness.targets.credentials import announce, credentials_in
 from pytest_leakage.harness.targets.run import Run
 from pytest_leakage.harness.targets.service.messages import Client, HttpRequest
 from pytest_leakage.harness.targets.service.request_template import FORM_TYPE, as_get, with_body, with_cookies
-from pytest_leakage.harness.values.responses import ResponseParts
+from pytest_leakage.harness.values.responses import SET_COOKIE, ResponseParts
 from pytest_leakage.reports.text.escaping import printable
 
 HEADER_OF_COOKIE = {b"csrftoken": b"X-CSRFToken", b"XSRF-TOKEN": b"X-XSRF-TOKEN"}
@@ -60,11 +60,11 @@ def after_form(
     arrival = client.exchange(as_get(request, target.encode())._replace(method=b"GET"))
     parts = arrival.parts(max_bytes)
     reply = Run.of_response(parts, complete=arrival.complete, timed_out=arrival.timed_out).outcome()
-    announce_cookies(reply.channel("cookies"))
     if not arrival.complete or arrival.status >= 300:
         raise client.error(f"the page in form= gave {reply.summary()}. Give the address of the page with the form.")
     page = Page(reply.text)
-    cookies = {name.encode("latin-1"): value.encode("latin-1") for name, value in reply.cookies.items()}
+    pairs = (line.partition(b";")[0].partition(b"=") for line in arrival.header(SET_COOKIE))
+    cookies = {name.strip(): value.strip() for name, _, value in pairs}
     more = {HEADER_OF_COOKIE[name]: unquote_to_bytes(cookies[name]) for name in HEADER_OF_COOKIE if name in cookies}
     more |= {b"X-CSRF-Token": page.token.encode()} if page.token else {}
     announce(more.values())

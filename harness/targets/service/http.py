@@ -22,7 +22,7 @@ from pytest_leakage.harness.targets.service.connection import Connection
 from pytest_leakage.harness.targets.service.endpoint import Endpoint
 from pytest_leakage.harness.targets.service.forms import after_form
 from pytest_leakage.harness.targets.service.messages import Arrival, Client, HttpRequest
-from pytest_leakage.harness.targets.service.redirects import exchanges
+from pytest_leakage.harness.targets.service.redirects import Route
 from pytest_leakage.harness.targets.service.request_template import Fields, RequestTemplate, fill_target, split_url
 from pytest_leakage.harness.targets.service.traffic import TICK_NANOSECONDS
 from pytest_leakage.harness.values.responses import ResponseParts, earlier
@@ -54,7 +54,8 @@ class Http(Target):
 
     - `status` is the number.
     - `headers` has a line for each, in the order and letter case in which it was sent.
-    - `cookies` has the `Set-Cookie` lines, which keep only their place in `headers`.
+    - `cookies` has the `Set-Cookie` lines, which keep only their place in `headers`. A signed cookie of Flask,
+      Starlette or Django is opened, as `signed:JSON:TIME:SIGNATURE`.
     - `body` is decompressed. It counts as stdout, so `Length`, `JsonField`, `Number` and `Mask(pattern)` look at it.
     - `transfer` has all else: the version and reason phrase, the compressed length, gzip's header and flushes, chunks,
       trailers, odd white space, and a connection that is closed or reset. It also holds, whole, each response that came
@@ -78,9 +79,10 @@ class Http(Target):
             cookies, the hidden fields of the form that fits `data` best, and the page as its `Referer`. A token in
             `<meta name="csrf-token">`, or in a cookie named `csrftoken` or `XSRF-TOKEN`, is copied to the usual header.
             It is an error if `data` or the URL does not fit the form.
-        follow_redirects: Whether to follow a 302 or 303, and up to ten redirects in all, with the cookies that they
-            set. One to another scheme, host or port is never followed. By default they are followed, but it is an
-            error if `observe=` leaves out `transfer` and so would see only the last response.
+        follow_redirects: Whether to follow a 302, a 303 or a refresh, and up to ten redirects in all, with the cookies
+            that they set. A refresh is followed at once, unless its delay is a minute or more. One to another scheme,
+            host or port is never followed. By default they are followed, but it is an error if `observe=` leaves out
+            `transfer` and so would see only the last response.
         app: A WSGI or ASGI application to call in this process, in place of a server. An exception counts as status
             500. An ASGI application goes through its lifespan on an event loop of its own, and its background tasks are
             awaited but not timed. A WSGI application has no time-out.
@@ -201,7 +203,8 @@ class _Visits(Session):
         super().__init__()
         self._max_bytes, self._endpoint = http.max_output, http.endpoint
         self._phases = random.Random() if PAUSES in mode.watched else None
-        self._origin, self._followed = http.origin, http.followed
+        self._route = Route(http.origin, http.followed, http.traits.ok_exits, http.max_output)
+        self._runs = self._refreshed_away = 0
         self._may_follow = http.follow_redirects or TRANSFER in mode.observed or not mode.observed
         self._failures_left: float = HOPELESS_RUNS
         self._clients: list[Client]
@@ -251,18 +254,20 @@ class _Visits(Session):
         if form:
             request, page = after_form(request, form, client, self._max_bytes)
             before.append(page)
-        arrivals = list(exchanges(request, client, self._origin, self._followed))
-        first, last = arrivals[0], arrivals[-1]
+        steps = list(self._route.steps(request, client))
+        arrivals = [step.arrival for step in steps]
+        first, (last, parts, stops_short) = arrivals[0], steps[-1]
         if last is not first and not self._may_follow:
             raise LeakageError(
                 "the server redirects, and observe= would see only one of its responses. Pass follow_redirects=False "
                 'to observe the first or follow_redirects=True for the last, or add "transfer" to observe= for all.'
             )
-        if last.status in REDIRECTS and NOT_FOLLOWED not in self.notes:
+        if stops_short and NOT_FOLLOWED not in self.notes:
             self.notes.append(NOT_FOLLOWED)
-        before += [arrival.parts(self._max_bytes) for arrival in arrivals[:-1]]
-        last.transfer += map(earlier, before)
-        parts = last.parts(self._max_bytes)
+        self._runs += 1
+        self._refreshed_away += stops_short and last.status not in REDIRECTS
+        before += [step.parts for step in steps[:-1]]
+        parts = parts._replace(transfer=b"\n".join([parts.transfer, *map(earlier, before)]))
         if cookies := b"".join(one.cookies for one in (*before, parts)):
             announce_cookies(cookies)
         run = Run.of_response(parts, complete=last.complete, timed_out=last.timed_out)
@@ -274,6 +279,12 @@ class _Visits(Session):
     def finish(self) -> None:
         if self._endpoint:
             self._endpoint.require_alive()
+        # A redirect that ends nowhere counts as a failed run by its status, which a page that refreshes does not.
+        if self._route.first and 0 < self._runs == self._refreshed_away:
+            raise LeakageError(
+                "every run ended on a page that refreshes to another origin or without end, so a message there was "
+                "not seen. Correct that; to check the first page alone, pass follow_redirects=False."
+            )
 
     def close(self) -> None:
         self._stack.close()

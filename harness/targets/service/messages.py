@@ -6,8 +6,9 @@ from itertools import accumulate
 from typing import NamedTuple, Protocol
 
 from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.targets.credentials import announce_cookies
 from pytest_leakage.harness.targets.service.codings import decoded
-from pytest_leakage.harness.values.responses import Header, ResponseParts, coded_length, in_chunks, parts_of
+from pytest_leakage.harness.values.responses import SET_COOKIE, Header, ResponseParts, coded_length, in_chunks, parts_of
 
 
 class HttpRequest(NamedTuple):
@@ -61,6 +62,8 @@ class Arrival:
                     break
         if len(body) > max_bytes:
             raise too_large(max_bytes)
+        if cookies := self.header(SET_COOKIE):  # As they were sent, which is how a server's log shows them.
+            announce_cookies(b"".join(b"set-cookie: %s\n" % cookie for cookie in cookies))
         return parts_of(self.status, self.headers, body, transfer)
 
 
