@@ -27,7 +27,7 @@ from pytest_leakage.harness.targets.body_figures import (
 )
 from pytest_leakage.harness.targets.compression import Compressor
 from pytest_leakage.harness.targets.run import Run
-from pytest_leakage.harness.targets.wrapped import WithSecret, Wrapped, WrappedSession
+from pytest_leakage.harness.targets.wrapped import WithSecret, WithSetup, Wrapped, WrappedSession
 from pytest_leakage.harness.values import Frozen, freeze, thaw
 from pytest_leakage.harness.values.form import shape_of, texts_in, with_leaves
 from pytest_leakage.harness.values.signed_cookies import OPENED
@@ -64,22 +64,38 @@ class WithoutEcho(Wrapped):
 
     def __init__(self, inner: Target, others: Sequence[tuple[WithSecret, Run]] = (), *, whole: bool = False) -> None:
         super().__init__(inner)
-        replies = [(request.secret, message) for request, run in others for message in messages_of(run)]
+        self._has_setup = isinstance(inner, WithSetup)
+        self._requests = [(b"\0".join(request.secret), _bytes_in(request) or b"") for request, _ in others]
+        replies = [(self._typed(request), message) for request, run in others for message in messages_of(run)]
         self.whole = whole
         self._compressors: dict[tuple[int, bytes], Compressor] = {}
         """By a response's place in its run, and its coding."""
         self._channels = inner.traits.channels
-        self._others = {request.secret: b"\0".join(self._texts(run)) for request, run in reversed(others)}
+        self._others = {self._typed(request): b"\0".join(self._texts(run)) for request, run in reversed(others)}
         self._spellings: dict[Hashable, dict[bytes, int]] = {}
         """For a character of the input at one place of the reply, a number for each way in which it was written."""
         self._cuts_move = cuts_follow_text([(one, self._spans(sent, one.body)) for sent, one in replies if one.pieces])
 
     def prepare(self, inputs: Inputs) -> WithSecret:
         request, parts = self.inner.prepare(inputs), _inputs(inputs[0])
-        if len(parts) > 1 and (sent := _bytes_in(request)) is not None:
+        # A plain secret must have been sent, if only in an encoded form, unless a set-up carries it.
+        is_sent = isinstance(inputs[0], str | bytes | int) and not self._has_setup
+        if not is_sent and (sent := _bytes_in(request)) is not None:
             # A part that was not sent, such as a role that a set-up stored, is no echo.
             parts = tuple(part for part in parts if all(word in sent for word in PLAIN.findall(part)))
         return WithSecret(request, parts)
+
+    def _typed(self, request: WithSecret) -> tuple[bytes, ...]:
+        """Its parts, without those that the request holds for any secret, as `/admin/` holds the role `admin`."""
+        parts: tuple[bytes, ...] = request.secret
+        if not (self._has_setup or parts[1:]) or (sent := _bytes_in(request)) is None:
+            return parts
+
+        def is_fixed(word: bytes) -> bool:
+            counts = [other.count(word) for own, other in self._requests if word not in own]
+            return bool(counts) and min(counts) >= sent.count(word)
+
+        return tuple(part for part in parts if not ((words := PLAIN.findall(part)) and all(map(is_fixed, words))))
 
     def open(self, mode: Mode) -> Session:
         def runs(session: Session, requests: Sequence[WithSecret]) -> Iterable[Run]:
@@ -90,7 +106,7 @@ class WithoutEcho(Wrapped):
 
     def taken_out(self, request: WithSecret, run: Run, notes: list[str] | None = None) -> Run:
         """The run without its input. Logs and files stay as they are, since others read those. It adds to `notes`."""
-        inputs, echoes = request.secret, count()
+        inputs, echoes = self._typed(request), count()
         of_bodies, figures, remarks = self._figures(inputs, messages_of(run))
         if notes is not None:
             notes += [remark for remark in dict.fromkeys(remarks) if remark not in notes]

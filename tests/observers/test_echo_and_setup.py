@@ -70,6 +70,25 @@ def test_what_was_stored_and_never_sent_is_no_echo(tmp_path):
     assert measure_leakage(profile, accounts, setup=lambda a: state.write_text("known"), **options).passed
 
 
+def test_what_was_stored_is_no_echo_though_every_request_holds_the_word():
+    stored = {}
+
+    def app(environ, start_response):
+        start_response("200 OK", [])
+        return [f"{environ['QUERY_STRING']} is {stored['role']}".encode()]
+
+    def verdict(url, secrets, setup=stored.update, **request):
+        target = Http("GET", url, app=app, **request)
+        return measure_leakage(target, secrets, setup=setup, ignore="echo,time", bound=0.3).verdict
+
+    accounts = [{"name": "ann", "role": "admin"}, {"name": "joanna", "role": "user"}]
+    assert verdict("/admin/users?{secret.name}", accounts) == "fail"
+    assert verdict("/admin/users?{secret.name}", accounts, lambda _: stored.update(role="hidden")) == "pass"
+    assert verdict("/?{secret.all}", [{"all": True, "role": "owner"}, {"all": True, "role": "guest"}]) == "fail"
+    nonce = {"X-Id": lambda _: time.time_ns()}
+    assert verdict("/", ["owner", "guest"], lambda role: stored.update(role=role), headers=nonce) == "fail"
+
+
 def compressing(level=lambda user: 1, tagged=lambda user: b""):
     def app(environ, start_response):
         user = environ["PATH_INFO"][1:].encode("latin-1").decode()
