@@ -3,6 +3,7 @@
 import gzip
 import io
 import random
+import time
 import zlib
 
 import brotli
@@ -71,6 +72,7 @@ LEAKY = {
     "flushed elsewhere": lambda user, halves: flushed([halves[0] + b"<", LIST[1:]] if user == KNOWN else halves),
     "cut elsewhere": lambda user, halves: [b"".join(flushed(halves))] if user == KNOWN else flushed(halves),
     "the date of a stored file": lambda user, halves: as_file(halves, date=10**9 + (user == KNOWN)),
+    "stored a minute ago": lambda user, halves: as_file(halves, date=time.time() - 60 * (user == KNOWN)),
     "the name of a stored file": lambda user, halves: as_file(halves, name="user" if user == KNOWN else "none"),
 }
 

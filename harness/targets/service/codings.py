@@ -16,7 +16,8 @@ from pytest_leakage.harness.values.responses import flushed_after, flushed_in, g
 ACCEPTED = b"gzip, deflate, br, zstd"
 GZIP_HEADER = re.compile(rb"\x1f\x8b\x08(.)(....)(..)([^\0]*)", re.DOTALL)
 HAS_NAME = 8
-RECENT_SECONDS = 600
+RECENT_SECONDS = 3
+"""An older date shows that the body was stored."""
 ZLIB_FLUSH = re.compile(b"\0\0\xff\xff")
 """The empty block with which zlib ends what it has so far."""
 BROTLI_END, ZSTD_END = b"\3", b"\1\0\0"

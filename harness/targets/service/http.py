@@ -76,9 +76,10 @@ class Http(Target):
         headers: Headers to add or replace. It accepts gzip, deflate, Brotli and zstd, unless they say otherwise.
         cookies: Cookies to send.
         form: A page to fetch before each run, untimed. True means `url` itself. The request then carries the page's
-            cookies, the hidden fields of the form that fits `data` best, and the page as its `Referer`. A token in
-            `<meta name="csrf-token">`, or in a cookie named `csrftoken` or `XSRF-TOKEN`, is copied to the usual header.
-            It is an error if `data` or the URL does not fit the form.
+            cookies, and the page as its `Referer`. Of the form that fits `data` best, it carries the other fields as
+            they stand, the first button and the query of its action. A token in `<meta name="csrf-token">`, or in a
+            cookie named `csrftoken` or `XSRF-TOKEN`, is copied to the usual header. It is an error if `data` or the
+            URL does not fit the form.
         follow_redirects: Whether to follow a 302, a 303 or a refresh, and up to ten redirects in all, with the cookies
             that they set. A refresh is followed at once, unless its delay is a minute or more. One to another scheme,
             host or port is never followed. By default they are followed, but it is an error if `observe=` leaves out

@@ -1,0 +1,52 @@
+"""A form is sent as a browser sends it. A server may skip the login without a field, and answer everyone alike."""
+
+import pytest
+import werkzeug
+
+from pytest_leakage import Http, LeakageError, measure_leakage
+
+
+def sent(controls, form='method="post"', url="/login", **data):
+    """The query and the fields with which the form arrives."""
+    seen = []
+
+    @werkzeug.Request.application
+    def app(request):
+        if request.method == "POST":
+            seen.append((request.query_string.decode(), [*request.form.items(multi=True)]))
+        return werkzeug.Response(f'<form {form}><input name="user">{controls}</form>')
+
+    target = Http("POST", url, data={"user": "{secret}", **data}, form=True, app=app)
+    measure_leakage(target, ["ann", "bob"], ignore="time", bound=0.5)
+    query, fields = seen[0]
+    return query, [field for field in fields if field[0] != "user"]
+
+
+@pytest.mark.parametrize(
+    ("controls", "fields"),
+    [
+        ('<input type="submit" name="go" value="Log in"><button name="cancel">', [("go", "Log in")]),
+        ('<button type="button" name="show"></button><button></button><button name="cancel"></button>', []),
+        ("<input type=radio name=m value=a><input type=radio name=m value=b checked>", [("m", "b")]),
+        ("<input type=checkbox name=a checked><input type=checkbox name=b>", [("a", "on")]),
+        ("<select name=a><option> x <option>y</select>", [("a", "x")]),
+        ("<select name=a required><option value=1>x<option value=2 selected>y</select>", [("a", "2")]),
+        ("<input name=a><input name=b disabled><textarea name=c>x</textarea> y", [("a", ""), ("c", "x")]),
+        ("</form><input name=search><input type=hidden name=token value=1>", [("token", "1")]),
+    ],
+)
+def test_the_other_controls_are_sent_as_they_stand(controls, fields):
+    assert sent(controls) == ("", fields)
+
+
+def test_a_button_that_is_given_is_the_only_one():
+    assert sent('<button name="go"></button><button name="reset"></button>', reset="1") == ("", [("reset", "1")])
+
+
+def test_the_query_of_the_action_is_added():
+    assert sent("", 'action="/login?do=login&amp;next=a"', "/login?next=b") == ("next=b&do=login", [])
+
+
+def test_a_form_that_is_sent_with_get_is_not_posted():
+    with pytest.raises(LeakageError, match="sent with GET"):
+        sent("", 'method="get"')
