@@ -6,9 +6,11 @@ import os
 import random
 import socket
 import ssl
+import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 import httpx
@@ -202,6 +204,55 @@ def test_a_client_that_sends_a_part_round_the_relay_is_an_error_and_a_set_up_may
     assert check(honest, setup=lambda secret: say(address[1], b"reset")).passed
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists the connections")
+def test_a_command_that_sends_a_part_round_the_relay_is_an_error(address):
+    script = "import socket, sys; [socket.create_connection(('127.0.0.1', port)).close() for port in sys.argv[2:]]"
+    command = Command([sys.executable, "-I", "-S", "-c", script, "{secret}", "{port}", address[1]])
+    with pytest.raises(LeakageError, match="something connected straight to the server"):
+        once(Wire(command, to=address))
+
+
+@pytest.mark.parametrize("way", ["tcp", "udp", "coroutine"])
+def test_a_client_that_also_sends_elsewhere_is_an_error(address, way):
+    with listening(acknowledge) as other, socket.socket(type=socket.SOCK_DGRAM) as udp:
+        udp.bind(("127.0.0.1", 0))
+
+        async def connect():
+            (await asyncio.open_connection(*other))[1].close()
+
+        send = {
+            "tcp": lambda: say(other[1], b"vote"),
+            "udp": lambda: udp.sendto(b"vote", udp.getsockname()),
+            "coroutine": connect,
+        }[way]
+
+        def client(secret, port):
+            say(port, b"hello")
+            return send()
+
+        with pytest.raises(LeakageError, match=r"the client (connected|sent UDP) to port.*allow_direct=True"):
+            once(Wire(client, to=address))
+        assert once(Wire(client, to=address, allow_direct=True)).stdout == b">6 <3"
+
+
+def test_a_thread_that_the_client_had_before_is_watched_beside_a_service(service, address):
+    with service() as server, ThreadPoolExecutor(1) as pool:
+        pool.submit(int).result()
+        with pytest.raises(LeakageError, match="the client connected"):
+            once(Wire(lambda secret, port: pool.submit(say, address[1]).result(), to=server))
+
+
+def test_a_server_in_this_process_may_have_a_back_end_and_the_result_says_what_is_unseen(address):
+    def front(connection):
+        say(address[1], b"look up")
+        acknowledge(connection)
+
+    with listening(front) as found:
+        result = check(Wire(lambda secret, port: say(port, b"hello"), to=found))
+    assert result.passed
+    assert [sum(words in note for note in result.notes) for words in ("compiled code", "Another thread")] == [1, 1]
+
+
 def test_a_client_that_only_connects_is_an_error(address):
     with pytest.raises(LeakageError, match="through the port that it is given"):
         check(Wire(lambda secret, port: say(port), to=address))
@@ -221,6 +272,8 @@ def test_a_client_that_fails_is_an_error(address, server):
         check(Wire(mistyped, to=server.server_address))
     with pytest.raises(LeakageError, match=r"client failed.*exit status 1"):
         check(Wire(Command(["false", "{port}", "{secret}"]), to=address))
+    with pytest.raises(LeakageError, match=r"client failed.*status 1"):
+        check(Wire(lambda secret, port: say(port, b"hello") or subprocess.run(["false"]), to=address))
     with pytest.raises(LeakageError, match="never reaches"):
         check(Wire(Command(["true", "{port}"]), to=address))
     with pytest.raises(LeakageError, match="never told"):

@@ -2,6 +2,7 @@
 
 import selectors
 import socket
+import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
@@ -42,11 +43,13 @@ class Relay:
             self._listener = stack.enter_context(socket.create_server((LOOPBACK[0], 0)))
             self._bell, self._ringer = map(stack.enter_context, socket.socketpair())
             self._selector = stack.enter_context(selectors.DefaultSelector())
-            self._thread = stack.enter_context(ThreadPoolExecutor(1))
+            self._worker = stack.enter_context(ThreadPoolExecutor(1))
             self._stack = stack.pop_all()
         for one in (self._listener, self._bell):
             self._selector.register(one, selectors.EVENT_READ)
         self.port: int = self._listener.getsockname()[1]
+        self.thread = self._worker.submit(threading.current_thread).result()
+        """The one that passes traffic on."""
         self.own_ports: set[int] = set()
         """Those from which it has connected to the server."""
         self._sides: list[_Leg] = []
@@ -59,7 +62,7 @@ class Relay:
         """Relay while the client runs in this block, and until its connections have ended. The list is full then."""
         self.require_quiet(0)
         self._passed, self._bytes = [], 0
-        job = self._thread.submit(self._serve)
+        job = self._worker.submit(self._serve)
         try:
             yield self._passed
         finally:

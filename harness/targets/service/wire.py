@@ -2,9 +2,10 @@
 
 import copy
 import random
+import subprocess
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, nullcontext, suppress
 from time import monotonic, perf_counter_ns
 from typing import Any
 
@@ -20,6 +21,7 @@ from pytest_leakage.harness.targets.process.templates import as_bytes
 from pytest_leakage.harness.targets.responses import OK_REDIRECTS, OK_STATUSES
 from pytest_leakage.harness.targets.run import CONTENTS, ORDER, PAUSES, RETURNED, TRAFFIC, Ending, Run
 from pytest_leakage.harness.targets.service.bypass import BypassWatch
+from pytest_leakage.harness.targets.service.departures import DepartureWatch
 from pytest_leakage.harness.targets.service.endpoint import Endpoint
 from pytest_leakage.harness.targets.service.relay import Relay
 from pytest_leakage.harness.targets.service.server import PORT, Service, text_with_port
@@ -31,6 +33,10 @@ from pytest_leakage.reports.results.leakage import Subject
 SETTLE_SECONDS = 0.5
 STRAGGLER_SECONDS = 0.1
 """After the last run. Connections that come late land in other runs unnoticed, but the last ones come now."""
+ONLY_THE_RELAY = "Only what passed the Wire's port was observed. "
+OF_A_COMMAND = "Whether the command also sent to another server, or by UDP, cannot be seen."
+OF_A_FUNCTION = "What compiled code, a child process or an earlier connection sent elsewhere cannot be seen."
+ALLOWED = "Other traffic was allowed."
 
 
 class Wire(Target):
@@ -49,7 +55,7 @@ class Wire(Target):
 
     A run lasts until the client has returned and the server has closed each connection, so a connection cannot be kept
     for the next run. Runs take turns, whatever `workers` says. It is an error if the client fails, returns a response
-    whose status is not normal, sends nothing through the relay, or connects after its run has ended.
+    or a process whose status is not normal, sends nothing through the relay, or connects after its run has ended.
 
     Args:
         client: A function of the secret and the relay's port, with the public input between them if there is one, or
@@ -60,8 +66,9 @@ class Wire(Target):
         settle: How many seconds of silence end a run, if the server leaves a connection open after the client is done.
             A thread that the client starts is given as long to end.
         max_output: The most bytes that may pass in one run.
-        allow_direct: Whether connections may also be made straight to the server during the runs, unobserved. If not,
-            one that is noticed is an error. They are looked for in the first 32 runs, on Linux, for a local server.
+        allow_direct: Whether the client may also send past the relay, unobserved. If not, it is an error if a function
+            connects or sends UDP to any other address with Python's sockets. So is any direct connection to a local
+            server in the first 32 runs, on Linux.
         allow_remote: Whether the server may be on another host than loopback.
         rate: The most runs a second. By default that is 5 for a remote host, and there is no limit for loopback.
 
@@ -154,6 +161,12 @@ class _Captures(Session):
             self._relay = stack.enter_context(closing(Relay(self._endpoint, *limits)))
             watches = self._endpoint.is_local and not (wire.allow_direct or mode.fresh)
             self._bypass = BypassWatch(self._endpoint.port, self._relay.own_ports) if watches else None
+            self._departures: DepartureWatch | None = None
+            if wire.allow_direct or isinstance(wire.client, Command):
+                self.notes.append(ONLY_THE_RELAY + (ALLOWED if wire.allow_direct else OF_A_COMMAND))
+            else:
+                self.notes.append(ONLY_THE_RELAY + OF_A_FUNCTION)
+                self._departures = DepartureWatch(self._relay, self._endpoint, self.notes)
             self._client = _client_target(wire.client, self._relay.port)
             self._session = stack.enter_context(closing(self._client.open(Mode(frozenset(), timed=mode.timed))))
             self._stack = stack.pop_all()
@@ -164,7 +177,7 @@ class _Captures(Session):
         for number, inputs in enumerate(requests, 1):
             request = self._client.prepare(inputs)
             self._endpoint.wait_for_turn()
-            with self._relay.capturing() as passed:
+            with self._relay.capturing() as passed, self._departures.watching() if self._departures else nullcontext():
                 threads, started = set(threading.enumerate()), perf_counter_ns()
                 (outcome,) = self._session.run([request])
                 _wait_for(set(threading.enumerate()) - threads, self._settle)
@@ -173,6 +186,8 @@ class _Captures(Session):
             if not CLIENT_HELLO.match(contents := as_text(channels[CONTENTS])):
                 announce_in(contents)
             self._require_success(outcome)
+            if self._departures:
+                self._departures.require_none()
             if self._bypass and number == len(requests):  # The caller need not ask for more after the last run.
                 self._bypass.require_none()
             self.nanoseconds.append(max(passed[-1].nanoseconds - started if passed else 0, 1))
@@ -215,6 +230,8 @@ def _client_target(client: Callable[..., Any] | Command, port: int) -> Target:
 
         def call(*inputs: Any) -> Any:
             returned = client(*inputs, port)
+            if isinstance(returned, subprocess.CompletedProcess) and returned.returncode:
+                raise ChildProcessError(f"its process ended with status {returned.returncode}")
             return returned if is_unfinished(returned) or read_response(returned) else None
 
         return Function(call)
