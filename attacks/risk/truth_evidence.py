@@ -9,11 +9,13 @@ Ids can mean the same in every draw: numbered as they first appear, the hubs get
 then pairs hubs with hubs. So the shuffle only shifts the truth by a place or two in the order of the ids.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
-from pytest_leakage.attacks.agreement import CLEAR, agreement
+from pytest_leakage.attacks.agreement import CLEAR, Agreement, agreement
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.inputs import Positions
 from pytest_leakage.attacks.risk.assessment import Assessment
@@ -29,17 +31,20 @@ TOO_MANY_FOR_LUCK = 10
 
 def is_confirmed(target: AttackedRelease, outcome: Assessment) -> bool:
     """Whether the release bears the truth out, for each kind of node that counts."""
-    whole = target.with_public_pairs
     return all(
-        np.nansum(outcome.risks[nodes]) >= TOO_MANY_FOR_LUCK
-        or _edges_agree(whole, nodes)
-        or _degrees_agree(whole, nodes)
-        or _values_agree(outcome, nodes)
-        for nodes in _kinds(target)
+        np.nansum(outcome.risks[nodes]) >= TOO_MANY_FOR_LUCK or is_borne_out(target.with_public_pairs, outcome, nodes)
+        for nodes in kinds_of(target)
     )
 
 
-def _kinds(target: AttackedRelease) -> list[Positions]:
+def is_borne_out(pairing: Pairing, outcome: Assessment, nodes: Positions) -> bool:
+    """Whether the edges, degrees or values of these nodes fit the truth. They come in the order of their ids."""
+    return _edges_agree(pairing, nodes) or any(
+        fit.deviations > CLEAR for fit in fits_of_numbers(pairing, outcome, nodes)
+    )
+
+
+def kinds_of(target: AttackedRelease) -> list[Positions]:
     """The nodes of each kind, in the order of their ids."""
     counted, sides = target.groups.counted & (target.pairing.truth >= 0), paired_sides(target.pairing)
     kinds = [] if sides is None else [np.flatnonzero(counted & (sides == side)) for side in (0, 1)]
@@ -61,29 +66,24 @@ def _edges_agree(pairing: Pairing, nodes: Positions) -> bool:
     return bool(gains.sum() > CHANCE_MARGIN * np.linalg.norm(gains))
 
 
-def _degrees_agree(pairing: Pairing, nodes: Positions) -> bool:
-    return any(
-        _agree_better_than_shifted(ours[nodes], theirs[pairing.truth[nodes]])
-        for ours, theirs in zip(
-            _neighbours_and_rows(pairing.published), _neighbours_and_rows(pairing.original), strict=True
-        )
-    )
+def fits_of_numbers(pairing: Pairing, outcome: Assessment, nodes: Positions) -> Iterator[Agreement]:
+    """How well each degree and value of these nodes fits the truth.
+
+    Values on the rows are no evidence, as they can be found through either end.
+    """
+    for ours, theirs in zip(*map(_neighbours_and_rows, (pairing.published, pairing.original)), strict=True):
+        yield _fit_beyond_shifted(ours[nodes], theirs[pairing.truth[nodes]])
+    held = outcome.held_out.truth[nodes]
+    for link in (link for model in outcome.held_out.models for link in model.node_links):
+        yield _fit_beyond_shifted(link.published[nodes[held >= 0]], link.original[held[held >= 0]])
 
 
 def _neighbours_and_rows(graph: Graph) -> tuple[Positions, Positions]:
     return np.diff(graph.adjacency.indptr), np.bincount(graph.edges.ravel(), minlength=len(graph.ids))
 
 
-def _values_agree(outcome: Assessment, nodes: Positions) -> bool:
-    """Values on the rows are no evidence, as they can be found through either end."""
-    held = outcome.held_out.truth
-    nodes = nodes[held[nodes] >= 0]
-    links = (link for model in outcome.held_out.models for link in model.node_links)
-    return any(_agree_better_than_shifted(link.published[nodes], link.original[held[nodes]]) for link in links)
-
-
-def _agree_better_than_shifted(ours: NDArray[np.number], theirs: NDArray[np.number]) -> bool:
+def _fit_beyond_shifted(ours: NDArray[np.number], theirs: NDArray[np.number]) -> Agreement:
     both = ~np.isnan(ours + theirs)
     ranks = rankdata(theirs[both])
     beside = np.mean([np.roll(ranks, shift) for shift in SHIFTS], axis=0)
-    return agreement(rankdata(ours[both]), ranks - beside).deviations > CLEAR
+    return agreement(rankdata(ours[both]), ranks - beside)

@@ -12,7 +12,7 @@ from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.inputs import IdIndex, checked_pairs, load, refuse_in_doubt, unread_parts
 from pytest_leakage.attacks.matching.base import Attack
 from pytest_leakage.attacks.reading import GraphSource, NodeSource, TruthSource, load_truth
-from pytest_leakage.attacks.risk.assessment import assess
+from pytest_leakage.attacks.risk.assessment import Assessment, assess
 from pytest_leakage.attacks.risk.attacker import Knowledge
 from pytest_leakage.attacks.risk.coverage import LINKED, column_risks, columns_set_aside, describe_models
 from pytest_leakage.attacks.risk.exposure import most_exposed, risk_by_degree
@@ -30,6 +30,7 @@ from pytest_leakage.attacks.risk.truth import (
 )
 from pytest_leakage.attacks.risk.truth_by_values import check_truth_by_values
 from pytest_leakage.attacks.risk.truth_evidence import is_confirmed
+from pytest_leakage.attacks.risk.truth_in_part import doubted_pairs
 from pytest_leakage.attacks.risk.verdict import Allowance, judge, not_attacked
 from pytest_leakage.attacks.seal import is_sealed
 from pytest_leakage.attacks.seeding import generator
@@ -43,8 +44,8 @@ R = TypeVar("R")
 
 NO_LIMIT = "Pass max_fraction=, or set --leakage-max-reidentified or the leakage_max_reidentified ini key."
 UNCONFIRMED_TRUTH = (
-    "the release fits the truth no better than a shuffle of it, as it would if the truth were wrong: make sure that it "
-    "was written with this very release, and then pass trust_truth=True or --leakage-trust-truth"
+    "{whom}the release fits the truth no better than a shuffle of it, as it would if the truth were wrong: make sure "
+    "that it was written with this very release, and then pass trust_truth=True or --leakage-trust-truth"
 )
 UNCONFIRMED_IDS = (
     "equal ids do not line the graphs up, as they would not if the release was renumbered: pass its truth or, "
@@ -181,17 +182,18 @@ def measure_reidentification(
         findings = [] if original is None or pairing.coincidence else series.giveaways(pairing)
         target = AttackedRelease(pairing, groups, findings, series.alone, own=original is None)
         outcome = assess(target, plan, seed, allowance.certain_above, show)
-        doubts, unconfirmed = [], False
+        doubts, unconfirmed = [], ""
         if not allowance.is_exceeded(outcome):
             refuse_in_doubt(*releases, pairing.original)
             show(1, "checking the truth")
             check_truth_by_edges(pairing, generator(seed))
             if original is not None and pairing.published.edge_attributes:
                 check_truth_by_values(outcome.held_out.learner, outcome.held_out.truth)
-            unconfirmed = truth is not None and not sealed and not is_confirmed(target, outcome)
+            if truth is not None and not sealed:
+                unconfirmed = _doubt_about_the_truth(target, outcome, allowance)
             doubts = _unread_files(releases)
             if (unconfirmed or pairing.coincidence) and not trust_truth:
-                doubts.append(UNCONFIRMED_TRUTH if unconfirmed else UNCONFIRMED_IDS)
+                doubts.append(unconfirmed or UNCONFIRMED_IDS)
 
     unattacked = not_attacked(target, plan, outcome, ignored)
     verdict, reason = judge(target, outcome, allowance, unattacked, complete_truth, doubts)
@@ -225,7 +227,9 @@ def measure_reidentification(
         inputs=tuple(inputs),
         assumed=(
             *plan.assumptions("the release itself" if original is None else "the original"),
-            *_trusted(pairing, by_ids=original is not None and truth is None, on_trust=unconfirmed and trust_truth),
+            *_trusted(
+                pairing, by_ids=original is not None and truth is None, on_trust=bool(unconfirmed) and trust_truth
+            ),
         ),
         not_used=_not_covered(unattacked, ignored, own=original is None),
         group=outcome.group,
@@ -323,6 +327,19 @@ def _not_covered(unattacked: Sequence[str], ignored: Sequence[str], own: bool) -
     return tuple(sentence for sentence, applies in sentences.items() if applies)
 
 
+def _doubt_about_the_truth(target: AttackedRelease, outcome: Assessment, allowance: Allowance) -> str:
+    """A clause on why the truth bars a pass, or nothing. People whose pairs are in doubt may all have been named."""
+    if not is_confirmed(target, outcome):
+        return UNCONFIRMED_TRUTH.format(whom="")
+    doubted = doubted_pairs(target, outcome)
+    people = round(np.nansum(doubted))
+    if people and allowance.is_exceeded_by(
+        outcome.reidentified + target.groups.worst(doubted)[1], outcome.exposed + people
+    ):
+        return UNCONFIRMED_TRUTH.format(whom=f"for about {people:,} people ")
+    return ""
+
+
 def _unread_files(releases: Sequence[Graph]) -> list[str]:
     return [
         f"{path} also holds {' and '.join(parts)}, which cannot be checked: remove them, or publish it as CSV"
@@ -340,7 +357,7 @@ def _trusted(pairing: Pairing, by_ids: bool, on_trust: bool) -> list[str]:
     elif by_ids:
         sentences.append("No truth was given, so equal ids are taken to be the same person.")
     elif on_trust:
-        sentences.append("The truth is taken on trust, as asked: nothing in the release bears it out.")
+        sentences.append("The truth is taken on trust, as asked: the release does not bear it all out.")
     if len(pairing.common) < len(pairing.truth):
         sentences.append(
             f"Shares are of the {len(pairing.common):,} people in both graphs, out of {len(pairing.truth):,} published."

@@ -54,7 +54,7 @@ GRAPHS = (
         "trust_truth",
         kinds.SWITCH,
         Use.GRAPH,
-        "Vouch that the truth belongs to this release, although nothing in the release bears it out.",
+        "Vouch that the truth belongs to this release, although the release does not bear it out.",
         needs=("original",),
     ),
     Option("attacker", kinds.TEXT, Use.GRAPHS, "Try only this attacker: `blind` or `seeded`."),

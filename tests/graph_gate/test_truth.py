@@ -1,5 +1,8 @@
 """A wrong truth makes a perfect attack look like a failed one, so none may end in a pass."""
 
+import random
+import re
+
 import networkx as nx
 import pytest
 from releases import give_up, shuffled, social
@@ -119,3 +122,31 @@ def test_the_result_of_anonymize_is_a_graph():
 def test_only_true_vouches_for_a_truth():
     with pytest.raises(LeakageError, match="True or False"):
         measure(truth=TRUTH, complete_truth="no")
+
+
+def partly_wrong(truth, share):
+    """In a random order, which also breaks the checksum."""
+    ids = random.Random(0).sample(sorted(truth), len(truth))
+    wrong = ids[: round(share * len(ids))]
+    return {node: truth[node] for node in ids} | dict(zip(wrong, map(truth.get, wrong[1:] + wrong[:1]), strict=True))
+
+
+@pytest.mark.parametrize(("method", "noise"), [("hay", 0.2), ("switch", 0.95)])
+@pytest.mark.parametrize(("share", "verdict"), [(0, "pass"), (0.01, "pass"), (0.3, "inconclusive")])
+def test_people_whose_pairs_fit_nothing_do_not_count_as_safe(method, noise, share, verdict):
+    release = anonymize(ORIGINAL, method, noise=noise, seed=0)
+    result = measure(release, truth=partly_wrong(release.truth, share), attack=give_up)
+    assert result.verdict == verdict
+    if verdict != "pass":
+        assert 60 < int(re.search(r"for about (\d+) people", result.reason)[1]) < 110
+        assert measure(release, truth=partly_wrong(release.truth, share), attack=give_up, trust_truth=True).passed
+
+
+def test_people_who_lost_all_their_edges_are_borne_out_by_their_degrees():
+    halves = [anonymize(ORIGINAL, "switch", noise=noise, seed=0) for noise in (0.1, 1)]
+    published = nx.union(*(half.graph for half in halves), rename="ab")
+    truth = {
+        side + new: f"{side}{old}" for side, half in zip("ab", halves, strict=True) for new, old in half.truth.items()
+    }
+    original = nx.union(ORIGINAL, ORIGINAL, rename="ab")
+    assert measure(published, original=original, truth=truth, attack=give_up).passed
