@@ -2,6 +2,7 @@
 
 import math
 
+import msgspec
 import numpy as np
 
 from pytest_leakage.errors import LeakageError
@@ -81,7 +82,8 @@ def _proven_gap(sample: Sample, limits: TimeLimits) -> Gap | None:
     if limits.bet.proven_at:
         return gap_in_times(sample, limits.bet.proven_at)
     if limits.pauses and (position := limits.pauses.proven) is not None:
-        return gap_in_a_pause(sample, limits.pauses, position)
+        gap, places = gap_in_a_pause(sample, limits.pauses, position), limits.pauses.places
+        return msgspec.structs.replace(gap, name=f"pause {places[position]}") if places else gap
     return gap_for_a_public_input(sample, limits) if limits.proven_at else None
 
 

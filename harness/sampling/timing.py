@@ -26,7 +26,7 @@ from pytest_leakage.harness.sampling.schedule import TIMED_CHUNK_RUNS
 from pytest_leakage.harness.sampling.sources import Source
 from pytest_leakage.harness.sampling.trial import Show, Trial
 from pytest_leakage.harness.targets.base import Mode
-from pytest_leakage.harness.targets.run import PAUSES
+from pytest_leakage.harness.targets.run import PAUSES, PROCESS
 from pytest_leakage.harness.traces.writer import TraceWriter
 from pytest_leakage.reports.results.leakage import Guard, Stop
 
@@ -45,7 +45,12 @@ class TimingAttempt(Attempt[TimeLimits]):
     ) -> None:
         # Nothing is kept for a saved file that the clock does not need: that work would fall between the runs.
         pauses = frozenset({PAUSES}.intersection(trial.target.traits.side_channels))
-        mode = replace(mode.alone(), timed=True, observed=trial.view.observed_channels(), watched=pauses)
+        observed = trial.view.observed_channels()
+        if trial.target.traits.channels == PROCESS:
+            # A program that times itself leaves its pipes out of the claim. Any other's pauses are taken exactly.
+            pauses = pauses if trial.view.time else frozenset()
+            observed |= pauses
+        mode = replace(mode.alone(), timed=True, observed=observed, watched=pauses)
         # Timed runs are never pipelined, so no second attempt needs a share of the risk.
         super().__init__(trial, rehearsal, mode, trial.criteria.share, show)
         recorder = self._recorder

@@ -15,13 +15,14 @@ from pytest_leakage.harness.targets.process.program import (
 )
 from pytest_leakage.harness.targets.process.spawner import Invocation, Spawner
 from pytest_leakage.harness.targets.process.templates import Template, as_bytes, fill, fill_around_file, mentions
-from pytest_leakage.harness.targets.run import FILE_MODES, FILES
+from pytest_leakage.harness.targets.run import FILE_MODES, FILES, PAUSES
 
 
 class Command(Program):
     """A program that is started afresh for each run. No shell is involved.
 
-    Its stdout, stderr and exit status are observed, as bytes. A crash or a time-out is an observation too.
+    Its stdout, stderr and exit status are observed, as bytes. A crash or a time-out is an observation too. The
+    time before, between and after the parts of each stream is watched as `pauses`.
 
     The arguments, `stdin` and the values of `env` and `files` take placeholders, which are replaced once and literally:
 
@@ -83,7 +84,7 @@ class Command(Program):
 
     @property
     def traits(self) -> Traits:
-        return Traits(side_channels=(FILES, FILE_MODES), ok_exits=self.ok_exits, long_lived=False)
+        return Traits(side_channels=(FILES, FILE_MODES, PAUSES), ok_exits=self.ok_exits, long_lived=False)
 
     def folders(self) -> list[str]:
         return super().folders()[self.fresh_dir :]

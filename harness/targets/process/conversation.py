@@ -3,8 +3,9 @@
 A conversation opens in lock step, for 256 requests and at least eight rounds. After each reply it waits until the
 process blocks, and learns how late its stderr comes. macOS does not show a process block, so there it waits 1 ms.
 
-Later requests are pipelined if the process is quick and has kept silent on stderr, unless its times look suspicious or
-the mode forbids it. If it then writes to stderr, stalls or ends, the whole check starts again in lock step.
+Later requests are pipelined if the process is quick, has kept silent on stderr and seldom pauses within a reply, unless
+its times look suspicious or the mode forbids it. If it then writes to stderr, stalls or ends, the whole check starts
+again in lock step.
 """
 
 import re
@@ -16,6 +17,7 @@ from typing import NamedTuple
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.stats.shuffle import OPENING_RUNS
 from pytest_leakage.harness.targets.base import UNTIMED, Mode, NeedsLockStep
+from pytest_leakage.harness.targets.process.arrivals import PauseRecorder
 from pytest_leakage.harness.targets.process.children import Children
 from pytest_leakage.harness.targets.process.line_process import LineProcess
 from pytest_leakage.harness.targets.process.program import Program
@@ -24,6 +26,9 @@ from pytest_leakage.reports.text.escaping import printable
 
 QUICK_NANOSECONDS = 1_000_000
 """A process that never replies faster than this gains nothing from pipelining."""
+PAUSE_NANOSECONDS = 150_000
+MOST_PAUSED = 0.02
+"""Pipelining hides pauses, so it waits while a larger share of the replies has had so long a one."""
 PATIENT_SECONDS = 0.02
 """The wait after a reply while we learn how late this program's stderr comes."""
 PATIENT_AT_START = 3
@@ -66,6 +71,8 @@ class Conversation:
         self._patience = 0
         self._quickest = QUICK_NANOSECONDS
         self._last_reply_seconds = 0.0
+        self._pauses = PauseRecorder(mode)
+        self._paused = 0
 
     def run(self, lines: Sequence[bytes]) -> Iterator[Run]:
         return chain.from_iterable(self._stretches(lines))
@@ -73,11 +80,14 @@ class Conversation:
     def _stretches(self, lines: Sequence[bytes]) -> Iterator[Sequence[Run]]:
         for index, line in enumerate(lines):
             process = self._process
-            proven = process and process.answered >= self._opening_runs and self._quickest < QUICK_NANOSECONDS
-            if process and proven and self.may_pipeline and not self.times_every_run:
+            if process and self.may_pipeline and not self.times_every_run and self._has_proved_fit(process):
                 yield self._pipeline(process, lines[index:])
                 return
             yield (self._exchange(process or self._start(), line),)
+
+    def _has_proved_fit(self, process: LineProcess) -> bool:
+        quick = process.answered >= self._opening_runs and self._quickest < QUICK_NANOSECONDS
+        return quick and self._paused <= MOST_PAUSED * process.answered
 
     def _start(self) -> LineProcess:
         self._process = process = LineProcess(self._program, self._children)
@@ -106,7 +116,11 @@ class Conversation:
         process.answered += 1
         self._quickest = min(self._quickest, elapsed)
         self._last_reply_seconds = elapsed / 1e9
-        return self._last_words(process) if process.ended else Run(*process.take(), ending=Ending.REPLIED)
+        run = self._last_words(process) if process.ended else Run(*process.take(), ending=Ending.REPLIED)
+        if len(arrivals := process.arrivals) < 2 or not self._pauses.wanted:
+            return run  # A reply that came in one piece has only its time.
+        self._paused += arrivals[-1][2] - arrivals[0][2] > PAUSE_NANOSECONDS
+        return self._pauses.added(run, arrivals, started, started + elapsed)
 
     def _settle(self, process: LineProcess) -> None:
         """Wait for whatever else this request makes the process write."""

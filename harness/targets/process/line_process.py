@@ -4,12 +4,14 @@ import os
 import select
 import sys
 from pathlib import Path
-from time import perf_counter, sleep
+from time import perf_counter, perf_counter_ns, sleep
 
+from pytest_leakage.harness.targets.process.arrivals import Arrival
 from pytest_leakage.harness.targets.process.children import Children
 from pytest_leakage.harness.targets.process.pipes import READ_BYTES, Pipes
 from pytest_leakage.harness.targets.process.program import Program
 from pytest_leakage.harness.targets.process.templates import as_bytes
+from pytest_leakage.harness.targets.run import STDERR, STDOUT
 
 BUSY_SECONDS = 0.1
 """The longest wait for a process that keeps computing after its reply."""
@@ -22,6 +24,8 @@ class LineProcess:
     def __init__(self, program: Program, children: Children) -> None:
         self.stdout = bytearray()
         self.stderr = bytearray()
+        self.arrivals: list[Arrival] = []
+        """The reads since the last request was sent."""
         self.lines = 0
         """Complete lines in `stdout`."""
         self.ended = False
@@ -52,6 +56,7 @@ class LineProcess:
         return self._stat >= 0
 
     def send(self, data: bytes) -> None:
+        self.arrivals.clear()
         self._unsent = self.pipes.write(memoryview(bytes(self._unsent) + data if self._unsent else data))
         if self._unsent:
             self._poller.register(self.pipes.stdin, select.POLLOUT)
@@ -68,11 +73,13 @@ class LineProcess:
                 self._poller.unregister(fd)
                 self.ended |= fd == self.pipes.stdout
             elif fd == self.pipes.stdout:
+                self.arrivals.append((STDOUT, len(self.stdout), perf_counter_ns()))
                 self.stdout += data
                 lines = data.count(b"\n")
                 self.lines += lines
                 self._partial = 0 if lines else self._partial + len(data)
             else:
+                self.arrivals.append((STDERR, len(self.stderr), perf_counter_ns()))
                 self.stderr += data
         if max(self._partial, len(self.stderr)) > self._program.max_output:
             raise self._program.too_much_output()
@@ -91,9 +98,11 @@ class LineProcess:
         """Wait until the process blocks, as it does on the next request, and collect what it wrote."""
         started = perf_counter()
         while self._running() and (waited := perf_counter() - started) < BUSY_SECONDS:
+            if self.pump(0):
+                continue
             if waited < SPIN_SECONDS:
                 os.sched_yield()
-            elif not self.pump(0):
+            else:
                 sleep(SPIN_SECONDS)
         while self.pump(0) and perf_counter() - started < BUSY_SECONDS:
             pass

@@ -18,7 +18,7 @@ from pytest_leakage.harness.targets.process.program import (
     refuse_nul,
 )
 from pytest_leakage.harness.targets.process.templates import Template, as_bytes, fill, mentions
-from pytest_leakage.harness.targets.run import FILES, Run
+from pytest_leakage.harness.targets.run import FILES, PAUSES, Run
 
 
 class Persistent(Program):
@@ -26,7 +26,8 @@ class Persistent(Program):
 
     The reply is observed, with the stderr that the request caused and any exit. A crash or a time-out is an
     observation, and a new process takes over. Any other line on stdout is an error, as it would shift every reply to
-    the wrong secret. So is stderr that is held back until the process ends.
+    the wrong secret. So is stderr that is held back until the process ends. If a reply comes in parts or with
+    stderr, the time between those is watched as `pauses`.
 
     Args:
         argv: The program and its arguments, as a list or as a string to split as a shell would.
@@ -37,7 +38,8 @@ class Persistent(Program):
         banner: How many lines it prints before the first reply. They must be flushed.
         settle: The seconds to wait after each reply for its stderr. A delay of up to 20 ms is learned without this.
         pipeline: Whether a request may be sent before the previous reply has come. That is done only once the
-            process has proved quick and silent on stderr, and never while time or an observer function is observed.
+            process has proved quick, silent on stderr and free of pauses, and never while time or an observer function
+            is observed.
         max_output: The most bytes that one reply may have.
         build: A command to run once beforehand. Its output is shown as it comes.
 
@@ -70,7 +72,7 @@ class Persistent(Program):
 
     @property
     def traits(self) -> Traits:
-        return Traits(side_channels=(FILES,), pipelined=self.options.pipeline)
+        return Traits(side_channels=(FILES, PAUSES), pipelined=self.options.pipeline)
 
     def set_up(self) -> None:
         for word in [*self.argv, *self.env.values()]:

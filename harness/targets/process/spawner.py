@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.base import Mode, Session
+from pytest_leakage.harness.targets.process.arrivals import Arrival, PauseRecorder
 from pytest_leakage.harness.targets.process.children import Children, sleep_until_exit
 from pytest_leakage.harness.targets.process.pipes import READ_BYTES, Pipes
 from pytest_leakage.harness.targets.process.program import Program
 from pytest_leakage.harness.targets.process.workspace import Workspace
-from pytest_leakage.harness.targets.run import FILES, Ending, Run
+from pytest_leakage.harness.targets.run import FILES, STDERR, STDOUT, Ending, Run
 
 DOZE_SECONDS = 0.002
 """A quick program is left to finish before its pipes are read, which saves waking up for each write."""
@@ -48,7 +49,8 @@ class Spawner(Session):
         self._cwd = command.directory()
         self._env = dict(os.environb)
         self._stdin_was_read = not by_stdin_alone
-        self._doze = not mode.timed
+        self._pauses = PauseRecorder(mode)
+        self._doze = not (mode.timed or self._pauses.wanted)
         self._awaits_background = FILES in mode.observed | mode.watched
         self._workspaces: Sequence[Workspace | None] = [None] * mode.workers
         self._null = os.open(os.devnull, os.O_RDONLY)
@@ -94,7 +96,8 @@ class Spawner(Session):
             deadline = started + self._command.timeout * 1e9
             if self._doze and not unsent:
                 sleep_until_exit(pid, DOZE_SECONDS)
-            stdout, stderr, unsent = self._exchange(pipes, unsent, deadline)
+            arrivals: list[Arrival] = []
+            stdout, stderr, unsent = self._exchange(pipes, unsent, deadline, arrivals)
             # Past the deadline it may still have ended, with a process that it started holding the pipes open.
             left = (deadline - perf_counter_ns()) / 1e9
             status, ending = self._children.wait(pid, left, spare=self._awaits_background), Ending.EXITED
@@ -107,13 +110,13 @@ class Spawner(Session):
                 self._stdin_was_read = True
         finally:
             pipes.close()
-        run = Run(stdout, stderr, status, ending)
+        run = self._pauses.added(Run(stdout, stderr, status, ending), arrivals, started, started + nanoseconds)
         return run.plus(workspace.leave(self._command.max_output)) if workspace and self._fresh else run, nanoseconds
 
     def _exchange(
-        self, pipes: Pipes, unsent: memoryview | None, deadline: float
+        self, pipes: Pipes, unsent: memoryview | None, deadline: float, arrivals: list[Arrival]
     ) -> tuple[bytes, bytes, memoryview | None]:
-        """Write and read until both output pipes close, or time is up."""
+        """Write and read until both output pipes close, or time is up. Each read is noted in `arrivals`."""
         output = {pipes.stdout: bytearray(), pipes.stderr: bytearray()}
         poller, still_open = select.poll(), 2
         if unsent:
@@ -128,6 +131,7 @@ class Spawner(Session):
                         poller.unregister(fd)
                     continue
                 if data := os.read(fd, READ_BYTES) if event & select.POLLIN else b"":
+                    arrivals.append((STDOUT if fd == pipes.stdout else STDERR, len(output[fd]), perf_counter_ns()))
                     output[fd] += data
                     self._doze &= len(output[fd]) < DOZE_BYTES
                     if len(output[fd]) > self._command.max_output:
