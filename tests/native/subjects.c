@@ -310,6 +310,38 @@ int number_leaks_once(unsigned s) {
     if (!calls++) sink = lookup[s & 255]; /* @number_leaks_once */
     return s;
 }
+int branches_once(bytes s, int call) {
+    static int calls;
+    if (++calls == call && s[13] == 0x5a) sink++; /* @branches_once */
+    return fold(s, 32);
+}
+int tests_once(bytes s, int call) {
+    static int calls;
+    if (++calls == call && tag_of(s) == 2) sink++; /* @tests_once */
+    return fold(s, 32);
+}
+int stores_once(bytes s, int call) {
+    static int calls;
+    if (++calls != call) return fold(s, 32);
+    volatile int weak = tag_of(s) == 2;
+    if (weak) sink++; /* @stores_once */
+    return fold(s, 32);
+}
+int stores_evenly_once(bytes s) {
+    static int calls;
+    if (!calls++) sink = lookup[coin()], sink = tag_of(s) == 1, write(2, "ready", 5);
+    return fold(s, 32);
+}
+int logs_once(bytes s) {
+    static int calls;
+    if (!calls++) write(2, s, 1);
+    return fold(s, 32);
+}
+int sleeps_once(bytes s) {
+    static int calls;
+    if (!calls++) usleep(s[0]);
+    return fold(s, 32);
+}
 int badly_blinded_once(bytes s) {
     static int calls;
     if (!calls++) sink = lookup[s[0] ^ (coin() & 127)]; /* @badly_blinded_once */

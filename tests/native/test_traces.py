@@ -287,6 +287,31 @@ def test_a_leak_in_one_of_the_first_calls_fails(subject, marked, call):
     assert (found.verdict, found.location, "first two calls" in found.reason) == ("fail", marked("leaks_once"), True)
 
 
+def test_a_branch_of_the_first_call_that_one_secret_among_many_takes_fails(subject, marked):
+    secrets = [bytes([byte]) * 32 for byte in (*range(0, 240, 20), 0x5A)]
+    found = check(subject("branches_once", "secret,1"), secrets=secrets)
+    assert (found.verdict, found.location) == ("fail", marked("branches_once"))
+
+
+@pytest.mark.parametrize(("name", "call"), [("tests_once", 1), ("stores_once", 2)])
+def test_a_branch_of_the_first_calls_that_no_secret_took_is_no_pass(subject, marked, name, call):
+    found = quick(subject(name, f"secret,{call}"))
+    assert (found.verdict, f'rare_branches=["{marked(name)}"]' in found.reason) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict", "reason"),
+    [
+        ("logs_once", "fail", "A system call depends"),
+        ("sleeps_once", "inconclusive", "they make system call"),
+        ("stores_evenly_once", "pass", "the same branches"),
+    ],
+)
+def test_what_the_first_call_hands_to_the_kernel_counts(subject, name, verdict, reason):
+    found = quick(subject(name))
+    assert (found.verdict, reason in found.reason) == (verdict, True)
+
+
 @pytest.mark.parametrize(("leaks", "verdict"), [(0, "pass"), (1, "fail")])
 def test_a_long_first_call_is_compared_to_its_end(subject, monkeypatch, leaks, verdict):
     monkeypatch.setattr("pytest_leakage.harness.targets.native.search.REPEATS", 2)

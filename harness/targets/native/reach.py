@@ -123,15 +123,19 @@ class SecretReach:
         return next(iter(self._returned)) if len(self._returned) == 1 else None
 
 
+def untraced_system_call(search: TraceSearch, unseen: Unseen) -> str:
+    """The first such call, in words; or nothing."""
+    for number, address in unseen.system_calls.items():
+        place = named(search.locate([address * KINDS])[1][0])
+        return f"system call {number}, at {place}, and the kernel's work cannot be traced"
+    return ""
+
+
 def escapes(search: TraceSearch) -> Iterator[str]:
     """Each sort of work that the traces do not show."""
     unseen = search.child.ask(Escapes(), Unseen)
-    for number, address in list(unseen.system_calls.items())[:1]:
-        place = named(search.locate([address * KINDS])[1][0])
-        yield (
-            f"The function makes system call {number}, at {place}, and the kernel's work cannot be traced. Trace the "
-            f"part that makes none, or {TIME_INSTEAD}."
-        )
+    if call := untraced_system_call(search, unseen):
+        yield f"The function makes {call}. Trace the part that makes none, or {TIME_INSTEAD}."
     if unseen.threads:
         yield (
             f"The library has started a thread, whose work cannot be traced. Set it up to use none, or {TIME_INSTEAD}."

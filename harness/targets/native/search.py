@@ -86,7 +86,7 @@ class TraceSearch:
 
     def _trace_after(self, earlier: TriedSecret, secret: TriedSecret) -> Traced:
         """First calls are each made in a new process, where no earlier run can matter."""
-        return self.trace([secret] if self._mode.forks else [earlier, secret], whole=True)[-1]
+        return self.trace([secret] if TraceMode.FIRST_CALLS in self._mode else [earlier, secret], whole=True)[-1]
 
     def _refer(self) -> None:
         run = self._trace_after(self.first, self.first)
@@ -141,6 +141,11 @@ class TraceSearch:
         self.first_noisy = self.first_noisy or parting(self.reference, trace, differing)
         self.noisy |= differing
         self._refer()
+
+    @property
+    def parts_at_a_condition(self) -> bool:
+        """Whether the difference lies in what a branch tested, and so need not be one in where it led."""
+        return self.difference is not None and self._parting_site % KINDS == SiteKind.CONDITION
 
     def pass_over_difference(self) -> None:
         """Set the site of the difference aside, so that another sweep can find the next."""

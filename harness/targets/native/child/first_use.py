@@ -28,3 +28,9 @@ def from_first_use(trace: Trace, buffers: Sequence[Buffer]) -> Trace:
         elif lowest <= value < highest and any(value in one for one in near):
             return open_calls + trace[at:]
     return []
+
+
+def ways_taken(trace: Trace) -> set[tuple[int | bytes, int | bytes]]:
+    """Each jump and call, with where it led."""
+    steps = zip(trace[::2], trace[1::2], strict=True)
+    return {(site, target) for site, target in steps if int(site) % KINDS in (SiteKind.BRANCH, SiteKind.CALL)}

@@ -6,6 +6,7 @@ a compare of vectors, which stores a mask.
 """
 # ruff: noqa: TID251
 
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Sequence
 from functools import partial
@@ -19,7 +20,7 @@ from .conditions import FlagTracer
 from .forks import ForkDied, in_a_fork
 from .messages import KINDS, Request, SiteKind, Trace
 from .probes import JUMPS, WORD_COMPARES, Reader, compared, vector_halves
-from .runner import CallRunner
+from .runner import CallRunner, call_directly
 from .tracer import CONTINUE, Callback
 
 CF, PF, ZF, SF, OF = (1 << bit for bit in (0, 2, 6, 7, 11))
@@ -37,6 +38,7 @@ OPPOSITES = {
 FLAGS = {condition: flags for pair, flags in OPPOSITES.items() for condition in pair}
 MOST_FORCED_ALONE = 32
 """All instructions are forced together, and then each of the last so many by itself."""
+NOT_YET = sys.maxsize
 
 Use = tuple[int, int]
 """The site of an instruction that stores a condition, and how often it has run before in this call."""
@@ -45,15 +47,19 @@ Use = tuple[int, int]
 class ForcingTracer(FlagTracer):
     """It takes a plain trace, and can change the flags just before an instruction that stores a condition."""
 
-    def __init__(self, progress: memoryview, code: dict[int, bytes], freeing: Container[int | None]) -> None:
+    def __init__(self, progress: memoryview, code: dict[int, bytes], freeing: Container[int | None], call: int) -> None:
+        """`call` is as in `ForceConditions`."""
         super().__init__(progress, code, freeing)
+        self._call = call
         self._flags: dict[Use, int | bytes] = {}
+        self._positions: dict[Use, int] = {}
+        """How long the trace was at each use."""
         self._uses: Counter[int] = Counter()
         self._forced: Container[Use] = ()
         self._outcome = False
         self._skipped: Container[int] = ()
         self._expected: dict[int, Iterator[int | bytes]] | None = None
-        self._compared = 0
+        self._compared = NOT_YET
 
     def partings(self, runner: CallRunner, requests: Sequence[Request], skipped: Container[int]) -> list[Trace]:
         """A trace up to each site, outside `skipped`, that a forced outcome changes for the first request."""
@@ -81,20 +87,30 @@ class ForcingTracer(FlagTracer):
         return [use for use in first if use in changed and use not in unsteady]
 
     def _flags_of(self, runner: CallRunner, request: Request) -> dict[Use, int | bytes]:
-        self._flags, self._uses = {}, Counter()
+        run = partial(self._run, runner, request)
+        flags, self._positions, self.trace[:] = in_a_fork(run, self._code) if self._call else run()
+        return flags
+
+    def _run(self, runner: CallRunner, request: Request) -> tuple[dict[Use, int | bytes], dict[Use, int], Trace]:
+        self._flags, self._positions, self._uses = {}, {}, Counter()
+        for _ in range(self._call - 1):
+            runner.run(request, call_directly)
         runner.run(request, self.call)
-        return self._flags
+        return self._flags, self._positions, self.trace
 
     def _force(
         self, runner: CallRunner, request: Request, uses: set[Use], outcome: bool, skipped: Container[int]
     ) -> Trace:
-        """The trace up to where it parts from the one before, or nothing. The call stops before any new path."""
-        recorded = defaultdict(list)
-        for site, value in zip(self.trace[::2], self.trace[1::2], strict=True):
+        """The trace up to where it parts from the one before, or nothing. The call stops before any new path.
+
+        They are compared from the first use that is forced, as what comes before it can differ only by chance.
+        """
+        recorded, start = defaultdict(list), min(self._positions.get(use, 0) for use in uses)
+        for site, value in zip(self.trace[start::2], self.trace[start + 1 :: 2], strict=True):
             recorded[int(site)].append(value)
         self._expected = defaultdict(lambda: iter(()), {site: iter(values) for site, values in recorded.items()})
         self._forced, self._outcome, self._skipped = uses, outcome, skipped
-        self._flags_of(runner, request)
+        self._run(runner, request)
         return self.trace[: self._compared] if self._expected is None else []
 
     def _plan(self, instruction: iced.Instruction) -> list[tuple[Callback, bool]]:
@@ -105,7 +121,9 @@ class ForcingTracer(FlagTracer):
         """Note one more use of a site, with what it tested."""
         use = site, self._uses[site]
         self._uses[site] += 1
-        self._flags[use] = tested
+        self._flags[use], self._positions[use] = tested, len(self.trace)
+        if use in self._forced:
+            self._compared = min(self._compared, len(self.trace))
         return use in self._forced
 
     def _at_vector_compare(self, instruction: iced.Instruction) -> list[tuple[Callback, bool]]:

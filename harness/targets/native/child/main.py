@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from .first_use import from_first_use
+from .first_use import from_first_use, ways_taken
 from .library import Library, holder, signal_handlers
 from .messages import (
     CallResult,
@@ -42,8 +42,8 @@ from .messages import (
 from .runner import CallRunner, RoughStopwatch
 
 if TYPE_CHECKING:
-    from .conditions import ConditionTracer
     from .reads import BytesRead, ValuesRead
+    from .tracer import Tracer
 
 SAMPLED_VALUES = 32
 
@@ -56,6 +56,7 @@ class Worker:
     def __init__(self, progress: memoryview) -> None:
         self._progress = progress
         self._code: dict[int, bytes] = {}
+        self._steps_of_first_calls = 0
 
     def do(self, order: AnyOrder) -> Any:
         """The value to reply with."""
@@ -81,7 +82,7 @@ class Worker:
             case Escapes():
                 threads = len(list(Path("/proc/self/task").iterdir())) - 1
                 handled = sorted(int(number) for number, _ in signal_handlers().items() - self._own_handlers.items())
-                return Unseen(self._tracer.unseen_system_calls, threads, handled)
+                return Unseen(self._tracer.unseen_system_calls, threads, handled, self._steps_of_first_calls)
 
     def _start(self, instrument: Instrument) -> None:
         self._traced = instrument is Instrument.TRACER
@@ -121,36 +122,52 @@ class Worker:
         return runs
 
     def _traced_run(self, request: Request, mode: TraceMode) -> tuple[CallResult, Trace]:
-        if mode.forks:
-            from .forks import in_a_fork
+        tracer = self._tracer_for(mode)
+        if TraceMode.FIRST_CALLS not in mode:
+            self._runner.warm_up(request)
+            return self._runner.run(request, tracer.call), tracer.trace
+        from .forks import in_a_fork
 
-            self._runner.set_up(request)
-            return in_a_fork(lambda: self._two_runs(request, mode), self._code)
-        self._runner.warm_up(request)
-        tracer = self._condition_tracer if mode is TraceMode.CONDITIONS else self._tracer
-        return self._runner.run(request, tracer.call), tracer.trace
+        self._runner.set_up(request)
+        answer, trace, unseen, steps = in_a_fork(lambda: self._first_calls(request, tracer, mode), self._code)
+        tracer.unseen_system_calls |= unseen
+        self._steps_of_first_calls = steps
+        return answer, trace
 
-    def _two_runs(self, request: Request, mode: TraceMode) -> tuple[CallResult, Trace]:
-        self._runner.run(request, self._tracer.call)
-        first = self._tracer.trace.copy()
-        answer, trace = self._runner.run(request, self._tracer.call), first + self._tracer.trace
-        return answer, trace if mode is TraceMode.FIRST_CALLS else from_first_use(trace, self._runner.buffers)
+    def _first_calls(
+        self, request: Request, tracer: "Tracer", mode: TraceMode
+    ) -> tuple[CallResult, Trace, dict[int, int], int]:
+        """With their unseen system calls and their steps, as `Unseen` has them."""
+        tracer.in_first_calls, trace = True, Trace()
+        for _ in range(2):
+            answer = self._runner.run(request, tracer.call)
+            trace += tracer.trace
+        steps = len(trace) // 2
+        if TraceMode.FROM_BUFFERS in mode:
+            trace = from_first_use(trace, self._runner.buffers)
+        self._runner.run(request, tracer.call)
+        return answer, trace, tracer.unseen_system_calls, steps * bool(ways_taken(trace) - ways_taken(tracer.trace))
 
     def _force(self, order: ForceConditions) -> list[bytes]:
         from .forcing import ForcingTracer
 
-        tracer = ForcingTracer(self._progress, self._code, self._library.freeing_functions())
+        self._tracer = tracer = ForcingTracer(self._progress, self._code, self._library.freeing_functions(), order.call)
         return list(map(msgspec.msgpack.encode, tracer.partings(self._runner, order.requests, order.skipped)))
 
     def _instruction(self, address: int) -> Instruction:
         path, offset = holder(address)
         return Instruction(self._tracer.disassembled(address, offset), path, offset)
 
-    @cached_property
-    def _condition_tracer(self) -> "ConditionTracer":
+    def _tracer_for(self, mode: TraceMode) -> "Tracer":
+        """A new one unless the last was of the same kind: PyQBDI frees one tracer's callbacks when another is made."""
         from .conditions import ConditionTracer
+        from .tracer import Tracer
 
-        return ConditionTracer(self._progress, self._code, self._library.freeing_functions())
+        if TraceMode.CONDITIONS in mode and type(self._tracer) is not ConditionTracer:
+            self._tracer = ConditionTracer(self._progress, self._code, self._library.freeing_functions())
+        elif TraceMode.CONDITIONS not in mode and type(self._tracer) is not Tracer:
+            self._tracer = Tracer(self._progress, self._code)
+        return self._tracer
 
     @cached_property
     def _bytes_read(self) -> "BytesRead":

@@ -1,6 +1,6 @@
 """What the harness and the child say to each other."""
 
-from enum import Enum, IntEnum
+from enum import Enum, Flag, IntEnum, auto
 from typing import Any, BinaryIO
 
 import msgspec
@@ -116,21 +116,16 @@ class TimeRuns(Order, frozen=True):
     requests: list[Request]
 
 
-class TraceMode(Enum):
+class TraceMode(Flag):
     """What the trace of a run holds."""
 
-    PLAIN = "plain"
-    CONDITIONS = "conditions"
+    PLAIN = 0
+    CONDITIONS = auto()
     """What each branch tested, too."""
-    FIRST_CALLS = "first calls"
+    FIRST_CALLS = auto()
     """The first two calls of a process, which is forked for this run. The child must have made no other."""
-    FIRST_CALLS_FROM_BUFFERS = "first calls from buffers"
-    """The same, from where they first use a buffer. It is for a secret that reaches them in no other way."""
-
-    @property
-    def forks(self) -> bool:
-        """Whether each run is made in a new process."""
-        return self in (TraceMode.FIRST_CALLS, TraceMode.FIRST_CALLS_FROM_BUFFERS)
+    FROM_BUFFERS = auto()
+    """Of the first calls, only what follows their first use of a buffer. The secret must reach them in no other way."""
 
 
 class TraceRuns(Order, frozen=True):
@@ -162,6 +157,8 @@ class ForceConditions(Order, frozen=True):
 
     requests: list[Request]
     skipped: frozenset[int]
+    call: int = 0
+    """If not 0, each run is this call of a new process, counted from 1."""
 
 
 class MarkReads(Order, frozen=True):
@@ -202,6 +199,8 @@ class Unseen(ChildMessage, frozen=True):
     """By number, each with the address of an instruction that made it."""
     threads: int
     handled_signals: list[int]
+    steps_of_first_calls: int
+    """How long they were if, in the part that is compared, they took a way that a third call did not. Otherwise 0."""
 
 
 class Reply(ChildMessage, frozen=True):

@@ -1,4 +1,4 @@
-"""TraceMode the branches, addresses and divisions of a call.
+"""Recording the branches, addresses and divisions of a call.
 
 Each value costs a callback into Python, so an address is recorded only if it can tell something new: not if it is
 fixed or lies at a fixed place in the stack frame, nor if its registers are unchanged since an earlier instruction of
@@ -25,7 +25,15 @@ HARMLESS_SYSTEM_CALLS = {
     **{39: 0, 96: 2, 186: 0, 228: 2},  # getpid, gettimeofday, gettid, clock_gettime
 }
 """The calls whose arguments say all that the kernel does, by number, each with how many it takes."""
-PATH_REGISTERS = {2: "rdi", 257: "rsi", 262: "rsi"}
+SET_UP_SYSTEM_CALLS = {
+    **{1: 3, 4: 2, 8: 3, 17: 4, 21: 2, 72: 2, 89: 3},  # write, stat, lseek, pread, access, fcntl, readlink
+    **{7: 3, 14: 4, 16: 2, 63: 1, 98: 2, 100: 1, 202: 3},  # poll, sigprocmask, ioctl, uname, getrusage, times, futex
+    **{41: 3, 42: 3, 44: 4},  # socket, connect and sendto, for the system's log
+    **{99: 1, 102: 0, 104: 0, 107: 0, 108: 0, 204: 3, 302: 4},  # sysinfo, four ids, sched_getaffinity, prlimit
+}
+"""Those with which a library also sets itself up. They are allowed in its first calls, where they are compared too."""
+WRITES = {1, 44}
+PATH_REGISTERS = {2: "rdi", 4: "rdi", 21: "rdi", 89: "rdi", 257: "rsi", 262: "rsi"}
 """For those that take the name of a file, where it is."""
 SETTING_PERMISSIONS = {9, 10}
 """mmap and mprotect. They are not harmless if they make code, which may replace some that QBDI has translated."""
@@ -53,6 +61,7 @@ class Tracer:
         self._progress, self._code = progress, code
         self.trace: Trace = []
         self.unseen_system_calls: dict[int, int] = {}
+        self.in_first_calls = False
         self._machine = Machine()
         self._machine.vm.addInstrRule(self._instrument, pyqbdi.ANALYSIS_INSTRUCTION, None)
         self._refusal = ""
@@ -169,12 +178,16 @@ class Tracer:
                     "the function starts a thread or a process, whose work cannot be traced. Trace the part that "
                     f"does the work, or {TIME_INSTEAD}."
                 )
-            if number not in HARMLESS_SYSTEM_CALLS or (number in SETTING_PERMISSIONS and general.rdx & mmap.PROT_EXEC):
+            known = HARMLESS_SYSTEM_CALLS | SET_UP_SYSTEM_CALLS if self.in_first_calls else HARMLESS_SYSTEM_CALLS
+            makes_code = number in SETTING_PERMISSIONS and general.rdx & mmap.PROT_EXEC
+            if number not in known or (makes_code and not self.in_first_calls):
                 self.unseen_system_calls[number] = address
-            for register in ("rax", *SYSTEM_CALL_REGISTERS[: HARMLESS_SYSTEM_CALLS.get(number, 0)]):
+            for register in ("rax", *SYSTEM_CALL_REGISTERS[: known.get(number, 0)]):
                 self.trace.extend((site, getattr(general, register)))
-            if number in PATH_REGISTERS and (path := getattr(general, PATH_REGISTERS[number])):
+            if number in known and number in PATH_REGISTERS and (path := getattr(general, PATH_REGISTERS[number])):
                 self.trace.extend((site, ctypes.string_at(path)))
+            if number in known and number in WRITES:
+                self.trace.extend((site, ctypes.string_at(general.rsi, general.rdx)))
             return CONTINUE
 
         return record
