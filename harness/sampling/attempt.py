@@ -37,6 +37,7 @@ WARM_UP_RUNS = 16
 MOST_SOUGHT = 256
 WORTH_A_SEARCH_SECONDS = 0.5
 """After runs that took so long, folders are searched for files even if the target shows no sign of writing any."""
+SENT = "what it sends through sockets"
 
 L = TypeVar("L")
 
@@ -155,7 +156,7 @@ class Attempt(ABC, Generic[L]):
         muted, unseen = guard_muted_logs(signs.muted_loggers, trial, self._mode, self._comparisons(), deadline)
         guards += [*kept_secrets_guards(self._recorder.watched(), secrets), *muted]
         hidden = [msgspec.structs.replace(one, detail=trial.secrets.redactor.hide_text(one.detail)) for one in guards]
-        return files._replace(unseen=(*files.unseen, *unseen)), hidden
+        return files._replace(unseen=(*files.unseen, *unseen, *[SENT] * signs.sends)), hidden
 
     def _probe_files(self, signs: CodeSigns, secrets: SecretTexts, deadline: float) -> tuple[FileFindings, list[Guard]]:
         trial, baseline = self._trial, self._trial.baseline

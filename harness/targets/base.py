@@ -57,6 +57,8 @@ class CodeSigns(NamedTuple):
     """The modules whose code ran in a function's calls, apart from well-known libraries."""
     muted_loggers: frozenset[str] = frozenset()
     """The loggers that a function's calls asked for a level that is switched off."""
+    sends: bool = False
+    """Whether a function's calls sent something through a socket."""
 
 
 @dataclass(frozen=True)

@@ -123,7 +123,8 @@ class WithSetup(Wrapped):
         found = [self.inner.code_signs([traced._prepared(request)]) for request in requests]
         clock = max(tracer.sign_of_the_clock(), *(one.clock for one in found))
         muted = frozenset(name for one in found for name in one.muted_loggers)
-        return CodeSigns(clock, any(one.writes_files for one in found), found[0].modules, muted)
+        writes, sends = any(one.writes_files for one in found), any(one.sends for one in found)
+        return CodeSigns(clock, writes, found[0].modules, muted, sends)
 
     def sent(self, request: WithSecret) -> Any:
         return object()  # The secret may reach the program through the set-up alone.

@@ -7,6 +7,7 @@ import itertools
 import logging
 import os
 import random
+import socket
 import subprocess
 import sys
 import threading
@@ -396,3 +397,11 @@ def test_a_search_finds_a_word_beside_a_nonce_and_a_counter(channel):
     observe = Mask("id=(.*)", keep_length=False) if channel == "masked" else None
     result = measure_leakage(target, st.integers(0, 1000), observe=observe, ignore="time", bound=0.1, seed=0)
     assert (result.leaks_through, result.secrets) == (channel, ("0", "37"))
+
+
+def test_what_a_function_sends_is_listed_as_not_observed():
+    sender, receiver = socket.socketpair()
+    with sender, receiver:
+        result = check(answering(lambda secret: (sender.send(bytes([secret])), receiver.recv(1))), ignore="time")
+    assert "what it sends through sockets" in result.not_observed
+    assert not any("sockets" in name for name in check(lambda secret: "ok").not_observed)

@@ -43,9 +43,8 @@ FILE_NAMES = frozenset(
     }
     | {"mkdir", "makedirs", "unlink", "remove", "rename", "chmod", "symlink"}
 )
-OUTSIDE_MODULES = frozenset(
-    {"_posixsubprocess", "_socket", "_ssl", "_sqlite3", "subprocess", "socket", "_cffi_backend"}
-)
+SOCKET_MODULES = frozenset({"socket", "_socket", "_ssl"})
+OUTSIDE_MODULES = SOCKET_MODULES | {"_posixsubprocess", "_sqlite3", "subprocess", "_cffi_backend"}
 OUTSIDE_NAMES = frozenset({"system", "posix_spawn", "posix_spawnp", "fork", "start_new_thread", "submit", "put"})
 """By these a function hands work to another process or thread, which may do anything."""
 MACHINERY = ("logging", "warnings", "asyncio", "selectors", "threading", "concurrent", __name__.rpartition(".")[0])
@@ -63,7 +62,7 @@ class CallTracer:
         self._names: set[str] = set()
         self._seen: set[CodeType] = set()
         self._modules: set[str] = set()
-        self._outside = False
+        self._outside = self._sends = False
         self._calls = 0
 
     @contextmanager
@@ -102,7 +101,8 @@ class CallTracer:
             clock = ClockUse.UNKNOWN if outside else ClockUse.NEVER
         else:
             clock = ClockUse.READS if self._names.isdisjoint(SEED_NAMES) else ClockUse.SEEDS
-        return CodeSigns(clock, outside or not self._names.isdisjoint(FILE_NAMES), frozenset(self._modules))
+        writes = outside or not self._names.isdisjoint(FILE_NAMES)
+        return CodeSigns(clock, writes, frozenset(self._modules), sends=self._sends)
 
     def _on_event(self, frame: FrameType, event: str, called: Any) -> None:
         module = frame.f_globals.get("__name__") or ""
@@ -121,6 +121,7 @@ class CallTracer:
         owner = getattr(called, "__self__", None)
         module = getattr(called, "__module__", None) or (owner if isinstance(owner, type) else type(owner)).__module__
         self._outside |= module in OUTSIDE_MODULES or module.partition(".")[0] not in KNOWN_LIBRARIES
+        self._sends |= module in SOCKET_MODULES and called.__name__.startswith(("send", "write"))
         if not isinstance(owner, list | set | dict) and (called.__name__ != "strftime" or owner is time):
             self._names.add(called.__name__)
 
