@@ -1,11 +1,13 @@
 """The guard on secrets that a target keeps from run to run, and that show in what is watched.
 
 A watch asks what one run's logs or files tell of that run's secret. It reads next to nothing in a text that holds the
-secrets of a hundred earlier runs, or in one that comes only once. So the alarm is raised on either sign:
+secrets of a hundred earlier runs, or in one that comes only once. So the alarm is raised on any of these signs:
 
 - Secrets pile up, as in a database or a buffer that is flushed now and then. Several texts each hold many secrets, in
   an order or a number that no other run gave.
 - The first run of a secret printed or logged one, and no later run did so again.
+- The first run of a secret gave a text that never came again, as a warning does that is given once, while those of all
+  later rounds did. The very first run is excused, as any library may speak up when it is first used.
 """
 
 from collections import Counter
@@ -21,10 +23,12 @@ from pytest_leakage.reports.results.leakage import Guard
 KEPT_SECRETS = "kept secrets"
 MANY_SECRETS = 8
 SEVERAL_TEXTS = 3
+LEAST_ROUNDS = 32
 WATCHED_TEXTS = {"printed": "what it prints", "logs": "its logs"}
 PILED_UP = "the secrets of many runs pile up in {}"
 SAID_ONCE = "a secret shows in {} in its first run, and never again"
-WAY_OUT = ': leave secrets out of it or, if no observer can read that, pass ignore="{}"'
+ODD_ONCE = "the first run of one secret put something in {} that never came again"
+WAY_OUT = ': leave that out or, if no observer can read it, pass ignore="{}"'
 
 
 class Piles:
@@ -51,17 +55,23 @@ def kept_secrets_guards(watched: Mapping[str, Series], secrets: SecretTexts) -> 
 
 
 def _alarms(name: str, series: Series, secrets: SecretTexts) -> list[Guard]:
-    texts = [b" ".join(texts_in(values[0])) for values in series.observations.values]
-    if not secrets.are_in(b" ".join(texts)):
+    place, texts = WATCHED_TEXTS[name], [b" ".join(texts_in(values[0])) for values in series.observations.values]
+    runs_of: Counter[bytes] = Counter()
+    for text, runs in zip(texts, np.bincount(series.output, minlength=len(texts)).tolist(), strict=True):
+        runs_of[text] += runs
+    first_runs = np.sort(np.unique(series.secret, return_index=True)[1])
+    first_texts = [texts[number] for number in series.output[first_runs].tolist()]
+    lone = {text for text, runs in runs_of.items() if runs == 1}
+    if lone - {first_texts[0]} and lone <= set(first_texts) and len(series.secret) >= LEAST_ROUNDS * len(first_runs):
+        return [_alarm(ODD_ONCE, place, name)]
+    if not secrets.are_in(b" ".join(runs_of)):
         return []
-    piles, found = Piles(secrets), list(map(secrets.found_in, texts))
-    runs_with: Counter[tuple[bytes, ...]] = Counter()
-    for text, held, runs in zip(texts, found, np.bincount(series.output, minlength=len(texts)).tolist(), strict=True):
-        piles.add(WATCHED_TEXTS[name], text, runs)
-        runs_with[held] += runs
-    first_runs = series.output[np.unique(series.secret, return_index=True)[1]].tolist()
-    if any(found[number] and runs_with[found[number]] == 1 for number in first_runs):
-        return [_alarm(SAID_ONCE, WATCHED_TEXTS[name], name)]
+    piles, runs_holding = Piles(secrets), Counter[tuple[bytes, ...]]()
+    for text, runs in runs_of.items():
+        piles.add(place, text, runs)
+        runs_holding[secrets.found_in(text)] += runs
+    if any(held and runs_holding[held] == 1 for held in map(secrets.found_in, first_texts)):
+        return [_alarm(SAID_ONCE, place, name)]
     return piles.guards(name)
 
 

@@ -2,6 +2,7 @@
 
 import contextvars
 import functools
+import itertools
 import logging
 import os
 import random
@@ -110,3 +111,9 @@ def test_short_numbers_come_up_by_chance():
     coins = random.Random(0)
     timings = lambda _: log.info("took %s", [coins.randrange(100, 104) for _ in range(30)]) or "ok"  # noqa: E731
     assert check(timings, secrets=[100, 101]).passed
+
+
+@pytest.mark.parametrize(("call", "passes"), [(0, True), (1, False)], ids=["on first use", "for the second secret"])
+def test_a_warning_that_comes_once(call, passes):
+    calls = itertools.count()
+    assert check(lambda _: (next(calls) == call and log.warning("clipped")) or "ok").passed is passes
