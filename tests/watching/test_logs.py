@@ -91,9 +91,10 @@ def test_secrets_that_are_held_back_and_flushed_together(say):
     assert "the secrets of many runs pile up" in check(target).reason
 
 
-def test_a_secret_that_is_logged_only_once():
+def test_a_secret_that_is_logged_only_once_among_lines_that_never_repeat():
     warn_once = functools.cache(lambda secret: secret == "annabelle" and log.warning("weak hash of %s", secret))
-    assert "in its first run, and never again" in check(lambda secret: warn_once(secret) or "ok").reason
+    result = check(lambda secret: log.info(os.urandom(4).hex()) or warn_once(secret) or "ok")
+    assert "in its first run, and never again" in result.reason
 
 
 def test_honest_logs_that_hold_the_words_of_the_secrets():
