@@ -4,14 +4,15 @@ Any target's very first run is slow. So one secret warms it up, and then others 
 only one such run, so this can rule out a pass but can never prove a leak.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from pytest_leakage.harness.analysis.stopwatch import Ticker
+from pytest_leakage.harness.guards.lockout import Wording
 from pytest_leakage.harness.stats.capacity import Floats
-from pytest_leakage.reports.results.leakage import Guard
+from pytest_leakage.reports.results.leakage import SECONDS, Guard
 from pytest_leakage.reports.text.leakage import amount
 
 MEMORY = "memory"
@@ -22,15 +23,24 @@ FAR_SLOWER_ALONE = 10
 
 
 class FirstAndLaterTimes(NamedTuple):
-    """The time of a secret's first run, and those of the same request just after it."""
+    """The time of a secret's first run, and those of the same request just after it. With them, its reply."""
 
     secret: int
     first: float
     later: Floats
+    reply: Wording
 
 
-def memory_guard(sessions: Sequence[Sequence[FirstAndLaterTimes]], ticker: Ticker, within: float) -> Guard:
-    """The first secret of each session warmed it up. `ticker` has the runs that count."""
+def memory_guard(
+    sessions: Sequence[Sequence[FirstAndLaterTimes]],
+    savings: Iterable[tuple[str, float]],
+    ticker: Ticker,
+    within: float,
+) -> Guard:
+    """The first secret of each session warmed it up. `ticker` has the runs that count.
+
+    `savings` are the caches that are known to hold a secret, each with the seconds that it saves.
+    """
     for opening, *others in sessions:
         slowest = max(times.first for times in (opening, *others))
         first, usual = ticker.in_units(np.array([slowest, np.median(ticker.readings)])).tolist()
@@ -40,6 +50,10 @@ def memory_guard(sessions: Sequence[Sequence[FirstAndLaterTimes]], ticker: Ticke
             took = f"up to {amount(first, ticker.unit)}, and later ones {amount(usual, ticker.unit)}"
             fix = "draw new secrets with AnyOf, clear its cache in setup=, or time the code behind the cache"
             return Guard(MEMORY, True, f"the target seems to remember its answers (first runs took {took}): {fix}")
+    for name, seconds in savings:
+        if seconds > within or ticker.unit != SECONDS:
+            fix = f"call {name}.cache_clear() in setup=, or time the code behind the cache"
+            return Guard(MEMORY, True, f"the cache of {name} holds a secret, so the runs only looked it up: {fix}")
     return Guard(MEMORY, False, "the target was not seen to be slow only at the first sight of a secret")
 
 

@@ -8,6 +8,7 @@ from pytest_leakage.harness.analysis.pairing import is_grouped
 from pytest_leakage.harness.analysis.pauses import PauseBets
 from pytest_leakage.harness.analysis.sample import Sample
 from pytest_leakage.harness.analysis.time_limits import TimeLimits
+from pytest_leakage.harness.guards.lockout import LOCKOUT
 from pytest_leakage.harness.guards.memory import MEMORY
 from pytest_leakage.harness.targets.run import PAUSES
 from pytest_leakage.reports.results.leakage import SECONDS, Guard
@@ -20,7 +21,7 @@ FAR_ABOVE_THE_TIMES = 10
 
 def time_guards(sample: Sample, limits: TimeLimits, within: float | None) -> tuple[Guard, ...]:
     """The findings of all these guards, with those that only a live check can make and that its saved runs keep."""
-    live = (guard for guard in sample.probes if guard.name in (MEMORY, PAUSES))
+    live = (guard for guard in sample.probes if guard.name in (MEMORY, LOCKOUT, PAUSES))
     return _order(sample), _failures(sample), _duration(limits), _step(limits, within), _unit(limits, within), *live
 
 

@@ -1,11 +1,13 @@
-"""Runs that show whether a target is slow only the first time that it sees a secret. They count toward no limit."""
+"""Runs that show whether a target does its work only at its first sight of a secret. They count toward no limit."""
 
+import time
 from contextlib import closing
 from typing import Any
 
 import numpy as np
 
 from pytest_leakage.harness.analysis.health import Health
+from pytest_leakage.harness.guards.lockout import LaterReplies, wording
 from pytest_leakage.harness.guards.memory import FirstAndLaterTimes
 from pytest_leakage.harness.observers.clock import clock_among, reading_of
 from pytest_leakage.harness.sampling.schedule import Schedule
@@ -16,6 +18,7 @@ MOST_SECRETS = 16
 OPENING_RUNS, LATER_RUNS = 16, 6
 """Of the secret that warms the target up, and of each other one."""
 DRAWN_RUNS = 256
+LAST_ROUNDS, LAST_SECONDS = 512, 10
 
 
 def one_request_each(trial: Trial) -> dict[int, Any]:
@@ -33,10 +36,27 @@ def time_first_runs(trial: Trial, mode: Mode, requests: dict[int, Any]) -> list[
     lengths = [OPENING_RUNS, *[LATER_RUNS] * (len(requests) - 1)]
     in_a_row = [request for request, length in zip(requests.values(), lengths, strict=True) for _ in range(length)]
     health, clock, readings = Health(trial.view, len(requests), None), clock_among(trial.view.observers), []
+    runs = []
     with closing(trial.target.open(mode)) as session:
         for run in session.run(in_a_row):
+            runs.append(run)
             health.note(run)  # A program that only times out is given up here too.
             readings += [reading_of(trial.view.split(run)[0][clock[0]])] if clock else []
         session.finish()
-    times = np.split(np.array(readings or session.nanoseconds, np.float64), np.cumsum(lengths)[:-1])
-    return [FirstAndLaterTimes(secret, one[0], one[1:]) for secret, one in zip(requests, times, strict=True)]
+    times, ends = np.array(readings or session.nanoseconds, np.float64), np.cumsum(lengths).tolist()
+    return [
+        FirstAndLaterTimes(secret, times[start], times[start + 1 : end], wording(runs[start]))
+        for secret, start, end in zip(requests, [0, *ends], ends, strict=False)
+    ]
+
+
+def call_again(trial: Trial, mode: Mode, replies: LaterReplies) -> None:
+    """A function's timed runs do not keep what it returns. So it gets one more round, or more if that has changed."""
+    schedule = Schedule(trial.target, trial.secrets, trial.public, [trial.seed, 3])
+    deadline = time.monotonic() + LAST_SECONDS
+    with closing(trial.target.open(mode)) as session:
+        for _ in range(LAST_ROUNDS):
+            plan = schedule.draw(len(trial.secrets.values))
+            replies.add(plan.secret.tolist(), session.run(plan.requests))
+            if not replies.changed or time.monotonic() > deadline:
+                return

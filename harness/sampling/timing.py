@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -13,20 +14,22 @@ from pytest_leakage.harness.analysis.pauses import PauseBets
 from pytest_leakage.harness.analysis.sample import Sample
 from pytest_leakage.harness.analysis.tails import WORTH_MORE_RUNS, chance_of_the_tails
 from pytest_leakage.harness.analysis.time_limits import TimeLimits
+from pytest_leakage.harness.guards.lockout import LaterReplies
 from pytest_leakage.harness.guards.memory import FirstAndLaterTimes, memory_guard
 from pytest_leakage.harness.guards.times import pauses_guard
 from pytest_leakage.harness.sampling.apart import Comparison
 from pytest_leakage.harness.sampling.attempt import Attempt, SamplingOutcome
 from pytest_leakage.harness.sampling.experiment import LEAST_RUNS_TO_PASS, budget_spent, take_chunk
 from pytest_leakage.harness.sampling.file_probe import FileFindings
-from pytest_leakage.harness.sampling.first_runs import one_request_each, time_first_runs
+from pytest_leakage.harness.sampling.first_runs import call_again, one_request_each, time_first_runs
 from pytest_leakage.harness.sampling.probes import Probes
 from pytest_leakage.harness.sampling.rehearsal import Rehearsal
 from pytest_leakage.harness.sampling.schedule import TIMED_CHUNK_RUNS
 from pytest_leakage.harness.sampling.sources import Source
 from pytest_leakage.harness.sampling.trial import Show, Trial
 from pytest_leakage.harness.targets.base import Mode
-from pytest_leakage.harness.targets.run import PAUSES, PROCESS
+from pytest_leakage.harness.targets.function.caches import FunctionCaches
+from pytest_leakage.harness.targets.run import LOGS, PAUSES, PROCESS
 from pytest_leakage.harness.traces.writer import TraceWriter
 from pytest_leakage.reports.results.leakage import Guard, Stop
 
@@ -69,28 +72,44 @@ class TimingAttempt(Attempt[TimeLimits]):
         return self._guards
 
     def _take_runs(self, source: Source, writer: TraceWriter | None) -> SamplingOutcome:
-        trial, limits, within = self._trial, self._limits, self._within
+        trial, limits = self._trial, self._limits
+        is_function = LOGS in trial.target.traits.side_channels
+        keeping = replace(self._mode, originals=True) if is_function else self._mode
         # Without `within` there is no pass to rule out, unless saved runs are given one later.
-        requests = one_request_each(trial) if within or writer else {}
-        sessions: list[list[FirstAndLaterTimes]] = [time_first_runs(trial, self._mode, requests)] if requests else []
-        taken = self._take_rounds(source, writer)
+        requests = one_request_each(trial) if self._within or writer else {}
+        first_runs = time_first_runs(trial, keeping, requests) if requests else []
+        replies = LaterReplies({} if trial.expect else {one.secret: one.reply for one in first_runs})
+        caches = FunctionCaches() if first_runs and is_function else None
+        taken = self._take_rounds(source, writer, None if is_function else replies)
         if limits.pauses:
             limits.pauses.follow(limits.ticker.secret, to_the_end=True)
             self._guards.append(pauses_guard(limits.pauses))
-        if sessions and not limits.proven_at:
-            if trial.target.traits.restartable and trial.target.traits.long_lived:
-                # In a new process, the secret that warmed the target up can have a first run that says something.
-                backwards = dict(reversed(requests.items()))
-                sessions.append(time_first_runs(trial, replace(self._mode, fresh=True), backwards))
-            self._guards.append(memory_guard(sessions, limits.ticker, within or 0))
+        if first_runs and not limits.proven_at:
+            self._guards.append(self._memory_guard(requests, first_runs, caches))
+            if is_function:
+                call_again(trial, keeping, replies)
+            self._guards.append(replies.guard())
         return taken
 
-    def _take_rounds(self, source: Source, writer: TraceWriter | None) -> SamplingOutcome:
+    def _memory_guard(
+        self, requests: dict[int, Any], first_runs: list[FirstAndLaterTimes], caches: FunctionCaches | None
+    ) -> Guard:
+        trial, sessions = self._trial, [first_runs]
+        if trial.target.traits.restartable and trial.target.traits.long_lived:
+            # In a new process, the secret that warmed the target up can have a first run that says something.
+            sessions.append(time_first_runs(trial, replace(self._mode, fresh=True), dict(reversed(requests.items()))))
+        half_the_rounds = self._recorder.runs / self._recorder.secrets / 2
+        savings = caches.savings(trial.secrets.examples(), half_the_rounds) if caches else ()
+        return memory_guard(sessions, savings, self._limits.ticker, self._within or 0)
+
+    def _take_rounds(self, source: Source, writer: TraceWriter | None, replies: LaterReplies | None) -> SamplingOutcome:
         recorder, limits, budget = self._recorder, self._limits, self._trial.budget
         started, seconds_seen, stop = time.monotonic(), set(), None
         while not stop:
             goal = min(limits.next_look, budget.runs, budget.runs if limits.bet.proven_at else limits.bet.next_look)
             plan, runs, nanoseconds = take_chunk(source, recorder, goal)
+            if replies:
+                replies.add(plan.secret.tolist(), runs := list(runs))
             if limits.pauses:
                 limits.pauses.add(runs := list(runs))
             runs = writer.passing(plan.secret, runs, plan.public, nanoseconds) if writer else runs

@@ -1,5 +1,6 @@
 """Leaks that the deciles of the whole time do not show. None of them may pass."""
 
+import collections
 import functools
 import itertools
 import operator
@@ -61,6 +62,50 @@ def test_a_program_is_started_again_so_that_each_secret_has_a_first_sight(tmp_pa
     body = "print(coins.randrange(100, 120) + 900 * (secret == 'a' and secret not in seen)); seen.add(secret)"
     result = check(server(tmp_path, body, "seen = set()"), ["a", "b"], observe=Clock(), within=50)
     assert (result.verdict, "remember its answers" in result.reason) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize(("cost", "verdict"), [(100_000, "inconclusive"), (1, "pass")])
+def test_a_cache_that_was_full_before_the_check_must_save_less_than_the_margin(taking, cost, verdict):
+    @functools.lru_cache
+    def look_up(table, *, name):
+        return sum(range(cost))
+
+    target = taking(lambda name: 0 * look_up("users", name=name.encode()))
+    target("ann"), target("bo")
+    result = check(target, ["ann", "bo"], within=2e-5)
+    assert (result.verdict, "look_up.cache_clear()" in result.reason) == (verdict, not result.passed)
+    assert look_up.cache_info().misses == 2
+
+
+def test_a_cache_of_a_number_that_happens_to_be_a_secret_passes(taking):
+    table = functools.cache(lambda version: sum(range(100_000)))
+    assert check(taking(lambda secret: 0 * table(1)), [0, 1]).passed
+
+
+def test_a_function_that_locks_does_not_pass_unless_that_is_expected(taking):
+    attempts, run = collections.Counter(), taking(lambda secret: 0)
+
+    def log_in(name):
+        attempts[run(name)] += 1
+        return {"error": "locked" if attempts[name] > 5 else "denied"}
+
+    result = check(log_in, ["ann", "bo"])
+    assert (result.verdict, "as by a lockout" in result.reason) == ("inconclusive", True)
+    assert check(log_in, ["cy", "di"], expect="denied|locked").passed
+
+
+def test_a_program_that_locks_does_not_pass(tmp_path):
+    body = "print(json.dumps({'is': 'locked' if next(attempts) > 100 else 'denied', 'ns': coins.randrange(20)}))"
+    program = server(tmp_path, body, "import itertools, json; attempts = itertools.count()")
+    result = check(program, ["a", "b"], observe=Clock("ns"), within=50)
+    assert (result.verdict, "as by a lockout" in result.reason) == ("inconclusive", True)
+
+
+def test_replies_that_vary_or_hold_a_time_are_no_lockout(taking):
+    calls, coins, run = itertools.count(), random.Random(0), taking(lambda secret: 0)
+    assert check(lambda secret: (run(secret), f"token=eyJ{next(calls) // 300}x-ab"), [0, 1]).passed
+    assert check(lambda secret: (run(secret), coins.random() < 0.3), range(8), runs=2400).passed
+    assert check(lambda secret: 10**5000 + run(secret), [0, 1]).passed
 
 
 class Deferred:
