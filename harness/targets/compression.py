@@ -91,19 +91,19 @@ LIBRARIES = {
 class Compressor:
     """A server's compressor of one coding, as far as its responses have shown it.
 
-    It keeps the settings that gave the very length of every response so far, and stays with one of them when none does.
+    It keeps the settings that gave the very sizes of every response so far, and stays with one of them when none does.
     So all sizes are counted from the same settings, and none are chosen because they cancel a real difference.
     """
 
     def __init__(self, coding: bytes) -> None:
         self._library = LIBRARIES.get(coding, GZIP)
-        self._settings = list(dict.fromkeys(product(self._library.levels, (False, True))))
+        self._settings = list(dict.fromkeys(product(self._library.levels, (False, True), (False, True))))
 
     def figures(self, message: HeadAndBody, echoes: Sequence[Span]) -> Figures:
         """What to put in place of the sizes of a response that came compressed."""
         length, flushes, library = message.coded_length, message.coded_flushes, self._library
         sizes = [*accumulate(flushes), length]
-        gaps = [size - own for size, own in zip(sizes, self._sizes(message), strict=True)]
+        gaps = self._gaps(message, sizes)
         repeats = _repeats_the_page(message.body, echoes)
         remark = b", with an echo that repeats the page" * repeats
         texts = {b" in %d bytes" % length: b" in %+d%s%s%s" % (gaps[-1], RELATIVE_LENGTH, library.name, remark)}
@@ -114,18 +114,20 @@ class Compressor:
         notes = [OTHER_COMPRESSOR] * (any(gaps) and bool(echoes)) + [REPEATS_THE_PAGE] * repeats
         return Figures({length: b"<the coded length>"}, texts, notes + [NAMED] * bool(message.name_length))
 
-    def _sizes(self, message: HeadAndBody) -> list[int]:
-        """How many bytes it would have written by each flush, and in all, with the same file name."""
+    def _gaps(self, message: HeadAndBody, sizes: Sequence[int]) -> list[int]:
+        """How many bytes more than the library the server wrote by each flush, and in all, apart from a file name."""
         cuts = [0, *accumulate(message.flushes), len(message.body)]
-        sizes = partial(_written, self._library, tuple(message.body[start:end] for start, end in pairwise(cuts)))
-        length = message.coded_length - message.name_length
-        self._settings = [one for one in self._settings if sizes(*one)[-1] == length] or self._settings[:1]
-        return [message.name_length + size for size in sizes(*self._settings[0])]
+        written = partial(_written, self._library, tuple(message.body[start:end] for start, end in pairwise(cuts)))
+        sent = tuple(size - message.name_length for size in sizes)
+        self._settings = [one for one in self._settings if written(*one) == sent] or self._settings[:1]
+        return [size - own for size, own in zip(sent, written(*self._settings[0]), strict=True)]
 
 
 @lru_cache(128)
-def _written(library: Library, pieces: tuple[bytes, ...], level: int, fitted: bool) -> tuple[int, ...]:
-    return tuple(accumulate(map(len, library.compress(pieces, level, fitted))))
+def _written(library: Library, pieces: tuple[bytes, ...], level: int, fitted: bool, flushes: bool) -> tuple[int, ...]:
+    """`flushes` is whether it flushes once more just before the end, which a stream need not show."""
+    sizes = list(accumulate(map(len, library.compress([*pieces, *[b""] * flushes], level, fitted))))
+    return *sizes[: len(pieces) - 1], sizes[-1]
 
 
 def _place(cut: int, sizes: list[int]) -> bytes:

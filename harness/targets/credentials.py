@@ -58,7 +58,8 @@ GIVEN_OUT = re.compile(
 """In lower case: a header, a JSON or URL field, or a tag of a page, with a name that holds a credential."""
 NO_WORDS = re.compile(rb"\d|[A-Z][A-Z][a-z]")
 """What tells a token from an error code such as `user_not_found`."""
-WORD = re.compile(rb"[\w+/%%-]{%d,}" % SHORTEST_COOKIE)
+WORD = re.compile(rb'[\w+/%%-]{%d,}+(?!":)' % SHORTEST_COOKIE)
+"""A part of a credential, but not a key of the JSON in an opened cookie, which a learned mask must name."""
 PIECE_BYTES = 16
 """A long value is sought in pieces, so that it is found where it was cut short too."""
 

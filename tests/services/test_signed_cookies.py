@@ -17,6 +17,11 @@ USERS = {"known": AnyOf(KNOWN), "unknown": AnyOf(["nobody", "zoë o'neil"])}
 NOW = 1_800_000_000
 
 
+@pytest.fixture(autouse=True)
+def _stopped_clock(monkeypatch):
+    monkeypatch.setattr(itsdangerous.TimestampSigner, "get_timestamp", lambda _: NOW)
+
+
 def site(*, token=False, tells=False):
     app, rng = flask.Flask(__name__), random.Random(0)
     app.secret_key = "not the real one"
@@ -39,7 +44,9 @@ def check(target, **options):
 
 
 def test_a_session_with_a_token_and_an_echo_passes():
-    assert check(site(token=True), observe=Mask()).passed
+    result = check(site(token=True), observe=Mask())
+    assert result.passed
+    assert any("To pin it" in note and "csrf_token" in note for note in result.notes)
 
 
 def test_what_only_the_session_tells_fails_and_is_not_shown():
@@ -50,9 +57,7 @@ def test_what_only_the_session_tells_fails_and_is_not_shown():
 
 
 @pytest.mark.parametrize(("echoes", "verdict"), [(False, "fail"), (True, "pass")])
-def test_a_signature_is_taken_out_only_with_an_echo(echoes, verdict, monkeypatch):
-    monkeypatch.setattr(itsdangerous.TimestampSigner, "get_timestamp", lambda _: NOW)
-
+def test_a_signature_is_taken_out_only_with_an_echo(echoes, verdict):
     def app(environ, start_response):
         user = environ["PATH_INFO"][1:].encode("latin-1").decode()
         cookie = itsdangerous.URLSafeTimedSerializer(f"the key of {user}").dumps({"user": user * echoes})
@@ -64,7 +69,6 @@ def test_a_signature_is_taken_out_only_with_an_echo(echoes, verdict, monkeypatch
 
 @pytest.mark.parametrize("text", ["a;b", "a;b" * 40])
 def test_the_cookies_of_each_framework_are_opened(text, monkeypatch):
-    monkeypatch.setattr(itsdangerous.TimestampSigner, "get_timestamp", lambda _: NOW)
     monkeypatch.setattr(signing.TimestampSigner, "timestamp", lambda _: signing.b62_encode(NOW))
     for cookie, signature_length in [
         (itsdangerous.URLSafeTimedSerializer("key").dumps([text]), 27),

@@ -20,7 +20,7 @@ RECENT_SECONDS = 3
 """An older date shows that the body was stored."""
 ZLIB_FLUSH = re.compile(b"\0\0\xff\xff")
 """The empty block with which zlib ends what it has so far."""
-BROTLI_END, ZSTD_END = b"\3", b"\1\0\0"
+BROTLI_END = b"\3"
 """An empty last block, which ends a stream that has just been flushed."""
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
@@ -51,7 +51,9 @@ def decoded(coded: bytes, coding: bytes, cuts: Sequence[int], limit: int) -> tup
         return body, []
     lines = _gzip_header(coded)
     first = coded[: len(coded) - len(rest)]
-    if flushes := list(FLUSHES.get(coding, _zlib_flushes)(first, [cut for cut in cuts if cut < len(first)], limit)):
+    if flushes := list(
+        FLUSHES.get(coding, _zlib_flushes)(first, sorted({cut for cut in cuts if 0 < cut < len(first)}), limit)
+    ):
         sent, read = ([b - a for a, b in pairwise((0, *ends))] for ends in zip(*flushes, strict=True))
         lines += [flushed_after(read), flushed_in(sent)]
     # Further streams continue the body. Anything else is skipped by a browser, but not by someone who looks.
@@ -120,7 +122,7 @@ def _brotli_flushes(coded: bytes, cuts: Sequence[int], limit: int) -> Iterator[F
     import brotli
 
     decoder, done, size = brotli.Decompressor(), 0, 0
-    for cut in sorted({*cuts, len(coded) - len(BROTLI_END)} - {0}):
+    for cut in cuts:
         piece, done = coded[done:cut], cut
         while more := len(decoder.process(piece)):  # It may hold some output back until it is asked again.
             size, piece = size + more, b""
@@ -132,7 +134,7 @@ def _brotli_flushes(coded: bytes, cuts: Sequence[int], limit: int) -> Iterator[F
 def _zstd_flushes(coded: bytes, cuts: Sequence[int], limit: int) -> Iterator[Flush]:
     """Where a block and a chunk end together. A block is decoded only once its last byte has come."""
     decoder, done, size = zstd_module().ZstdDecompressor(), 0, 0
-    for cut in sorted({*cuts, max(coded.rfind(ZSTD_END, -7), 0)} - {0}):  # A checksum may follow the end.
+    for cut in cuts:
         size += len(decoder.decompress(coded[done : cut - 1]))
         last, done = len(decoder.decompress(coded[cut - 1 : cut])), cut
         size += last
