@@ -152,7 +152,7 @@ class Children:
         """`poll`, waiting up to so long. A child's pipes close a moment before it can be reaped."""
         deadline, pause = time.monotonic() + seconds, FIRST_PAUSE_SECONDS
         while (status := self.poll(pid, spare=spare)) is None and (left := deadline - time.monotonic()) > 0:
-            if not sleep_until_exit(pid, left):
+            if not _sleep_until_exit(pid, left):
                 time.sleep(pause := min(2 * pause, LONGEST_PAUSE_SECONDS))
         return status
 
@@ -196,7 +196,7 @@ class Children:
         self._handlers.clear()
 
 
-def sleep_until_exit(pid: int, seconds: float) -> bool:
+def _sleep_until_exit(pid: int, seconds: float) -> bool:
     """Without reaping the child. False at once where that cannot be done: macOS, and Linux before 5.3."""
     try:
         ended = os.pidfd_open(pid)

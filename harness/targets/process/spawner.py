@@ -10,15 +10,12 @@ from typing import Any, NamedTuple
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.base import Mode, Session
 from pytest_leakage.harness.targets.process.arrivals import Arrival, PauseRecorder
-from pytest_leakage.harness.targets.process.children import Children, sleep_until_exit
+from pytest_leakage.harness.targets.process.children import Children
 from pytest_leakage.harness.targets.process.pipes import READ_BYTES, Pipes
 from pytest_leakage.harness.targets.process.program import Program
 from pytest_leakage.harness.targets.process.workspace import Workspace
 from pytest_leakage.harness.targets.run import FILES, STDERR, STDOUT, Ending, Run
 
-DOZE_SECONDS = 0.002
-"""A quick program is left to finish before its pipes are read, which saves waking up for each write."""
-DOZE_BYTES = 4096
 BACKGROUND_SECONDS = 1.0
 """What a run leaves in the background may still write files, so it gets so long to end, until one does not."""
 
@@ -50,7 +47,6 @@ class Spawner(Session):
         self._env = dict(os.environb)
         self._stdin_was_read = not by_stdin_alone
         self._pauses = PauseRecorder(mode)
-        self._doze = not (mode.timed or self._pauses.wanted)
         self._awaits_background = FILES in mode.observed | mode.watched
         self._workspaces: Sequence[Workspace | None] = [None] * mode.workers
         self._null = os.open(os.devnull, os.O_RDONLY)
@@ -94,8 +90,6 @@ class Spawner(Session):
             pid = self._children.start(self._command.path, argv, env, cwd, pipes.child_ends)
             pipes.handed_over()
             deadline = started + self._command.timeout * 1e9
-            if self._doze and not unsent:
-                sleep_until_exit(pid, DOZE_SECONDS)
             arrivals: list[Arrival] = []
             stdout, stderr, unsent = self._exchange(pipes, unsent, deadline, arrivals)
             # Past the deadline it may still have ended, with a process that it started holding the pipes open.
@@ -133,7 +127,6 @@ class Spawner(Session):
                 if data := os.read(fd, READ_BYTES) if event & select.POLLIN else b"":
                     arrivals.append((STDOUT if fd == pipes.stdout else STDERR, len(output[fd]), perf_counter_ns()))
                     output[fd] += data
-                    self._doze &= len(output[fd]) < DOZE_BYTES
                     if len(output[fd]) > self._command.max_output:
                         raise self._command.too_much_output()
                 # A short read empties a pipe, and nothing can fill it once its writers are gone.
