@@ -169,7 +169,7 @@ def _was_redirected(run: Run) -> bool:
 
 
 def _refreshes(run: Run) -> bool:
-    """Whether it sends a browser on to another page without a redirect's status, which `Http` does not follow."""
+    """Whether it sends a browser on to another page by a refresh that was not followed."""
     return bool(REFRESH_HEADER.search(as_text(run.channel(HEADERS))) or REFRESH_TAG.search(run.stdout))
 
 

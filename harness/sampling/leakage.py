@@ -17,6 +17,7 @@ from pytest_leakage.harness.sampling.rehearsal import Rehearsal
 from pytest_leakage.harness.sampling.seeding import guard_seeds, has_processes
 from pytest_leakage.harness.sampling.trial import Show, Trial
 from pytest_leakage.harness.targets.base import Mode
+from pytest_leakage.harness.targets.run import TRAFFIC
 from pytest_leakage.harness.traces.writer import TraceWriter
 from pytest_leakage.reports.results.leakage import Guard, LeakageResult
 
@@ -53,6 +54,8 @@ class LeakageAttempt(Attempt[AllLimits]):
 
     def _own_guards(self, probes: Probes) -> list[Guard]:
         guards = [guard_forks(probes, self._recorder, ON_AN_EXECUTOR)] if self._forked else []
-        if has_processes(self._trial.executor) and not any(guard.alarm for guard in guards):
+        # The replay guard restarts the server of a Wire, but not its client.
+        has_client = TRAFFIC in self._trial.target.traits.channels
+        if (has_client or has_processes(self._trial.executor)) and not any(guard.alarm for guard in guards):
             guards.append(guard_seeds(probes, self._recorder, self._trial.executor))
         return guards

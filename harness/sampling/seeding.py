@@ -20,8 +20,8 @@ from pytest_leakage.harness.targets.base import Target
 from pytest_leakage.harness.targets.function.generators import generator_states, modules_that_hold, states_on_import
 from pytest_leakage.harness.targets.function.target import Function
 from pytest_leakage.harness.targets.process.children import Children
-from pytest_leakage.harness.targets.run import RETURNED
-from pytest_leakage.harness.targets.wrapped import WithSecret
+from pytest_leakage.harness.targets.run import RETURNED, TRAFFIC
+from pytest_leakage.harness.targets.wrapped import Wrapped
 from pytest_leakage.reports.results.leakage import Guard
 
 T = TypeVar("T")
@@ -47,7 +47,7 @@ def has_processes(executor: Any) -> bool:
 
 def guard_seeds(probes: Probes, recorder: Recorder, executor: Any) -> Guard:
     """Run the seed guard. `recorder` holds the runs that count, which `executor` made unless it is None."""
-    if RETURNED not in probes.target.traits.channels:
+    if {RETURNED, TRAFFIC}.isdisjoint(probes.target.traits.channels):
         return does_not_apply(SEED, "the program does not run in this process")
     try:
         found = _by_states(probes)
@@ -70,7 +70,7 @@ def _by_states(probes: Probes) -> Guard:
 
 
 def _holders(target: Target) -> set[str]:
-    if isinstance(target, WithSecret):
+    if isinstance(target, Wrapped):
         return _holders(target.inner)
     return modules_that_hold(target.function) if isinstance(target, Function) else set()
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import importlib
 import os
 import random
 import socket
@@ -133,6 +134,27 @@ def test_plain_text_of_one_length_fails_and_noise_passes(address):
     plain = Wire(lambda secret, port: say(port, secret.encode().ljust(8)), to=address)
     assert check(plain).leaks_through == "contents"
     assert check(Wire(lambda secret, port: say(port, noise(8)), to=address)).passed
+
+
+@pytest.mark.parametrize(("seed", "verdict"), [(7, "inconclusive"), (None, "pass")])
+def test_a_client_whose_coins_have_a_fixed_seed_does_not_pass(address, seed, verdict, tmp_path, monkeypatch):
+    name = f"voter_{seed}"
+    source = f"import random; coins = random.Random({seed})\ndef ballot(yes): return yes ^ coins.getrandbits(1)"
+    (tmp_path / f"{name}.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    voter = importlib.import_module(name)
+    wire = Wire(lambda secret, port: say(port, b"%d" % voter.ballot(secret == "yes")), to=address, contents=True)
+    result = check(wire, bound=0.5)
+    assert (result.verdict, "fixed seed" in result.reason) == (verdict, seed is not None)
+
+
+def test_a_command_with_a_fixed_seed_tosses_one_coin_for_ever_and_fails(address):
+    script = (
+        "import random, socket, sys; ballot = (sys.argv[2] == 'yes') ^ random.Random(7).getrandbits(1); "
+        "socket.create_connection(('127.0.0.1', sys.argv[1])).sendall(b'%d' % ballot)"
+    )
+    command = Command([sys.executable, "-I", "-S", "-c", script, "{port}", "{secret}"])
+    assert check(Wire(command, to=address, contents=True), bound=0.01).verdict == "fail"
 
 
 def test_the_order_of_bursts_is_observed(address):

@@ -11,8 +11,10 @@ from typing import Any
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.option_kinds import is_number
-from pytest_leakage.harness.targets.base import CodeSigns, Inputs, Mode, Session, Target, Traits
+from pytest_leakage.harness.targets.base import ClockUse, CodeSigns, Inputs, Mode, Session, Target, Traits
 from pytest_leakage.harness.targets.credentials import announce_in
+from pytest_leakage.harness.targets.function.call_tracer import CallTracer
+from pytest_leakage.harness.targets.function.generators import modules_that_hold
 from pytest_leakage.harness.targets.function.laziness import is_unfinished
 from pytest_leakage.harness.targets.function.target import Function
 from pytest_leakage.harness.targets.process.command import Command
@@ -129,8 +131,15 @@ class Wire(Target):
         self.endpoint.require_copyable()
 
     def code_signs(self, requests: Sequence[Inputs]) -> CodeSigns:
-        client = self.client.code_signs([]) if isinstance(self.client, Command) else CodeSigns()
-        return CodeSigns(max(client.clock, self.endpoint.code_signs().clock))
+        clock = self.endpoint.code_signs().clock
+        if isinstance(self.client, Command):
+            return CodeSigns(max(clock, self.client.code_signs([]).clock))
+        tracer = CallTracer()
+        with closing(self.open(Mode())) as session, tracer.around():
+            list(session.run(requests))
+        # Every client reads the clock, for its time-outs, so only its modules are of use.
+        modules = tracer.code_signs().modules | modules_that_hold(self.client)
+        return CodeSigns(max(clock, ClockUse.UNKNOWN), modules=modules)
 
     def takes_public(self) -> bool:
         return self._inner.takes_public()
