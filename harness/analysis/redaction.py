@@ -19,8 +19,10 @@ from pytest_leakage.harness.targets.credentials import HIDDEN, Credentials
 LONGEST = 24
 """A long value is sought in pieces of this size, so that it is found where it was cut short too."""
 SOUGHT_BYTES = 2**16
+SYLLABLE_BYTES = 4
 WORD = re.compile(rb"[^\t\n\r -/:-@\[-`{-~]+")
 PLAIN_WORD = re.compile(rb"[A-Z]?[a-z]{1,15}|[A-Z]{1,15}|\d{1,3}|.{1,2}", re.DOTALL)
+ORDINARY_WORD = re.compile(rb"(?<!\S)[A-Z]?[a-z]+\b")
 SPELT_OUT = re.compile(rb"(?<!\w)(?:(?:\d{1,3}|(?:0?x)?[0-9A-Fa-f]{2}|\w)\W{1,4}){3,}\w{1,4}")
 """A row of bytes or letters, each of which would pass for a plain word."""
 WITHHELD = b"<withheld>"
@@ -118,17 +120,18 @@ class Redactor:
 
     def hide_text(self, text: str) -> str:
         """A message or a name, with credentials and the known spellings of secrets replaced."""
-        hidden = b"".join(self._split(encoded := text.encode(errors="backslashreplace")))
+        hidden = b"".join(self._split(encoded := text.encode(errors="backslashreplace"), is_prose=True))
         return text if hidden == encoded else hidden.decode(errors="backslashreplace")
 
-    def _split(self, text: bytes) -> list[bytes]:
+    def _split(self, text: bytes, *, is_prose: bool = False) -> list[bytes]:
         """Stretches of the text, with a label in place of each secret between them."""
         text = self._credentials.hide(text)
         lowered, spans = text.lower(), []
         for piece in self._found(lowered):
             start = -1
             while (start := lowered.find(piece, start + 1)) >= 0:
-                spans.append((start, -len(piece), self._pieces[piece][0]))
+                if not (is_prose and _is_a_syllable(text, start, start + len(piece))):
+                    spans.append((start, -len(piece), self._pieces[piece][0]))
         stretches: list[bytes] = []
         done = 0
         for start, minus_length, label in sorted(spans):
@@ -152,6 +155,14 @@ class Redactor:
             if hidden == str(error):
                 raise
             raise LeakageError(hidden) from None
+
+
+def _is_a_syllable(text: bytes, start: int, end: int) -> bool:
+    """Whether a few letters only happen to stand in a longer word. To mark `ann` in `cannot` would give it away."""
+    if end - start > SYLLABLE_BYTES:
+        return False
+    words = ORDINARY_WORD.finditer(text, max(start - LONGEST, 0), end + LONGEST)
+    return any(word.start() <= start and end <= word.end() and len(word[0]) > end - start for word in words)
 
 
 def _pieces_of(forms: Iterable[bytes]) -> Iterator[bytes]:

@@ -103,3 +103,17 @@ def test_a_secret_that_is_held_in_slots_is_not_shown():
 
     keys = {"mine": Key("swordfish11"), "yours": Key("swordfish22")}
     assert "swordfish" not in shown(measure_leakage(lambda key: "key " + key.text, keys, bound=0.1))
+
+
+def test_a_short_secret_is_not_given_away_by_a_mark_inside_a_word_of_a_message():
+    with pytest.raises(LeakageError, match=r"^cannot tell"):
+        measure_leakage(lambda secret: object(), {"known": "ann", "unknown": "zoe"}, bound=0.1)
+
+
+@pytest.mark.parametrize("form", ["%s", "user_%s", "x\\n%s", "%%3a%s", "x -u%s"])
+def test_a_short_secret_that_a_message_quotes_is_hidden(form):
+    with pytest.raises(LeakageError) as raised:
+        measure_leakage(sh(f"printf '{form}' $1 >&2; exit 3"), {"a": "bob", "b": "zoe"}, observe="exit", bound=0.1)
+    assert "bob" not in str(raised.value)
+    assert "zoe" not in str(raised.value)
+    assert "<a>" in str(raised.value) or "<b>" in str(raised.value)
