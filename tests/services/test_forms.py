@@ -50,3 +50,13 @@ def test_the_query_of_the_action_is_added():
 def test_a_form_that_is_sent_with_get_is_not_posted():
     with pytest.raises(LeakageError, match="sent with GET"):
         sent("", 'method="get"')
+
+
+def test_a_message_that_only_a_browser_is_shown():
+    @werkzeug.Request.application
+    def app(request):
+        tells = request.form.get("user") == "ann" and request.accept_mimetypes.best == "text/html"
+        return werkzeug.Response('<form method="post"><input name="user"></form>' + "Wrong password" * tells)
+
+    target = Http("POST", "/login", data={"user": "{secret}"}, form=True, app=app)
+    assert measure_leakage(target, ["ann", "bob"], ignore="time", bound=0.5).verdict == "fail"

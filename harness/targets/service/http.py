@@ -78,8 +78,8 @@ class Http(Target):
         form: A page to fetch before each run, untimed. True means `url` itself. The request then carries the page's
             cookies, and the page as its `Referer`. Of the form that fits `data` best, it carries the other fields as
             they stand, the first button and the query of its action. A token in `<meta name="csrf-token">`, or in a
-            cookie named `csrftoken` or `XSRF-TOKEN`, is copied to the usual header. It is an error if `data` or the
-            URL does not fit the form.
+            cookie named `csrftoken` or `XSRF-TOKEN`, is copied to the usual header. With `data`, it asks for HTML as a
+            browser does. It is an error if `data` or the URL does not fit the form.
         follow_redirects: Whether to follow a 302, a 303 or a refresh, and up to ten redirects in all, with the cookies
             that they set. A refresh is followed at once, unless its delay is a minute or more. One to another scheme,
             host or port is never followed. By default they are followed, but it is an error if `observe=` leaves out
@@ -137,8 +137,9 @@ class Http(Target):
         port = origin.port or (443 if origin.scheme == "https" else 80)
         host = origin.raw_host.decode()
         self.endpoint = Endpoint(host, port, allow_remote=allow_remote, rate=rate) if app is None else None
+        fields = {"params": params, "data": data, "headers": headers, "cookies": cookies}
         self._template = RequestTemplate(
-            method.upper(), origin, target, json, content, params=params, data=data, headers=headers, cookies=cookies
+            method.upper(), origin, target, json, content, from_a_page=bool(form), **fields
         )
         if isinstance(form, str) and not form.lower().startswith(("/", "http://", "https://")):
             raise LeakageError("form= takes the URL of a page, its path from /, or true for the request's own URL.")

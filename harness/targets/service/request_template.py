@@ -25,7 +25,9 @@ URL = re.compile(r"(https?://[^/?#]*)?([^#]*).*", re.I | re.DOTALL)
 URL_SAFE = "/?%:@!$&'()*+,;=[]"
 FORM_TYPE = b"application/x-www-form-urlencoded"
 BODY_TYPES = {"data": FORM_TYPE, "json": b"application/json"}
-DEFAULT_HEADERS = ((b"Accept", b"*/*"), (b"Accept-Encoding", ACCEPTED), (b"User-Agent", b"pytest-leakage"))
+ACCEPT_PAGES = b"text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+"""What a browser asks for when it sends a form. A server may give its message to such a request alone."""
+DEFAULT_HEADERS = ((b"Accept-Encoding", ACCEPTED), (b"User-Agent", b"pytest-leakage"))
 HEADER_VALUE = re.compile(rb"(?:[^\0\s]+(?:[ \t]+[^\0\s]+)*)?")
 
 
@@ -60,7 +62,15 @@ class RequestTemplate:
     """The arguments of `Http` that say what to send. `fields` holds its params, data, headers and cookies."""
 
     def __init__(
-        self, method: str, origin: httpx.URL, target: str, document: Any, content: Any, **fields: Fields
+        self,
+        method: str,
+        origin: httpx.URL,
+        target: str,
+        document: Any,
+        content: Any,
+        *,
+        from_a_page: bool,
+        **fields: Fields,
     ) -> None:
         bodies = {"data": fields["data"], "json": document, "content": content}
         given = [name for name, body in bodies.items() if body is not None]
@@ -76,7 +86,8 @@ class RequestTemplate:
         if self.mentions("secret_file"):
             raise LeakageError("{secret_file} works for a Command only. Use {secret} here.")
         self.varies = any(map(callable, self._templates))
-        self._usual = [(b"Host", origin.netloc), *DEFAULT_HEADERS]
+        accept = ACCEPT_PAGES if from_a_page and self._body == "data" else b"*/*"
+        self._usual = [(b"Host", origin.netloc), (b"Accept", accept), *DEFAULT_HEADERS]
         self._usual += [(b"Content-Type", BODY_TYPES[self._body])] if self._body in BODY_TYPES else []
         self._path_tokens = tokens_in_path(as_bytes(target))
         self._login: list[bytes] = []
