@@ -6,14 +6,13 @@ other processes, or what is sent on a connection that was opened earlier.
 
 import gc
 import socket
-import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import cache, cached_property
+from contextlib import AbstractContextManager, suppress
+from functools import cached_property
 from typing import Any
 
 from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness.targets.audit import listening
 from pytest_leakage.harness.targets.service.endpoint import Endpoint, loopback_addresses
 from pytest_leakage.harness.targets.service.relay import Relay
 
@@ -24,8 +23,6 @@ BY_A_THREAD = (
     "out whether it is the client's, start the server as a Service."
 )
 
-_active: list["DepartureWatch"] = []
-
 
 class DepartureWatch:
     """Watches all threads but the relay's. It adds to `notes` what it cannot credit to the client."""
@@ -33,18 +30,12 @@ class DepartureWatch:
     def __init__(self, relay: Relay, server: Endpoint, notes: list[str]) -> None:
         self._relay, self._server, self._notes = relay, server, notes
         self._departures: dict[threading.Thread, str] = {}
-        _add_hook()
 
-    @contextmanager
-    def watching(self) -> Iterator[None]:
+    def watching(self) -> AbstractContextManager[None]:
         """Note what is sent elsewhere during one run."""
-        _active.append(self)
-        try:
-            yield
-        finally:
-            _active.remove(self)
+        return listening(SENDING, lambda _, arguments: self._note(*arguments))
 
-    def note(self, sender: socket.socket, address: Any) -> None:
+    def _note(self, sender: socket.socket, address: Any) -> None:
         """Take an audit event, on the thread that caused it."""
         thread, is_tcp = threading.current_thread(), sender.type == socket.SOCK_STREAM
         if thread is self._relay.thread or sender.family not in INTERNET or not address:
@@ -73,15 +64,3 @@ class DepartureWatch:
                     if part.type == socket.SOCK_STREAM and part.getsockname()[1] == self._server.port:
                         return True
         return False
-
-
-@cache
-def _add_hook() -> None:
-    """Once only, since a hook cannot be removed."""
-
-    def hook(event: str, arguments: tuple[Any, ...]) -> None:
-        if event in SENDING:
-            for watch in _active:
-                watch.note(*arguments)
-
-    sys.addaudithook(hook)
