@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from pytest_leakage.attacks.risk.groups import Risks
 from pytest_leakage.attacks.risk.held_out import HeldOutModels
 from pytest_leakage.attacks.risk.plan import AttackPlan
+from pytest_leakage.attacks.risk.sifting import sift
 from pytest_leakage.attacks.risk.target import AttackedRelease
 from pytest_leakage.attacks.risk.trials import Trials
 from pytest_leakage.reports.results.graph import AttackerScore, GroupScore
@@ -31,6 +33,8 @@ class Assessment:
     """NaN for the nodes that do not count."""
     held_out: HeldOutModels
     cut_short: bool
+    sifted_by: str
+    """What tells the made-up rows from the real ones, if that was needed and anything does."""
 
     @property
     def strongest(self) -> AttackerScore:
@@ -51,8 +55,9 @@ def assess(
 ) -> Assessment:
     """The worst group in the worst trial counts. People who are given away are named whatever the attack did."""
     pairing, groups, given_away = target.pairing, target.groups, target.given_away
-    graphs = [pairing.published] if target.alone is None else [pairing.published, target.alone]
-    versions = [Trials(target, graph, plan, seed, USUAL_LIMIT if limit is None else limit) for graph in graphs]
+    trials_of = partial(Trials, target, plan=plan, seed=seed, limit=USUAL_LIMIT if limit is None else limit)
+    versions = [trials_of(graph) for graph in (pairing.published, target.alone) if graph is not None]
+    sifted = None
     is_large = max(len(pairing.published.edges), len(pairing.original.edges)) >= LARGE_EDGES
     chance = 1 / len(pairing.original.ids)
     by_attacker: dict[str, list[Risks]] = {}
@@ -67,7 +72,16 @@ def assess(
             progress((step + fraction) / len(schedule), f"{attacker} attacker")
 
         show(0)
-        risks = max((trials.run(attacker, trial, show) for trials in versions), key=lambda each: groups.worst(each)[1])
+        tried = [trials.run(attacker, trial, show) for trials in versions]
+        if (
+            step == 0
+            and not target.own
+            and groups.worst(tried[0])[1] <= versions[0].limit
+            and (sifted := sift(target.with_public_pairs))
+        ):
+            versions.append(trials_of(sifted.graph))
+            tried.append(versions[-1].run(attacker, trial, show))
+        risks = max(tried, key=lambda each: groups.worst(each)[1])
         by_attacker.setdefault(attacker, []).append(risks)
         outcomes.append(np.maximum(risks, given_away))
 
@@ -89,6 +103,7 @@ def assess(
         risks=np.where(groups.counted, np.fmax.reduce(by_node), np.nan),
         held_out=versions[0].held_out[0],
         cut_short=any(trials.cut_short for trials in versions),
+        sifted_by=sifted.clue if sifted else "",
     )
 
 

@@ -108,6 +108,8 @@ def parts_unused(target: AttackedRelease, plan: AttackPlan, outcome: Assessment)
 
 def describe_models(target: AttackedRelease, plan: AttackPlan, outcome: Assessment) -> Iterator[str]:
     """Sentences on what was done to the edges, as far as the attacker could tell."""
+    if outcome.sifted_by:
+        yield f"Made-up edges can be told from real ones by {outcome.sifted_by}, so the attack also ran without them."
     if not plan.learns or outcome.held_out.is_bare_copy:
         return
     model = outcome.held_out.model(0)

@@ -20,6 +20,7 @@ from pytest_leakage.attacks.risk.fingerprints import twin_classes, unique_by_lev
 from pytest_leakage.attacks.risk.groups import People, choose_groups
 from pytest_leakage.attacks.risk.plan import AttackPlan
 from pytest_leakage.attacks.risk.records import describe_files, describe_input
+from pytest_leakage.attacks.risk.stray_names import lists_people
 from pytest_leakage.attacks.risk.target import AttackedRelease, ReleaseSeries, checked_ignore, without_columns
 from pytest_leakage.attacks.risk.truth import (
     Pairing,
@@ -47,6 +48,7 @@ UNCONFIRMED_TRUTH = (
     "{whom}the release fits the truth no better than a shuffle of it, as it would if the truth were wrong: make sure "
     "that it was written with this very release, and then pass trust_truth=True or --leakage-trust-truth"
 )
+STRAY_NAMES = "the comments or graph attributes of the release list people of the original: remove them"
 UNCONFIRMED_IDS = (
     "equal ids do not line the graphs up, as they would not if the release was renumbered: pass its truth or, "
     "if the graphs are meant to be unrelated, trust_truth=True or --leakage-trust-truth"
@@ -192,6 +194,8 @@ def measure_reidentification(
             if truth is not None and not sealed:
                 unconfirmed = _doubt_about_the_truth(target, outcome, allowance)
             doubts = _unread_files(releases)
+            if original is not None and any(lists_people(graph, pairing.original) for graph in releases):
+                doubts.append(STRAY_NAMES)
             if (unconfirmed or pairing.coincidence) and not trust_truth:
                 doubts.append(unconfirmed or UNCONFIRMED_IDS)
 

@@ -8,8 +8,8 @@ would produce by chance is not reported.
   A person's place in the original's order counts as a value.
 - id pattern: their first or last number or word is the original's, an id or a value of the original is buried in them,
   or their numbers are worked out from the original's, as by an offset, a multiple with a remainder or XOR.
-- id rank, node order: sorting the ids, or the order of the nodes, follows the original's ids, its file order, one of
-  its node columns or each node's lowest value in an edge column, forwards or backwards.
+- id rank, node order: sorting the ids, or the order of the nodes, follows the original's ids, its file order, its
+  degrees, one of its node columns or each node's lowest value in an edge column, forwards or backwards.
 - edge order: the edges follow the original's rows or one of its edge columns, or were sorted before the ids were
   replaced.
 - node attribute, edge attribute: a value can be looked up in any column of the original. A node's value is also looked

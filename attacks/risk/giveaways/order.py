@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from pytest_leakage.attacks.agreement import rank_agreement
 from pytest_leakage.attacks.columns import Keys, read_column
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.inputs import Positions
@@ -14,6 +15,8 @@ from pytest_leakage.attacks.risk.truth import Pairing
 
 MOST = 0.5
 """The share that must follow the order of a column. Sorting by a coarse form of it puts fewer in order."""
+CLOSE = 0.8
+"""A rank correlation with the degree that listing the nodes as they first appear in shuffled rows does not reach."""
 
 
 def order_findings(pairing: Pairing, rows: Positions) -> Iterator[FoundGiveaway]:
@@ -28,13 +31,23 @@ def order_findings(pairing: Pairing, rows: Positions) -> Iterator[FoundGiveaway]
     edge_values = [keys for values in original.edge_attributes.values() for keys in read_column(values).numbers]
     column_orders = [carried_over(_ranks(keys)) for keys in _node_values(original, edge_values)]
 
+    degrees = [carried_over(counts) for counts in _distinct(_degrees(original))]
+
     def following(*orders: Positions) -> Named:
-        known = [(order, 0.0) for order in known_orders] + [(order, MOST) for order in column_orders]
-        return by_any(in_step(order, other, least) for order in orders for other, least in known)
+        return by_any(
+            in_step(order, other, least)
+            for order in orders
+            for others, least in (
+                (known_orders, 0.0),
+                (column_orders, MOST),
+                (_by_degree(order, degrees, node_orders), MOST),
+            )
+            for other in others
+        )
 
     yield FoundGiveaway(
         "id rank",
-        "sorting the published ids puts people in the original's order, or that of one of its columns",
+        "sorting the published ids puts people in the original's order, or that of its degrees or one of its columns",
         "Hand out the ids in a random order.",
         following(*_distinct(id_ranks(published))),
     )
@@ -58,6 +71,22 @@ def order_findings(pairing: Pairing, rows: Positions) -> Iterator[FoundGiveaway]
         "Shuffle the edges, and the two ends of each, before writing them.",
         np.maximum(at_ends(pairing, edges_named), following(_first_as_source(published))),
     )
+
+
+def _degrees(graph: Graph) -> list[Positions]:
+    """Each node's number of neighbours, of rows, and of rows at each end."""
+    rows = [np.bincount(ends, minlength=len(graph.ids)) for ends in graph.edges.T]
+    return [np.diff(graph.adjacency.indptr).astype(np.int64), rows[0] + rows[1], *rows]
+
+
+def _by_degree(order: Positions, degrees: Sequence[Positions], ties: Sequence[Positions]) -> Iterator[Positions]:
+    """The orders by degree, as `value_counts` gives, with each way to break ties. Only likely ones are worth a sort."""
+    for degree in degrees:
+        if abs(rank_agreement(order[degree >= 0], degree[degree >= 0]).correlation) > CLOSE:
+            yield degree
+            for tie in ties:
+                for within in (tie, tie.max() - tie):
+                    yield np.where(degree >= 0, degree * (tie.max() + 1) + within, -1)
 
 
 def _node_values(graph: Graph, edge_values: Sequence[Keys]) -> Iterator[Keys]:

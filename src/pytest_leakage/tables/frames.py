@@ -122,19 +122,24 @@ def read_parquet(name: str, data: bytes) -> Table:
     return replace(frame_table(as_frame(arrow), name), remarks=remarks)
 
 
-def has_ordered_categories(data: bytes) -> bool:
-    """Whether a Parquet file lists many categories in an order that neither they nor its rows explain.
+def category_extras(data: bytes) -> list[str]:
+    """What a Parquet file's lists of many categories say beyond its rows.
 
-    pandas keeps the order of a categorical column's names when it replaces them with pseudonyms.
+    pandas keeps the order of a categorical column's names when it replaces them with pseudonyms, and keeps the names
+    whose rows were dropped or overwritten.
     """
     import pyarrow
     import pyarrow.parquet
 
     file = pyarrow.parquet.ParquetFile(io.BytesIO(data))
     names = [field.name for field in file.schema_arrow if pyarrow.types.is_dictionary(field.type)]
+    ordered, categories, used = False, set[object](), set[object]()
     for column in file.read(names, use_threads=False).unify_dictionaries().columns:
         whole = column.combine_chunks()
         listed, in_rows = whole.dictionary.to_pylist(), whole.indices.drop_null().unique().to_pylist()
-        if len(listed) >= MANY_CATEGORIES and listed != sorted(listed) and in_rows != list(range(len(listed))):
-            return True
-    return False
+        used.update(listed[at] for at in in_rows)
+        if len(listed) >= MANY_CATEGORIES:
+            ordered |= listed != sorted(listed) and in_rows != list(range(len(listed)))
+            categories.update(listed)
+    found = {"categories in an order of their own": ordered, "categories that no row has": bool(categories - used)}
+    return [what for what, present in found.items() if present]

@@ -4,7 +4,7 @@ import os
 from typing import TypeAlias
 
 from pytest_leakage.tables.columns import Table
-from pytest_leakage.tables.frames import has_ordered_categories, read_parquet
+from pytest_leakage.tables.frames import category_extras, read_parquet
 from pytest_leakage.tables.text import TextFile, as_text, read_bytes
 from pytest_leakage.tables.workbooks import is_workbook, passed_over, read_sheets
 
@@ -26,5 +26,5 @@ def unread_contents(path: str | os.PathLike[str]) -> list[str]:
     """What a file holds that `read_file` does not return. It is harmless unless the file is published."""
     data = read_bytes(path)
     if data.startswith(_PARQUET):
-        return ["categories in an order of their own"] if has_ordered_categories(data) else []
+        return category_extras(data)
     return passed_over(data) if is_workbook(data) else []
