@@ -103,6 +103,34 @@ def test_a_formula_hides_no_id_however_far_apart_the_ids_are(rename, giveaway):
     assert found(*shuffled(BY_PHONE, names={phone: rename(phone) for phone in BY_PHONE}), BY_PHONE)[giveaway] == 1
 
 
+def test_ids_that_are_a_digest_of_several_values():
+    original = with_nodes(born=lambda node: 1950 + node % 50, name="Ann{}".format)
+    names = {node: md5(f"ann{node}|{1950 + node % 50}") for node in ORIGINAL}
+    assert found(*shuffled(ORIGINAL, names=names), original) == {"ids": 1}
+
+
+def test_a_number_whose_digits_were_swapped_for_others():
+    table = str.maketrans("0123456789", "5831902746")
+    published = with_nodes(phone=lambda node: int(str(PHONES[node]).translate(table)))
+    assert found(*shuffled(published), with_nodes(phone=PHONES.get)) == {"node attribute": 1}
+
+
+@pytest.mark.parametrize(
+    ("disguise", "expected"),
+    [
+        (lambda number: (number * 48271 + 7) % (2**31 - 1), {"edge attribute": 1}),
+        (lambda number: int(md5(number), 16) % 10**9, {"edge attribute": 1}),
+        (lambda number: random.Random(number).getrandbits(30), {}),
+    ],
+)
+def test_a_formula_on_the_edges(disguise, expected):
+    original, published, rng = ORIGINAL.copy(), ORIGINAL.copy(), random.Random(0)
+    for edge in ORIGINAL.edges:
+        original.edges[edge]["receipt"] = number = rng.getrandbits(30)
+        published.edges[edge]["receipt"] = disguise(number)
+    assert found(*shuffled(published), original) == expected
+
+
 def test_random_numbers_follow_no_formula_whatever_they_have_in_common():
     rng, truth = np.random.default_rng(0), np.arange(64)
     for ours, theirs in product((1, 2, 1000, 2**20), repeat=2):

@@ -3,9 +3,9 @@
 The matching starts from the nodes that they name, unless those are most of the people. Agreement that a proper shuffle
 would produce by chance is not reported.
 
-- ids: the published ids are the original's ids or values, or hold an unsalted digest of one (MD5, SHA-1, SHA-2, SHA-3,
-  BLAKE2, CRC-32 or a name-based UUID), whole, cut short or as a remainder, in hexadecimal, Base64 or decimal.
-  A person's place in the original's order counts as a value.
+- ids: the published ids are the original's ids or values, or hold an unsalted digest of one or of a few joined (MD5,
+  SHA-1, SHA-2, SHA-3, BLAKE2, CRC-32 or a name-based UUID), whole, cut short or as a remainder, in hexadecimal, Base64
+  or decimal. A person's place in the original's order counts as a value.
 - id pattern: their first or last number or word is the original's, an id or a value of the original is buried in them,
   or their numbers are worked out from the original's, as by an offset, a multiple with a remainder or XOR.
 - id rank, node order: sorting the ids, or the order of the nodes, follows the original's ids, its file order, its

@@ -7,7 +7,7 @@ import uuid
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
-from itertools import product
+from itertools import chain, permutations, product
 
 import numpy as np
 
@@ -24,6 +24,10 @@ CUTS = (4, 5, 8, 16, None)
 """How many hexadecimal digits of a digest may have been taken as a number."""
 REMAINDERS = 12
 """So many numbers are not all remainders by one modulus by accident."""
+JOINED_AMONG = {2: 24, 3: 8}
+"""For each number of values that may have been joined, among how many of the first columns they are sought."""
+SEPARATORS = ("", " ", "_", "-", "|", ",", ":")
+SHORTEST_JOINED, JOINED_PROBES = 8, 2
 
 Digest = Callable[[str], bytes]
 _SPELLINGS: tuple[Callable[[str], str], ...] = (
@@ -51,6 +55,7 @@ _DIGESTS: tuple[Digest, ...] = (
     ),
 )
 """Plain, as `echo` pipes a value, as SQL Server holds it, and as a UUID."""
+_COMMON = tuple(partial(_digest, algorithm) for algorithm in ("md5", "sha1", "sha256", "sha512"))
 
 
 def hashed(published: Values, original: Values, truth: Positions) -> Named:
@@ -76,6 +81,24 @@ def hashed(published: Values, original: Values, truth: Positions) -> Named:
                 whole = (int(digest(spell(str(value))).hex()[:cut], 16) for value in original)
                 expected = text_column(number % modulus if modulus else number for number in whole)
                 ways.append(singled_out(text_column(read_number(value, base) for value in published), expected, truth))
+    return by_any(ways)
+
+
+def hashed_together(published: Values, sources: Sequence[Values], truth: Positions) -> Named:
+    """Who can be looked up by a digest of two or three values that were joined, such as a name and a date of birth."""
+    ways = [np.zeros(len(truth))]
+    probes = [at for at in probed_items(truth) if len(str(published[at])) >= SHORTEST_JOINED][:JOINED_PROBES]
+    choices = chain(*(permutations(sources[:among], count) for count, among in JOINED_AMONG.items()))
+    for chosen, separator in product(choices, SEPARATORS) if probes else ():
+        for at in probes:
+            text, shown = separator.join(str(source[truth[at]]) for source in chosen), _as_digest(published[at])
+            if any(
+                digest(spelt).hex()[:SHORTEST_JOINED] in shown for spelt in {text, text.lower()} for digest in _COMMON
+            ):
+                ways.append(
+                    hashed(published, [separator.join(map(str, row)) for row in zip(*chosen, strict=True)], truth)
+                )
+                break
     return by_any(ways)
 
 

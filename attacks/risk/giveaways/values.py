@@ -1,23 +1,25 @@
 """Ids, attributes and weights that can be looked up in the original."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 
 import numpy as np
 
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.inputs import Positions
+from pytest_leakage.attacks.risk.fingerprints import group_sizes
 from pytest_leakage.attacks.risk.giveaways.buried import buried
 from pytest_leakage.attacks.risk.giveaways.columns import CodedColumn, column, singled_out, text_column
-from pytest_leakage.attacks.risk.giveaways.digests import hashed
+from pytest_leakage.attacks.risk.giveaways.digests import hashed, hashed_together
 from pytest_leakage.attacks.risk.giveaways.disguises import wrapped
-from pytest_leakage.attacks.risk.giveaways.finding import FoundGiveaway, Named, at_ends, by_any
+from pytest_leakage.attacks.risk.giveaways.finding import FoundGiveaway, Named, at_ends, by_any, pair_keys
 from pytest_leakage.attacks.risk.giveaways.formulas import in_equal_steps, scrambled
 from pytest_leakage.attacks.risk.giveaways.order import id_ranks
 from pytest_leakage.attacks.risk.truth import Pairing
 
 FRESH_IDS = "Give every node a fresh random id."
 DROP_ATTRIBUTE = "Leave it out, or make its values coarser."
-FEW = 10
+FEW, LONG = 10, 10_000
 
 
 def id_findings(pairing: Pairing) -> Iterator[FoundGiveaway]:
@@ -36,6 +38,7 @@ def id_findings(pairing: Pairing) -> Iterator[FoundGiveaway]:
                 singled_out(_sided(pairing.published, sided), _sided(original, sided), truth),
                 _looked_up(column(ids), _columns(original.node_attributes).values(), truth),
                 *(hashed(ids, source, truth) for source in (*sources, *counters)),
+                hashed_together(ids, sources, truth),
             ]
         ),
     )
@@ -66,7 +69,9 @@ def node_findings(pairing: Pairing) -> Iterator[FoundGiveaway]:
         if np.any(values.sizes <= FEW):
             ways += [way(shown, source, truth) for way in (hashed, scrambled) for source in sources]
             if values.numbers is None:
-                ways += [way(shown, source, truth) for way in (wrapped, buried) for source in sources]
+                ways += [wrapped(shown, source, truth) for source in sources]
+            if values.numbers is None or _are_serial_numbers(values):
+                ways += [buried(shown, source, truth) for source in sources]
         yield FoundGiveaway(
             "node attribute", f"the node attribute {name!r} singles people out", DROP_ATTRIBUTE, by_any(ways)
         )
@@ -78,9 +83,29 @@ def edge_findings(pairing: Pairing, rows: Positions) -> Iterator[FoundGiveaway]:
     if not published.edge_attributes:
         return
     known = _columns(original.edge_attributes).values()
+
+    @cache
+    def sure_rows() -> Positions:
+        """Where a pair has several rows, it is not known which became which."""
+        alone = group_sizes(pair_keys(original.edges, len(original.ids)).view(np.uint64)) == 1
+        return np.where(alone[rows], rows, -1)
+
     for name, values in _columns(published.edge_attributes).items():
-        named = at_ends(pairing, _looked_up(values, known, rows))
+        ways = [_looked_up(values, known, rows)]
+        if _are_serial_numbers(values) and not ways[0].any():
+            shown, sources = published.edge_attributes[name], original.edge_attributes.values()
+            ways += [way(shown, source, sure_rows()) for way in (hashed, scrambled) for source in sources]
+        named = at_ends(pairing, by_any(ways))
         yield FoundGiveaway("edge attribute", f"the edge attribute {name!r} singles people out", DROP_ATTRIBUTE, named)
+
+
+def _are_serial_numbers(values: CodedColumn) -> bool:
+    """Whether they are long whole numbers, mostly unique, as those of phones, accounts and payments are."""
+    if values.numbers is None or not len(numbers := values.numbers[values.unique]):
+        return False
+    return bool(
+        2 * len(numbers) > np.count_nonzero(values.codes) and abs(numbers).max() >= LONG and not (numbers % 1).any()
+    )
 
 
 def _sided(graph: Graph, sided: bool) -> CodedColumn:
