@@ -28,8 +28,12 @@ JOINED_AMONG = {2: 24, 3: 8}
 """For each number of values that may have been joined, among how many of the first columns they are sought."""
 SEPARATORS = ("", " ", "_", "-", "|", ",", ":")
 SHORTEST_JOINED, JOINED_PROBES = 8, 2
+PROBED_VALUES = 2048
+"""The digests of so many values are kept, since every published column is compared with the same ones."""
 
 Digest = Callable[[str], bytes]
+Encoding = Callable[[bytes], bytes]
+_ENCODINGS: tuple[Encoding, ...] = (base64.b16encode, base64.urlsafe_b64encode)
 _SPELLINGS: tuple[Callable[[str], str], ...] = (
     str,
     lambda text: text.strip().lower(),
@@ -62,22 +66,24 @@ def hashed(published: Values, original: Values, truth: Positions) -> Named:
     """Who can be looked up by the start of a digest, its end, or its remainder on division by a number."""
     probes = [at for at in probed_items(truth) if published[at] is not None and original[truth[at]] is not None]
     texts = [_as_digest(published[at]) for at in probes]
+    pieces = [{text[at : at + MARK_LENGTH] for at in range(len(text) - MARK_LENGTH + 1)} for text in texts]
     numbers = {
         base: [read_number(published[at], base) for at in probes[:REMAINDERS]] for base in (DECIMAL, HEXADECIMAL)
     }
     spellings = {tuple(spell(str(original[truth[at]])) for at in probes): spell for spell in reversed(_SPELLINGS)}
     ways = [np.zeros(len(truth))]
-    for (values, spell), digest in product(spellings.items(), _DIGESTS):
-        digests = _digests_of_probes(digest, values)
-        for encode in (base64.b16encode, base64.urlsafe_b64encode):
-            if any(
-                len(text) >= MARK_LENGTH and _mark(encode, each) in text
-                for text, each in zip(texts, digests, strict=True)
-            ):
-                marks = [_mark(encode, digest(spell(str(value)))) for value in original]
-                ways.append(singled_out(_marks_shown(published, marks, truth), text_column(marks), truth))
+    for values, spell in spellings.items():
+        seen = (
+            _marks(value)[mark]
+            for value, own in zip(values, pieces, strict=True)
+            if own
+            for mark in own & _marks(value).keys()
+        )
+        for digest, encode in set(seen):
+            marks = [_mark(encode, digest(spell(str(value)))) for value in original]
+            ways.append(singled_out(_marks_shown(published, marks, truth), text_column(marks), truth))
         for base, shown in numbers.items():
-            for cut, modulus in _moduli(shown, digests):
+            for digest, cut, modulus in _moduli(shown, values):
                 whole = (int(digest(spell(str(value))).hex()[:cut], 16) for value in original)
                 expected = text_column(number % modulus if modulus else number for number in whole)
                 ways.append(singled_out(text_column(read_number(value, base) for value in published), expected, truth))
@@ -102,13 +108,20 @@ def hashed_together(published: Values, sources: Sequence[Values], truth: Positio
     return by_any(ways)
 
 
-@lru_cache(maxsize=4096)
-def _digests_of_probes(digest: Digest, values: tuple[str, ...]) -> tuple[bytes, ...]:
-    """Every published column is compared with the same ones."""
-    return tuple(map(digest, values))
+@lru_cache(maxsize=PROBED_VALUES)
+def _marks(value: str) -> dict[str, tuple[Digest, Encoding]]:
+    """The start of each digest of the value, with the way to it."""
+    made = ((digest, digest(value)) for digest in _DIGESTS)
+    return {_mark(encode, result): (digest, encode) for digest, result in made for encode in _ENCODINGS}
 
 
-def _mark(encode: Callable[[bytes], bytes], digest: bytes) -> str:
+@lru_cache(maxsize=PROBED_VALUES)
+def _as_numbers(value: str) -> list[int]:
+    """Each cut of each digest of the value."""
+    return [int(text[:cut], 16) for text in (digest(value).hex() for digest in _DIGESTS) for cut in CUTS]
+
+
+def _mark(encode: Encoding, digest: bytes) -> str:
     return encode(digest[:MARK_LENGTH])[:MARK_LENGTH].decode().lower()
 
 
@@ -119,17 +132,19 @@ def _marks_shown(published: Values, marks: Sequence[str], truth: Positions) -> C
     )
 
 
-def _moduli(shown: Sequence[int | None], digests: Sequence[bytes]) -> Iterator[tuple[int | None, int]]:
-    """Each cut of the digests whose remainders these numbers are, and the modulus, or 0 if none was taken."""
+def _moduli(shown: Sequence[int | None], values: Sequence[str]) -> Iterator[tuple[Digest, int | None, int]]:
+    """Each digest and cut of the values whose remainders these numbers are, and the modulus, or 0 if none was taken."""
     numbers = [number for number in shown if number is not None]
     if len(set(numbers)) < REMAINDERS - 2 or len(numbers) < len(shown):
         return
-    for cut in CUTS:
-        modulus = math.gcd(
-            *(int(each.hex()[:cut], 16) - number for number, each in zip(numbers, digests, strict=False))
-        )
-        if modulus == 0 or modulus > max(numbers) - min(numbers):
-            yield cut, modulus
+    spread, moduli = max(numbers) - min(numbers), dict.fromkeys(range(len(_DIGESTS) * len(CUTS)), 0)
+    for number, value in zip(numbers, values, strict=False):
+        wholes = _as_numbers(value)
+        narrowed = ((way, math.gcd(modulus, wholes[way] - number)) for way, modulus in moduli.items())
+        if not (moduli := {way: modulus for way, modulus in narrowed if modulus == 0 or modulus > spread}):
+            return
+    for way, modulus in moduli.items():
+        yield _DIGESTS[way // len(CUTS)], CUTS[way % len(CUTS)], modulus
 
 
 def _as_digest(value: object) -> str:

@@ -9,7 +9,7 @@ Three signs need no guess at the formula's constants:
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from pytest_leakage.attacks.inputs import Positions
 from pytest_leakage.attacks.risk.fingerprints import group_sizes
 from pytest_leakage.attacks.risk.giveaways.columns import column, text_column
-from pytest_leakage.attacks.risk.giveaways.disguises import PROBES, Values, last_number
+from pytest_leakage.attacks.risk.giveaways.disguises import Values, last_number
 from pytest_leakage.attacks.risk.giveaways.finding import Named
 from pytest_leakage.attacks.risk.giveaways.in_step import MIN_SAME_PLACE
 
@@ -26,6 +26,7 @@ MIN_SHIFTED = 6
 EQUAL_STEPS = 0.25
 RUN = 16
 """So many people are tested together. Random numbers show either sign in fewer than one run in 100 million."""
+GLANCE, PROBED_RUNS = 5, 24
 LONGEST = 200
 """A longer text is not read as a number."""
 
@@ -66,15 +67,14 @@ def scrambled(published: Values, original: Values, truth: Positions, kinds: NDAr
         return named
     runs = items[np.minimum(np.arange(0, len(items), RUN), len(items) - RUN)[:, None] + np.arange(RUN)]
 
-    def fitting(runs: Positions, base: int) -> Iterator[Positions]:
-        for run in runs:
-            points = [(read_number(original[truth[at]], DECIMAL), read_number(published[at], base)) for at in run]
-            if _follows_a_formula([(x, y) for x, y in points if x is not None and y is not None]):
-                yield run
+    def fits(run: Positions, base: int) -> bool:
+        points = [(read_number(original[truth[at]], DECIMAL), read_number(published[at], base)) for at in run.tolist()]
+        return _follows_a_formula([(x, y) for x, y in points if x is not None and y is not None], len(run))
 
     for base in _DIGITS:
-        if any(map(len, fitting(runs[:: max(1, len(runs) // PROBES)], base))):
-            named[np.concatenate(list(fitting(runs, base)))] = 1
+        # Most runs are ruled out by their first few people.
+        if any(fits(run[:GLANCE], base) and fits(run, base) for run in runs[:: max(1, len(runs) // PROBED_RUNS)]):
+            named[runs[[fits(run, base) for run in runs]]] = 1
     if named.any():
         # The attacker recovers the original's value, which others of the kind may have too.
         codes = text_column(original).codes
@@ -89,8 +89,8 @@ def read_number(value: object, base: int) -> int | None:
     return int(found[-1], base) * (-1 if text == f"-{found[-1]}" else 1) if found else None
 
 
-def _follows_a_formula(points: Points) -> bool:
-    distinct = all(len(set(values)) == RUN for values in zip(*points, strict=True))
+def _follows_a_formula(points: Points, count: int) -> bool:
+    distinct = all(len(set(values)) == count for values in zip(*points, strict=True))
     return bool(points) and distinct and (_is_linear_with_remainder(points) or _keeps_low_bits(points))
 
 
