@@ -106,10 +106,13 @@ def _chosen(pairing: Pairing, people: str | int | Iterable[Hashable]) -> tuple[s
     if not isinstance(people, Iterable) or not (ids := list(people)):
         raise LeakageError("people= takes a list of ids, or the name of a column that holds an edge's ends.")
     places, original_places = IdIndex(graph).find(ids), IdIndex(pairing.original).find(ids)
-    if (places >= 0).all():
-        members[places] = True
-    elif (original_places >= 0).all():
-        members = np.isin(pairing.truth, original_places)
+    readings = [np.isin(np.arange(len(members)), places)] if (places >= 0).all() else []
+    if (original_places >= 0).all():
+        readings.append(np.isin(pairing.truth, original_places))
+    if readings:
+        # Where both graphs count their nodes, the ids fit either. People are all on one side of a two-mode graph.
+        sides = paired_sides(pairing)
+        members = min(readings, key=lambda reading: sides is not None and len(np.unique(sides[reading])) != 1)
     else:
         # Errors reach the reports, and the ids may be real names.
         raise LeakageError(

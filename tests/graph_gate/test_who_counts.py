@@ -55,6 +55,17 @@ def test_people_by_id_or_by_column(tmp_path):
     assert [result.verdict for result in results] == ["fail", "pass", "fail"]
 
 
+def test_people_whose_numbers_are_ids_in_both_graphs():
+    rng = np.random.default_rng(0)
+    callers = np.repeat(np.arange(20), np.arange(5, 25))
+    calls = np.column_stack([callers, 20 + np.arange(len(callers))])
+    new = rng.permutation(calls.max() + 1)
+    published, original = (logs.graph_of(rows.tolist()) for rows in (rng.permutation(new[calls]), calls))
+    options = {"original": original, "truth": {int(node): old for old, node in enumerate(new)}, "attacker": "blind"}
+    for people in (range(20), new[:20].tolist()):
+        assert measure(published, people=people, **options).reidentified == 1
+
+
 def test_public_items_are_no_people_once_the_people_are_named():
     rng = np.random.default_rng(0)
     ends = [(f"u{user}", f"m{user % 30}") for user in range(660)]

@@ -128,6 +128,7 @@ def test_the_parts_of_the_archive(parts, causes, tmp_path):
         ("", 'formula="of:=TRUE()"', "<sheet-name>???</sheet-name>", []),
         ('style-name="fitted"', "", "", []),
         ("", 'formula="of:=A1"', "", ["formulas"]),
+        ("", 'string-value="n1"', "", ["cells that show another text than they store"]),
         ("", 'style-name="ce1"', "", [VARIED]),
         ('visibility="collapse"', "", "", [VARIED]),
         ("", "", "<span>n0 is Ann</span>", ["page headers or footers"]),

@@ -163,6 +163,8 @@ class _PartSearch:
             return "words in number formats" if _WORD.search(shown) else None
         if formula := text if name == "f" else _attribute(element, "formula"):
             return None if _CONSTANT.fullmatch(formula) else "formulas"
+        if name.endswith("table-cell") and _shows_another_text(element):
+            return "cells that show another text than they store"
         if name in ("definedName", "named-range", "user-defined") and _OWN_NAME.fullmatch(_attribute(element, "name")):
             return None
         known = self.elements is None or name in self.elements or _ODF_STYLE.match(element.tag)
@@ -234,6 +236,14 @@ def _attribute(element: Element, name: str) -> str:
 
 def _repeats(element: Element) -> int:
     return min(int(_attribute(element, "number-columns-repeated") or 1), MOST_COLUMNS)
+
+
+def _shows_another_text(cell: Element) -> bool:
+    """An OpenDocument cell has a value, which is read, and a text, which is shown."""
+    kind, shown = _attribute(cell, "value-type"), "".join(cell.itertext())
+    if kind == "string":
+        return "".join(_attribute(cell, "string-value").split()) not in ("", "".join(shown.split())) and bool(shown)
+    return bool(_WORD.search(shown) if kind == "float" else not kind and shown.strip())
 
 
 def _says_something(margin: Element) -> bool:
