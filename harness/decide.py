@@ -7,7 +7,7 @@ from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.guards.base import REQUIRED
 from pytest_leakage.reports.results.base import Verdict
 from pytest_leakage.reports.results.leakage import TOGETHER, Guard, Watched
-from pytest_leakage.reports.text.leakage import bits
+from pytest_leakage.reports.text.numbers import bits
 
 
 class Standing(NamedTuple):
@@ -105,7 +105,7 @@ WATCHED = {
     "files": "the files that it writes",
     "contents": "the bytes on the wire",
     "order": "the order of events on the wire",
-    "pauses": "the pauses on the wire",
+    "pauses": "the pauses in its output or traffic",
     "masked": "what was masked or rounded away",
     TOGETHER: "several watched things together",
 }

@@ -14,7 +14,7 @@ from pytest_leakage.reports.results.leakage import LeakageResult
 from pytest_leakage.reports.results.sweep import SweepResult
 from pytest_leakage.reports.text import conformance, constant_time, dp
 from pytest_leakage.reports.text.graph import share_of
-from pytest_leakage.reports.text.leakage import amount, bits
+from pytest_leakage.reports.text.numbers import amount, bits
 
 WORST_FIRST = (Verdict.FAIL, Verdict.ERROR, Verdict.INCONCLUSIVE, Verdict.PASS)
 MARKS = {Verdict.FAIL: "✕", Verdict.ERROR: "!", Verdict.INCONCLUSIVE: "?", Verdict.PASS: "✓"}

@@ -27,7 +27,7 @@ from pytest_leakage.harness.targets.function.array_runs import ArrayRuns
 from pytest_leakage.harness.targets.run import RETURNED, Ending, Run
 from pytest_leakage.harness.values import Frozen, size_of
 from pytest_leakage.reports.results.leakage import TOGETHER, Guard
-from pytest_leakage.reports.text.leakage import percent
+from pytest_leakage.reports.text.numbers import percent
 
 MAX_BYTES = 2**30
 """For the distinct observations of one check."""

@@ -16,7 +16,7 @@ from pytest_leakage.harness.stats.capacity import Floats
 from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.values import Frozen, freeze
 from pytest_leakage.reports.results.leakage import SECONDS, UNITS, Timing
-from pytest_leakage.reports.text.leakage import amount
+from pytest_leakage.reports.text.numbers import amount
 
 FIRST_WINDOW_ROUNDS = 64
 HISTOGRAM_BINS = 40

@@ -27,6 +27,8 @@ from pytest_leakage.harness.stats.counts import Counts, Ints
 from pytest_leakage.harness.stats.decoder import Decoder
 from pytest_leakage.harness.stats.estimators import uneven_score
 from pytest_leakage.harness.stats.hints import ranks_differ, stands_out, times_stand_out
+from pytest_leakage.harness.targets.run import PAUSES
+from pytest_leakage.harness.values.form import shape_of
 from pytest_leakage.reports.results.leakage import Watched
 
 FIRST_SCREEN_RUNS = 32
@@ -110,8 +112,13 @@ class Watch:
             self.limits.finish(series)
         runs, lower = len(series.secret), self.limits.total_lower
         high = self._high_estimate if lower or self._gain > CLEAR_NATS else 0.0
-        too_short = runs < self._least_runs and Counts.of(self.limits.secrets, series.secret, series.output).sparse
+        least_runs = LEAST_ROUNDS * self.limits.secrets if self._is_a_programs_pauses(series) else self._least_runs
+        too_short = runs < least_runs and Counts.of(self.limits.secrets, series.secret, series.output).sparse
         return Watched(self.name, runs, True, lower / BIT, high / BIT, too_short)
+
+    def _is_a_programs_pauses(self, series: Series) -> bool:
+        """Those are a few small numbers, which need no long search. On a busy machine any program's vary."""
+        return self.name == PAUSES and any(shape_of(values[0]) == "record" for values in series.observations.values)
 
     def _screen(self, series: Series) -> None:
         limits, runs = self.limits, len(series.secret)

@@ -7,7 +7,7 @@ from pytest_leakage.harness.analysis.reach import Reach
 from pytest_leakage.harness.explain.fields import FieldStudy
 from pytest_leakage.harness.stats.capacity import BIT
 from pytest_leakage.reports.results.leakage import Stop
-from pytest_leakage.reports.text.leakage import bits
+from pytest_leakage.reports.text.numbers import bits
 
 BUDGETS = {
     Stop.MAX_RUNS: "; raise --leakage-max-runs",

@@ -2,7 +2,6 @@
 
 import math
 
-import msgspec
 import numpy as np
 
 from pytest_leakage.errors import LeakageError
@@ -20,7 +19,8 @@ from pytest_leakage.harness.stats.shifts import DECILES
 from pytest_leakage.reports.results.base import Verdict
 from pytest_leakage.reports.results.constant_time import ConstantTimeResult, ShiftLimit
 from pytest_leakage.reports.results.leakage import SECONDS, Gap
-from pytest_leakage.reports.text.leakage import amount, dependence
+from pytest_leakage.reports.text.leakage import dependence
+from pytest_leakage.reports.text.numbers import amount
 from pytest_leakage.tables.text import excerpt
 
 OUTPUT_GUARDS = tuple(does_not_apply(name, "only times are judged, and they may drift") for name in REQUIRED)
@@ -82,8 +82,7 @@ def _proven_gap(sample: Sample, limits: TimeLimits) -> Gap | None:
     if limits.bet.proven_at:
         return gap_in_times(sample, limits.bet.proven_at)
     if limits.pauses and (position := limits.pauses.proven) is not None:
-        gap, places = gap_in_a_pause(sample, limits.pauses, position), limits.pauses.places
-        return msgspec.structs.replace(gap, name=f"pause {places[position]}") if places else gap
+        return gap_in_a_pause(sample, limits.pauses, position)
     return gap_for_a_public_input(sample, limits) if limits.proven_at else None
 
 

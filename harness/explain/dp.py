@@ -21,7 +21,7 @@ from pytest_leakage.reports.results.base import Verdict
 from pytest_leakage.reports.results.dp import WORTH_CLAIMING, DpPoint, DpResult, DpWitness, PairFindings
 from pytest_leakage.reports.results.leakage import TOGETHER, Watched
 from pytest_leakage.reports.text import dp as text
-from pytest_leakage.reports.text.leakage import bits
+from pytest_leakage.reports.text.numbers import bits
 
 COUNTED_ROUNDS = 50_000
 """A witness is counted on so many of its pair's last rounds, which had the least part in choosing it."""

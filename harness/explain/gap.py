@@ -60,7 +60,9 @@ def gap_for_a_public_input(sample: Sample, limits: TimeLimits) -> Gap:
 def gap_in_a_pause(sample: Sample, pauses: PauseBets, position: int) -> Gap:
     """The gap in one of the pauses within a reply."""
     name = "time from the first byte of the reply to the last"
-    if len(pauses.bets) > 1:
+    if pauses.places:
+        name = f"pause {pauses.places[position]}"
+    elif len(pauses.bets) > 1:
         name = f"pause before part {position + 1} of the exchange"
     proven_at = pauses.bets[position].proven_at or 0
     return _gap(sample.observed.secret, pauses.seconds(position), sample.origin.labels, name, SECONDS, proven_at)

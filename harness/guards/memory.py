@@ -13,7 +13,7 @@ from pytest_leakage.harness.analysis.stopwatch import Ticker
 from pytest_leakage.harness.guards.lockout import Wording
 from pytest_leakage.harness.stats.capacity import Floats
 from pytest_leakage.reports.results.leakage import SECONDS, Guard
-from pytest_leakage.reports.text.leakage import amount
+from pytest_leakage.reports.text.numbers import amount
 
 MEMORY = "memory"
 FAR_SLOWER = 2

@@ -12,7 +12,7 @@ from pytest_leakage.harness.guards.lockout import LOCKOUT
 from pytest_leakage.harness.guards.memory import MEMORY
 from pytest_leakage.harness.targets.run import PAUSES
 from pytest_leakage.reports.results.leakage import SECONDS, Guard
-from pytest_leakage.reports.text.leakage import amount, percent
+from pytest_leakage.reports.text.numbers import amount, percent
 
 MOST_FAILED = 0.01
 LEAST_RISING_STEPS = 32

@@ -11,7 +11,7 @@ from string import ascii_uppercase
 
 from pytest_leakage.reports.results.dp import DpResult
 from pytest_leakage.reports.results.leakage import ALL_OTHERS, SECONDS, HeatMap, Look, Variable
-from pytest_leakage.reports.text.leakage import time_unit
+from pytest_leakage.reports.text.numbers import time_unit
 
 MOST_TICKS = 5
 """As many labels as fit across a phone."""

@@ -19,7 +19,8 @@ from pytest_leakage.reports.text import dp
 from pytest_leakage.reports.text.conformance import p_value
 from pytest_leakage.reports.text.escaping import printable
 from pytest_leakage.reports.text.graph import share_of
-from pytest_leakage.reports.text.leakage import amount, bits, duration, identifying, in_bits, percentile
+from pytest_leakage.reports.text.leakage import identifying
+from pytest_leakage.reports.text.numbers import amount, bits, duration, in_bits, percentile
 
 PACKAGE = "pytest_leakage.reports.html"
 

@@ -5,7 +5,8 @@ from typing import Literal
 from pytest_leakage.reports.results.constant_time import ConstantTimeResult
 from pytest_leakage.reports.results.leakage import SECONDS
 from pytest_leakage.reports.text.instruction_trace import trace_lines
-from pytest_leakage.reports.text.leakage import HEADINGS, amount, gap_line, timing_line
+from pytest_leakage.reports.text.leakage import HEADINGS, gap_line, timing_line
+from pytest_leakage.reports.text.numbers import amount
 
 
 def lines(result: ConstantTimeResult) -> list[str]:

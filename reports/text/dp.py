@@ -5,7 +5,7 @@ import math
 from pytest_leakage.reports.results.base import Verdict
 from pytest_leakage.reports.results.dp import DpResult, DpWitness
 from pytest_leakage.reports.text.coverage import coverage
-from pytest_leakage.reports.text.leakage import bits
+from pytest_leakage.reports.text.numbers import bits
 
 HEADINGS = {Verdict.PASS: "PASS", Verdict.FAIL: "REFUTED", Verdict.INCONCLUSIVE: "INCONCLUSIVE"}
 

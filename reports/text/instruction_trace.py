@@ -2,7 +2,7 @@
 
 from pytest_leakage.reports.results.instruction_trace import CodePlace, TraceFindings
 from pytest_leakage.reports.text.escaping import printable
-from pytest_leakage.reports.text.leakage import bits
+from pytest_leakage.reports.text.numbers import bits
 
 SHOWN_CALLERS = 4
 FUNCTION_CHARACTERS = 80

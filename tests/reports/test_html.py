@@ -11,7 +11,7 @@ from pytest_leakage.reports.json_file import KINDS
 from pytest_leakage.reports.results.audit import Audit, Change
 from pytest_leakage.reports.results.base import Verdict
 from pytest_leakage.reports.results.leakage import ALL_OTHERS, HeatMap, LeakageResult, Look, Subject, Timing
-from pytest_leakage.reports.text.leakage import amount
+from pytest_leakage.reports.text.numbers import amount
 
 PASSED = leak(verdict=Verdict.PASS)
 

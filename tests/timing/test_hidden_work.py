@@ -2,6 +2,8 @@
 
 import collections
 import functools
+import hashlib
+import io
 import itertools
 import operator
 import random
@@ -222,3 +224,13 @@ def test_tails_are_seldom_lopsided_by_chance(odds):
 def test_work_that_is_put_off_is_refused_though_an_expectation_would_do_it():
     with pytest.raises(LeakageError, match="not done until it is called or used"):
         check(LAZY["closure"], [1000, 2000], expect=lambda work: work())
+
+
+def test_a_stream_is_whole_again_for_each_run():
+    streams = {"long": io.BytesIO(bytes(500_000)), "short": io.BytesIO(b"x")}
+    assert check(lambda stream: hashlib.sha256(stream.read()).digest(), streams).verdict == "fail"
+
+
+def test_an_iterator_that_the_first_run_would_use_up_is_refused():
+    with pytest.raises(LeakageError, match="would use up"):
+        check(sum, {"long": iter(range(1000)), "short": iter(range(1))})

@@ -43,6 +43,17 @@ def test_pauses_that_are_alike_for_all_secrets_pass():
     assert leakage(sleeping(Command, "*", "none"), bound=0.5, ignore="files").passed
 
 
+@pytest.mark.parametrize("tells", [0, 1], ids=["honest", "leaky"])
+def test_a_hundred_runs_settle_pauses_that_vary(tells):
+    coins = random.Random(0)
+    pauses = {
+        "A": lambda _: coins.randrange(9) / 1000,
+        "B": lambda secret: (coins.randrange(4) + 8 * tells * secret) / 1000,
+    }
+    target = Command(["sh", "-c", "printf a; sleep $A; printf b; sleep $B; echo"], env=pauses)
+    assert leakage(target, secrets=[0, 1], runs=100, ignore="files").passed is not bool(tells)
+
+
 def test_the_pauses_of_a_program_that_times_itself_are_not_judged():
     script = "while read s; do [ $s = a ] && sleep 0.001; printf 5; [ $s = b ] && sleep 0.001; echo; done"
     target = Persistent(["sh", "-c", script])

@@ -29,7 +29,7 @@ from pytest_leakage.reports.results.base import Verdict
 from pytest_leakage.reports.results.instruction_trace import TraceDifference
 from pytest_leakage.reports.results.leakage import Guard, Interval, LeakageResult, Stop
 from pytest_leakage.reports.text.instruction_trace import named
-from pytest_leakage.reports.text.leakage import bits
+from pytest_leakage.reports.text.numbers import bits
 
 FEW_SECRETS = 8
 """A leak that most secrets have shows soonest on a few of them, so those are measured first."""

@@ -5,7 +5,7 @@ import gc
 import io
 import pickle
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -18,6 +18,7 @@ from pytest_leakage.harness.targets.function.calls import Calls, Request
 from pytest_leakage.harness.targets.function.generators import is_generator
 from pytest_leakage.harness.targets.function.logs import muted_loggers
 from pytest_leakage.harness.targets.run import FILES, LOGS, PRINTED, RETURNED, Run
+from pytest_leakage.harness.values.form import PLAIN
 from pytest_leakage.reports.results.leakage import Subject
 
 
@@ -51,6 +52,13 @@ class Function(Target):
         return Subject("callable", named.__qualname__)
 
     def prepare(self, inputs: Inputs) -> Request:
+        if streams := [part for part in inputs if type(part) not in PLAIN and isinstance(part, Iterator)]:
+            if other := [part for part in streams if not isinstance(part, io.BytesIO | io.StringIO)]:
+                raise LeakageError(
+                    f"an input is a {type(other[0]).__name__}, which the first run would use up. Give its contents or "
+                    "its path, and make the stream inside the function."
+                )
+            return inputs, True
         try:
             hash(inputs)
         except TypeError:
