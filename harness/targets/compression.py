@@ -70,7 +70,7 @@ def _zstd(pieces: Sequence[bytes], level: int, fitted: bool) -> Iterator[bytes]:
     yield compressor.compress(pieces[-1]) + compressor.flush()
 
 
-class Library(NamedTuple):
+class CompressionLibrary(NamedTuple):
     """The usual compressor of a coding."""
 
     name: bytes
@@ -80,11 +80,11 @@ class Library(NamedTuple):
     """Takes the pieces between flushes, a level, and whether to fit its window to the body's length, as nginx does."""
 
 
-GZIP = Library(b"zlib", (6, *range(1, 10)), _zlib)
+GZIP = CompressionLibrary(b"zlib", (6, *range(1, 10)), _zlib)
 LIBRARIES = {
     b"deflate": GZIP._replace(compress=partial(_zlib, header=0)),
-    b"br": Library(b"Brotli", (4, *range(12)), _brotli),
-    b"zstd": Library(b"libzstd", (3, *range(1, 20)), _zstd),
+    b"br": CompressionLibrary(b"Brotli", (4, *range(12)), _brotli),
+    b"zstd": CompressionLibrary(b"libzstd", (3, *range(1, 20)), _zstd),
 }
 
 
@@ -124,7 +124,9 @@ class Compressor:
 
 
 @lru_cache(128)
-def _written(library: Library, pieces: tuple[bytes, ...], level: int, fitted: bool, flushes: bool) -> tuple[int, ...]:
+def _written(
+    library: CompressionLibrary, pieces: tuple[bytes, ...], level: int, fitted: bool, flushes: bool
+) -> tuple[int, ...]:
     """`flushes` is whether it flushes once more just before the end, which a stream need not show."""
     sizes = list(accumulate(map(len, library.compress([*pieces, *[b""] * flushes], level, fitted))))
     return *sizes[: len(pieces) - 1], sizes[-1]
