@@ -20,7 +20,7 @@ Members = NDArray[np.bool_]
 Risks = NDArray[np.float64]
 """For each published node its chance of being named, or NaN if it is not scored."""
 
-EVERYONE = "people"
+EVERYONE, CHOSEN = "people", "chosen people"
 SMALLEST_GROUP = 20
 FEWEST_NAMED = 5
 """A guess names about one node of any group, which is a large share of a small one. Five are seldom luck."""
@@ -48,7 +48,7 @@ class CountedGroups:
     def worst(self, risks: Risks) -> tuple[str, float]:
         """The group with the highest share, of everyone and of the parts in which more are named than by luck."""
         first, *parts = self.shares(risks).items()
-        judged = (part for part in parts if np.nansum(risks[self.members[part[0]]]) >= FEWEST_NAMED)
+        judged = (part for part in parts if self.chosen or np.nansum(risks[self.members[part[0]]]) >= FEWEST_NAMED)
         return max([first, *judged], key=lambda group: group[1])
 
 
@@ -57,10 +57,10 @@ def choose_groups(pairing: Pairing, people: People, present: Members | None = No
     graph = pairing.published
     everyone = np.ones(len(graph.ids), bool) if present is None else present
     if people is not None:
-        name, members = _chosen(pairing, people)
-        if not (everyone & members)[pairing.common].any():
+        chosen = {name: everyone & members for name, members in _chosen(pairing, people).items()}
+        if not next(iter(chosen.values()))[pairing.common].any():
             raise LeakageError("none of people= is in both graphs. Make sure that the truth covers them.")
-        return CountedGroups({name: everyone & members}, chosen=True)
+        return CountedGroups(chosen, chosen=True)
     degrees = np.diff(graph.adjacency.indptr)
     parts = {"people with more than one neighbour": degrees > 1}
     if (sides := paired_sides(pairing)) is not None:
@@ -90,7 +90,7 @@ def _side_name(pairing: Pairing, side: int) -> str:
     return f"nodes of the {('first', 'second')[side]} side"
 
 
-def _chosen(pairing: Pairing, people: str | int | Iterable[Hashable]) -> tuple[str, Members]:
+def _chosen(pairing: Pairing, people: str | int | Iterable[Hashable]) -> dict[str, Members]:
     graph = pairing.published
     members = np.zeros(len(graph.ids), bool)
     if isinstance(people, str | int):
@@ -102,21 +102,23 @@ def _chosen(pairing: Pairing, people: str | int | Iterable[Hashable]) -> tuple[s
                 f"the position {graph.end_positions[0]} or {graph.end_positions[1]}, or a list of ids."
             )
         members[graph.edges[:, end] if graph.sides is None else graph.sides == end] = True
-        return f"nodes in the column {(graph.end_names or names)[end]!r}", members
+        return {f"nodes in the column {(graph.end_names or names)[end]!r}": members}
     if not isinstance(people, Iterable) or not (ids := list(people)):
         raise LeakageError("people= takes a list of ids, or the name of a column that holds an edge's ends.")
     places, original_places = IdIndex(graph).find(ids), IdIndex(pairing.original).find(ids)
-    readings = [np.isin(np.arange(len(members)), places)] if (places >= 0).all() else []
+    readings = {"published": np.isin(np.arange(len(members)), places)} if (places >= 0).all() else {}
     if (original_places >= 0).all():
-        readings.append(np.isin(pairing.truth, original_places))
-    if readings:
-        # Where both graphs count their nodes, the ids fit either. People are all on one side of a two-mode graph.
-        sides = paired_sides(pairing)
-        members = min(readings, key=lambda reading: sides is not None and len(np.unique(sides[reading])) != 1)
-    else:
+        readings["original"] = np.isin(pairing.truth, original_places)
+    if not readings:
         # Errors reach the reports, and the ids may be real names.
         raise LeakageError(
             f"{np.count_nonzero(places < 0):,} of the {len(ids):,} ids in people= are not in the published graph. "
             "Give published ids only, or original ids only."
         )
-    return "chosen people", members
+    # Where both graphs count their nodes, the ids fit either. People are all on one side of a two-mode graph.
+    if (sides := paired_sides(pairing)) is not None:
+        readings = {kind: one for kind, one in readings.items() if len(np.unique(sides[one])) == 1} or readings
+    either = np.logical_or.reduce(list(readings.values()))
+    if all(np.array_equal(one, either) for one in readings.values()):
+        return {CHOSEN: either}
+    return {CHOSEN: either} | {f"{CHOSEN}, if those ids are {kind} ones": one for kind, one in readings.items()}

@@ -118,8 +118,8 @@ def measure_reidentification(
             a dict or file like `truth`.
         known_wrong: The share of the known identities that are mistaken, if they are drawn.
         people: The only nodes that count: a list of published or of original ids, or the name or position, counted as
-            for `columns`, of a column that holds an edge's ends. Ids that could be either are published ones, unless
-            only as original ones they are all on one side of a two-mode graph.
+            for `columns`, of a column that holds an edge's ends. Ids that could be either are judged as both, unless
+            only one reading puts them all on one side of a two-mode graph.
         max_exposed: How many people may be named more likely than not. With this limit the blind attacker is repeated
             too, so that one lucky guess does not decide. It defaults to `--leakage-max-exposed`.
         earlier: One or several earlier releases under the same pseudonyms. The attacker tries this release alone and

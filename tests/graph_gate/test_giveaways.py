@@ -270,3 +270,16 @@ def test_a_complete_graph_hides_nobody_whose_edges_differ(kind):
     assert measure_reidentification(published, original=original, truth=truth, **options).reidentified == 1
     assert measure_reidentification(original, **options).reidentified == 1
     assert measure_reidentification(nx.complete_graph(40), **options).passed
+
+
+@pytest.mark.parametrize("sorts_ends", [True, False])
+def test_two_ends_that_stand_in_the_originals_order(sorts_ends):
+    """The edges are all new, and so are the ids and the order of the rows."""
+    coins, original = random.Random(0), nx.gnm_random_graph(120, 3000, seed=1)
+    names = dict(zip(original, coins.sample(range(1000, 1120), 120), strict=True))
+    rows = [sorted(ends) if sorts_ends else coins.sample(ends, 2) for ends in nx.gnm_random_graph(120, 3000, 2).edges]
+    coins.shuffle(rows)
+    named = found(
+        as_file([[names[end] for end in row] for row in rows]), {new: old for old, new in names.items()}, original
+    )
+    assert named.get("edge order", 0) > 0.25 if sorts_ends else not named

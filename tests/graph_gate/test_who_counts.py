@@ -140,3 +140,15 @@ def test_known_pairs_as_a_dict_or_a_file(tmp_path):
 def test_bad_options_are_errors(options, message):
     with pytest.raises(LeakageError, match=message):
         measure(GRAPH, **options)
+
+
+@pytest.mark.parametrize("kind", ["published", "original"])
+def test_ids_that_fit_both_graphs_are_judged_as_both(kind):
+    """Only the hubs of these stars can be told apart."""
+    original = nx.convert_node_labels_to_integers(STARS)
+    hubs = [node for node, degree in original.degree if degree > 1]
+    nx.add_cycle(original, hubs)
+    published, truth = shuffled(original)
+    people = hubs if kind == "original" else [new for new, old in truth.items() if old in hubs]
+    result = measure(published, original=original, truth=truth, people=people, max_fraction=0.9)
+    assert (result.verdict, result.group) == ("fail", f"chosen people, if those ids are {kind} ones")

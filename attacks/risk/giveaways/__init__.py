@@ -11,7 +11,7 @@ would produce by chance is not reported.
 - id rank, node order: sorting the ids, or the order of the nodes, follows the original's ids, its file order, its
   degrees, one of its node columns or each node's lowest value in an edge column, forwards or backwards.
 - edge order: the edges follow the original's rows or one of its edge columns, or were sorted before the ids were
-  replaced.
+  replaced; or the two ends of each follow the original's order.
 - node attribute, edge attribute: a value can be looked up in any column of the original. A node's value is also looked
   up among the ids, and once hashed or wrapped in text. A value that k people share counts 1/k, and one that over a
   tenth share counts nothing.

@@ -9,6 +9,7 @@ from pytest_leakage.attacks.columns import Keys, read_column
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.inputs import Positions
 from pytest_leakage.attacks.risk.giveaways.columns import as_numbers
+from pytest_leakage.attacks.risk.giveaways.ends import placed_by_ends
 from pytest_leakage.attacks.risk.giveaways.finding import FoundGiveaway, Named, at_ends, by_any, pair_keys
 from pytest_leakage.attacks.risk.giveaways.in_step import in_step
 from pytest_leakage.attacks.risk.truth import Pairing
@@ -67,9 +68,15 @@ def order_findings(pairing: Pairing, rows: Positions) -> Iterator[FoundGiveaway]
         edges_named = np.maximum(edges_named, in_step(listed, np.where(rows >= 0, ranks[rows], -1), MOST))
     yield FoundGiveaway(
         "edge order",
-        "the edges are listed in the original's order, or that of one of its columns",
+        "the edges or their two ends are listed in the original's order, or that of one of its columns",
         "Shuffle the edges, and the two ends of each, before writing them.",
-        np.maximum(at_ends(pairing, edges_named), following(_first_as_source(published))),
+        by_any(
+            [
+                at_ends(pairing, edges_named),
+                following(_first_as_source(published)),
+                placed_by_ends(published.edges, node_orders),
+            ]
+        ),
     )
 
 
