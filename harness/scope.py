@@ -31,6 +31,8 @@ class Scope:
     """Takes a function that hides a check's labelled secrets, for text that pytest itself is about to show."""
     folders: Callable[[], list[str]] = list
     """Gives the temporary folders that the current test has to itself."""
+    own_files: tuple[str, ...] = ()
+    """The files that pytest's output and its log go to."""
 
 
 # A stack and not a context variable, so that checks in a test's own threads are reported too.

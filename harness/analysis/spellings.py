@@ -5,6 +5,7 @@ import codecs
 import dataclasses
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from typing import Any
@@ -69,6 +70,9 @@ def spellings(text: bytes) -> set[bytes]:
     size = min(len(text) - 1, PART_BYTES)
     if size >= SHORTEST_ENCODED - 1:
         found |= {text[start : start + size] for start in range(min(len(text) - size + 1, MOST_PARTS))}
+    # A file that is named after a secret has other marks between the words, or none.
+    slugs = (re.sub(rb"[^\w\x80-\xff]+", mark, text) for mark in (b"-", b"_", b""))
+    found |= {slug for slug in slugs if len(slug) >= SHORTEST_ENCODED}
     found |= {line for line in text.splitlines() if len(line) >= SHORTEST}
     for encode, bits, block in ((base64.b64encode, 6, 3), (base64.urlsafe_b64encode, 6, 3), (base64.b32encode, 5, 5)):
         found.add(encode(text).rstrip(b"="))

@@ -7,7 +7,8 @@ secrets of a hundred earlier runs, or in one that comes only once. So the alarm 
   an order or a number that no other run gave.
 - The first run of a secret printed or logged one, and no later run did so again.
 - The first run of a secret gave a text that never came again, as a warning does that is given once, while those of all
-  later rounds did. The very first run is excused, as any library may speak up when it is first used.
+  later rounds did. The very first run is excused, as any library may speak up when it is first used, and so are the
+  first runs of the public inputs if each gave such a text.
 """
 
 from collections import Counter
@@ -15,6 +16,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from pytest_leakage.harness.analysis.observations import PUBLIC
 from pytest_leakage.harness.analysis.sample import Series
 from pytest_leakage.harness.guards.secret_texts import SecretTexts
 from pytest_leakage.harness.values.form import texts_in
@@ -38,9 +40,10 @@ class Piles:
         self._secrets = secrets
         self._counts: Counter[tuple[str, int]] = Counter()
 
-    def add(self, place: str, written: bytes, runs: int = 1) -> None:
-        """So many runs wrote this text there."""
-        if len(found := self._secrets.found_in(written)) >= MANY_SECRETS:
+    def add(self, place: str, written: bytes, runs: int = 1, *, only_mixed: bool = False) -> None:
+        """So many runs wrote this text there. With `only_mixed`, many copies of one secret make no pile."""
+        found = self._secrets.found_in(written)
+        if len(found) >= MANY_SECRETS and not (only_mixed and len(set(found)) == 1):
             self._counts[place, hash(found)] += runs
 
     def guards(self, watched: str) -> list[Guard]:
@@ -62,17 +65,26 @@ def _alarms(name: str, series: Series, secrets: SecretTexts) -> list[Guard]:
     first_runs = np.sort(np.unique(series.secret, return_index=True)[1])
     first_texts = [texts[number] for number in series.output[first_runs].tolist()]
     lone = {text for text, runs in runs_of.items() if runs == 1}
-    if lone - {first_texts[0]} and lone <= set(first_texts) and len(series.secret) >= LEAST_ROUNDS * len(first_runs):
+    excused = on_first_use if (on_first_use := _first_of_each_public(series, texts)) <= lone else set()
+    odd = lone - excused - {first_texts[0]}
+    if odd and odd <= set(first_texts) and len(series.secret) >= LEAST_ROUNDS * len(first_runs):
         return [_alarm(ODD_ONCE, place, name)]
     if not secrets.are_in(b" ".join(runs_of)):
         return []
-    piles, runs_holding = Piles(secrets), Counter[tuple[bytes, ...]]()
+    piles, runs_holding = Piles(secrets), Counter[frozenset[bytes]]()
     for text, runs in runs_of.items():
         piles.add(place, text, runs)
-        runs_holding[secrets.found_in(text)] += runs
-    if any(held and runs_holding[held] == 1 for held in map(secrets.found_in, first_texts)):
+        runs_holding[frozenset(secrets.found_in(text))] += runs
+    if any(held and runs_holding[frozenset(held)] == 1 for held in map(secrets.found_in, first_texts)):
         return [_alarm(SAID_ONCE, place, name)]
     return piles.guards(name)
+
+
+def _first_of_each_public(series: Series, texts: list[bytes]) -> set[bytes]:
+    if series.observations.names[-1] != PUBLIC:
+        return set()
+    values, outputs = series.observations.values, dict.fromkeys(series.output.tolist())
+    return set({values[output][-1]: texts[output] for output in reversed(outputs)}.values())
 
 
 def _alarm(sign: str, place: str, watched: str) -> Guard:

@@ -1,4 +1,4 @@
-"""Finding the secrets in what a run wrote: as they are, escaped, in hex or base64, or hashed as caches name entries."""
+"""Finding the secrets in what a run wrote: as they are, in lower case, escaped, in hex or base64, or hashed."""
 
 import base64
 import re
@@ -52,7 +52,7 @@ class SecretTexts:
 
 
 def _forms(text: bytes) -> list[bytes]:
-    return [*sorted(escaped(text)), base64.b64encode(text), *hashed(text)]
+    return [*sorted({*escaped(text), text.lower()}), base64.b64encode(text), *hashed(text)]
 
 
 def _pattern(form: bytes) -> bytes:

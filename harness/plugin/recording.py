@@ -54,7 +54,11 @@ class CheckRecorder:
         shown = os.isatty(2) and not hasattr(config, "workerinput")
         terminal = stack.enter_context(os.fdopen(os.dup(2), "w")) if shown else None
         self._outer = scope.Scope(
-            chosen.settings, progress=terminal, publish=self._publish, redact_with=self._redactions.append
+            chosen.settings,
+            progress=terminal,
+            publish=self._publish,
+            redact_with=self._redactions.append,
+            own_files=_own_files(config),
         )
         stack.enter_context(scope.entered(self._outer))
 
@@ -149,6 +153,11 @@ class CheckRecorder:
         from pytest_leakage.reports.results.base import CheckResult, Verdict
 
         self._publish(CheckResult(id=item.nodeid, kind="leakage", verdict=Verdict.ERROR, reason=str(error), bound=None))
+
+
+def _own_files(config: pytest.Config) -> tuple[str, ...]:
+    log = config.pluginmanager.has_plugin("logging") and (config.getoption("log_file") or config.getini("log_file"))
+    return tuple(os.path.realpath(path) for path in ("/dev/fd/1", "/dev/fd/2", log) if path)
 
 
 def _own_folders(item: pytest.Item) -> list[str]:

@@ -23,6 +23,7 @@ from pytest_leakage.harness.sampling.schedule import Plan
 from pytest_leakage.harness.sampling.sources import run_alone
 from pytest_leakage.harness.targets.base import Mode, Session, Target
 from pytest_leakage.harness.targets.folders import (
+    MOST_READ_FILES,
     FileBaseline,
     FolderWatcher,
     changes_among,
@@ -35,7 +36,6 @@ from pytest_leakage.harness.traces.format import SUFFIX
 from pytest_leakage.reports.results.leakage import Guard, Watched
 
 LISTED_FILES = 3
-MOST_READ_FILES = 64
 NOT_A_RUNS_DOING = re.compile(rf"\.py\Z|{re.escape(SUFFIX)}\b")
 """A test that is edited meanwhile holds the secrets, and so may the runs that another check saves."""
 
@@ -58,7 +58,7 @@ class WrittenFiles:
     Args:
         target: Whose folders to search.
         baseline: When the check began.
-        own: The files that the check itself writes.
+        own: The files that the check itself writes. Those of pytest are added.
         flush: Whether files may be open.
         may_be_silent: Whether the target showed no sign of writing.
         sought: Texts that are kept even from the middle of a long file.
@@ -79,20 +79,26 @@ class WrittenFiles:
         self._flush()
         # All programs share the temporary directory. If nothing here has written at all, what changed there is theirs.
         silent = may_be_silent and baseline.writes is not None and baseline.writes == writes_so_far()
-        since = baseline.nanoseconds
+        since, own = baseline.nanoseconds, [*own, *map(Path, scope.current().own_files)]
         found = changes_since(target.folders()[: 1 if silent else None], since, own)
         for folder in scope.current().folders():
             found = found.plus(changes_since([folder], since, own))
         found = found.plus(changes_among(target.paths_written(), since, own))
-        # pytest's own logs are among the open files, so those are watched but are not taken for caches.
+        # Any part of this process may hold a file open, so those are watched but are not taken for caches.
         held = changes_among([] if silent else target.paths_held_open(), since, own)
         self.found, self._names = found.plus(held._replace(files={})), found.plus(held).files
-        self._watcher = FolderWatcher(self.found.folders, since, sought) if self.found.folders else None
+        self._watcher = FolderWatcher(self.found.folders, since, sought, own) if self.found.folders else None
+        self._set_up: set[str] = set()
 
     def changes(self) -> bytes | None:
         """What has been written since the last call."""
         self._flush()
         return self._watcher.changes() if self._watcher else None
+
+    def pass_over_setup(self) -> None:
+        """What has been written since the last call of `changes` is a set-up's doing, and not the target's."""
+        self.changes()
+        self._set_up.update(self._watcher.added if self._watcher else ())
 
     def last_added(self) -> list[tuple[str, bytes]]:
         """What the last call of `changes` found in the target's own files, with their names."""
@@ -109,8 +115,8 @@ class WrittenFiles:
         return {path: name for path, name in sorted(self.found.files.items()) if path not in written}
 
     def not_altered(self) -> dict[str, str]:
-        """The same, and those that were written again with just what they held."""
-        altered = self._watcher.altered if self._watcher else ()
+        """The same, and those that the target wrote again with just what they held."""
+        altered = self._watcher.altered | self._set_up if self._watcher else ()
         return {path: name for path, name in sorted(self.found.files.items()) if path not in altered}
 
     def _flush(self) -> None:
@@ -127,7 +133,7 @@ def written_once(searches: list[WrittenFiles], baseline: FileBaseline) -> list[W
     return [
         WrittenOnce(left[0][path], read[0], read[1] if path in searches[0].not_written_again() else None)
         for path in paths
-        if (read := read_if_changed(path, baseline.nanoseconds))
+        if (read := read_if_changed(path, baseline.nanoseconds)) and read[0] != baseline.contents.get(path)
     ]
 
 
@@ -139,7 +145,8 @@ class FileProbe:
     ) -> None:
         self._target, self._watch, self._files = target, watch, files
         self._piles, self._places = Piles(secrets), ChangedPlaces()
-        self._mode = replace(mode.alone(), lock_step=True, after_setup=files.changes)
+        self._mode = replace(mode.alone(), lock_step=True, after_setup=files.pass_over_setup)
+        self._just_written: set[str] = set()
 
     def run(self) -> FileFindings:
         """Watch until there is an answer, or the time is up."""
@@ -173,7 +180,9 @@ class FileProbe:
             (run,) = session.run([request]) if session else run_alone(self._target, self._mode, [request]).runs
             # What is in a fresh directory is left out here, as it is watched on the runs that count.
             written = self._files.changes()
-            for name, added in self._files.last_added():
-                self._piles.add(name, added)
+            for name, added in (latest := self._files.last_added()):
+                # If every run writes to a file, the watch tells a secret from a word that each run adds.
+                self._piles.add(name, added, only_mixed=name in self._just_written)
                 self._places.add(name, added, secret)
+            self._just_written = {name for name, _ in latest}
             yield run.plus({FILES: written})

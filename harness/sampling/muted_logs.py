@@ -7,7 +7,6 @@ An installed package's own loggers stay off, as a database driver's would show e
 """
 
 import sys
-import sysconfig
 from collections.abc import Iterable, Set
 from contextlib import closing
 from pathlib import Path
@@ -24,6 +23,12 @@ ALARM = (
     "its logs depend on the secret once every level of the logger {} is switched on: switch it on in the test to "
     'measure that or, if no observer can read them, pass ignore="logs"'
 )
+CUT_SHORT = (
+    "the time ran out before its logs were watched with every level of the logger {} switched on: raise max_seconds "
+    'or, if no observer can read them, pass ignore="logs"'
+)
+STANDARD_LOGGERS = frozenset({"asyncio", "concurrent", "multiprocessing"})
+"""The standard library has no others, so a logger named `email` or `queue` is the user's."""
 UNSEEN = "logs that {} would make at a level that is switched off"
 
 
@@ -40,12 +45,13 @@ def guard_muted_logs(
         with switched_on(own), closing(trial.target.open(mode.alone())) as session:
             watch = WatchApart(LOGS, trial.view, comparison, deadline)
             found, _ = watch.run(lambda plan: session.run(plan.requests), FIRST_RUNS)
-        if max(found.lower, found.high_estimate) > (comparison.criteria.bits or 0):
-            return [Guard(MUTED_LOGS, True, ALARM.format(" and ".join(sorted(own))))], unseen
+        leaks = max(found.lower, found.high_estimate) > (comparison.criteria.bits or 0)
+        if leaks or found.too_short:
+            return [Guard(MUTED_LOGS, True, (ALARM if leaks else CUT_SHORT).format(" and ".join(sorted(own))))], unseen
     return [], unseen
 
 
 def _is_installed(logger: str) -> bool:
-    file = getattr(sys.modules.get(logger.partition(".")[0]), "__file__", None) or ""
-    in_packages = not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
-    return in_packages or Path(file).is_relative_to(sysconfig.get_path("stdlib"))
+    package = logger.partition(".")[0]
+    file = getattr(sys.modules.get(package), "__file__", None) or ""
+    return package in STANDARD_LOGGERS or not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)

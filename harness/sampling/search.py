@@ -78,7 +78,9 @@ def search(
         show(1, "watching files")
         files = WrittenFiles(target, baseline, [], flush=True, may_be_silent=not probe.writes_files())
         if files.found.folders:
-            with closing(target.open(replace(mode.alone(), lock_step=True, after_setup=files.changes))) as session:
+            with closing(
+                target.open(replace(mode.alone(), lock_step=True, after_setup=files.pass_over_setup))
+            ) as session:
                 by_files = _FileComparison(target, session, files, simplest, deadline)
                 found = find(strategy, by_files.differs, examples=examples, seed=seed, name=f"{key} files")
     witness = [simplest, *found] if found else None

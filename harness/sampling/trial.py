@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from pytest_leakage.errors import LeakageError
+from pytest_leakage.harness import scope
 from pytest_leakage.harness.analysis.criteria import Criteria
 from pytest_leakage.harness.analysis.sample import Sample
 from pytest_leakage.harness.observers.view import TIME, View
@@ -111,4 +112,4 @@ def choose_mode(view: View, workers: int, executor: Any) -> Mode:
 
 def choose_baseline(view: View) -> FileBaseline | None:
     """From when on a file that changes may be a run's doing, if files are watched."""
-    return FileBaseline.now() if FILES in view.watched else None
+    return FileBaseline.now(scope.current().folders()) if FILES in view.watched else None

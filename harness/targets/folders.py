@@ -3,7 +3,8 @@
 Files are found by their times of change, among the first 3,000 entries of the working and of the temporary directory,
 and up to 30,000 in those folders of the working directory that changed lately. The test's own temporary folder is
 searched as the working directory is, and a function's files are also found by name. If a run adds more than 4 kB to a
-file, its first and last 2 kB are kept, with the length, a checksum and any secret's text that lies between.
+file, its first and last 2 kB are kept, with the length, a checksum and any secret's text that lies between. Where
+secrets gather in a file, as in a database, it is also noted which of them a run has made more frequent.
 """
 
 import heapq
@@ -12,6 +13,7 @@ import stat
 import sys
 import time
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -28,6 +30,7 @@ MOST_RECENT_ENTRIES = 30_000
 MOST_READ_BYTES = 2**20
 MOST_HASHED_BYTES = 2**26
 KEPT_BYTES = 2048
+MOST_READ_FILES = 64
 SKIPPED = frozenset({".git", ".hypothesis", ".pytest_cache", "__pycache__", "node_modules", "site-packages"})
 # A file's times come from a clock that stands still between two of the kernel's ticks (CLOCK_REALTIME_COARSE).
 FILE_CLOCK = 5 if sys.platform == "linux" else time.CLOCK_REALTIME
@@ -42,11 +45,18 @@ class FileBaseline(NamedTuple):
     """What `writes_so_far` gave."""
     first_ends_ns: list[int]
     """When the first run and the first round ended, once `run_first_round` has noted that."""
+    contents: dict[str, bytes]
+    """What the small files in the test's own folders held."""
 
     @classmethod
-    def now(cls) -> "FileBaseline":
+    def now(cls, folders: Iterable[str] = ()) -> "FileBaseline":
         """A test's own files have earlier times than this, and those of its runs later ones."""
-        return cls(_next_tick(), writes_so_far(), [])
+        contents = {}
+        for path in [path for folder in folders for path in changes_since([folder], 0).files][:MOST_READ_FILES]:
+            with suppress(OSError):
+                if (status := os.lstat(path)).st_size <= MOST_READ_BYTES:
+                    contents[path] = _content(path, status)
+        return cls(_next_tick(), writes_so_far(), [], contents)
 
     def run_first_round(self, session: Session, requests: Sequence[Any]) -> Iterator[Run]:
         """The runs of one request for each secret, with a note of when they ended."""
@@ -84,7 +94,6 @@ class Changes(NamedTuple):
 
 def changes_since(roots: Iterable[str], since_ns: int, own: Iterable[Path] = ()) -> Changes:
     """Search the roots by times of change. All but the first are shared. `own` are the check's own files."""
-    since_ns -= int(TICK_SECONDS * 1e9)
     skipped = {os.path.realpath(path) for path in own}
     found, first = Changes({}, {}, whole=True), True
     for root in dict.fromkeys(map(os.path.realpath, roots)):
@@ -112,7 +121,7 @@ def changes_among(paths: Iterable[str], since_ns: int, own: Iterable[Path] = ())
     chosen = {Path(os.path.realpath(path)) for path in paths} - {Path(os.path.realpath(path)) for path in own}
     for path in sorted(path for path in chosen if not any(map(_is_skipped, path.parts[-2:]))):
         with suppress(OSError):
-            changed = path.stat().st_ctime_ns >= since_ns - TICK_SECONDS * 1e9
+            changed = path.stat().st_ctime_ns >= since_ns
             if changed and (path.is_file() or (path.is_dir() and not any(path.iterdir()))):
                 name = path.relative_to(next(folder for folder in path.parents if folder not in chosen))
                 found.files[str(path)], found.folders[str(path.parent)] = str(name), str(name.parent)
@@ -165,16 +174,20 @@ class _Known(NamedTuple):
     stamp: tuple[int, int, int]
     content: bytes | None
     """None until the file has been seen to change."""
+    counts: Counter[bytes] | None = None
+    """How often each sought text stood in what was last written to it."""
 
 
 class FolderWatcher:
     """Says what has been written to some folders, and to new ones in them, since it last looked.
 
-    `sought` are texts that are kept wherever they stand in a file.
+    `sought` are texts that are kept wherever they stand in a file, and `own` are the check's own files.
     """
 
-    def __init__(self, folders: dict[str, str], since_ns: int, sought: Sequence[bytes] = ()) -> None:
-        self._sought = sought
+    def __init__(
+        self, folders: dict[str, str], since_ns: int, sought: Sequence[bytes] = (), own: Iterable[Path] = ()
+    ) -> None:
+        self._sought, self._own = sought, {os.path.realpath(path) for path in own}
         self.written: set[str] = set()
         """The files that have been seen to change."""
         self.altered: set[str] = set()
@@ -185,7 +198,7 @@ class FolderWatcher:
         self._known: dict[str, _Known] = {}
         for folder in folders:
             for path, status in _listing(folder).items():
-                lately = status.st_ctime_ns >= since_ns - TICK_SECONDS * 1e9
+                lately = status.st_ctime_ns >= since_ns
                 self._known[path] = _Known(_stamp(status), _content(path, status) if lately else None)
         time.sleep(TICK_SECONDS)
 
@@ -199,20 +212,21 @@ class FolderWatcher:
                 listed.add(path)
                 before, name = self._known.get(path), os.path.normpath(os.path.join(shown, os.path.basename(path)))  # noqa: PTH118, PTH119
                 is_folder = stat.S_ISDIR(status.st_mode)
-                if before and (is_folder or before.stamp == _stamp(status)):
+                if path in self._own or (before and (is_folder or before.stamp == _stamp(status))):
                     continue
                 self.written.add(path)
                 latest = max(latest, status.st_ctime_ns)
                 waiting += [(path, name)] * is_folder
                 content = _content(path, status)
-                self._known[path] = _Known(_stamp(status), content)
                 if not before or before.content != content:
                     self.altered.add(path)
                 old = (before and before.content) or b""
                 added = content[len(old) :] if len(content) > len(old) and content.startswith(old) else content
                 if before and status.st_size > max(MOST_READ_BYTES, before.stamp[1]):
                     added = content[before.stamp[1] - status.st_size :]
-                self.added[path], kept = added, _abridged(added, self._sought)
+                counts = +Counter({text: added.count(text) for text in self._sought})
+                self._known[path], self.added[path] = _Known(_stamp(status), content, counts), added
+                kept = _gains(counts, before.counts if before else None) + _abridged(added, counts)
                 lines.append(b"%s %o\n%s" % (os.fsencode(name), stat.S_IMODE(status.st_mode), kept))
         for path in self._known.keys() - listed:
             if os.path.dirname(path) in self._folders:  # noqa: PTH120
@@ -222,11 +236,17 @@ class FolderWatcher:
         return b"\n".join(sorted(lines)) or None
 
 
-def _abridged(added: bytes, sought: Sequence[bytes]) -> bytes:
+def _gains(counts: Counter[bytes], before: Counter[bytes] | None) -> bytes:
+    """The texts that have grown more frequent. Among those of all earlier runs, no decoder would find the latest."""
+    gained = counts - before if before is not None else ()
+    return b"".join(b"more %s\n" % text[:KEPT_BYTES] for text in gained if counts[text] > 1)
+
+
+def _abridged(added: bytes, counts: Counter[bytes]) -> bytes:
     """Decoders read every byte, so the middle of a long text is left to a checksum and the sought texts in it."""
     if len(added) <= 2 * KEPT_BYTES:
         return added
-    held = b" ".join(b"%s (%d)" % (text[:KEPT_BYTES], count) for text in sought if (count := added.count(text)))
+    held = b" ".join(b"%s (%d)" % (text[:KEPT_BYTES], count) for text, count in counts.items())
     return b"%s %s %d %08x %s" % (held, added[:KEPT_BYTES], len(added), zlib.crc32(added), added[-KEPT_BYTES:])
 
 

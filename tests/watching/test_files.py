@@ -122,6 +122,11 @@ def test_a_file_that_the_test_wrote_just_before_is_no_runs_doing():
     assert check(lambda s: Path("users").read_text()[0] + str(os.write(2, b"")), secrets=PASSWORDS).passed
 
 
+def test_a_file_from_before_the_baseline_has_not_changed():
+    Path("users").touch()
+    assert not folders.changes_since(["."], folders.FileBaseline.now().nanoseconds).files
+
+
 def test_a_search_finds_the_secrets_that_write_other_files():
     def target(key):
         return Path("log").write_text(f"{os.urandom(4).hex()} {'weak' if key == 27 else 'fine'}")
@@ -206,6 +211,51 @@ def test_a_database_passes_only_if_no_secret_piles_up_in_it(journal, keeps_it):
         database.execute("create table users as select 'hunter2 swordfish hunter2'")
         log_in = lambda s: database.execute("insert into tries values(?)", [s if keeps_it else "x"]).rowcount  # noqa: E731
         assert check(log_in, secrets=PASSWORDS).passed is not keeps_it
+
+
+@pytest.mark.parametrize(
+    ("kept", "leaks"),
+    [(str.lower, True), (lambda _: "Annabel is an admin ", False)],
+    ids=["a short name", "a fixed word"],
+)
+def test_a_row_of_a_database_is_credited_to_the_run_that_added_it(kept, leaks):
+    with closing(sqlite3.connect("app.db", isolation_level=None)) as database:
+        database.executescript("pragma journal_mode=memory; pragma synchronous=off; create table tries(a, b, c)")
+        rows = ((random.Random(row).randbytes(8).hex(),) for row in itertools.count())
+        add = lambda s: database.execute("insert into tries values('x', ?, ?)", [kept(s), *next(rows)]).rowcount  # noqa: E731
+        result = check(add, secrets=["Ann", "Zoe"] if leaks else ["Ann", "admin"])
+    assert (result.verdict, result.leaks_through) == (("fail", "files") if leaks else ("pass", ""))
+
+
+@pytest.mark.parametrize(
+    "write", [lambda s: Path(s).write_text(s), lambda _: Path("users").write_text("hunter2")], ids=["inputs", "a reset"]
+)
+def test_what_a_set_up_writes_is_no_cache(write):
+    assert check(lambda _: "ok", secrets=PASSWORDS, setup=write).passed
+
+
+def test_a_file_of_the_tests_that_is_saved_again_as_it_was():
+    Path("users").write_text("hunter2")
+    assert check(lambda _: Path("users").write_text("hunter2"), secrets=PASSWORDS).passed
+
+
+def test_a_file_that_is_named_after_a_labelled_secret_does_not_show_it():
+    result = check(
+        caching(lambda s: s.lower().replace(" ", "-"), lambda s: "x"), secrets={"1": "Ann Lee", "2": "Zoe Kim"}
+    )
+    assert "written only once" in result.reason
+    assert not any(word in f"{result.reason} {result.not_observed}" for word in ("lee", "kim"))
+
+
+def test_pytests_own_log_is_no_file_of_the_target(pytester):
+    pytester.makepyfile("""
+        import logging
+        from pytest_leakage import assert_leakage
+
+        def test_it():
+            assert_leakage(lambda s: logging.warning(s) or "ok", ["ann", "zoe"], bound=0.1, ignore=["logs", "time"])
+    """)
+    pytester.runpytest("--log-file=run.log").assert_outcomes(passed=1)
 
 
 def keeping(state, change):

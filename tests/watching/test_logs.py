@@ -118,3 +118,34 @@ def test_short_numbers_come_up_by_chance():
 def test_a_warning_that_comes_once(call, passes):
     calls = itertools.count()
     assert check(lambda _: (next(calls) == call and log.warning("clipped")) or "ok").passed is passes
+
+
+def test_a_first_message_from_a_logger_whose_name_holds_a_secrets_word():
+    admin = logging.getLogger("shop.admin")
+    connect = functools.cache(lambda: admin.info("connected"))
+    assert check(lambda _: connect() or admin.info("denied") or "ok", secrets=["admin", "guest"]).passed
+
+
+@pytest.mark.parametrize("by_secret", [False, True], ids=["for each public input", "for the second secret"])
+def test_a_message_that_comes_once_beside_public_inputs(by_secret):
+    load, calls = functools.cache(lambda language: log.info("loading %s", language)), itertools.count()
+
+    def target(_, language):
+        return (next(calls) == 1 and log.info("clipped") if by_secret else load(language)) or "ok"
+
+    assert check(target, public=["de", "fr"]).passed is not by_secret
+
+
+def test_a_users_logger_may_have_the_name_of_a_standard_module():
+    assert "the logger random" in check(guarded(str, logging.getLogger("random"))).reason
+
+
+def test_a_muted_log_that_was_watched_too_briefly_bars_a_pass(monkeypatch):
+    monkeypatch.setattr("pytest_leakage.harness.sampling.attempt.LONGEST_PROBE_SECONDS", 0)
+    assert "the time ran out before its logs" in check(guarded(lambda _: os.urandom(8).hex())).reason
+
+
+def test_a_level_that_a_function_saves_and_restores_stays_as_it_was():
+    quiet = logging.getLogger("shop.quiet")
+    assert check(lambda _: quiet.setLevel(quiet.getEffectiveLevel()) or "ok").passed
+    assert quiet.level > logging.DEBUG

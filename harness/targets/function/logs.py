@@ -29,10 +29,13 @@ def muted_loggers() -> Iterator[set[str]]:
 def switched_on(loggers: Set[str]) -> Iterator[None]:
     """While logs are caught, tell code that asks these loggers that every level is on. No handler gets more."""
     _switched_on.append(loggers)
+    levels = {logger: logger.level for logger in map(logging.getLogger, loggers)}
     try:
         yield
     finally:
         _switched_on.pop()
+        for logger, level in levels.items():  # Code may have "restored" the level that it was told.
+            logger.setLevel(level)
 
 
 def _pretends_to_be_on(logger: logging.Logger) -> bool:
