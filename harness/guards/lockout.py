@@ -13,6 +13,8 @@ from pytest_leakage.reports.results.leakage import Guard
 
 LOCKOUT = "lockout"
 WORD = re.compile(r"(?<![\w+/\\-])[^\W\d]{2,}(?![\w+/\\-])")
+CODE = re.compile(r"(?<!\S)\S*\\x\S*|(?<![\w.:-])(?=[\w.:-]*\d)[\w.:-]{27,}")
+"""Binary data, or a signed token. Some letters in it may stand together by chance."""
 MOST_BYTES = 4096
 ALARM = (
     "the replies to a secret changed for good after the first, so the runs may only have been turned away, as by a "
@@ -26,11 +28,15 @@ def wording(run: Run) -> Wording:
     """How the run ended, and the plain words of its reply or of the object that it kept."""
     if run.is_process or run[3] is None:
         text = run.stdout[:MOST_BYTES].decode(errors="backslashreplace")
-        return run.status if run.is_process else 0, frozenset(WORD.findall(text))
+        return run.status if run.is_process else 0, _words(text)
     try:
-        return 0, frozenset(WORD.findall(repr(run[3])[:MOST_BYTES]))
+        return 0, _words(repr(run[3])[:MOST_BYTES])
     except Exception:  # As for a very large integer.
         return 0, frozenset()
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(WORD.findall(CODE.sub(" ", text)))
 
 
 class LaterReplies:

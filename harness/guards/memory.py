@@ -4,7 +4,7 @@ Any target's very first run is slow. So one secret warms it up, and then others 
 only one such run, so this can rule out a pass but can never prove a leak.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from pytest_leakage.harness.analysis.stopwatch import Ticker
 from pytest_leakage.harness.guards.lockout import Wording
 from pytest_leakage.harness.stats.capacity import Floats
-from pytest_leakage.reports.results.leakage import SECONDS, Guard
+from pytest_leakage.reports.results.leakage import Guard
 from pytest_leakage.reports.text.numbers import amount
 
 MEMORY = "memory"
@@ -32,14 +32,11 @@ class FirstAndLaterTimes(NamedTuple):
 
 
 def memory_guard(
-    sessions: Sequence[Sequence[FirstAndLaterTimes]],
-    savings: Iterable[tuple[str, float]],
-    ticker: Ticker,
-    within: float,
+    sessions: Sequence[Sequence[FirstAndLaterTimes]], caches: Sequence[str], ticker: Ticker, within: float
 ) -> Guard:
     """The first secret of each session warmed it up. `ticker` has the runs that count.
 
-    `savings` are the caches that are known to hold a secret, each with the seconds that it saves.
+    `caches` names those that are known to hold a secret.
     """
     for opening, *others in sessions:
         slowest = max(times.first for times in (opening, *others))
@@ -50,10 +47,9 @@ def memory_guard(
             took = f"up to {amount(first, ticker.unit)}, and later ones {amount(usual, ticker.unit)}"
             fix = "draw new secrets with AnyOf, clear its cache in setup=, or time the code behind the cache"
             return Guard(MEMORY, True, f"the target seems to remember its answers (first runs took {took}): {fix}")
-    for name, seconds in savings:
-        if seconds > within or ticker.unit != SECONDS:
-            fix = f"call {name}.cache_clear() in setup=, or time the code behind the cache"
-            return Guard(MEMORY, True, f"the cache of {name} holds a secret, so the runs only looked it up: {fix}")
+    if caches:
+        fix = f"call {caches[0]}.cache_clear() in setup=, or time the code behind the cache"
+        return Guard(MEMORY, True, f"the cache of {caches[0]} holds a secret, so the runs only looked it up: {fix}")
     return Guard(MEMORY, False, "the target was not seen to be slow only at the first sight of a secret")
 
 

@@ -99,8 +99,8 @@ class TimingAttempt(Attempt[TimeLimits]):
             # In a new process, the secret that warmed the target up can have a first run that says something.
             sessions.append(time_first_runs(trial, replace(self._mode, fresh=True), dict(reversed(requests.items()))))
         half_the_rounds = self._recorder.runs / self._recorder.secrets / 2
-        savings = caches.savings(trial.secrets.examples(), half_the_rounds) if caches else ()
-        return memory_guard(sessions, savings, self._limits.ticker, self._within or 0)
+        holding = caches.holding(trial.secrets.examples(), half_the_rounds) if caches else []
+        return memory_guard(sessions, holding, self._limits.ticker, self._within or 0)
 
     def _take_rounds(self, source: Source, writer: TraceWriter | None, replies: LaterReplies | None) -> SamplingOutcome:
         recorder, limits, budget = self._recorder, self._limits, self._trial.budget

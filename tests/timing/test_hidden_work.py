@@ -9,6 +9,7 @@ import operator
 import random
 import socket
 import time
+import urllib.parse
 
 import numpy as np
 import pytest
@@ -66,17 +67,26 @@ def test_a_program_is_started_again_so_that_each_secret_has_a_first_sight(tmp_pa
     assert (result.verdict, "remember its answers" in result.reason) == ("inconclusive", True)
 
 
-@pytest.mark.parametrize(("cost", "verdict"), [(100_000, "inconclusive"), (1, "pass")])
-def test_a_cache_that_was_full_before_the_check_must_save_less_than_the_margin(taking, cost, verdict):
-    @functools.lru_cache
-    def look_up(table, *, name):
-        return sum(range(cost))
+def test_a_cache_that_was_full_before_the_check_does_not_pass_and_its_function_is_not_called(taking):
+    created = []
 
-    target = taking(lambda name: 0 * look_up("users", name=name.encode()))
+    @functools.lru_cache
+    def create(table, *, name):
+        created.append(name)
+        return 0
+
+    target = taking(lambda name: create("users", name=name.encode()))
     target("ann"), target("bo")
-    result = check(target, ["ann", "bo"], within=2e-5)
-    assert (result.verdict, "look_up.cache_clear()" in result.reason) == (verdict, not result.passed)
-    assert look_up.cache_info().misses == 2
+    result = check(target, ["ann", "bo"])
+    assert (result.verdict, "create.cache_clear()" in result.reason) == ("inconclusive", True)
+    assert created == [b"ann", b"bo"]
+    assert check(target, ["ann", "bo"], setup=lambda name: create.cache_clear()).passed
+
+
+def test_only_the_standard_librarys_own_caches_are_let_through(taking):
+    mine = functools.cache(urllib.parse.urlparse)
+    assert check(taking(lambda url: len(urllib.parse.urlsplit(url))), ["/a", "/b"]).passed
+    assert check(taking(lambda url: len(mine(url))), ["/a", "/b"]).verdict == "inconclusive"
 
 
 def test_a_cache_of_a_number_that_happens_to_be_a_secret_passes(taking):
@@ -108,6 +118,12 @@ def test_replies_that_vary_or_hold_a_time_are_no_lockout(taking):
     assert check(lambda secret: (run(secret), f"token=eyJ{next(calls) // 300}x-ab"), [0, 1]).passed
     assert check(lambda secret: (run(secret), coins.random() < 0.3), range(8), runs=2400).passed
     assert check(lambda secret: 10**5000 + run(secret), [0, 1]).passed
+
+
+@pytest.mark.parametrize("code", ["eyJ1IjoxfQ.{}.c2lnbmF0dXJlIG9mIGl0", "\xff({}!\xfe"], ids=["signed", "binary"])
+def test_letters_in_a_code_that_follows_the_clock_are_no_lockout(taking, code):
+    calls, run = itertools.count(), taking(lambda secret: 0)
+    assert check(lambda secret: (run(secret), code.format("az"[next(calls) > 300] * 6).encode()), [0, 1]).passed
 
 
 class Deferred:
