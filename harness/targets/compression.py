@@ -13,7 +13,7 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
-from itertools import accumulate, pairwise, product
+from itertools import accumulate, dropwhile, pairwise, product
 from types import ModuleType
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from pytest_leakage.harness.values.responses import RELATIVE_LENGTH, flushed_in,
 SHARED_BYTES = 8
 """Shorter pieces of an ordinary name, such as `admin`, stand in many a page by chance."""
 MOST_PIECES = 256
+SETTLING_RESPONSES = 256
 TRAILER_BYTES = 16
 """A last chunk of up to this size holds just the end of the compressed stream."""
 
@@ -91,13 +92,16 @@ LIBRARIES = {
 class Compressor:
     """A server's compressor of one coding, as far as its responses have shown it.
 
-    It keeps the settings that gave the very sizes of every response so far, and stays with one of them when none does.
-    So all sizes are counted from the same settings, and none are chosen because they cancel a real difference.
+    It changes its settings only to those that give the very sizes of every response so far. It stays with them for good
+    when there are no such others, or after many responses. So all sizes are counted from the same settings, and none
+    are chosen because they cancel a real difference.
     """
 
     def __init__(self, coding: bytes) -> None:
         self._library = LIBRARIES.get(coding, GZIP)
         self._settings = list(dict.fromkeys(product(self._library.levels, (False, True), (False, True))))
+        """Those in use, and then those that are left to try. Some are slow, so none is tried before it is needed."""
+        self._seen: list[tuple[tuple[bytes, ...], tuple[int, ...]]] = []
 
     def figures(self, message: HeadAndBody, echoes: Sequence[Span]) -> Figures:
         """What to put in place of the sizes of a response that came compressed."""
@@ -117,10 +121,16 @@ class Compressor:
     def _gaps(self, message: HeadAndBody, sizes: Sequence[int]) -> list[int]:
         """How many bytes more than the library the server wrote by each flush, and in all, apart from a file name."""
         cuts = [0, *accumulate(message.flushes), len(message.body)]
-        written = partial(_written, self._library, tuple(message.body[start:end] for start, end in pairwise(cuts)))
+        pieces = tuple(message.body[start:end] for start, end in pairwise(cuts))
         sent = tuple(size - message.name_length for size in sizes)
-        self._settings = [one for one in self._settings if written(*one) == sent] or self._settings[:1]
-        return [size - own for size, own in zip(sent, written(*self._settings[0]), strict=True)]
+        if self._settings[1:] and len(self._seen) < SETTLING_RESPONSES:
+            self._seen.append((pieces, sent))
+            if _written(self._library, pieces, *self._settings[0]) != sent:
+                self._settings = list(dropwhile(self._misses_one, self._settings)) or self._settings[:1]
+        return [size - own for size, own in zip(sent, _written(self._library, pieces, *self._settings[0]), strict=True)]
+
+    def _misses_one(self, settings: tuple[int, bool, bool]) -> bool:
+        return any(_written(self._library, pieces, *settings) != sent for pieces, sent in reversed(self._seen))
 
 
 @lru_cache(128)
