@@ -31,7 +31,7 @@ from pytest_leakage.harness.targets.run import (
     Run,
 )
 from pytest_leakage.harness.values import Frozen, as_text, freeze
-from pytest_leakage.harness.values.responses import REDIRECTED
+from pytest_leakage.harness.values.responses import DEAD_END, REDIRECTED, refreshed_pages
 
 HOPELESS_TIME_OUTS = 8
 MOST_FAILING = 0.95
@@ -63,7 +63,8 @@ class Health:
     def note(self, run: Run) -> None:
         """Take a run. One that is equal to an earlier run that did not fail may be left out."""
         if is_response := run[0] is not Ending.RETURNED and run.is_response:
-            announce_cookies(as_text(run.channel(COOKIES)))  # It may come from a file, or from another process.
+            # It may come from a function, a file or another process.
+            announce_cookies(b"\n".join(as_text(run.channel(name)) for name in (COOKIES, TRANSFER)))
             announce_given_out(b"\n".join(as_text(run.channel(name)) for name in (HEADERS, BODY, TRANSFER)))
         if self._expect:
             self._require_expected(self._expect, run)
@@ -96,14 +97,18 @@ class Health:
         return answered or (run.ending is Ending.EXITED and run.exit in self._view.traits.ok_exits)
 
     def _is_normal_response(self, run: Run) -> bool:
-        if run.ending is not Ending.REPLIED or is_server_trouble(run.exit):
+        if run.ending is not Ending.REPLIED or is_server_trouble(run.exit) or _is_dead_end(run):
             return False
         if RETURNED in run[1]:  # A function has no ok_statuses, so it is expect= that vouches for an odd one.
             return run.exit in OK_STATUSES or self._expect is not None
         return run.exit in self._view.traits.ok_exits
 
     def _require_expected(self, expect: Callable[[Any], Any], run: Run) -> None:
-        if problem := why_unexpected(expect, run.outcome):
+        if not (problem := why_unexpected(expect, run.outcome)):
+            return
+        # A page may show its message, and then refresh to one that has none.
+        shown = refreshed_pages(as_text(run.channel(TRANSFER))) if run.is_response else ()
+        if all(why_unexpected(expect, Run.of_response(page).outcome) for page in shown):
             raise LeakageError(
                 f"expect= {problem} for a run that gave {run.summary()}. The set-up is broken, so the runs would "
                 "say nothing of the real program. Correct it, or what is expected."
@@ -168,6 +173,10 @@ def _was_redirected(run: Run) -> bool:
     return bool(REDIRECTED.search(as_text(run.channel(TRANSFER))))
 
 
+def _is_dead_end(run: Run) -> bool:
+    return DEAD_END in as_text(run.channel(TRANSFER))
+
+
 def _refreshes(run: Run) -> bool:
     """Whether it sends a browser on to another page by a refresh that was not followed."""
     return bool(REFRESH_HEADER.search(as_text(run.channel(HEADERS))) or REFRESH_TAG.search(run.stdout))
@@ -192,6 +201,11 @@ def _advice_on_response(failure: Run) -> str:
     if is_server_trouble(status):
         return (
             "Switch off the server's rate limit for the test, or lower rate=." if status == 429 else "Mend the server."
+        )
+    if _is_dead_end(failure):
+        return (
+            "The page refreshes to another origin or without end, so a message there was not seen. Correct that; to "
+            "check the first page alone, pass follow_redirects=False."
         )
     if status in OK_REDIRECTS and RETURNED in failure.channels:
         return (

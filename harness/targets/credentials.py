@@ -26,8 +26,8 @@ SENSITIVE = re.compile(r"pass|pwd|secret|token|auth|key|session|cookie|csrf|xsrf
 LINE = rb"(?:(?!\\[rn])[^\r\n])"
 """One character of a line, in a text whose line breaks may be escaped."""
 IN_PLACE = re.compile(
-    rb"set-cookie: [^=;\s]*=([^;\s\\*(\[]+)|(?<!set-)cookie: ([^=;\s]+=%s+)|authorization: (\w+ %s{8,})|://([^/@\s]+)@"
-    % (LINE, LINE),
+    rb'set-cookie: [^=;\s]*=("?signed:(?:(?![; ])%s)+|[^;\s\\*(\[]+)'
+    rb"|(?<!set-)cookie: ([^=;\s]+=%s+)|authorization: (\w+ %s{8,})|://([^/@\s]+)@" % (LINE, LINE, LINE),
     re.I,
 )
 """A credential that is known by where it stands. The stars and the patterns of a mask are none."""

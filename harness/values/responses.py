@@ -11,6 +11,7 @@ from pytest_leakage.harness.values.signed_cookies import opened
 RESPONSE = "HTTP response"
 """The name of its record."""
 SET_COOKIE = b"set-cookie"
+COOKIE_LINE = re.compile(rb"^set-cookie: .*", re.I | re.MULTILINE)
 CODED_LENGTH = re.compile(rb"^coded as .* in (\d+) bytes$", re.MULTILINE)
 CODING = re.compile(rb"^coded as (.*) in \d+ bytes$", re.MULTILINE)
 RELATIVE_LENGTH = b" bytes beside "
@@ -22,6 +23,7 @@ GZIP_NAME = re.compile(rb"^gzip flags .*?, with a name of (\d+) bytes", re.MULTI
 EARLIER = re.compile(rb"^after (\d+ .*?)\n\n(.*?)\nend of that response$", re.MULTILINE | re.DOTALL)
 """In `transfer`, the head and the body of a response that came before the last."""
 REFRESHED = b"its refresh was followed"
+DEAD_END = b"its refresh could not be followed"
 REDIRECTED = re.compile(rb"^after 3\d\d |^%s$" % REFRESHED, re.MULTILINE)
 
 Header = tuple[bytes, bytes]
@@ -65,6 +67,18 @@ def gzip_name(name: bytes) -> bytes:
 def earlier(parts: ResponseParts) -> bytes:
     """The lines of `transfer` for a response that came before the last, such as a redirect that was followed."""
     return b"after %s\n\n%s\nend of that response" % (head_of(parts), parts.body)
+
+
+def refreshed_pages(transfer: bytes) -> list[ResponseParts]:
+    """The earlier responses that a browser showed until they refreshed."""
+    pages = []
+    for head, body in EARLIER.findall(transfer):
+        status, _, rest = head.partition(b" ")
+        own, refreshed, lines = rest.partition(b"\n" + REFRESHED)
+        if refreshed:
+            cookies = b"".join(line + b"\n" for line in COOKIE_LINE.findall(lines))
+            pages.append(ResponseParts(int(status), COOKIE_LINE.sub(b"", lines), cookies, body, own))
+    return pages
 
 
 def head_of(parts: ResponseParts) -> bytes:

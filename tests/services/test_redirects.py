@@ -182,6 +182,30 @@ def test_a_refresh_to_another_origin_passes_only_on_request():
     assert (result.verdict, sum("not followed" in note for note in result.notes)) == ("pass", 1)
 
 
+def test_a_leak_is_reported_though_every_page_refreshes_to_another_origin():
+    @werkzeug.Request.application
+    def app(request):
+        return werkzeug.Response(request.form["user"], headers={"Refresh": "0; url=http://other.invalid/"})
+
+    assert check(login(app)).verdict == "fail"
+
+
+@pytest.mark.parametrize("expect", ["One moment", lambda reply: reply.cookies["session"] and reply.headers["refresh"]])
+def test_what_is_expected_may_be_on_the_page_that_refreshes(expect):
+    assert check(login(refreshing(*REFRESHES["header"], tells=False)), expect=expect).passed
+    assert check(login(refreshing(*REFRESHES["header"])), expect=expect).verdict == "fail"
+    with pytest.raises(LeakageError, match="expect="):
+        check(login(site(tells=False)), expect="Redirecting")
+
+
+@pytest.mark.parametrize("to", ["/next", "/missing", "http://other.invalid/"])
+def test_a_refresh_for_browsers_without_scripts_is_observed_but_does_not_replace_the_page(to):
+    body = f'<noscript><meta http-equiv="refresh" content="0; url={to}"></noscript>'
+    for observe in (None, "body"):
+        assert check(login(refreshing(body=body, tells=False)), observe=observe, expect="One moment").passed
+    assert check(login(refreshing(body=body)), expect="One moment").passed == to.startswith("http")
+
+
 def test_the_refresh_of_an_error_page_does_not_hide_the_error():
     with pytest.raises(LeakageError, match="status 404"):
         check(login(refreshing(*REFRESHES["header"], status=404, tells=False)))

@@ -5,6 +5,7 @@ import random
 import zlib
 
 import flask
+import httpx
 import itsdangerous
 import pytest
 from django.core import signing
@@ -54,6 +55,21 @@ def test_what_only_the_session_tells_fails_and_is_not_shown():
     result = check(site(tells=True), observe=masks)
     assert (result.verdict, result.leaks_through) == ("fail", "")
     assert "_flashes" not in repr(result)
+
+
+def test_the_session_of_a_redirect_that_a_function_followed_is_not_shown():
+    def app(environ, start_response):
+        user = environ["QUERY_STRING"]
+        cookie = itsdangerous.URLSafeTimedSerializer("key").dumps({"roles": [], "zip": 482139, "known": user == "ann"})
+        start_response(*("302 Found", [("Location", "/"), ("Set-Cookie", f"s={cookie}")]) if user else ("200 OK", []))
+        return [b"Wrong user"]
+
+    def log_in(user):
+        with httpx.Client(transport=httpx.WSGITransport(app), follow_redirects=True) as client:
+            return client.get(f"http://localhost/?{user}")
+
+    result = measure_leakage(log_in, ["ann", "zoe"], ignore="time", bound=0.3, seed=0)
+    assert (result.verdict, "482139" in repr(result)) == ("fail", False)
 
 
 @pytest.mark.parametrize(("echoes", "verdict"), [(False, "fail"), (True, "pass")])

@@ -81,9 +81,10 @@ class Http(Target):
             cookie named `csrftoken` or `XSRF-TOKEN`, is copied to the usual header. With `data`, it asks for HTML as a
             browser does. It is an error if `data` or the URL does not fit the form.
         follow_redirects: Whether to follow a 302, a 303 or a refresh, and up to ten redirects in all, with the cookies
-            that they set. A refresh is followed at once, unless its delay is a minute or more. One to another scheme,
-            host or port is never followed. By default they are followed, but it is an error if `observe=` leaves out
-            `transfer` and so would see only the last response.
+            that they set. A refresh is followed at once, unless its delay is a minute or more. What one in a
+            `<noscript>` leads to goes to `transfer` alone. Nothing is followed to another scheme, host or port. By
+            default they are followed, but it is an error if `observe=` leaves out `transfer` and so would see only the
+            last response.
         app: A WSGI or ASGI application to call in this process, in place of a server. An exception counts as status
             500. An ASGI application goes through its lifespan on an event loop of its own, and its background tasks are
             awaited but not timed. A WSGI application has no time-out.
@@ -206,7 +207,6 @@ class _Visits(Session):
         self._max_bytes, self._endpoint = http.max_output, http.endpoint
         self._phases = random.Random() if PAUSES in mode.watched else None
         self._route = Route(http.origin, http.followed, http.traits.ok_exits, http.max_output)
-        self._runs = self._refreshed_away = 0
         self._may_follow = http.follow_redirects or TRANSFER in mode.observed or not mode.observed
         self._failures_left: float = HOPELESS_RUNS
         self._clients: list[Client]
@@ -258,17 +258,16 @@ class _Visits(Session):
             before.append(page)
         steps = list(self._route.steps(request, client))
         arrivals = [step.arrival for step in steps]
-        first, (last, parts, stops_short) = arrivals[0], steps[-1]
+        final = [step for step in steps if not step.aside][-1]
+        first, last, parts = arrivals[0], final.arrival, final.parts
         if last is not first and not self._may_follow:
             raise LeakageError(
                 "the server redirects, and observe= would see only one of its responses. Pass follow_redirects=False "
                 'to observe the first or follow_redirects=True for the last, or add "transfer" to observe= for all.'
             )
-        if stops_short and NOT_FOLLOWED not in self.notes:
+        if steps[-1].stops_short and NOT_FOLLOWED not in self.notes:
             self.notes.append(NOT_FOLLOWED)
-        self._runs += 1
-        self._refreshed_away += stops_short and last.status not in REDIRECTS
-        before += [step.parts for step in steps[:-1]]
+        before += [step.parts for step in steps if step is not final]
         parts = parts._replace(transfer=b"\n".join([parts.transfer, *map(earlier, before)]))
         if cookies := b"".join(one.cookies for one in (*before, parts)):
             announce_cookies(cookies)
@@ -281,12 +280,6 @@ class _Visits(Session):
     def finish(self) -> None:
         if self._endpoint:
             self._endpoint.require_alive()
-        # A redirect that ends nowhere counts as a failed run by its status, which a page that refreshes does not.
-        if self._route.first and 0 < self._runs == self._refreshed_away:
-            raise LeakageError(
-                "every run ended on a page that refreshes to another origin or without end, so a message there was "
-                "not seen. Correct that; to check the first page alone, pass follow_redirects=False."
-            )
 
     def close(self) -> None:
         self._stack.close()

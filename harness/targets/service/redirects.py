@@ -4,7 +4,7 @@ import time
 from collections.abc import Container, Iterator
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import httpx
 
@@ -12,7 +12,7 @@ from pytest_leakage.harness.targets.responses import REDIRECTS
 from pytest_leakage.harness.targets.service.messages import Arrival, Client, HttpRequest
 from pytest_leakage.harness.targets.service.refresh import refresh_of
 from pytest_leakage.harness.targets.service.request_template import as_get, cookies_of, with_cookies
-from pytest_leakage.harness.values.responses import REFRESHED, SET_COOKIE, ResponseParts
+from pytest_leakage.harness.values.responses import DEAD_END, REFRESHED, SET_COOKIE, ResponseParts
 
 MOST_REDIRECTS = 10
 KEEP_THE_METHOD = (307, 308)
@@ -23,8 +23,14 @@ class Step(NamedTuple):
 
     arrival: Arrival
     parts: ResponseParts
+    aside: bool
+    """Whether a refresh in a `<noscript>` led here. A script may do the same, but most browsers stay where they are."""
     stops_short: bool = False
     """Whether it leads to a page that was not fetched."""
+
+    def noting(self, line: bytes) -> Self:
+        """The same, with one more line in `transfer`."""
+        return self._replace(parts=self.parts._replace(transfer=b"%s\n%s" % (self.parts.transfer, line)))
 
 
 class Route(NamedTuple):
@@ -40,29 +46,35 @@ class Route(NamedTuple):
     def steps(self, request: HttpRequest, client: Client) -> Iterator[Step]:
         """The response to a request, and those that it leads to on the same origin."""
         refreshed: set[bytes] = set()
+        aside = False
         for followed in range(MOST_REDIRECTS + 1):
             arrival = client.exchange(request)
-            parts, status = arrival.parts(self.max_bytes), arrival.status
+            step, status = Step(arrival, arrival.parts(self.max_bytes), aside), arrival.status
+            refresh = None
             if status in REDIRECTS:
                 places = [place.decode(errors="replace") for place in arrival.header(b"location")]
                 target = self._target(request, places[0]) if places and (followed or status in self.first) else b""
-            elif status in self.normal and (place := refresh_of(parts)) is not None:
-                target = self._target(request, place) if self.first else b""
+            elif status in self.normal and (refresh := refresh_of(step.parts)):
+                target = self._target(request, refresh.address) if self.first else b""
+                aside |= refresh.in_noscript
             else:
-                yield Step(arrival, parts)
+                yield step
                 return
             if not (arrival.complete and target and followed < MOST_REDIRECTS):
-                yield Step(arrival, parts, stops_short=True)
+                # A redirect that ends nowhere shows that by its status, which a page that refreshes does not.
+                yield (step.noting(DEAD_END) if refresh and self.first and not aside else step)._replace(
+                    stops_short=True
+                )
                 return
             onward = request._replace(target=target) if status in KEEP_THE_METHOD else as_get(request, target)
-            if status not in REDIRECTS:
+            if refresh:
                 if target in refreshed:
-                    yield Step(arrival, parts)
+                    yield step
                     return
                 refreshed.add(target)
-                if (onward.method, target) != request[:2]:  # A page that reloads itself sends nobody away.
-                    parts = parts._replace(transfer=b"%s\n%s" % (parts.transfer, REFRESHED))
-            yield Step(arrival, parts)
+                if not aside and (onward.method, target) != request[:2]:  # A page that reloads sends nobody away.
+                    step = step.noting(REFRESHED)
+            yield step
             request = _with_new_cookies(onward, arrival)
 
     def _target(self, request: HttpRequest, place: str) -> bytes:

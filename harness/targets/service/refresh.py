@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from html.parser import HTMLParser
+from typing import NamedTuple
 from urllib.parse import urljoin
 
 from pytest_leakage.harness.targets.responses import header_pairs
@@ -16,32 +17,46 @@ IDLE_SECONDS = 60
 """A longer delay is for a session that has been idle. To follow that would log it out."""
 
 
+class Refresh(NamedTuple):
+    """One that comes soon."""
+
+    address: str
+    """It is empty for the page's own."""
+    in_noscript: bool
+    """Whether only a browser that runs no scripts heeds it."""
+
+
 class _Tags(HTMLParser):
     def __init__(self, text: str) -> None:
         super().__init__()
-        self.refreshes: list[str] = []
-        self.base = ""
+        self.refreshes: list[tuple[bool, str, str]] = []
+        """Whether each is in a `<noscript>`, the base address before it, and its content."""
+        self._base, self._in_noscript = "", False
         with suppress(AssertionError):  # It raises that for a marked section that it does not know.
             self.feed(text)
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         given = {key: value or "" for key, value in reversed(attrs)}
         if tag == "meta" and given.get("http-equiv", "").lower() == "refresh":
-            self.refreshes.append(given.get("content", ""))
-        elif tag == "base" and not (self.base or self.refreshes):
-            self.base = given.get("href", "")
+            self.refreshes.append((self._in_noscript, self._base, given.get("content", "")))
+        elif tag == "base":
+            self._base = self._base or given.get("href", "")
+        self._in_noscript |= tag == "noscript"
+
+    def handle_endtag(self, tag: str) -> None:
+        self._in_noscript &= tag != "noscript"
 
 
-def refresh_of(parts: ResponseParts) -> str | None:
-    """The address that a response soon refreshes to, which is empty for its own; or None."""
+def refresh_of(parts: ResponseParts) -> Refresh | None:
+    """The first refresh of a response, if any. Those in a `<noscript>` come last."""
     headers = {name.lower(): value for name, value in header_pairs(parts.headers)}
     is_page = b"html" in headers.get(b"content-type", b"html").lower() and b"http-equiv" in parts.body.lower()
     tags = _Tags(parts.body.decode(errors="replace") if is_page else "")
     header = headers.get(b"refresh", b"").decode(errors="replace")
-    for base, content in [("", header), *((tags.base, content) for content in tags.refreshes)]:
+    for in_noscript, base, content in [(False, "", header), *sorted(tags.refreshes, key=lambda tag: tag[0])]:
         if (found := REFRESH.match(content)) and int(found[1] or 0) < IDLE_SECONDS:
             address = found[found.lastindex or 0].strip()
             with suppress(ValueError):
-                return address and urljoin(base, address)
-            return address
+                address = address and urljoin(base, address)
+            return Refresh(address, in_noscript)
     return None
