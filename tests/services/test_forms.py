@@ -31,6 +31,9 @@ def sent(controls, form='method="post"', url="/login", **data):
         ("<input type=checkbox name=a checked><input type=checkbox name=b>", [("a", "on")]),
         ("<select name=a><option> x <option>y</select>", [("a", "x")]),
         ("<select name=a required><option value=1>x<option value=2 selected>y</select>", [("a", "2")]),
+        ("<select name=a><option disabled>Choose<option>x</select>", [("a", "x")]),
+        ("<select name=a><option disabled selected>Choose<option>x</select><select name=b multiple><option>y", []),
+        ("<input type=image name=go>", [("go.x", "0"), ("go.y", "0")]),
         ("<input name=a><input name=b disabled><textarea name=c>x</textarea> y", [("a", ""), ("c", "x")]),
         ("</form><input name=search><input type=hidden name=token value=1>", [("token", "1")]),
     ],
@@ -45,6 +48,10 @@ def test_a_button_that_is_given_is_the_only_one():
 
 def test_the_query_of_the_action_is_added():
     assert sent("", 'action="/login?do=login&amp;next=a"', "/login?next=b") == ("next=b&do=login", [])
+
+
+def test_an_empty_field_does_not_override_the_one_in_the_query():
+    assert sent("<input name=zone>", url="/login?zone=1") == ("zone=1", [])
 
 
 def test_a_form_that_is_sent_with_get_is_not_posted():

@@ -58,11 +58,12 @@ def _filled_in(request: HttpRequest, page_url: str, forms: list[Form]) -> HttpRe
             f"the form has no field named {_listed(unknown)}, so the server would not read it. Its fields are "
             f"{_listed(form.names)}. A field that a script adds can go in params=."
         )
-    untouched = [(control.name, control.value) for control in form.untouched(names)]
+    asked = dict(parse_qsl(query, keep_blank_values=True))
+    # A field that a script fills in may be given in the query, which an empty one in the body would override.
+    untouched = [(name, value) for name, value in form.untouched(names) if value or name not in asked]
     filled = names | {name for name, value in untouched if value}
     if missing := {control.name for control in form.controls if control.required} - filled - {""}:
         raise LeakageError(f"the form requires {_listed(missing)}, and would be turned down without. Add it to data=.")
-    asked = dict(parse_qsl(query, keep_blank_values=True))
     in_action = [
         pair for pair in parse_qsl(urlsplit(form.action).query, keep_blank_values=True) if pair[0] not in asked
     ]

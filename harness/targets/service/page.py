@@ -18,6 +18,13 @@ class Control:
     required: bool = False
     sent: bool = True
 
+    @property
+    def fields(self) -> list[tuple[str, str]]:
+        """What is sent for it. For an image, that is where it was clicked."""
+        if not (self.sent and self.name):
+            return []
+        return [(f"{self.name}.{axis}", "0") for axis in "xy"] if self.kind == "image" else [(self.name, self.value)]
+
 
 @dataclass
 class Form:
@@ -32,12 +39,12 @@ class Form:
         """Those of all its controls."""
         return {control.name for control in self.controls} - {""}
 
-    def untouched(self, given: set[str]) -> list[Control]:
-        """The controls that are sent beside the given ones. Pressing Enter presses the first button."""
+    def untouched(self, given: set[str]) -> list[tuple[str, str]]:
+        """The fields that are sent beside the given ones. Pressing Enter presses the first button."""
         buttons = [control for control in self.controls if control.kind in BUTTONS]
         pressed = [] if any(button.name in given for button in buttons) else buttons[:1]
         controls = [control for control in self.controls if control.kind not in BUTTONS] + pressed
-        return [control for control in controls if control.sent and control.name and control.name not in given]
+        return [pair for control in controls if control.name not in given for pair in control.fields]
 
 
 class Page(HTMLParser):
@@ -49,6 +56,8 @@ class Page(HTMLParser):
         self.token = ""
         self._in_form = False
         self._select: Control | None = None
+        self._has_choice = False
+        """Whether that list needs no first option in place of one that is selected."""
         self._text_of: Control | None = None
         """The control whose value is the text that comes next."""
         self.feed(text)
@@ -64,11 +73,13 @@ class Page(HTMLParser):
             control = self._control(tag, given)
             self.forms[-1].controls.append(control)
             self._select = control if tag == "select" and control.sent else None
+            self._has_choice = "multiple" in given
             self._text_of = control if tag == "textarea" else None
             control.sent &= tag != "select"  # Until it has an option.
-        elif tag == "option" and (select := self._select) and ("selected" in given or not select.sent):
-            select.sent, select.value = True, given.get("value", "")
-            self._text_of = None if "value" in given else select
+        elif tag == "option" and (select := self._select):
+            if "selected" in given or not (self._has_choice or "disabled" in given):
+                self._has_choice, select.sent, select.value = True, "disabled" not in given, given.get("value", "")
+                self._text_of = None if "value" in given else select
 
     def _control(self, tag: str, given: dict[str, str]) -> Control:
         kind = given.get("type", "submit" if tag == "button" else tag).lower()
