@@ -19,6 +19,7 @@ from pytest_leakage.harness.targets.compression import (
     zstd_module,
 )
 from pytest_leakage.harness.targets.echo import IN_A_COOKIE
+from pytest_leakage.harness.values.responses import coded_length
 
 NAMES = KNOWN, UNKNOWN = ["a" * 16, "q7Zk2LmXw9RbT4vN"]
 LIST = b"".join(b"<li>%d" % (n * n) for n in range(200))
@@ -72,7 +73,7 @@ LEAKY = {
     "flushed elsewhere": lambda user, halves: flushed([halves[0] + b"<", LIST[1:]] if user == KNOWN else halves),
     "cut elsewhere": lambda user, halves: [b"".join(flushed(halves))] if user == KNOWN else flushed(halves),
     "the date of a stored file": lambda user, halves: as_file(halves, date=10**9 + (user == KNOWN)),
-    "stored a minute ago": lambda user, halves: as_file(halves, date=time.time() - 60 * (user == KNOWN)),
+    "stored a second ago": lambda user, halves: as_file(halves, date=time.time() - (user == KNOWN)),
     "the name of a stored file": lambda user, halves: as_file(halves, name="user" if user == KNOWN else "none"),
 }
 
@@ -89,9 +90,21 @@ def test_compression_that_tells_fails(name):
     assert check(site(LEAKY[name])).verdict == "fail"
 
 
+def test_a_server_that_has_stored_the_body_for_everyone_passes():
+    stored_at = time.time() - 2
+    assert check(site(lambda user, halves: as_file(halves, date=stored_at))).passed
+
+
 def test_a_guess_that_compresses_against_a_stored_value_fails():
     result = check(site(HONEST["at once"], stored=b"key=" + UNKNOWN[:12].encode()), ["Xw9RbT4vNq7Zk2Lm"[::-1], UNKNOWN])
     assert (result.verdict, REPEATS_THE_PAGE in result.notes) == ("fail", True)
+
+
+def test_settings_are_not_changed_to_cancel_a_difference():
+    compressor, body = Compressor(b"gzip"), b"".join(b"<p>%d</p>" % number**2 for number in range(200))
+    sizes = [len(gzip.compress(body, level)) for level in (1, 6, 1)]
+    figures = [compressor.figures(HeadAndBody(coded_length(b"gzip", size), body), []) for size in sizes]
+    assert [b" in +0 " in b"".join(one.texts.values()) for one in figures] == [True, False, True]
 
 
 def test_another_compressor_is_named_and_both_ways_out_work():

@@ -16,8 +16,8 @@ from pytest_leakage.harness.values.responses import flushed_after, flushed_in, g
 ACCEPTED = b"gzip, deflate, br, zstd"
 GZIP_HEADER = re.compile(rb"\x1f\x8b\x08(.)(....)(..)([^\0]*)", re.DOTALL)
 HAS_NAME = 8
-RECENT_SECONDS = 3
-"""An older date shows that the body was stored."""
+CLOCK_SLACK_SECONDS = 0.05
+"""C's `time` may lag behind the exact clock by a tick."""
 ZLIB_FLUSH = re.compile(b"\0\0\xff\xff")
 """The empty block with which zlib ends what it has so far."""
 BROTLI_END = b"\3"
@@ -32,7 +32,7 @@ class Undecodable(Exception):
     """It is not a whole stream of the coding that it claims."""
 
 
-def decoded(coded: bytes, coding: bytes, cuts: Sequence[int], limit: int) -> tuple[bytes, list[bytes]]:
+def decoded(coded: bytes, coding: bytes, cuts: Sequence[int], limit: int, asked_at: float) -> tuple[bytes, list[bytes]]:
     """The body, and lines for `transfer`. What cannot be decoded is given back whole.
 
     Args:
@@ -40,6 +40,7 @@ def decoded(coded: bytes, coding: bytes, cuts: Sequence[int], limit: int) -> tup
         coding: One name from Content-Encoding, in lower case.
         cuts: Where its chunks ended.
         limit: Decoding stops soon after the body has become longer than this.
+        asked_at: The time of the request, in seconds since 1970.
     """
     if coding not in DECODERS:
         return coded, []
@@ -49,7 +50,7 @@ def decoded(coded: bytes, coding: bytes, cuts: Sequence[int], limit: int) -> tup
         return coded, [b"the body could not be decoded"]
     if len(body) > limit:
         return body, []
-    lines = _gzip_header(coded)
+    lines = _gzip_header(coded, asked_at)
     first = coded[: len(coded) - len(rest)]
     if flushes := list(
         FLUSHES.get(coding, _zlib_flushes)(first, sorted({cut for cut in cuts if 0 < cut < len(first)}), limit)
@@ -98,13 +99,16 @@ def _zstd(coded: bytes, limit: int) -> tuple[bytes, bytes]:
     raise Undecodable
 
 
-def _gzip_header(coded: bytes) -> list[bytes]:
-    """A line for its flags, date and file name. Many servers date it by their clock, which is written as "now"."""
+def _gzip_header(coded: bytes, asked_at: float) -> list[bytes]:
+    """A line for its flags, date and file name. Many servers date it by their clock, which is written as "now".
+
+    A date from before the request shows that the body was stored.
+    """
     if not (header := GZIP_HEADER.match(coded)):
         return []
     flags, stamp, origin, rest = header.groups()
     seconds = int.from_bytes(stamp, "little")
-    date = b"now" if abs(seconds - time.time()) < RECENT_SECONDS else b"%d" % seconds
+    date = b"now" if int(asked_at - CLOCK_SLACK_SECONDS) <= seconds <= time.time() else b"%d" % seconds
     name = gzip_name(rest) if flags[0] & HAS_NAME else b""
     return [b"gzip flags %s, dated %s%s" % ((flags + origin).hex().encode(), date, name)]
 

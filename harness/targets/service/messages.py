@@ -1,5 +1,6 @@
 """A request as it is sent, and a response as it arrives."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -38,6 +39,7 @@ class Arrival:
     heads: int = 0
     """How many status lines were read from a socket. All but the last are those of interim responses."""
     chunks: Sequence[int] = ()
+    asked_at: float = field(default_factory=time.time)
 
     def note_chunks(self, sizes: Sequence[int]) -> None:
         """Say how the body was cut. The size of the last chunk follows from the others and the body."""
@@ -56,7 +58,7 @@ class Arrival:
             transfer.append(coded_length(codings, len(body)))
             cuts = list(accumulate(self.chunks))
             for coding in reversed(codings.lower().split(b",")):
-                body, lines = decoded(body, coding.strip(), cuts, max_bytes)
+                body, lines = decoded(body, coding.strip(), cuts, max_bytes, self.asked_at)
                 transfer, cuts = transfer + lines, []
                 if len(body) > max_bytes:
                     break

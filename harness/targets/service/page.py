@@ -76,10 +76,13 @@ class Page(HTMLParser):
             self._has_choice = "multiple" in given
             self._text_of = control if tag == "textarea" else None
             control.sent &= tag != "select"  # Until it has an option.
-        elif tag == "option" and (select := self._select):
-            if "selected" in given or not (self._has_choice or "disabled" in given):
-                self._has_choice, select.sent, select.value = True, "disabled" not in given, given.get("value", "")
-                self._text_of = None if "value" in given else select
+        elif tag == "option" and self._select:
+            self._option(self._select, given)
+
+    def _option(self, select: Control, given: dict[str, str]) -> None:
+        if "selected" in given or not (self._has_choice or "disabled" in given):
+            self._has_choice, select.sent, select.value = True, "disabled" not in given, given.get("value", "")
+            self._text_of = None if "value" in given else select
 
     def _control(self, tag: str, given: dict[str, str]) -> Control:
         kind = given.get("type", "submit" if tag == "button" else tag).lower()
