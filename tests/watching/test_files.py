@@ -213,11 +213,14 @@ def test_a_database_passes_only_if_no_secret_piles_up_in_it(journal, keeps_it):
         assert check(log_in, secrets=PASSWORDS).passed is not keeps_it
 
 
-@pytest.mark.parametrize(
-    ("kept", "leaks"),
-    [(str.lower, True), (lambda _: "Annabel is an admin ", False)],
-    ids=["a short name", "a fixed word"],
-)
+ROWS = {
+    "a short name": (str.lower, True),
+    "a reason": (lambda s: "no such user" if s == "Zoe" else "bad password", True),
+    "a fixed word": (lambda _: "Annabel is an admin ", False),
+}
+
+
+@pytest.mark.parametrize(("kept", "leaks"), ROWS.values(), ids=ROWS)
 def test_a_row_of_a_database_is_credited_to_the_run_that_added_it(kept, leaks):
     with closing(sqlite3.connect("app.db", isolation_level=None)) as database:
         database.executescript("pragma journal_mode=memory; pragma synchronous=off; create table tries(a, b, c)")
@@ -283,3 +286,11 @@ def test_a_file_whose_places_change_whatever_the_secret(seed):
 def test_a_file_that_is_saved_again_and_again_with_the_secrets_that_it_has_seen():
     result = check(keeping({}, lambda seen, s: seen.setdefault(s)), secrets=PASSWORDS)
     assert "holds a secret (state.json)" in result.reason
+
+
+def test_a_file_that_is_overwritten_tells_nothing_of_the_run_before():
+    watcher, seen = folders.FolderWatcher({str(Path.cwd()): "."}, 0, [b"yes"]), []
+    for answer in ("yes", "nay", "yes", "yes"):
+        Path("report").write_text(f"{answer * 2:5000}")
+        seen.append(watcher.changes())
+    assert seen[2] == seen[3]
