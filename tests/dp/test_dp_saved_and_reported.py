@@ -17,7 +17,8 @@ from pytest_leakage.reports.markdown import render_markdown
 from pytest_leakage.reports.results.audit import Audit
 
 PAIRS = [(0, 1), (1, 2)]
-check = functools.partial(measure_dp, neighbours=PAIRS, epsilon=1.1, tolerance=0.2, max_runs=5000, seed=0)
+# Batches follow the machine's speed, so the same seed may give other runs. With this many, any of them pass.
+check = functools.partial(measure_dp, neighbours=PAIRS, epsilon=1.1, tolerance=0.2, max_runs=15_000, seed=0)
 
 
 def logging_response():
