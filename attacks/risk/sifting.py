@@ -1,15 +1,17 @@
 """Made-up rows that can be told from the real ones, and so protect nobody.
 
-They may have been appended to the file, lack a value, or lead to dummies whose ids were handed out last. A small
-decision tree learns such a rule from half of the rows, and must prove it on the other half. It is too small to hold
-anyone's identity.
+They may follow the real rows of the file or of each node, lack a value, or lead to dummies whose ids were handed out
+last. A small decision tree learns such a rule from half of the rows, and must prove it on the other half. It is too
+small to hold anyone's identity.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.stats import rankdata
 
 from pytest_leakage.attacks.columns import ColumnReadings, Keys, read_column
@@ -26,6 +28,8 @@ LEAVES, LEAST_GAIN = 6, 0.03
 """A split must lower the Gini impurity, which starts at 0.5, by this much."""
 LEAST_GAP = 0.4
 """The share of the real rows that the rule keeps must exceed that of the made-up ones by this much."""
+PERIODS = range(2, 17)
+"""A loop may have written one real row in every so many."""
 
 Clue = tuple[str, Callable[[Positions], Keys]]
 """What anyone can see of a row: its name, and its numbers for given rows."""
@@ -75,6 +79,10 @@ def _clues(graph: Graph) -> Iterator[Clue]:
 
     ids = id_ranks(graph)[0]
     yield "their place in the file", lambda rows: rows.astype(float)
+    for period in PERIODS:
+        yield "their place in the file", partial(_place_in_period, period)
+    for ends in graph.edges.T:
+        yield "their place among a node's rows", _place_at_node(ends).take
     yield "the order of their ends", (ids[graph.edges[:, 0]] < ids[graph.edges[:, 1]]).astype(float).take
     yield "how often they repeat", group_sizes(pair_keys(graph.edges, len(ids)).view(np.uint64)).astype(float).take
     yield from of_ends("the ids of their ends", ids.astype(float))
@@ -85,6 +93,20 @@ def _clues(graph: Graph) -> Iterator[Clue]:
     for name, values in graph.node_attributes.items():
         for keys in _readings(read_column(values)):
             yield from of_ends(repr(name), keys)
+
+
+def _place_in_period(period: int, rows: Positions) -> Keys:
+    return (rows % period).astype(float)
+
+
+def _place_at_node(ends: NDArray[np.integer]) -> Keys:
+    """Each row's place among those of its node, from 0 to 1. Their number would tell the degree even after a shuffle.
+
+    networkx lists each node's edges in the order in which they were added, whatever the order of the nodes.
+    """
+    counts = np.bincount(ends)
+    before = rankdata(ends, "ordinal") - 1 - (counts.cumsum() - counts)[ends]
+    return np.asarray((before + 0.5) / counts[ends])
 
 
 def _readings(column: ColumnReadings) -> Iterator[Keys]:
