@@ -1,3 +1,4 @@
+import base64
 import hashlib
 import random
 import uuid
@@ -92,6 +93,13 @@ BY_PHONE = nx.relabel_nodes(ORIGINAL, PHONES)
         (lambda phone: (phone * 1580030173 % 2**31) ^ 1163945558, "id pattern"),
         (lambda phone: (PLACES[phone] * 7919 + 3) % 10007, "id pattern"),
         (lambda phone: int(md5(phone), 16) % 10**8, "ids"),
+        (lambda phone: int(md5(phone), 16) % 9_000_000 + 1_000_000, "ids"),
+        (lambda phone: f"u{int(md5(phone)[:12], 16)}", "ids"),
+        (lambda phone: int.from_bytes(bytes.fromhex(md5(phone))[:8], "little", signed=True), "ids"),
+        (lambda phone: base64.b32encode(bytes.fromhex(md5(phone))).decode()[:12], "ids"),
+        (lambda phone: base64.b64encode(md5(phone).encode()).decode(), "ids"),
+        (lambda phone: hashlib.blake2b(b"%d" % phone, digest_size=8).hexdigest(), "ids"),
+        (lambda phone: hashlib.shake_128(b"%d" % phone).hexdigest(5), "ids"),
         (lambda phone: md5(phone)[-10:], "ids"),
         (lambda phone: md5(phone)[:5], "ids"),
         (lambda phone: md5(float(phone)), "ids"),
@@ -137,6 +145,12 @@ def test_random_numbers_follow_no_formula_whatever_they_have_in_common():
         published, original = ((rng.permutation(64) * step + 7).tolist() for step in (ours, theirs))
         assert not scrambled(published, original, truth).any()
         assert not hashed(published, original, truth).any()
+
+
+def test_among_many_random_ids_one_holds_a_piece_of_a_digest_by_accident():
+    rng, people = random.Random(0), 110_000
+    published = [md5(0)[:6] + "0" * 26, *(rng.randbytes(16).hex() for _ in range(1, people))]
+    assert not hashed(published, range(people), np.arange(people)).any()
 
 
 def test_users_and_items_may_each_have_a_formula():
@@ -272,14 +286,16 @@ def test_a_complete_graph_hides_nobody_whose_edges_differ(kind):
     assert measure_reidentification(nx.complete_graph(40), **options).passed
 
 
-@pytest.mark.parametrize("sorts_ends", [True, False])
-def test_two_ends_that_stand_in_the_originals_order(sorts_ends):
+@pytest.mark.parametrize("sorted_by", ["id", "joined", None])
+def test_two_ends_that_stand_in_the_originals_order(sorted_by):
     """The edges are all new, and so are the ids and the order of the rows."""
     coins, original = random.Random(0), nx.gnm_random_graph(120, 3000, seed=1)
     names = dict(zip(original, coins.sample(range(1000, 1120), 120), strict=True))
-    rows = [sorted(ends) if sorts_ends else coins.sample(ends, 2) for ends in nx.gnm_random_graph(120, 3000, 2).edges]
+    nx.set_node_attributes(original, {node: coins.random() for node in original}, "joined")
+    key = {"id": int, "joined": lambda node: original.nodes[node]["joined"], None: lambda _: coins.random()}[sorted_by]
+    rows = [sorted(ends, key=key) for ends in nx.gnm_random_graph(120, 3000, 2).edges]
     coins.shuffle(rows)
     named = found(
         as_file([[names[end] for end in row] for row in rows]), {new: old for old, new in names.items()}, original
     )
-    assert named.get("edge order", 0) > 0.25 if sorts_ends else not named
+    assert named.get("edge order", 0) > 0.25 if sorted_by else not named

@@ -5,23 +5,28 @@ import hashlib
 import math
 import uuid
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import chain, permutations, product
+from typing import Any
 
 import numpy as np
+from scipy.special import pdtrc
 
 from pytest_leakage.attacks.inputs import Positions
-from pytest_leakage.attacks.risk.giveaways.columns import CodedColumn, singled_out, text_column
+from pytest_leakage.attacks.risk.giveaways.columns import FALSE_ALARM, CodedColumn, singled_out, text_column
 from pytest_leakage.attacks.risk.giveaways.disguises import Values, probed_items
 from pytest_leakage.attacks.risk.giveaways.finding import Named, by_any
 from pytest_leakage.attacks.risk.giveaways.formulas import DECIMAL, HEXADECIMAL, read_number
 
-ALGORITHMS = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512", "sha3_256", "sha3_512", "blake2b", "blake2s")
+COMMON = ("md5", "sha1", "sha256", "sha512")
+RARE = ("sha224", "sha384", "sha3_224", "sha3_256", "sha3_384", "sha3_512", "blake2b", "blake2s")
+BLAKE_SIZES = (4, 5, 6, 8, 10, 12, 16, 20, 32)
+"""A shorter BLAKE2 digest is not the start of a longer one."""
 MARK_LENGTH = 6
-"""So many characters of a digest are not found in an id by accident."""
+"""So many characters of a digest are seldom found in an id by accident."""
 CUTS = (4, 5, 8, 16, None)
-"""How many hexadecimal digits of a digest may have been taken as a number."""
+"""How many hexadecimal digits of a digest may have been taken as a number. For common digests more are tried."""
 REMAINDERS = 12
 """So many numbers are not all remainders by one modulus by accident."""
 JOINED_AMONG = {2: 24, 3: 8}
@@ -33,7 +38,13 @@ PROBED_VALUES = 2048
 
 Digest = Callable[[str], bytes]
 Encoding = Callable[[bytes], bytes]
-_ENCODINGS: tuple[Encoding, ...] = (base64.b16encode, base64.urlsafe_b64encode)
+AsNumber = Callable[[bytes], int]
+_ENCODINGS: tuple[Encoding, ...] = (
+    base64.b16encode,
+    base64.b32encode,
+    base64.urlsafe_b64encode,
+    lambda digest: base64.urlsafe_b64encode(digest.hex().encode()),
+)
 _SPELLINGS: tuple[Callable[[str], str], ...] = (
     str,
     lambda text: text.strip().lower(),
@@ -48,10 +59,28 @@ def _digest(algorithm: str, text: str, start: bytes = b"", end: bytes = b"", enc
     return hashlib.new(algorithm, start + text.encode(encoding, "replace") + end, usedforsecurity=False).digest()
 
 
+def _sized(make: Callable[..., Any], size: int, text: str) -> bytes:
+    return bytes(make(text.encode(errors="replace"), digest_size=size).digest())
+
+
+def _leading_digits(count: int | None, digest: bytes) -> int:
+    return int(digest.hex()[:count], 16)
+
+
+def _little_endian(size: int | None, digest: bytes) -> int:
+    return int.from_bytes(digest[:size], "little")
+
+
+_COMMON = tuple(partial(_digest, algorithm) for algorithm in COMMON)
 _DIGESTS: tuple[Digest, ...] = (
+    *_COMMON,
+    *(partial(_digest, algorithm) for algorithm in RARE),
+    *(partial(_sized, make, size) for make in (hashlib.blake2b, hashlib.blake2s) for size in BLAKE_SIZES),
+    lambda text: hashlib.shake_128(text.encode(errors="replace")).digest(16),
+    lambda text: hashlib.shake_256(text.encode(errors="replace")).digest(16),
     lambda text: zlib.crc32(text.encode(errors="replace")).to_bytes(4),
-    *(partial(_digest, algorithm, end=end) for algorithm in ALGORITHMS for end in (b"", b"\n")),
-    *(partial(_digest, algorithm, encoding="utf-16-le") for algorithm in ("md5", "sha1", "sha256", "sha512")),
+    *(partial(_digest, algorithm, end=b"\n") for algorithm in (*COMMON, *RARE)),
+    *(partial(_digest, algorithm, encoding="utf-16-le") for algorithm in COMMON),
     *(
         partial(_digest, algorithm, start=space.bytes)
         for algorithm in ("md5", "sha1")
@@ -59,7 +88,12 @@ _DIGESTS: tuple[Digest, ...] = (
     ),
 )
 """Plain, as `echo` pipes a value, as SQL Server holds it, and as a UUID."""
-_COMMON = tuple(partial(_digest, algorithm) for algorithm in ("md5", "sha1", "sha256", "sha512"))
+_NUMBERS: tuple[tuple[Digest, AsNumber], ...] = (
+    *product(_DIGESTS, (partial(_leading_digits, count) for count in CUTS)),
+    *product(_COMMON, (partial(_leading_digits, count) for count in (*range(6, 16), 32) if count not in CUTS)),
+    *product(_COMMON, (partial(_little_endian, size) for size in (4, 8, None))),
+)
+"""The ways from a value to a number."""
 
 
 def hashed(published: Values, original: Values, truth: Positions) -> Named:
@@ -81,12 +115,12 @@ def hashed(published: Values, original: Values, truth: Positions) -> Named:
         )
         for digest, encode in set(seen):
             marks = [_mark(encode, digest(spell(str(value)))) for value in original]
-            ways.append(singled_out(_marks_shown(published, marks, truth), text_column(marks), truth))
+            ways.append(_named_by_marks(published, marks, truth))
         for base, shown in numbers.items():
-            for digest, cut, modulus in _moduli(shown, values):
-                whole = (int(digest(spell(str(value))).hex()[:cut], 16) for value in original)
-                expected = text_column(number % modulus if modulus else number for number in whole)
-                ways.append(singled_out(text_column(read_number(value, base) for value in published), expected, truth))
+            for (digest, as_number), modulus, offset in _remainders(shown, values):
+                ours = (read_number(value, base) for value in published)
+                theirs = (as_number(digest(spell(str(value)))) + offset for value in original)
+                ways.append(singled_out(_modulo(ours, modulus), _modulo(theirs, modulus), truth))
     return by_any(ways)
 
 
@@ -117,34 +151,51 @@ def _marks(value: str) -> dict[str, tuple[Digest, Encoding]]:
 
 @lru_cache(maxsize=PROBED_VALUES)
 def _as_numbers(value: str) -> list[int]:
-    """Each cut of each digest of the value."""
-    return [int(text[:cut], 16) for text in (digest(value).hex() for digest in _DIGESTS) for cut in CUTS]
+    """The value's number by each of the ways."""
+    made = {digest: digest(value) for digest in _DIGESTS}
+    return [as_number(made[digest]) for digest, as_number in _NUMBERS]
 
 
 def _mark(encode: Encoding, digest: bytes) -> str:
     return encode(digest[:MARK_LENGTH])[:MARK_LENGTH].decode().lower()
 
 
-def _marks_shown(published: Values, marks: Sequence[str], truth: Positions) -> CodedColumn:
-    return text_column(
-        marks[place] if place >= 0 and marks[place] in _as_digest(value) else None
-        for value, place in zip(published, truth.tolist(), strict=True)
-    )
+def _named_by_marks(published: Values, marks: Sequence[str], truth: Positions) -> Named:
+    """Nobody, unless more texts hold their own mark than so many characters would by accident."""
+    texts = list(map(_as_digest, published))
+    shown = [
+        marks[place] if place >= 0 and marks[place] in text else None
+        for text, place in zip(texts, truth.tolist(), strict=True)
+    ]
+    hits, by_chance = len(shown) - shown.count(None), sum(map(len, texts)) / HEXADECIMAL**MARK_LENGTH
+    if pdtrc(hits - 1, by_chance) >= FALSE_ALARM:
+        return np.zeros(len(truth))
+    return singled_out(text_column(shown), text_column(marks), truth)
 
 
-def _moduli(shown: Sequence[int | None], values: Sequence[str]) -> Iterator[tuple[Digest, int | None, int]]:
-    """Each digest and cut of the values whose remainders these numbers are, and the modulus, or 0 if none was taken."""
+def _remainders(
+    shown: Sequence[int | None], values: Sequence[str]
+) -> Iterator[tuple[tuple[Digest, AsNumber], int, int]]:
+    """Each way to a number that gives those shown, with a modulus, or 0 for none, and an offset.
+
+    A signed number is a remainder too. The offset may have given all the numbers one length.
+    """
     numbers = [number for number in shown if number is not None]
     if len(set(numbers)) < REMAINDERS - 2 or len(numbers) < len(shown):
         return
-    spread, moduli = max(numbers) - min(numbers), dict.fromkeys(range(len(_DIGESTS) * len(CUTS)), 0)
-    for number, value in zip(numbers, values, strict=False):
+    offsets = [numbers[0] - whole for whole in _as_numbers(values[0])]
+    spread, moduli = max(numbers) - min(numbers), dict.fromkeys(range(len(_NUMBERS)), 0)
+    for number, value in zip(numbers[1:], values[1:], strict=False):
         wholes = _as_numbers(value)
-        narrowed = ((way, math.gcd(modulus, wholes[way] - number)) for way, modulus in moduli.items())
+        narrowed = ((way, math.gcd(modulus, wholes[way] + offsets[way] - number)) for way, modulus in moduli.items())
         if not (moduli := {way: modulus for way, modulus in narrowed if modulus == 0 or modulus > spread}):
             return
     for way, modulus in moduli.items():
-        yield _DIGESTS[way // len(CUTS)], CUTS[way % len(CUTS)], modulus
+        yield _NUMBERS[way], modulus, offsets[way]
+
+
+def _modulo(numbers: Iterable[int | None], modulus: int) -> CodedColumn:
+    return text_column(number % modulus if modulus and number is not None else number for number in numbers)
 
 
 def _as_digest(value: object) -> str:

@@ -1,4 +1,4 @@
-"""Edges whose two ends stand in the original's order, as they do after `u < v`, however the rows were shuffled.
+"""Edges whose two ends stand in an order of the original's, as they do after `u < v`, however the rows were shuffled.
 
 Each edge then says which of two people comes first, and enough of them give the whole order away.
 """
@@ -13,7 +13,7 @@ from pytest_leakage.attacks.risk.giveaways.finding import Named
 from pytest_leakage.attacks.risk.giveaways.in_step import MIN_SAME_PLACE
 
 IN_ORDER = 0.99
-"""The share of the edges that must follow one order."""
+"""The share of the edges that must follow one order, of those whose ends it tells apart."""
 ROUNDS = 30
 
 
@@ -21,14 +21,18 @@ def placed_by_ends(edges: NDArray[np.integer], orders: Sequence[Positions]) -> N
     """Who is put in the very place that one of these orders gives them. A negative place stands for none."""
     named = np.zeros(len(orders[0]))
     for order in orders:
-        known = edges[(order[edges] >= 0).all(axis=1) & (edges[:, 0] != edges[:, 1])]
+        first, second = order[edges].T
+        known = edges[(first >= 0) & (second >= 0) & (first != second)]
         for left, right in (known.T, known.T[::-1]):
             if np.count_nonzero(order[left] < order[right]) > IN_ORDER * len(known):
-                nodes = np.flatnonzero(order >= 0)
-                guess = _places(left, right, len(order))[nodes]
-                same = nodes[np.argsort(guess, kind="stable")] == nodes[np.argsort(order[nodes])]
-                if np.count_nonzero(same) >= MIN_SAME_PLACE:
-                    named[nodes[np.argsort(order[nodes])][same]] = 1
+                nodes, rng = np.flatnonzero(order >= 0), np.random.default_rng(0)
+                # Ties must not fall back on the order of the published nodes, which is a giveaway of its own.
+                guessed, actual = (
+                    nodes[np.lexsort((rng.random(len(nodes)), keys[nodes]))]
+                    for keys in (_places(left, right, len(order)), order)
+                )
+                if np.count_nonzero(same := guessed == actual) >= MIN_SAME_PLACE:
+                    named[actual[same]] = 1
     return named
 
 
@@ -41,5 +45,4 @@ def _places(before: NDArray[np.integer], after: NDArray[np.integer], nodes: int)
         np.maximum.at(low, after, places[before])
         np.minimum.at(high, before, places[after])
         places = (2 * places + low + high) / 4
-    # Ties must not fall back on the order of the published nodes, which is a giveaway of its own.
-    return np.asarray(places + np.random.default_rng(0).random(nodes) * 1e-12)
+    return np.asarray(places)

@@ -74,7 +74,7 @@ def order_findings(pairing: Pairing, rows: Positions) -> Iterator[FoundGiveaway]
             [
                 at_ends(pairing, edges_named),
                 following(_first_as_source(published)),
-                placed_by_ends(published.edges, node_orders),
+                placed_by_ends(published.edges, [*node_orders, *column_orders]),
             ]
         ),
     )
