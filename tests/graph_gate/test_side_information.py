@@ -12,6 +12,7 @@ from pytest_leakage import load_graph, measure_reidentification
 from pytest_leakage.attacks.graph import Graph
 from pytest_leakage.attacks.risk.giveaways.search import find_giveaways
 from pytest_leakage.attacks.risk.sifting import sift
+from pytest_leakage.attacks.risk.stray_names import lists_people
 from pytest_leakage.attacks.risk.truth import Pairing, pair_by_truth
 from pytest_leakage.tables.sources import unread_contents
 
@@ -48,6 +49,22 @@ def test_made_up_rows_that_stand_out_are_sifted(options, clue):
     assert 0.9 * REAL < len(sifted.graph.edges) < 1.2 * REAL
 
 
+@pytest.mark.parametrize(
+    ("arrange", "clue"),
+    [
+        (lambda edges: edges[np.argsort(edges[:, 0], kind="stable")], "their place among a node's rows"),
+        (lambda edges: edges.reshape(6, REAL, 2).swapaxes(0, 1).reshape(-1, 2), "their place in the file"),
+    ],
+    ids=["node by node, as networkx lists them", "in turns"],
+)
+def test_made_up_rows_that_follow_each_nodes_real_ones_or_each_real_one(arrange, clue):
+    pairing = with_noise(shuffle=False)
+    sifted = sift(replace(pairing, published=replace(pairing.published, edges=arrange(pairing.published.edges))))
+    assert sifted.clue == clue
+    assert replace(pairing, published=sifted.graph).shared(pairing.truth) > 0.8 * REAL
+    assert len(sifted.graph.edges) < 3.5 * REAL
+
+
 @pytest.mark.parametrize("weights", [None, lambda rng, count: rng.integers(1, 9, count)])
 def test_made_up_rows_that_look_real_stay(weights):
     assert sift(with_noise(weights=weights)) is None
@@ -77,6 +94,13 @@ def test_a_key_that_is_left_in_the_metadata(about, verdict):
     assert (result.verdict, "list people" in result.reason) == (verdict, verdict != "pass")
 
 
+@pytest.mark.parametrize("holder", [list, pd.Index, lambda ids: "\n".join(ids).encode()])
+@pytest.mark.parametrize("form", ["{:08x}-0f3c-4b1e-9d2a-5c7e", "ann.lee{}@mail.example.org"])
+def test_long_ids_that_are_left_in_the_metadata(form, holder):
+    original = replace(ORIGINAL, ids=[form.format(node) for node in range(PEOPLE)])
+    assert lists_people(replace(ORIGINAL, graph_attributes={"key": holder(original.ids[:9])}), original)
+
+
 def test_ids_that_were_handed_out_by_degree():
     names = {node: place for place, node in enumerate(sorted(NAMED, key=NAMED.degree, reverse=True))}
     published, truth = shuffled(NAMED, names=names)
@@ -90,3 +114,23 @@ def test_a_parquet_file_keeps_the_names_whose_rows_are_gone(leftovers, causes, t
     frame = pd.DataFrame({"source": ids[:-1], "target": ids[1:]}, dtype=pd.CategoricalDtype(leftovers + ids))
     frame.to_parquet(tmp_path / "path.parquet")
     assert unread_contents(tmp_path / "path.parquet") == causes
+
+
+@pytest.mark.parametrize("store_schema", [True, False])
+@pytest.mark.parametrize(
+    ("categories", "causes"),
+    [
+        (lambda frame: [f"n{at}" for at in range(40)], []),
+        (lambda frame: pd.unique(frame.to_numpy().ravel()), []),
+        (lambda frame: pd.concat([frame.source, frame.target]).unique(), []),
+        (lambda frame: [f"n{at * 7 % 40}" for at in range(40)], ["categories in an order of their own"]),
+        (lambda frame: ["Ann", *sorted(f"n{at}" for at in range(40))], ["categories that no row has"]),
+    ],
+)
+def test_categories_that_both_ends_share_whether_or_not_the_file_calls_them_so(
+    categories, causes, store_schema, tmp_path
+):
+    ends = np.random.default_rng(0).permutation(120).reshape(-1, 2) % 40
+    frame = pd.DataFrame(ends, columns=["source", "target"]).map("n{}".format)
+    frame.astype(pd.CategoricalDtype(categories(frame))).to_parquet(tmp_path / "a.parquet", store_schema=store_schema)
+    assert unread_contents(tmp_path / "a.parquet") == causes

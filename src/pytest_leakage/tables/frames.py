@@ -2,11 +2,13 @@
 
 import io
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.tables.coding import renumber
@@ -126,20 +128,34 @@ def category_extras(data: bytes) -> list[str]:
     """What a Parquet file's lists of many categories say beyond its rows.
 
     pandas keeps the order of a categorical column's names when it replaces them with pseudonyms, and keeps the names
-    whose rows were dropped or overwritten.
+    whose rows were dropped or overwritten. Any column of text may be stored with such a list: only Arrow's own schema,
+    which not every writer adds, says that it is categorical.
     """
     import pyarrow
     import pyarrow.parquet
 
-    file = pyarrow.parquet.ParquetFile(io.BytesIO(data))
-    names = [field.name for field in file.schema_arrow if pyarrow.types.is_dictionary(field.type)]
+    schema = pyarrow.parquet.ParquetFile(io.BytesIO(data)).schema
+    names = [column.path for column in schema if column.physical_type == "BYTE_ARRAY"]
+    table = pyarrow.parquet.ParquetFile(io.BytesIO(data), read_dictionary=names).read(names, use_threads=False)
+    columns_by_list: defaultdict[tuple[Any, ...], list[NDArray[np.int64]]] = defaultdict(list)
+    for column in table.unify_dictionaries().columns:
+        if pyarrow.types.is_dictionary(column.type):
+            whole = column.combine_chunks()
+            indices = whole.indices.cast(pyarrow.int64()).fill_null(-1).to_numpy()
+            columns_by_list[tuple(whole.dictionary.to_pylist())].append(indices)
     ordered, categories, used = False, set[object](), set[object]()
-    for column in file.read(names, use_threads=False).unify_dictionaries().columns:
-        whole = column.combine_chunks()
-        listed, in_rows = whole.dictionary.to_pylist(), whole.indices.drop_null().unique().to_pylist()
-        used.update(listed[at] for at in in_rows)
+    for listed, columns in columns_by_list.items():
+        used.update(listed[at] for at in np.unique(columns).tolist() if at >= 0)
         if len(listed) >= MANY_CATEGORIES:
-            ordered |= listed != sorted(listed) and in_rows != list(range(len(listed)))
+            ordered |= not _has_plain_order(listed, np.array(columns))
             categories.update(listed)
     found = {"categories in an order of their own": ordered, "categories that no row has": bool(categories - used)}
     return [what for what, present in found.items() if present]
+
+
+def _has_plain_order(listed: tuple[Any, ...], columns: NDArray[np.int64]) -> bool:
+    """Whether the categories are sorted, with `n9` before or after `n10`, or come as they first appear in the cells."""
+    return list(listed) in (sorted(listed), sorted(listed, key=lambda name: (len(str(name)), name))) or any(
+        list(dict.fromkeys(cells[cells >= 0].tolist())) == list(range(len(listed)))
+        for cells in (*columns, columns.ravel(), columns.T.ravel())
+    )
