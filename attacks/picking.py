@@ -29,3 +29,10 @@ class PickedColumns(Mapping[str, Sequence[object]]):
 def unfold(starts: NDArray[np.int64], sizes: NDArray[np.int64]) -> NDArray[np.int64]:
     """The numbers of all these ranges, one range after another."""
     return np.asarray(np.repeat(starts - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum()))
+
+
+def search_in_order(keys: NDArray[np.integer], wanted: NDArray[np.integer]) -> NDArray[np.int64]:
+    """As `np.searchsorted`, but several times faster on large arrays, because it stays in the cache."""
+    order, places = np.argsort(wanted), np.empty(len(wanted), np.int64)
+    places[order] = np.searchsorted(keys, wanted[order])
+    return places

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_leakage.attacks.matching.learning.tables import GraphTables
-from pytest_leakage.attacks.picking import unfold
+from pytest_leakage.attacks.picking import search_in_order, unfold
 
 Places = NDArray[np.int64]
 
@@ -60,10 +60,8 @@ class RowFinder:
     def spans(self, nodes: Places, others: Places | None = None) -> tuple[Places, Places]:
         """Where in `rows` those of each node begin, and how many there are; only those to `others`, if given."""
         low = nodes * self.nodes + (0 if others is None else others)
-        # Searching in sorted order is several times faster, as it stays in the cache.
-        order, (starts, ends) = np.argsort(low), np.empty((2, len(low)), np.int64)
-        starts[order] = np.searchsorted(self.keys, low[order])
-        ends[order] = np.searchsorted(self.keys, low[order] + (self.nodes if others is None else 1))
+        starts = search_in_order(self.keys, low)
+        ends = search_in_order(self.keys, low + (self.nodes if others is None else 1))
         return starts, ends - starts
 
     def examples(self, rows: Places, nodes: Places, others: Places | None = None) -> Examples:

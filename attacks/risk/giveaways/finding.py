@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_leakage.attacks.inputs import Positions
+from pytest_leakage.attacks.picking import search_in_order
 from pytest_leakage.attacks.risk.truth import Pairing
 
 Named = NDArray[np.float64]
@@ -32,10 +33,7 @@ def original_rows(pairing: Pairing) -> Positions:
     nodes = len(pairing.original.ids)
     keys, rows = np.unique(pair_keys(pairing.original.edges, nodes), return_index=True)
     wanted = pair_keys(pairing.truth[pairing.published.edges], nodes)
-    # Searching in sorted order is several times faster, as it stays in the cache.
-    order = np.argsort(wanted)
-    at = np.empty_like(order)
-    at[order] = np.searchsorted(keys, wanted[order]).clip(max=len(keys) - 1)
+    at = search_in_order(keys, wanted).clip(max=len(keys) - 1)
     return np.where(keys[at] == wanted, rows[at], -1)
 
 
