@@ -3,8 +3,8 @@
 Files are found by their times of change, among the first 3,000 entries of the working and of the temporary directory,
 and up to 30,000 in those folders of the working directory that changed lately. The test's own temporary folder is
 searched as the working directory is, and a function's files are also found by name. If a run adds more than 4 kB to a
-file, its first and last 2 kB are kept, with the length, a checksum and any secret's text that lies between. So that
-a database's new row stands out, the bytes that a run changed come first, with the secrets that it made more frequent.
+file, its first and last 2 kB are kept, with the length, a checksum and any secret's text that lies between. What
+`file_news` brings out comes first. Of a file above 1 MB, only the last megabyte is read for this.
 """
 
 import heapq
@@ -19,9 +19,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from pytest_leakage.harness.targets.base import Session
+from pytest_leakage.harness.targets.file_news import KEPT_BYTES, FileNews
 from pytest_leakage.harness.targets.process.janitor import PREFIX
 from pytest_leakage.harness.targets.run import Run
 
@@ -31,7 +30,6 @@ LATELY_NANOSECONDS = 600 * 10**9
 MOST_RECENT_ENTRIES = 30_000
 MOST_READ_BYTES = 2**20
 MOST_HASHED_BYTES = 2**26
-KEPT_BYTES = 2048
 MOST_READ_FILES = 64
 SKIPPED = frozenset({".git", ".hypothesis", ".pytest_cache", "__pycache__", "node_modules", "site-packages"})
 # A file's times come from a clock that stands still between two of the kernel's ticks (CLOCK_REALTIME_COARSE).
@@ -178,29 +176,6 @@ class _Known(NamedTuple):
     """None until the file has been seen to change."""
 
 
-class _Growth:
-    """What each write adds to a file that gathers data, where no decoder would find it among all that came before.
-
-    Any other file is left alone. To compare two runs' own outputs would credit the later with the earlier one's leak.
-    """
-
-    def __init__(self) -> None:
-        self._fullest = 0, 0
-        self._last: tuple[bytes, Counter[bytes]] | None = None
-
-    def news(self, size: int, content: bytes, added: bytes, counts: Counter[bytes]) -> bytes:
-        """The sought texts that have grown more frequent, and the bytes that changed in a long text, if few did."""
-        fullest, last, filled = self._fullest, self._last, (size, len(content) - content.count(0))
-        self._fullest, self._last = max(fullest, filled), (added, counts)
-        # A log gets only the run's own lines, but a database's journal gets whole pages.
-        if not last or filled <= fullest or (added != content and 0 not in added):
-            return b""
-        gains = b"".join(b"more %s\n" % text[:KEPT_BYTES] for text in counts - last[1])
-        new, old = (np.frombuffer(text, np.uint8, min(len(added), len(last[0]))) for text in (added, last[0]))
-        changed = new[new != old].tobytes()
-        return gains + (changed + b"\n" if len(new) > 2 * KEPT_BYTES and len(changed) <= KEPT_BYTES else b"")
-
-
 class FolderWatcher:
     """Says what has been written to some folders, and to new ones in them, since it last looked.
 
@@ -219,7 +194,7 @@ class FolderWatcher:
         """What the last call of `changes` found in each file, at full length."""
         self._folders = folders
         self._known: dict[str, _Known] = {}
-        self._growth: defaultdict[str, _Growth] = defaultdict(_Growth)
+        self._news: defaultdict[str, FileNews] = defaultdict(FileNews)
         for folder in folders:
             for path, status in _listing(folder).items():
                 lately = status.st_ctime_ns >= since_ns
@@ -250,13 +225,13 @@ class FolderWatcher:
                     added = content[before.stamp[1] - status.st_size :]
                 counts = +Counter({text: added.count(text) for text in self._sought})
                 self._known[path], self.added[path] = _Known(_stamp(status), content), added
-                kept = self._growth[path].news(status.st_size, content, added, counts) + _abridged(added, counts)
+                kept = self._news[path].of(status.st_size, content, added, counts) + _abridged(added, counts)
                 lines.append(b"%s %o\n%s" % (os.fsencode(name), stat.S_IMODE(status.st_mode), kept))
         for path in self._known.keys() - listed:
             if os.path.dirname(path) in self._folders:  # noqa: PTH120
                 lines.append(os.fsencode(f"{os.path.basename(path)} removed"))  # noqa: PTH119
             del self._known[path]
-            self._growth.pop(path, None)
+            self._news.pop(path, None)
         _wait_until_after(latest)  # So that the next write to the same file gets another time.
         return b"\n".join(sorted(lines)) or None
 

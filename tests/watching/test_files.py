@@ -11,6 +11,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from programs import sh
 
 from pytest_leakage import AnyOf, Mask, Persistent, analyze_traces, measure_leakage
 from pytest_leakage.harness.targets import folders
+from pytest_leakage.harness.targets.file_news import FileNews
 
 check = functools.partial(measure_leakage, secrets=[0, 1], bound=0.1, seed=0, ignore="time")
 
@@ -294,3 +296,32 @@ def test_a_file_that_is_overwritten_tells_nothing_of_the_run_before():
         Path("report").write_text(f"{answer * 2:5000}")
         seen.append(watcher.changes())
     assert seen[2] == seen[3]
+
+
+def test_a_row_that_is_updated_in_the_middle_of_a_database():
+    with closing(sqlite3.connect("app.db", isolation_level=None)) as database:
+        database.executescript("pragma journal_mode=memory; pragma synchronous=off")
+        database.executescript("create table last as select 0 at, 0 denied; create table users(name)")
+        times = itertools.count(1000)
+        result = check(lambda s: database.execute("update last set at=?, denied=?", [next(times), s]).rowcount)
+    assert result.leaks_through == "files"
+
+
+def news_of(contents):
+    news = FileNews()
+    return [news.of(len(content), content, content, Counter()) for content in contents]
+
+
+def test_a_change_in_place_tells_nothing_of_the_run_before():
+    def last_news(answers):
+        return news_of(b"%5000d %c %5000d" % (run, answer, 0) for run, answer in enumerate(answers))[-1]
+
+    assert last_news(b"ynyyy") == last_news(b"ynyny") != last_news(b"ynynn")
+
+
+def test_a_row_that_takes_the_room_of_an_old_one_shows_at_a_fixed_place():
+    rows, contents = [b"old"] * 2000, [b"".join([b"old"] * 2000)]
+    for place, row in ((700, b"oAd"), (90, b"Bld"), (1200, b"olA")):
+        rows[place] = row
+        contents.append(b"".join(rows))
+    assert [news[ord("A") : ord("C")] for news in news_of(contents)[1:]] == [b"+.", b".+", b"+."]
