@@ -42,6 +42,17 @@ def test_a_log_behind_a_level_that_is_off_bars_a_pass(target, tmp_path):
     assert not analyze_traces(tmp_path / "runs", bound=0.1).passed
 
 
+def test_a_muted_log_in_a_branch_that_few_runs_take():
+    calls = itertools.count()
+    result = check(guarded(str, is_on=lambda logger: next(calls) % 16 > 9 and logger.isEnabledFor(logging.DEBUG)))
+    assert "every level of the logger shop.login" in result.reason
+
+
+def test_what_is_printed_behind_a_level_that_is_off():
+    result = check(lambda secret: (log.isEnabledFor(logging.DEBUG) and print(secret)) or "ok")
+    assert "shows in what it prints once every level" in result.reason
+
+
 def test_both_ways_out_of_a_muted_log(caplog):
     assert check(guarded(str), ignore="time,logs").passed
     with caplog.at_level(logging.DEBUG, log.name):
@@ -142,7 +153,7 @@ def test_a_users_logger_may_have_the_name_of_a_standard_module():
 
 def test_a_muted_log_that_was_watched_too_briefly_bars_a_pass(monkeypatch):
     monkeypatch.setattr("pytest_leakage.harness.sampling.attempt.LONGEST_PROBE_SECONDS", 0)
-    assert "the time ran out before its logs" in check(guarded(lambda _: os.urandom(8).hex())).reason
+    assert "the time ran out while watching its logs" in check(guarded(lambda _: os.urandom(8).hex())).reason
 
 
 def test_a_level_that_a_function_saves_and_restores_stays_as_it_was():

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from itertools import islice
 from time import perf_counter_ns
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.base import Inputs, Mode, Session
@@ -16,6 +16,7 @@ from pytest_leakage.harness.targets.function.capture import CAPTURE, Sink
 from pytest_leakage.harness.targets.function.finishing import CAUGHT, Finisher, Interrupted
 from pytest_leakage.harness.targets.function.laziness import is_unfinished, require_finished
 from pytest_leakage.harness.targets.function.leftovers import Leftovers
+from pytest_leakage.harness.targets.function.logs import noting_muted
 from pytest_leakage.harness.targets.function.touched import noting_paths
 from pytest_leakage.harness.targets.run import FILES, LOGS, PRINTED, RETURNED, Ending, Run
 from pytest_leakage.harness.values import freeze
@@ -57,21 +58,31 @@ def _copied(inputs: Inputs) -> Inputs:
     return copy.deepcopy(inputs, {id(part): part.copy() for part in flat})
 
 
+class Touched(NamedTuple):
+    """What a callable has reached in any of its sessions. A rare branch may do so in only one run of many."""
+
+    paths: set[str]
+    """Those that it made or opened for writing."""
+    muted_loggers: set[str]
+    """Those that it asked for a level that is off."""
+
+
 class Calls(Session):
-    """A session of a callable. `touched` gathers the paths that it writes, and `around` is entered for each call."""
+    """A session of a callable, which adds to `touched`. `around` is entered for each call."""
 
     def __init__(
         self,
         function: Callable[..., Any],
         mode: Mode,
-        touched: set[str],
+        touched: Touched,
         around: Callable[[], AbstractContextManager[Any]] | None = None,
     ) -> None:
         super().__init__()
         self._function = function
         self._mode = mode
         self._around = around or nullcontext
-        self._noting = partial(noting_paths, touched) if FILES in mode.watched else nullcontext
+        self._noting = partial(noting_paths, touched.paths) if FILES in mode.watched else nullcontext
+        self._muted = partial(noting_muted, touched.muted_loggers) if LOGS in mode.watched else nullcontext
         self._frozen = RETURNED in mode.observed
         self._printed = not (mode.observed | mode.watched).isdisjoint(PRINTED.values())
         self._logs = LOGS in mode.observed | mode.watched
@@ -103,7 +114,7 @@ class Calls(Session):
         runs: list[Any] = [None] * count
         times = [0] * count
         numbered = enumerate(requests)
-        with self.capturing(), self._noting():
+        with self.capturing(), self._noting(), self._muted():
             if self._threads and not self._exact:
                 waiting = iter(list(numbered))
                 jobs = [self._threads.submit(self._work, waiting, runs, times) for _ in range(self._mode.workers)]

@@ -11,18 +11,18 @@ from typing import Any
 
 STANDARD_FIELDS = frozenset(vars(logging.makeLogRecord({}))) | {"message", "asctime"}
 
-_muted: list[set[str]] = []
+_muted: dict[object, set[str]] = {}
 _switched_on: list[Set[str]] = []
 
 
 @contextmanager
-def muted_loggers() -> Iterator[set[str]]:
-    """The names of the loggers that code asks for a level that is off, within the block and while logs are caught."""
-    _muted.append(names := set[str]())
+def noting_muted(names: set[str]) -> Iterator[None]:
+    """Add the loggers that code asks for a level that is off, within the block and while logs are caught."""
+    _muted[key := object()] = names
     try:
-        yield names
+        yield
     finally:
-        _muted.pop()
+        del _muted[key]
 
 
 @contextmanager
@@ -39,7 +39,7 @@ def switched_on(loggers: Set[str]) -> Iterator[None]:
 
 
 def _pretends_to_be_on(logger: logging.Logger) -> bool:
-    for names in _muted:
+    for names in list(_muted.values()):
         names.add(logger.name)
     return any(logger.name in names for names in _switched_on)
 

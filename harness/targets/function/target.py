@@ -14,9 +14,8 @@ from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.base import CodeSigns, Inputs, Mode, Session, Target, Traits
 from pytest_leakage.harness.targets.folders import open_files
 from pytest_leakage.harness.targets.function.call_tracer import CallTracer
-from pytest_leakage.harness.targets.function.calls import Calls, Request
+from pytest_leakage.harness.targets.function.calls import Calls, Request, Touched
 from pytest_leakage.harness.targets.function.generators import is_generator
-from pytest_leakage.harness.targets.function.logs import muted_loggers
 from pytest_leakage.harness.targets.run import FILES, LOGS, PRINTED, RETURNED, Run
 from pytest_leakage.harness.values.form import PLAIN
 from pytest_leakage.reports.results.leakage import Subject
@@ -39,7 +38,7 @@ class Function(Target):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
-        self._touched: set[str] = set()
+        self._touched = Touched(set(), set())
 
     @property
     def traits(self) -> Traits:
@@ -71,15 +70,15 @@ class Function(Target):
     def code_signs(self, requests: Sequence[Request]) -> CodeSigns:
         tracer = CallTracer()
         quiet = Mode(frozenset(), frozenset(self.traits.side_channels))
-        with muted_loggers() as muted, closing(self._session(quiet, tracer.around)) as calls:
+        with closing(self._session(quiet, tracer.around)) as calls:
             list(calls.run(requests))
-        return tracer.code_signs()._replace(muted_loggers=frozenset(muted))
+        return tracer.code_signs()._replace(muted_loggers=frozenset(self._touched.muted_loggers))
 
     def folders(self) -> list[str]:
         return [str(Path.cwd()), tempfile.gettempdir()]
 
     def paths_written(self) -> list[str]:
-        return sorted(self._touched)
+        return sorted(self._touched.paths)
 
     def paths_held_open(self) -> list[str]:
         return open_files()
