@@ -1,7 +1,7 @@
 """The sign that a target stopped doing its work, as a login does that locks after a few attempts.
 
 All secrets then take the same time to be turned away. It shows in the words of the reply: a secret's first run gives
-some, and its later ones settle on others. Numbers and codes are left out, since they may well change with the time.
+some, and its later ones settle on others. Numbers and codes in it are left out, as they may follow the time.
 """
 
 import re
@@ -15,7 +15,9 @@ LOCKOUT = "lockout"
 WORD = re.compile(r"(?<![\w+/\\-])[^\W\d]{2,}(?![\w+/\\-])")
 CODE = re.compile(r"(?<!\S)\S*\\x\S*|(?<![\w.:-])(?=[\w.:-]*\d)[\w.:-]{27,}")
 """Binary data, or a signed token. Some letters in it may stand together by chance."""
-MOST_BYTES = 4096
+MOST_BYTES = 2**18
+MOST_STATUS = 999
+"""A function that returns a whole number up to this may mean a status, or how many attempts are left."""
 ALARM = (
     "the replies to a secret changed for good after the first, so the runs may only have been turned away, as by a "
     "lockout: reset the target in setup= or, if the later replies are right, say so with expect="
@@ -29,6 +31,8 @@ def wording(run: Run) -> Wording:
     if run.is_process or run[3] is None:
         text = run.stdout[:MOST_BYTES].decode(errors="backslashreplace")
         return run.status if run.is_process else 0, _words(text)
+    if type(run[3]) is int and abs(run[3]) <= MOST_STATUS:
+        return run[3], frozenset()
     try:
         return 0, _words(repr(run[3])[:MOST_BYTES])
     except Exception:  # As for a very large integer.
@@ -36,7 +40,7 @@ def wording(run: Run) -> Wording:
 
 
 def _words(text: str) -> frozenset[str]:
-    return frozenset(WORD.findall(CODE.sub(" ", text)))
+    return frozenset(WORD.findall(CODE.sub(" ", " ".join(set(text.split())))))
 
 
 class LaterReplies:

@@ -10,6 +10,7 @@ import random
 import socket
 import time
 import urllib.parse
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -104,6 +105,24 @@ def test_a_function_that_locks_does_not_pass_unless_that_is_expected(taking):
     result = check(log_in, ["ann", "bo"])
     assert (result.verdict, "as by a lockout" in result.reason) == ("inconclusive", True)
     assert check(log_in, ["cy", "di"], expect="denied|locked").passed
+
+
+@pytest.mark.parametrize(
+    "replies", [(401, 429), [f"{'<p>menu</p>' * 999} {word}" for word in ("denied", "locked")]], ids=["status", "page"]
+)
+def test_a_lockout_that_shows_in_a_status_or_late_in_a_page(taking, replies):
+    attempts, run = itertools.count(), taking(lambda secret: 0)
+    assert "as by a lockout" in check(lambda secret: (run(secret), replies[next(attempts) > 5])[1], [0, 1]).reason
+
+
+def test_a_reply_that_leads_to_a_proxy_which_refuses_to_be_looked_at(taking):
+    class Unbound:
+        @property
+        def __dict__(self):
+            raise RuntimeError("Working outside of application context.")
+
+    reply, run = SimpleNamespace(request=Unbound()), taking(lambda secret: 0)
+    assert check(lambda secret: (run(secret), reply)[1], [0, 1]).passed
 
 
 def test_a_program_that_locks_does_not_pass(tmp_path):

@@ -6,6 +6,7 @@ import io
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Iterator
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import cached_property, lru_cache, partial
 from types import FunctionType, SimpleNamespace
 from typing import Any
@@ -64,10 +65,11 @@ def require_finished(value: Any) -> None:
                 f"the function returned a {type(value).__name__} whose work is not done until it is read or awaited, "
                 "so its time would say nothing. Read it to its end inside the function."
             )
-        for inner in _parts(part, any_object=True) if len(seen) < MOST_SEARCHED else ():
-            if type(inner) not in SETTLED and id(inner) not in seen:
-                seen.add(id(inner))
-                waiting.append(inner)
+        with suppress(Exception):  # A proxy for Flask's request refuses to be looked at once the request is over.
+            for inner in _parts(part, any_object=True) if len(seen) < MOST_SEARCHED else ():
+                if type(inner) not in SETTLED and id(inner) not in seen:
+                    seen.add(id(inner))
+                    waiting.append(inner)
 
 
 def _puts_work_off(value: Any, depth: int = 0) -> bool:
