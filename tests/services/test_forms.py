@@ -36,6 +36,8 @@ def sent(controls, form='method="post"', url="/login", **data):
         ("<input type=image name=go>", [("go.x", "0"), ("go.y", "0")]),
         ("<input name=a><input name=b disabled><textarea name=c>x</textarea> y", [("a", ""), ("c", "x")]),
         ("</form><input name=search><input type=hidden name=token value=1>", [("token", "1")]),
+        ("</form><input name=search required>", []),
+        ("<![if x]><![x]><form><input type=hidden name=token value=1 value=2>", [("token", "1")]),
     ],
 )
 def test_the_other_controls_are_sent_as_they_stand(controls, fields):
@@ -44,6 +46,19 @@ def test_the_other_controls_are_sent_as_they_stand(controls, fields):
 
 def test_a_button_that_is_given_is_the_only_one():
     assert sent('<button name="go"></button><button name="reset"></button>', reset="1") == ("", [("reset", "1")])
+
+
+def test_a_control_belongs_to_the_form_that_it_names():
+    assert sent("</form><form><input name=q><input form=f name=a value=1>", "id=f method=post") == ("", [("a", "1")])
+
+
+@pytest.mark.parametrize(
+    ("controls", "action"),
+    [("<button formaction=/login>", "/other"), ("", "javascript:go()")],
+    ids=["button", "script"],
+)
+def test_a_form_whose_action_is_not_where_it_goes(controls, action):
+    assert sent(controls, f'method=post action="{action}"') == ("", [])
 
 
 def test_the_query_of_the_action_is_added():

@@ -149,6 +149,7 @@ REFRESHES = {
     "no keyword": ([("refresh", "0.5,next")], ""),
     "meta": ([], '<META content="30;URL=/next" http-equiv="Refresh">'),
     "quoted": ([], """<meta http-equiv=refresh content=" 1 ; url = '/n&#101;xt?a=1&amp;b=2'">"""),
+    "after a marked section": ([], '<![x]><meta http-equiv=refresh content="0;/next">'),
     "base": ([], '<base href="/a/b/"><meta http-equiv=refresh content="0;url=../../step">'),
 }
 

@@ -45,12 +45,13 @@ def _filled_in(request: HttpRequest, page_url: str, forms: list[Form]) -> HttpRe
     path, _, query = request.target.decode().partition("?")
 
     def leads_here(form: Form) -> bool:
-        return unquote(urlsplit(urljoin(page_url, form.action)).path) == unquote(path)
+        return unquote(urlsplit(urljoin(page_url, form.address(names))).path) == unquote(path)
 
     form = max(forms, key=lambda form: (len(names & form.names), leads_here(form)))
+    action = urlsplit(form.address(names))
     # A form that is filled in wrongly is turned down for every secret alike, and often with status 200 or 302.
-    if urlsplit(form.action).path and not leads_here(form):
-        raise LeakageError(f"the form is sent to {printable(urlsplit(form.action).path)}. Make that the URL's path.")
+    if action.path and not leads_here(form):
+        raise LeakageError(f"the form is sent to {printable(action.path)}. Make that the URL's path.")
     if form.method == "GET":
         raise LeakageError("the form is sent with GET. Make that the method, and give its fields in params=.")
     if unknown := names - form.names:
@@ -64,9 +65,7 @@ def _filled_in(request: HttpRequest, page_url: str, forms: list[Form]) -> HttpRe
     filled = names | {name for name, value in untouched if value}
     if missing := {control.name for control in form.controls if control.required} - filled - {""}:
         raise LeakageError(f"the form requires {_listed(missing)}, and would be turned down without. Add it to data=.")
-    in_action = [
-        pair for pair in parse_qsl(urlsplit(form.action).query, keep_blank_values=True) if pair[0] not in asked
-    ]
+    in_action = [pair for pair in parse_qsl(action.query, keep_blank_values=True) if pair[0] not in asked]
     announce(credentials_in([*untouched, *in_action]))
     if in_action:
         request = request._replace(target=f"{path}?{_joined(query, urlencode(in_action))}".encode())

@@ -1,7 +1,8 @@
 """Reading the forms of a page, with what a browser would send for each control that nobody touches."""
 
 from dataclasses import dataclass, field
-from html.parser import HTMLParser
+
+from pytest_leakage.harness.targets.service.tags import Tags, based
 
 CONTROLS = ("input", "select", "textarea", "button")
 BUTTONS = ("submit", "image")
@@ -17,6 +18,8 @@ class Control:
     kind: str
     required: bool = False
     sent: bool = True
+    action: str = ""
+    """Where a button sends the form, if not to the form's own address."""
 
     @property
     def fields(self) -> list[tuple[str, str]]:
@@ -32,6 +35,7 @@ class Form:
 
     action: str
     method: str
+    id: str = ""
     controls: list[Control] = field(default_factory=list)
 
     @property
@@ -39,39 +43,53 @@ class Form:
         """Those of all its controls."""
         return {control.name for control in self.controls} - {""}
 
-    def untouched(self, given: set[str]) -> list[tuple[str, str]]:
-        """The fields that are sent beside the given ones. Pressing Enter presses the first button."""
+    def pressed(self, given: set[str]) -> list[Control]:
+        """The button among the given fields, or else the first, which Enter presses; if there is any."""
         buttons = [control for control in self.controls if control.kind in BUTTONS]
-        pressed = [] if any(button.name in given for button in buttons) else buttons[:1]
-        controls = [control for control in self.controls if control.kind not in BUTTONS] + pressed
+        return ([button for button in buttons if button.name in given] or buttons)[:1]
+
+    def address(self, given: set[str]) -> str:
+        """Where it is sent. Nothing stands for the page itself, or for a script's choice."""
+        address = "".join(button.action for button in self.pressed(given)) or self.action
+        return "" if address.lower().startswith("javascript:") else address
+
+    def untouched(self, given: set[str]) -> list[tuple[str, str]]:
+        """The fields that are sent beside the given ones."""
+        controls = [control for control in self.controls if control.kind not in BUTTONS] + self.pressed(given)
         return [pair for control in controls if control.name not in given for pair in control.fields]
 
 
-class Page(HTMLParser):
+class Page(Tags):
     """The forms of a page, and the token in its head, if it has one as Rails and Laravel write it."""
 
     def __init__(self, text: str) -> None:
-        super().__init__()
         self.forms: list[Form] = []
         self.token = ""
         self._in_form = False
+        self._owners: list[tuple[Control, str, Form | None]] = []
+        """Each control, with the id of the form that it names and the last form before it."""
         self._select: Control | None = None
         self._has_choice = False
         """Whether that list needs no first option in place of one that is selected."""
         self._text_of: Control | None = None
         """The control whose value is the text that comes next."""
-        self.feed(text)
+        super().__init__(text)
+        by_id = {form.id: form for form in reversed(self.forms) if form.id}
+        for control, named, before in self._owners:
+            if owner := by_id.get(named, before):
+                owner.controls.append(control)
 
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        given, self._text_of = {key: value or "" for key, value in attrs}, None
-        if tag == "form":
+    def opened(self, tag: str, given: dict[str, str]) -> None:
+        self._text_of = None
+        if tag == "form" and not self._in_form:  # A browser skips the tag of a form within a form.
             self._in_form = True
-            self.forms.append(Form(given.get("action", ""), given.get("method", "").upper()))
+            action = based(self.base, given.get("action", ""))
+            self.forms.append(Form(action, given.get("method", "").upper(), given.get("id", "")))
         elif tag == "meta" and given.get("name") == "csrf-token":
             self.token = given.get("content", "")
-        elif tag in CONTROLS and self.forms:
+        elif tag in CONTROLS:
             control = self._control(tag, given)
-            self.forms[-1].controls.append(control)
+            self._owners.append((control, given.get("form", ""), self.forms[-1] if self.forms else None))
             self._select = control if tag == "select" and control.sent else None
             self._has_choice = "multiple" in given
             self._text_of = control if tag == "textarea" else None
@@ -87,11 +105,13 @@ class Page(HTMLParser):
     def _control(self, tag: str, given: dict[str, str]) -> Control:
         kind = given.get("type", "submit" if tag == "button" else tag).lower()
         ticked = kind in ("checkbox", "radio")
-        sent = (self._in_form or kind == "hidden") and kind not in NEVER_SENT and (not ticked or "checked" in given)
-        required = "required" in given and "disabled" not in given and kind != "hidden"
+        belongs, disabled = self._in_form or "form" in given, "disabled" in given
+        sent = (belongs or kind == "hidden") and kind not in NEVER_SENT and (not ticked or "checked" in given)
+        required = belongs and "required" in given and not disabled and kind != "hidden"
         # A script often enables the button once the fields are filled in.
-        enabled = "disabled" not in given or kind in BUTTONS
-        return Control(given.get("name", ""), given.get("value", "on" * ticked), kind, required, sent and enabled)
+        sent &= not disabled or kind in BUTTONS
+        action = based(self.base, given.get("formaction", "")) if belongs else ""
+        return Control(given.get("name", ""), given.get("value", "on" * ticked), kind, required, sent, action)
 
     def handle_data(self, data: str) -> None:
         if self._text_of:

@@ -1,12 +1,10 @@
 """Where a page sends the browser next, by a `Refresh` header or a `<meta http-equiv="refresh">`."""
 
 import re
-from contextlib import suppress
-from html.parser import HTMLParser
 from typing import NamedTuple
-from urllib.parse import urljoin
 
 from pytest_leakage.harness.targets.responses import header_pairs
+from pytest_leakage.harness.targets.service.tags import Tags, based
 from pytest_leakage.harness.values.responses import ResponseParts
 
 REFRESH = re.compile(
@@ -26,21 +24,16 @@ class Refresh(NamedTuple):
     """Whether only a browser that runs no scripts heeds it."""
 
 
-class _Tags(HTMLParser):
+class _Refreshes(Tags):
     def __init__(self, text: str) -> None:
-        super().__init__()
         self.refreshes: list[tuple[bool, str, str]] = []
         """Whether each is in a `<noscript>`, the base address before it, and its content."""
-        self._base, self._in_noscript = "", False
-        with suppress(AssertionError):  # It raises that for a marked section that it does not know.
-            self.feed(text)
+        self._in_noscript = False
+        super().__init__(text)
 
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        given = {key: value or "" for key, value in reversed(attrs)}
+    def opened(self, tag: str, given: dict[str, str]) -> None:
         if tag == "meta" and given.get("http-equiv", "").lower() == "refresh":
-            self.refreshes.append((self._in_noscript, self._base, given.get("content", "")))
-        elif tag == "base":
-            self._base = self._base or given.get("href", "")
+            self.refreshes.append((self._in_noscript, self.base, given.get("content", "")))
         self._in_noscript |= tag == "noscript"
 
     def handle_endtag(self, tag: str) -> None:
@@ -51,12 +44,9 @@ def refresh_of(parts: ResponseParts) -> Refresh | None:
     """The first refresh of a response, if any. Those in a `<noscript>` come last."""
     headers = {name.lower(): value for name, value in header_pairs(parts.headers)}
     is_page = b"html" in headers.get(b"content-type", b"html").lower() and b"http-equiv" in parts.body.lower()
-    tags = _Tags(parts.body.decode(errors="replace") if is_page else "")
+    tags = _Refreshes(parts.body.decode(errors="replace") if is_page else "")
     header = headers.get(b"refresh", b"").decode(errors="replace")
     for in_noscript, base, content in [(False, "", header), *sorted(tags.refreshes, key=lambda tag: tag[0])]:
         if (found := REFRESH.match(content)) and int(found[1] or 0) < IDLE_SECONDS:
-            address = found[found.lastindex or 0].strip()
-            with suppress(ValueError):
-                address = address and urljoin(base, address)
-            return Refresh(address, in_noscript)
+            return Refresh(based(base, found[found.lastindex or 0].strip()), in_noscript)
     return None
