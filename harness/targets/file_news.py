@@ -8,6 +8,7 @@ A table that drops its old rows does not grow, and moves the others about. So a 
 at rest also tells which byte values it made more or less frequent.
 """
 
+import zlib
 from collections import Counter
 
 import numpy as np
@@ -17,8 +18,26 @@ KEPT_BYTES = 2048
 RESTING_WRITES = 16
 BLOCK_BYTES = 32
 """Places are shown in blocks, so that they seldom move when one more byte starts to change."""
+PAGE_BYTES, MOST_PAGES = 4096, 256
 SIGNS = np.frombuffer(b".+-", np.uint8)
 """For 0, 1 and -1."""
+
+
+class ChangedPages:
+    """Follows a text that is too long to keep, by the checksums of its pages."""
+
+    def __init__(self) -> None:
+        self._checksums: list[int] = []
+        self._changed: dict[int, None] = {}
+
+    def among(self, text: bytes) -> bytes:
+        """The pages that have ever changed, as they stand. Each keeps its place in the answer."""
+        pages = [memoryview(text)[start : start + PAGE_BYTES] for start in range(0, len(text), PAGE_BYTES)]
+        before, self._checksums = self._checksums, list(map(zlib.crc32, pages))
+        for number, (old, new) in enumerate(zip(before, self._checksums, strict=False)):
+            if old != new and len(self._changed) < MOST_PAGES:
+                self._changed[number] = None
+        return b"".join(pages[number] for number in self._changed if number < len(pages))
 
 
 class FileNews:

@@ -4,7 +4,7 @@ Files are found by their times of change, among the first 3,000 entries of the w
 and up to 30,000 in those folders of the working directory that changed lately. The test's own temporary folder is
 searched as the working directory is, and a function's files are also found by name. If a run adds more than 4 kB to a
 file, its first and last 2 kB are kept, with the length, a checksum and any secret's text that lies between. What
-`file_news` brings out comes first. Of a file above 1 MB, only the last megabyte is read for this.
+`file_news` brings out comes first. For that, a large file is its last megabyte and its changed pages up to 64 MB.
 """
 
 import heapq
@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pytest_leakage.harness.targets.base import Session
-from pytest_leakage.harness.targets.file_news import KEPT_BYTES, FileNews
+from pytest_leakage.harness.targets.file_news import KEPT_BYTES, ChangedPages, FileNews
 from pytest_leakage.harness.targets.process.janitor import PREFIX
 from pytest_leakage.harness.targets.run import Run
 
@@ -195,6 +195,7 @@ class FolderWatcher:
         self._folders = folders
         self._known: dict[str, _Known] = {}
         self._news: defaultdict[str, FileNews] = defaultdict(FileNews)
+        self._pages: defaultdict[str, ChangedPages] = defaultdict(ChangedPages)
         for folder in folders:
             for path, status in _listing(folder).items():
                 lately = status.st_ctime_ns >= since_ns
@@ -223,17 +224,24 @@ class FolderWatcher:
                 added = content[len(old) :] if len(content) > len(old) and content.startswith(old) else content
                 if before and status.st_size > max(MOST_READ_BYTES, before.stamp[1]):
                     added = content[before.stamp[1] - status.st_size :]
-                counts = +Counter({text: added.count(text) for text in self._sought})
-                self._known[path], self.added[path] = _Known(_stamp(status), content), added
-                kept = self._news[path].of(status.st_size, content, added, counts) + _abridged(added, counts)
+                self._known[path] = _Known(_stamp(status), content)
+                kept = self._kept(path, status, content, added)
                 lines.append(b"%s %o\n%s" % (os.fsencode(name), stat.S_IMODE(status.st_mode), kept))
         for path in self._known.keys() - listed:
             if os.path.dirname(path) in self._folders:  # noqa: PTH120
                 lines.append(os.fsencode(f"{os.path.basename(path)} removed"))  # noqa: PTH119
             del self._known[path]
             self._news.pop(path, None)
+            self._pages.pop(path, None)
         _wait_until_after(latest)  # So that the next write to the same file gets another time.
         return b"\n".join(sorted(lines)) or None
+
+    def _kept(self, path: str, status: os.stat_result, content: bytes, added: bytes) -> bytes:
+        is_cut = status.st_size > MOST_READ_BYTES and added == content
+        pages = self._pages[path].among(_start(path, status)) if is_cut else b""
+        self.added[path] = whole = added + pages
+        counts = +Counter({text: whole.count(text) for text in self._sought})
+        return self._news[path].of(status.st_size, content + pages, whole, counts) + _abridged(added, counts)
 
 
 def _abridged(added: bytes, counts: Counter[bytes]) -> bytes:
@@ -248,14 +256,22 @@ def _stamp(status: os.stat_result) -> tuple[int, int, int]:
     return status.st_ctime_ns, status.st_size, status.st_ino
 
 
+def _start(path: str, status: os.stat_result) -> bytes:
+    """What comes before the end of a large file."""
+    if status.st_size > MOST_READ_BYTES and stat.S_ISREG(status.st_mode):
+        with suppress(OSError), Path(path).open("rb") as file:
+            return file.read(min(status.st_size - MOST_READ_BYTES, MOST_HASHED_BYTES))
+    return b""
+
+
 def _content(path: str, status: os.stat_result) -> bytes:
     """Of a large file, a checksum and its end."""
     with suppress(OSError):
         if stat.S_ISLNK(status.st_mode):
             return bytes(Path(path).readlink())
         if stat.S_ISREG(status.st_mode):
+            start = _start(path, status)
             with Path(path).open("rb") as file:
-                start = file.read(min(max(status.st_size - MOST_READ_BYTES, 0), MOST_HASHED_BYTES))
                 file.seek(max(status.st_size - MOST_READ_BYTES, 0))
                 return (b"%08x " % zlib.crc32(start) if start else b"") + file.read(MOST_READ_BYTES)
     return b""

@@ -298,10 +298,12 @@ def test_a_file_that_is_overwritten_tells_nothing_of_the_run_before():
     assert seen[2] == seen[3]
 
 
-def test_a_row_that_is_updated_in_the_middle_of_a_database():
+@pytest.mark.parametrize("size", [10, 1_100_000], ids=["small", "large"])
+def test_a_row_that_is_updated_in_the_middle_of_a_database(size):
     with closing(sqlite3.connect("app.db", isolation_level=None)) as database:
         database.executescript("pragma journal_mode=memory; pragma synchronous=off")
-        database.executescript("create table last as select 0 at, 0 denied; create table users(name)")
+        database.executescript("create table last as select 0 at, 0 denied")
+        database.execute("create table photos as select zeroblob(?)", [size])
         times = itertools.count(1000)
         result = check(lambda s: database.execute("update last set at=?, denied=?", [next(times), s]).rowcount)
     assert result.leaks_through == "files"
