@@ -6,16 +6,15 @@ every level is on, and watch what it logs and prints. Those runs are of other co
 An installed package's own loggers stay off, as a database driver's would show every query. The result lists them.
 """
 
-import sys
 from collections.abc import Iterable, Set
 from contextlib import closing
 from itertools import product
-from pathlib import Path
 
 from pytest_leakage.harness.guards.kept_secrets import WATCHED_TEXTS
 from pytest_leakage.harness.sampling.apart import Comparison, WatchApart
 from pytest_leakage.harness.sampling.trial import Trial
 from pytest_leakage.harness.targets.base import Mode
+from pytest_leakage.harness.targets.function.call_tracer import is_installed
 from pytest_leakage.harness.targets.function.logs import switched_on
 from pytest_leakage.harness.targets.run import LOGS
 from pytest_leakage.reports.results.leakage import Guard
@@ -59,5 +58,4 @@ def guard_muted_logs(
 
 def _is_installed(logger: str) -> bool:
     package = logger.partition(".")[0]
-    file = getattr(sys.modules.get(package), "__file__", None) or ""
-    return package in STANDARD_LOGGERS or not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
+    return package in STANDARD_LOGGERS or is_installed(package)

@@ -14,8 +14,10 @@ from time import time as now
 import channels
 import numpy as np
 import pytest
+from django.db.models.functions import Random
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from numpy.random import RandomState
 from programs import compiled, server, sh
 
 from pytest_leakage import (
@@ -172,6 +174,8 @@ def rarely(secret):
         (lambda s: np.datetime64("now"), ClockUse.READS),
         (lambda s: s and rarely(s), ClockUse.READS),
         (lambda s: random.Random(int(time.time())).random(), ClockUse.SEEDS),
+        (lambda s: RandomState(int(time.time())).rand(), ClockUse.SEEDS),
+        (lambda s: Random() if s else now(), ClockUse.READS),
     ],
 )
 def test_a_function_waits_only_if_it_may_read_the_clock(function, use):

@@ -14,6 +14,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from types import BuiltinFunctionType, CodeType, FrameType, FunctionType
 from typing import Any
 
@@ -129,7 +130,8 @@ class CallTracer:
         """Search the code, and that of the functions of its own module that it names."""
         self._seen.add(code)
         used = _names_used(code)
-        self._names |= used & (CLOCK_NAMES | SEED_NAMES | FILE_NAMES)
+        seeding = {name for name in used & SEED_NAMES if not _is_a_namesake(namespace.get(name))}
+        self._names |= seeding | (used & (CLOCK_NAMES | FILE_NAMES))
         parts = [*in_reach, *(namespace[name] for name in code.co_names if name in namespace)]
         holders = [part for part in parts if type(part) not in PLAIN][:MOST_HOLDERS]
         parts += [inspect.getattr_static(holder, name, None) for holder in holders for name in used]
@@ -143,6 +145,17 @@ class CallTracer:
                 self._read(part.__code__, namespace, [])
             elif isinstance(part, BuiltinFunctionType):
                 self._note(part)
+
+
+def is_installed(module: str) -> bool:
+    """Whether the imported module of this name belongs to an installed package, and not to the user's own code."""
+    file = getattr(sys.modules.get(module), "__file__", None) or ""
+    return not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
+
+
+def _is_a_namesake(value: Any) -> bool:
+    """A package's class that is named like a generator but is none, as Django's `Random` is a piece of SQL."""
+    return isinstance(value, type) and is_installed(value.__module__) and SEED_NAMES.isdisjoint(dir(value))
 
 
 def _names_used(code: CodeType) -> set[str]:
