@@ -13,8 +13,7 @@ from pytest_leakage.harness.analysis.growing import GrowingArray
 from pytest_leakage.harness.stats.capacity import Floats
 from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.harness.targets.process.arrivals import WITHIN
-from pytest_leakage.harness.targets.run import PAUSES, STDERR, STDOUT, Run
-from pytest_leakage.harness.targets.service.traffic import TICK_NANOSECONDS
+from pytest_leakage.harness.targets.run import PAUSES, STDERR, STDOUT, TICK_NANOSECONDS, Run
 
 MOST_PAUSES = 32
 BEFORE_EACH_PART = re.compile(rb"(?<!\S)\d+")

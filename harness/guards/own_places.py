@@ -10,7 +10,6 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import bdtrc
 
 from pytest_leakage.harness.stats.counts import Ints
 from pytest_leakage.reports.results.leakage import Guard
@@ -39,6 +38,8 @@ class _History:
         often = [runs for runs in self.changed.values() if len(runs) >= LEAST_WRITES]
         if len(often) < 2 or len(self.texts) < self.writes / 2:  # The watch itself measures texts that repeat.
             return False
+        from scipy.special import bdtrc
+
         changed = list(map(np.concatenate, often))
         places = np.unique(np.concatenate(changed))
         counts = np.array([np.bincount(np.searchsorted(places, one), minlength=len(places)) for one in changed])

@@ -26,6 +26,8 @@ FILE_MODES = "file modes"
 STATUS, HEADERS, COOKIES, BODY, TRANSFER = HTTP = ("status", "headers", "cookies", "body", "transfer")
 TRAFFIC = "traffic"
 CONTENTS, ORDER, PAUSES = ("contents", "order", "pauses")
+TICK_NANOSECONDS = 1_000_000
+"""Pauses are counted in ticks of this length."""
 STANDS_FOR = {BODY: STDOUT, TRAFFIC: STDOUT, STATUS: EXIT}
 """The channels that take the place of a process's, for observers and for the attributes of a `Run`."""
 

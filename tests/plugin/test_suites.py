@@ -46,6 +46,19 @@ def test_an_unrelated_suite_sees_nothing_and_loads_nothing(pytester, run_pytest)
     assert "leakage" not in result.stdout.str()
 
 
+def test_a_check_of_a_plain_command_loads_no_library_that_it_does_not_use(pytester, run_pytest):
+    pytester.makepyfile(
+        """
+        import sys
+        from pytest_leakage import Command, assert_leakage
+        def test_it():
+            assert_leakage(Command(["true", "{secret}"]), [0, 1], bound=0.1, seed=0)
+            assert not {"httpx", "scipy.special", "sklearn", "networkx", "numba"} & set(sys.modules)
+        """
+    )
+    run_pytest("-q", spawn=True).assert_outcomes(passed=1)
+
+
 def test_every_check_reaches_every_output_and_xdist_changes_nothing(pytester, run_pytest):
     pytester.makepyfile(test_it=SUITE)
     seen = []

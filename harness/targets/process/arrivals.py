@@ -4,10 +4,9 @@ import random
 from collections.abc import Iterator, Sequence
 
 from pytest_leakage.harness.targets.base import Mode
-from pytest_leakage.harness.targets.run import PAUSES, STDERR, STDOUT, Run
+from pytest_leakage.harness.targets.run import PAUSES, STDERR, STDOUT, TICK_NANOSECONDS, Run
 from pytest_leakage.harness.values import record
 
-TICK_NANOSECONDS = 1_000_000
 MOST_OF_A_RUN = 0.75
 """A wait for the first byte that takes this share of a run adds little to the run's own time, but for its noise."""
 BEFORE, WITHIN, AFTER = "before", "in", "after"

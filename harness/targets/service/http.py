@@ -16,7 +16,7 @@ from pytest_leakage.harness.targets.credentials import announce, announce_cookie
 from pytest_leakage.harness.targets.process.program import MAX_OUTPUT_BYTES, TIMEOUT_SECONDS, require_limits
 from pytest_leakage.harness.targets.process.templates import Template
 from pytest_leakage.harness.targets.responses import OK_REDIRECTS, OK_STATUSES, REDIRECTS, is_server_trouble
-from pytest_leakage.harness.targets.run import HTTP, PAUSES, TRANSFER, Run
+from pytest_leakage.harness.targets.run import HTTP, PAUSES, TICK_NANOSECONDS, TRANSFER, Run
 from pytest_leakage.harness.targets.service.apps import Asgi, Wsgi, is_asgi
 from pytest_leakage.harness.targets.service.connection import Connection
 from pytest_leakage.harness.targets.service.endpoint import Endpoint
@@ -24,7 +24,6 @@ from pytest_leakage.harness.targets.service.forms import after_form
 from pytest_leakage.harness.targets.service.messages import Arrival, Client, HttpRequest
 from pytest_leakage.harness.targets.service.redirects import Route
 from pytest_leakage.harness.targets.service.request_template import Fields, RequestTemplate, fill_target, split_url
-from pytest_leakage.harness.targets.service.traffic import TICK_NANOSECONDS
 from pytest_leakage.harness.values.responses import ResponseParts, earlier
 from pytest_leakage.reports.results.leakage import Subject
 

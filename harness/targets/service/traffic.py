@@ -8,13 +8,12 @@ from itertools import accumulate, groupby, pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
-from pytest_leakage.harness.targets.run import CONTENTS, ORDER, PAUSES, TRAFFIC
+from pytest_leakage.harness.targets.run import CONTENTS, ORDER, PAUSES, TICK_NANOSECONDS, TRAFFIC
 from pytest_leakage.harness.values import Frozen
 
 CLOSED, RESET, LEFT_OPEN = b"closed", b"reset", b"open"
 ARROWS = {True: b">", False: b"<"}
 """From the client, and from the server."""
-TICK_NANOSECONDS = 1_000_000
 CLIENT_HELLO = re.compile(rb"\x16\x03[\0-\x04]..\x01", re.DOTALL)
 RECORD_HEAD = re.compile(rb"[\x14-\x18]\x03[\0-\x04](..)", re.DOTALL)
 ENCRYPTED_DATA = b"\x17\x03"

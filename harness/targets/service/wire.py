@@ -21,13 +21,13 @@ from pytest_leakage.harness.targets.process.command import Command
 from pytest_leakage.harness.targets.process.program import MAX_OUTPUT_BYTES, TIMEOUT_SECONDS, require_limits
 from pytest_leakage.harness.targets.process.templates import as_bytes
 from pytest_leakage.harness.targets.responses import OK_REDIRECTS, OK_STATUSES
-from pytest_leakage.harness.targets.run import CONTENTS, ORDER, PAUSES, RETURNED, TRAFFIC, Ending, Run
+from pytest_leakage.harness.targets.run import CONTENTS, ORDER, PAUSES, RETURNED, TICK_NANOSECONDS, TRAFFIC, Ending, Run
 from pytest_leakage.harness.targets.service.bypass import BypassWatch
 from pytest_leakage.harness.targets.service.departures import DepartureWatch
 from pytest_leakage.harness.targets.service.endpoint import Endpoint
 from pytest_leakage.harness.targets.service.relay import Relay
 from pytest_leakage.harness.targets.service.server import PORT, Service, text_with_port
-from pytest_leakage.harness.targets.service.traffic import CLIENT_HELLO, TICK_NANOSECONDS, channels_of
+from pytest_leakage.harness.targets.service.traffic import CLIENT_HELLO, channels_of
 from pytest_leakage.harness.values import as_text
 from pytest_leakage.harness.values.responses import read_response
 from pytest_leakage.reports.results.leakage import Subject
