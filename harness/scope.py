@@ -44,6 +44,11 @@ def current() -> Scope:
     return _scopes[-1]
 
 
+def own_files() -> list[str]:
+    """The `own_files` of every scope that has been entered, as pytest goes on writing to those of the outer ones."""
+    return [path for scope in _scopes for path in scope.own_files]
+
+
 def chosen(name: str, argument: Any = None) -> Any:
     """The value of an option: the check's own argument, else the configured value, else the default."""
     if argument is None:

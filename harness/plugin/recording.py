@@ -35,6 +35,7 @@ PROPERTIES = (
     "edges",
 )
 NOT_REPEATED = ("seed", "save_traces", "cluster")
+CONTROLLERS_FILES = "leakage_own_files"
 FAILURE = pytest.StashKey[tuple[str, str]]()
 """The phase in which a test's check first failed, and the message."""
 
@@ -61,6 +62,11 @@ class CheckRecorder:
             own_files=_own_files(config),
         )
         stack.enter_context(scope.entered(self._outer))
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        """Under xdist, the controller writes pytest's output while a worker's check is looking for files."""
+        node.workerinput[CONTROLLERS_FILES] = self._outer.own_files
 
     def take(self) -> list[dict[str, Any]]:
         """The results that no report has carried yet."""
@@ -157,7 +163,8 @@ class CheckRecorder:
 
 def _own_files(config: pytest.Config) -> tuple[str, ...]:
     log = config.pluginmanager.has_plugin("logging") and (config.getoption("log_file") or config.getini("log_file"))
-    return tuple(os.path.realpath(path) for path in ("/dev/fd/1", "/dev/fd/2", log) if path)
+    own = [os.path.realpath(path) for path in ("/dev/fd/1", "/dev/fd/2", log) if path]
+    return *own, *getattr(config, "workerinput", {}).get(CONTROLLERS_FILES, ())
 
 
 def _own_folders(item: pytest.Item) -> list[str]:

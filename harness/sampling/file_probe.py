@@ -79,7 +79,7 @@ class WrittenFiles:
         self._flush()
         # All programs share the temporary directory. If nothing here has written at all, what changed there is theirs.
         silent = may_be_silent and baseline.writes is not None and baseline.writes == writes_so_far()
-        since, own = baseline.nanoseconds, [*own, *map(Path, scope.current().own_files)]
+        since, own = baseline.nanoseconds, [*own, *map(Path, scope.own_files())]
         found = changes_since(target.folders()[: 1 if silent else None], since, own)
         for folder in scope.current().folders():
             found = found.plus(changes_since([folder], since, own))

@@ -66,7 +66,11 @@ def over_tls(size, version=ssl.TLSVersion.TLSv1_3, name=lambda secret: "127.0.0.
             tls.sendall(secret.encode().ljust(size) + b"\n")
             tls.recv(3)
 
-    with listening(lambda connection: acknowledge(server.wrap_socket(connection, server_side=True))) as found:
+    def answer(connection):
+        with server.wrap_socket(connection, server_side=True) as tls:
+            acknowledge(tls)
+
+    with listening(answer) as found:
         yield Wire(send, to=found)
 
 

@@ -263,6 +263,29 @@ def test_pytests_own_log_is_no_file_of_the_target(pytester):
     pytester.runpytest("--log-file=run.log").assert_outcomes(passed=1)
 
 
+@pytest.mark.parametrize(("workers", "entered"), [(0, "Scope()"), (1, "current()")], ids=["an inner scope", "xdist"])
+def test_pytests_redirected_output_is_no_file_of_the_target(pytester, workers, entered):
+    # The target stands in for pytest, which writes there whenever another worker ends a test.
+    pytester.makepyfile(f"""
+        import os
+        from pytest_leakage import measure_leakage
+        from pytest_leakage.harness import scope
+
+        def varies(name):
+            with open(name, "a", buffering=1) as file, scope.entered(scope.{entered}):
+                target = lambda secret: file.write(os.urandom(4).hex() + "\\n")
+                result = measure_leakage(target, [0, 1], bound=0.1, seed=0, ignore="time")
+            return [watch.name for watch in result.watches if watch.varies]
+
+        def test_it():
+            assert varies("output.txt") == []
+            assert varies("other.txt") == ["files"]
+    """)
+    with (pytester.path / "output.txt").open("a") as output:
+        ended = subprocess.run([sys.executable, "-m", "pytest", f"-n{workers}"], stdout=output, timeout=120)
+    assert ended.returncode == 0, (pytester.path / "output.txt").read_text()[-2000:]
+
+
 def keeping(state, change):
     def target(secret):
         change(state, secret)

@@ -144,10 +144,15 @@ def test_what_is_printed_or_logged_still_arrives_and_nothing_stays_redirected(ca
     assert state() == before
 
 
-@pytest.mark.parametrize("effect", [lambda s: log.debug("request %s", nonce()), lambda s: print(nonce())])
-def test_harmless_noise_passes_and_is_watched_for_longer(effect):
+NOISES = {"logs": lambda s: log.debug("request %s", nonce()), "printed": lambda s: print(nonce())}
+
+
+@pytest.mark.parametrize(("channel", "effect"), NOISES.items(), ids=NOISES)
+def test_harmless_noise_passes_and_is_watched_for_longer(channel, effect):
     result = check(answering(effect))
-    (watch,) = (watch for watch in result.watches if watch.varies and watch.name != "time")
+    varying = {watch.name: watch for watch in result.watches if watch.varies and watch.name != "time"}
+    assert list(varying) == [channel]
+    watch = varying[channel]
     assert result.passed
     assert watch.runs >= 128
     assert f"{watch.name} ({watch.runs:,} runs)" in describe(result)
