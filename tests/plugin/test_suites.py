@@ -61,6 +61,7 @@ def test_a_check_of_a_plain_command_loads_no_library_that_it_does_not_use(pytest
 
 def test_every_check_reaches_every_output_and_xdist_changes_nothing(pytester, run_pytest):
     pytester.makepyfile(test_it=SUITE)
+    pytester.makeini("[pytest]\nleakage_ignore = time")  # No seed repeats the time that a run takes.
     seen = []
     for extra in ([], ["-p", "xdist", "-n2"]):
         result = run_pytest("--leakage-bound=0.1", "--leakage-seed=3", *OUTPUTS, *extra, spawn=True)
