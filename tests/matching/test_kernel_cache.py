@@ -13,7 +13,8 @@ assert read({name}(7)) == 7
 """
 
 
-def test_a_cache_that_names_a_class_of_an_earlier_release_does_no_harm(tmp_path):
+def test_a_cache_that_names_a_class_of_an_earlier_release_does_no_harm(tmp_path, monkeypatch):
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     for name in ("Before", "Afterwards"):
         (tmp_path / "kernels.py").write_text(MODULE.format(name=name))
         subprocess.run([sys.executable, "-B", "-c", "import kernels"], cwd=tmp_path, check=True)

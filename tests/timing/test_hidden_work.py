@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import gc
 import hashlib
 import io
 import itertools
@@ -88,6 +89,12 @@ def test_only_the_standard_librarys_own_caches_are_let_through(taking):
     mine = functools.cache(urllib.parse.urlparse)
     assert check(taking(lambda url: len(urllib.parse.urlsplit(url))), ["/a", "/b"]).passed
     assert check(taking(lambda url: len(mine(url))), ["/a", "/b"]).verdict == "inconclusive"
+
+
+def test_a_cache_that_was_made_before_the_application_froze_its_objects_does_not_pass(taking):
+    length = functools.cache(len)
+    gc.freeze()
+    assert check(taking(lambda name: 0 * length(name)), ["ann", "bo"]).verdict == "inconclusive"
 
 
 def test_a_cache_of_a_number_that_happens_to_be_a_secret_passes(taking):

@@ -2,6 +2,7 @@
 
 import csv
 import functools
+import gc
 import hashlib
 import itertools
 import json
@@ -40,6 +41,12 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 def test_a_file_that_stays_open_with_the_secret_in_its_buffer(write):
     with Path("audit.log").open("w") as file:
         assert check(lambda s: (write(file, s), "ok")[1]).leaks_through == "files"
+
+
+def test_a_file_that_was_opened_before_the_application_froze_its_objects():
+    with Path("audit.log").open("w") as file:
+        gc.freeze()
+        assert check(lambda s: (print(s, file=file), "ok")[1]).leaks_through == "files"
 
 
 def test_a_server_that_flushes_only_as_it_ends():

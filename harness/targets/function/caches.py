@@ -9,6 +9,8 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+from pytest_leakage.harness.targets.heap import live_objects
+
 CACHE = type(functools.cache(len))
 PLAIN = (str, bytes, int)
 
@@ -17,7 +19,7 @@ class FunctionCaches:
     """All such caches of this process but Python's own, each with the hits that it had when this was made."""
 
     def __init__(self) -> None:
-        caches = (part for part in gc.get_objects() if type(part) is CACHE and not _is_pythons_own(part))
+        caches = (part for part in live_objects() if type(part) is CACHE and not _is_pythons_own(part))
         self._hits = [(cache, cache.cache_info().hits) for cache in caches]
 
     def holding(self, secrets: Sequence[object], least_hits: float) -> list[str]:

@@ -1,7 +1,6 @@
 """What the sampler sees of a callable."""
 
 import copy
-import gc
 import io
 import pickle
 import tempfile
@@ -16,6 +15,7 @@ from pytest_leakage.harness.targets.folders import open_files
 from pytest_leakage.harness.targets.function.call_tracer import CallTracer
 from pytest_leakage.harness.targets.function.calls import Calls, Request, Touched
 from pytest_leakage.harness.targets.function.generators import is_generator
+from pytest_leakage.harness.targets.heap import live_objects
 from pytest_leakage.harness.targets.run import FILES, LOGS, PRINTED, RETURNED, Run
 from pytest_leakage.harness.values.form import PLAIN
 from pytest_leakage.reports.results.leakage import Subject
@@ -85,7 +85,7 @@ class Function(Target):
 
     def file_buffers(self) -> list[IO[Any]]:
         kinds = io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom
-        return [part for part in gc.get_objects() if type(part) in kinds]
+        return [part for part in live_objects() if type(part) in kinds]
 
     def require_copyable(self) -> None:
         import cloudpickle

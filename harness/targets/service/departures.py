@@ -4,7 +4,6 @@ Python reports each `connect`, `sendto` and `sendmsg` of its sockets. It does no
 other processes, or what is sent on a connection that was opened earlier.
 """
 
-import gc
 import socket
 import threading
 from contextlib import AbstractContextManager, suppress
@@ -13,6 +12,7 @@ from typing import Any
 
 from pytest_leakage.errors import LeakageError
 from pytest_leakage.harness.targets.audit import listening
+from pytest_leakage.harness.targets.heap import live_objects
 from pytest_leakage.harness.targets.service.endpoint import Endpoint, loopback_addresses
 from pytest_leakage.harness.targets.service.relay import Relay
 
@@ -58,7 +58,7 @@ class DepartureWatch:
     @cached_property
     def _shares_process(self) -> bool:
         """Whether the server listens in this process, so that another thread may be one of its own."""
-        for part in gc.get_objects() if self._server.is_local and not self._server.service else ():
+        for part in live_objects() if self._server.is_local and not self._server.service else ():
             if issubclass(type(part), socket.socket) and part.family in INTERNET:
                 with suppress(OSError):
                     if part.type == socket.SOCK_STREAM and part.getsockname()[1] == self._server.port:
