@@ -1,8 +1,13 @@
 """The surroundings of our own tests. The examples run without them, as a user's tests would."""
 
+import gc
+
 import pytest
 
 from pytest_leakage.harness import scope
+
+# The suite loads about a million lasting objects, which Python's default of 700 has the collector visit very often.
+gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)
