@@ -184,7 +184,7 @@ def test_a_function_waits_only_if_it_may_read_the_clock(function, use):
 
 
 def test_a_garbage_collection_is_no_habit_of_the_function():
-    target = Function(lambda s: len([[] for _ in range(20_000)]))
+    target = Function(lambda s: len([[] for _ in range(2 * gc.get_threshold()[0])]))
     gc.callbacks.append(lambda phase, details: time.time())
     try:
         assert target.code_signs([target.prepare((0,))]).clock is ClockUse.NEVER
