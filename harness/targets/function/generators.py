@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib
+import operator
 import pickle
 import random
 import runpy
@@ -51,10 +52,11 @@ def modules_that_hold(function: object) -> set[str]:
     held = function.__self__ if isinstance(function, MethodType) else function
     if isinstance(held, FunctionType) and "<locals>" not in held.__qualname__:
         return set()
+    is_held = partial(operator.is_, held)
     return {
         name
         for name, module in list(sys.modules.items())
-        if type(module) is ModuleType and not _is_library(module) and id(held) in map(id, list(vars(module).values()))
+        if type(module) is ModuleType and not _is_library(module) and any(map(is_held, list(vars(module).values())))
     }
 
 
