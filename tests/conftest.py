@@ -31,3 +31,10 @@ def _no_waiting_for_the_clock(request, monkeypatch):
     if not request.node.get_closest_marker("real_clock"):
         monkeypatch.setattr("pytest_leakage.harness.guards.clock.TICKS", 0)
         monkeypatch.setattr("pytest_leakage.harness.sampling.rehearsal.PAUSE_SECONDS", 0)
+
+
+@pytest.fixture(autouse=True)
+def _few_looks_for_other_connections(request, monkeypatch):
+    """A Wire reads the machine's slow list of connections around many batches. Only the tests of that need them all."""
+    if not request.node.get_closest_marker("all_connections"):
+        monkeypatch.setattr("pytest_leakage.harness.targets.service.bypass.WATCHED_RUNS", 1)

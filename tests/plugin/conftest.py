@@ -14,6 +14,7 @@ def run_pytest(pytester, monkeypatch):
 
     def run(*args, spawn=False):
         start = pytester.runpytest_subprocess if spawn else pytester.runpytest_inprocess
-        return start("-p", "leakage", *args)
+        # That plugin collects all garbage twice as pytest ends, which is slow and has no part in these tests.
+        return start("-p", "leakage", "-p", "no:unraisableexception", *args)
 
     return run
