@@ -66,7 +66,7 @@ class CheckRecorder:
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         """Under xdist, the controller writes pytest's output while a worker's check is looking for files."""
-        node.workerinput[CONTROLLERS_FILES] = self._outer.own_files
+        node.workerinput[CONTROLLERS_FILES] = [os.fsencode(path) for path in self._outer.own_files]
 
     def take(self) -> list[dict[str, Any]]:
         """The results that no report has carried yet."""
@@ -164,7 +164,7 @@ class CheckRecorder:
 def _own_files(config: pytest.Config) -> tuple[str, ...]:
     log = config.pluginmanager.has_plugin("logging") and (config.getoption("log_file") or config.getini("log_file"))
     own = [os.path.realpath(path) for path in ("/dev/fd/1", "/dev/fd/2", log) if path]
-    return *own, *getattr(config, "workerinput", {}).get(CONTROLLERS_FILES, ())
+    return *own, *map(os.fsdecode, getattr(config, "workerinput", {}).get(CONTROLLERS_FILES, ()))
 
 
 def _own_folders(item: pytest.Item) -> list[str]:

@@ -4,6 +4,7 @@ Those runs count toward no other limit. A file that changes in none of them is l
 `guards.written_once`.
 """
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
@@ -58,7 +59,7 @@ class WrittenFiles:
     Args:
         target: Whose folders to search.
         baseline: When the check began.
-        own: The files that the check itself writes. Those of pytest are added.
+        own: The files that the check itself writes. Those of pytest are added, unless the target opens them.
         flush: Whether files may be open.
         may_be_silent: Whether the target showed no sign of writing.
         sought: Texts that are kept even from the middle of a long file.
@@ -79,7 +80,8 @@ class WrittenFiles:
         self._flush()
         # All programs share the temporary directory. If nothing here has written at all, what changed there is theirs.
         silent = may_be_silent and baseline.writes is not None and baseline.writes == writes_so_far()
-        since, own = baseline.nanoseconds, [*own, *map(Path, scope.own_files())]
+        pytests = set(scope.own_files()) - set(map(os.path.realpath, target.paths_written()))
+        since, own = baseline.nanoseconds, [*own, *map(Path, pytests)]
         found = changes_since(target.folders()[: 1 if silent else None], since, own)
         for folder in scope.current().folders():
             found = found.plus(changes_since([folder], since, own))

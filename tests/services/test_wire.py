@@ -240,6 +240,21 @@ def test_a_command_that_sends_a_part_round_the_relay_is_an_error(address):
         once(Wire(command, to=address))
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists the connections")
+@pytest.mark.all_connections
+def test_a_process_that_goes_round_the_relay_only_in_a_later_run_is_an_error(address):
+    runs = iter(range(10**6))
+
+    def client(secret, port):
+        say(port, b"hello")
+        if next(runs) == 20:
+            script = f"import socket; socket.create_connection({address}).close()"
+            subprocess.run([sys.executable, "-I", "-S", "-c", script], check=True)
+
+    with pytest.raises(LeakageError, match="something connected straight to the server"):
+        check(Wire(client, to=address))
+
+
 @pytest.mark.parametrize("way", ["tcp", "udp", "coroutine"])
 def test_a_client_that_also_sends_elsewhere_is_an_error(address, way):
     with listening(acknowledge) as other, socket.socket(type=socket.SOCK_DGRAM) as udp:

@@ -21,6 +21,7 @@ from hypothesis import strategies as st
 from programs import sh
 
 from pytest_leakage import AnyOf, Mask, Persistent, analyze_traces, measure_leakage
+from pytest_leakage.harness import scope
 from pytest_leakage.harness.targets import folders
 from pytest_leakage.harness.targets.file_news import FileNews
 
@@ -291,6 +292,22 @@ def test_pytests_redirected_output_is_no_file_of_the_target(pytester, workers, e
     with (pytester.path / "output.txt").open("a") as output:
         ended = subprocess.run([sys.executable, "-m", "pytest", f"-n{workers}"], stdout=output, timeout=120)
     assert ended.returncode == 0, (pytester.path / "output.txt").read_text()[-2000:]
+
+
+def test_pytests_own_log_is_watched_if_the_target_opens_it():
+    def target(secret):
+        with Path("run.log").open("a") as log:
+            return log.write(str(secret))
+
+    with scope.entered(scope.Scope(own_files=(os.path.realpath("run.log"),))):
+        assert check(target).leaks_through == "files"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_xdist_works_with_a_log_whose_name_is_not_text(pytester):
+    pytester.makepyfile("def test_it(): pass")
+    with Path(os.fsdecode(b"\xff.log")).open("w") as output:
+        assert subprocess.run([sys.executable, "-m", "pytest", "-n1"], stdout=output, timeout=120).returncode == 0
 
 
 def keeping(state, change):
