@@ -6,7 +6,7 @@ import pytest
 
 from pytest_leakage.harness import scope
 
-# The suite loads about a million lasting objects, which Python's default of 700 has the collector visit very often.
+# The suite makes very many objects, and at Python's default threshold it spends much time collecting garbage.
 gc.set_threshold(50_000)
 
 
@@ -31,10 +31,3 @@ def _no_waiting_for_the_clock(request, monkeypatch):
     if not request.node.get_closest_marker("real_clock"):
         monkeypatch.setattr("pytest_leakage.harness.guards.clock.TICKS", 0)
         monkeypatch.setattr("pytest_leakage.harness.sampling.rehearsal.PAUSE_SECONDS", 0)
-
-
-@pytest.fixture(autouse=True)
-def _few_looks_for_other_connections(request, monkeypatch):
-    """A Wire reads the machine's slow list of connections around many batches. Only the tests of that need them all."""
-    if not request.node.get_closest_marker("all_connections"):
-        monkeypatch.setattr("pytest_leakage.harness.targets.service.bypass.WATCHED_RUNS", 1)

@@ -14,7 +14,6 @@ def run_pytest(pytester, monkeypatch):
 
     def run(*args, spawn=False):
         start = pytester.runpytest_subprocess if spawn else pytester.runpytest_inprocess
-        # That plugin collects all garbage twice as pytest ends, which is slow and has no part in these tests.
-        return start("-p", "leakage", "-p", "no:unraisableexception", *args)
+        return start("-p", "leakage", *args)
 
     return run

@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import importlib
+import itertools
 import os
 import random
 import socket
@@ -218,7 +219,6 @@ def test_a_client_that_goes_round_the_relay_is_an_error(address, observe):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists the connections")
-@pytest.mark.all_connections
 def test_a_client_that_sends_a_part_round_the_relay_is_an_error_and_a_set_up_may(address):
     def client(secret, port):
         say(port, b"hello")
@@ -232,7 +232,6 @@ def test_a_client_that_sends_a_part_round_the_relay_is_an_error_and_a_set_up_may
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists the connections")
-@pytest.mark.all_connections
 def test_a_command_that_sends_a_part_round_the_relay_is_an_error(address):
     script = "import socket, sys; [socket.create_connection(('127.0.0.1', port)).close() for port in sys.argv[2:]]"
     command = Command([sys.executable, "-I", "-S", "-c", script, "{secret}", "{port}", address[1]])
@@ -241,9 +240,8 @@ def test_a_command_that_sends_a_part_round_the_relay_is_an_error(address):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists the connections")
-@pytest.mark.all_connections
 def test_a_process_that_goes_round_the_relay_only_in_a_later_run_is_an_error(address):
-    runs = iter(range(10**6))
+    runs = itertools.count()
 
     def client(secret, port):
         say(port, b"hello")
